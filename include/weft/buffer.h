@@ -1,0 +1,84 @@
+/* Buffers, slices, host access, and the submissions that only move data. */
+#ifndef WEFT_BUFFER_H
+#define WEFT_BUFFER_H
+
+#include <weft/types.h>
+
+/* A buffer or a slice of one. Copy it freely. */
+typedef struct weft_buffer {
+    weft_status status; /* not WEFT_OK when the call that made it failed */
+    uint32_t context_;
+    uint32_t index_, generation_;
+    uint64_t lo_, hi_;
+} weft_buffer;
+
+typedef enum weft_mode { WEFT_READ = 1, WEFT_WRITE = 2, WEFT_UPDATE = 3 } weft_mode;
+
+/* Row-major memory. Strides count elements; the last is 1, and the others may be padded.
+ * Dimensions past the rank have extent 1. */
+typedef struct weft_view {
+    void *ptr;
+    int32_t rank;
+    int64_t extent[WEFT_MAX_RANK];
+    int64_t stride[WEFT_MAX_RANK];
+} weft_view;
+
+/* A buffer that reads as zeros and takes memory only where it is used. `name` is copied, and
+ * appears in messages and traces. */
+WEFT_API weft_buffer weft_buffer_create(weft_context *context, const char *name, weft_type type,
+                                        weft_box shape);
+
+/* A buffer whose home is the caller's dense row-major memory, which belongs to the runtime until
+ * release or close. Memory that this context has wrapped already is refused. */
+WEFT_API weft_buffer weft_buffer_wrap(weft_context *context, const char *name, weft_type type,
+                                      weft_box shape, void *host);
+
+/* As weft_buffer_wrap, for padded memory. `stride` has one entry for each dimension, in elements:
+ * the last is 1, and each other is a multiple of the next that leaves room for the next extent.
+ * The padding is never touched. */
+WEFT_API weft_buffer weft_buffer_wrap_pitched(weft_context *context, const char *name,
+                                              weft_type type, weft_box shape, void *host,
+                                              const int64_t *stride);
+
+/* As weft_buffer_wrap_pitched, for memory that must not be written: whatever would write the
+ * buffer is refused. A NULL `stride` means dense. */
+WEFT_API weft_buffer weft_buffer_wrap_const(weft_context *context, const char *name, weft_type type,
+                                            weft_box shape, const void *host,
+                                            const int64_t *stride);
+
+/* A buffer that holds no data. Tasks name it with weft_read, weft_write and weft_update to be
+ * ordered by it, and get a view whose `ptr` is NULL. Release it as any buffer. */
+WEFT_API weft_buffer weft_token_create(weft_context *context, const char *name);
+
+/* The same data, indexed from 0. Slices nest and need no release. */
+WEFT_API weft_buffer weft_slice(weft_buffer buffer, weft_box box);
+
+/* The shape of a buffer or slice. Its rank is 0 on failure. */
+WEFT_API weft_box weft_buffer_shape(weft_buffer buffer);
+
+/* Ends the handle and its slices; submitted work still runs. Never blocks for a created buffer.
+ * Blocks for a wrapped one: waits for its tasks and writes it back. If part of it is spoiled, the
+ * rest is written back, the buffer is released, and the first cause is returned. */
+WEFT_API weft_status weft_buffer_release(weft_buffer buffer);
+
+/* Block. Copy the slice to or from dense row-major memory, after the tasks that touch it. */
+WEFT_API weft_status weft_get(weft_buffer buffer, void *dense);
+WEFT_API weft_status weft_put(weft_buffer buffer, const void *dense);
+
+/* Blocks. Shows the slice in host memory, and holds up conflicting work until weft_unmap. A
+ * WEFT_WRITE map shows undefined contents. A map that fails needs no unmap and changes no data. */
+WEFT_API weft_status weft_map(weft_buffer buffer, weft_mode mode, weft_view *out);
+
+/* Ends a map of exactly this slice: the calling thread's newest, else another thread's. */
+WEFT_API weft_status weft_unmap(weft_buffer buffer);
+
+/* Sets every element to *element, which is copied at the call. */
+WEFT_API weft_event weft_fill(weft_queue *queue, weft_buffer buffer, const void *element);
+
+/* Copies between slices of one type and shape that do not overlap. */
+WEFT_API weft_event weft_copy(weft_queue *queue, weft_buffer to, weft_buffer from);
+
+/* Brings the slice to host memory. Wrapped memory may be read once the event has finished. */
+WEFT_API weft_event weft_flush(weft_queue *queue, weft_buffer buffer);
+
+#endif

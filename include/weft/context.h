@@ -1,0 +1,42 @@
+/* Contexts, and what they can say about themselves. */
+#ifndef WEFT_CONTEXT_H
+#define WEFT_CONTEXT_H
+
+#include <weft/types.h>
+
+/* Opens a context. `options` is "name=value,name=value" or NULL, and wins over the WEFT_NAME
+ * environment variables. Returns NULL on failure. */
+WEFT_API weft_context *weft_open(const char *options);
+
+/* Blocks. Waits for all work, ends all maps, writes wrapped memory back, and releases the context
+ * with its queues, buffers and graphs. Returns the earliest failure or refusal not yet reported,
+ * else a failure to write back or to finish the trace. After WEFT_ERR_DEADLOCK from this call
+ * itself the context is still open. No other thread may be using the context. */
+WEFT_API weft_status weft_close(weft_context *context);
+
+/* One of "tasks", "launches", "bytes_up", "bytes_down", "bytes_peer" and "device_bytes_peak".
+ * Exact after a wait. Returns -1 on failure. */
+WEFT_API int64_t weft_counter(weft_context *context, const char *name);
+
+/* The library's version, such as "1.2.3". */
+WEFT_API const char *weft_version(void);
+
+/* The strings below belong to the library and last until the context closes. The functions that
+ * take an index count from 0, and return NULL past the end. */
+
+WEFT_API const char *weft_option_name(int32_t index);
+
+/* The value in effect, as it could be written in weft_open. Returns NULL on failure. */
+WEFT_API const char *weft_option(weft_context *context, const char *name);
+
+/* The kinds of device that Weft knows: "cpu", "cuda", "hip", "sim". */
+WEFT_API const char *weft_backend_name(int32_t index);
+
+/* The devices present: "cpu" first, then "cuda:0" and so on. */
+WEFT_API const char *weft_device_name(weft_context *context, int32_t index);
+
+/* One line about a device, named as for weft_queue_create. Returns NULL when the device is not
+ * there, and weft_error() says why. */
+WEFT_API const char *weft_device_description(weft_context *context, const char *device);
+
+#endif

@@ -1,0 +1,185 @@
+/* The expansion of WEFT_KERNEL and WEFT_COMMON. Not for direct use.
+ *
+ * Each part of the expansion has one macro for each form of parameter: VALUE_, INPUT_, OUTPUT_ and
+ * REDUCED_. All take (kernel, role, type, name, subscripts...). */
+#ifndef WEFT_DETAIL_DEFINE_H
+#define WEFT_DETAIL_DEFINE_H
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <weft/detail/compiler.h>
+
+/* clang-format off */
+
+/* The struct of arguments. */
+#define WEFT_MEMBER_VALUE_(k, role, T, x, ...) T x;
+#define WEFT_MEMBER_INPUT_(k, role, T, x, ...) WEFT_ARRAY_(WEFT_COUNT_(__VA_ARGS__)) x;
+#define WEFT_MEMBER_OUTPUT_ WEFT_MEMBER_INPUT_
+#define WEFT_MEMBER_REDUCED_(k, role, T, x, ...) void *x;
+
+/* The names that the body and the subscripts see. */
+#define WEFT_INDEX_(i, after)                                                                      \
+    WEFT_UNUSED_ const int64_t i = (after) ? weft_last_[-(after)] : weft_inner_;
+#define WEFT_NAME_VALUE_(k, role, T, x, ...) WEFT_DECLARE_VALUE_(T, x, weft_args_->x)
+#define WEFT_NAME_INPUT_(k, role, T, x, ...) WEFT_NAME_OUTPUT_(k, role, T const, x, __VA_ARGS__)
+#define WEFT_NAME_OUTPUT_(k, role, T, x, ...)                                                      \
+    WEFT_UNUSED_ const int64_t *const weft_extent_##x = weft_args_->x.extent;                      \
+    WEFT_DECLARE_ROWS_(T, x, WEFT_COUNT_(__VA_ARGS__), weft_args_->x)
+#define WEFT_NAME_REDUCED_(k, role, T, x, ...)
+
+/* Reductions: the body's parameter, and the loop's handling of the lanes. */
+#define WEFT_IF_REDUCED_VALUE_(part, ...)
+#define WEFT_IF_REDUCED_INPUT_(part, ...)
+#define WEFT_IF_REDUCED_OUTPUT_(part, ...)
+#define WEFT_IF_REDUCED_REDUCED_(part, role, T, x, ...) part(T, x)
+#define WEFT_REDUCTIONS_(part, parameters) WEFT_EACH_(WEFT_IF_REDUCED_, part, parameters)
+#define WEFT_ONE_MORE_(T, x) + 1
+#define WEFT_PARTIAL_PARAMETER_(T, x) , WEFT_UNUSED_ T *const x
+#define WEFT_PARTIAL_ARGUMENT_(T, x) , &weft_partial_##x
+#define WEFT_PARTIAL_LOAD_(T, x) T weft_partial_##x = weft_lanes_##x[weft_lane_];
+#define WEFT_PARTIAL_STORE_(T, x) weft_lanes_##x[weft_lane_] = weft_partial_##x;
+#define WEFT_LANES_LOAD_(T, x)                                                                     \
+    T weft_lanes_##x[WEFT_LANES_];                                                                 \
+    void *const weft_home_##x = *weft_homes_++;                                                    \
+    memcpy(weft_lanes_##x, weft_home_##x, sizeof weft_lanes_##x);
+#define WEFT_LANES_STORE_(T, x) memcpy(weft_home_##x, weft_lanes_##x, sizeof weft_lanes_##x);
+
+/* The evaluation of the subscripts. */
+#define WEFT_REACH_ONE_(subscript, after) *weft_out_++ = WEFT_REACH_OF_(subscript);
+#define WEFT_REACH_VALUE_(...)
+#define WEFT_REACH_INPUT_(k, role, T, x, ...) WEFT_DIMS_(WEFT_REACH_ONE_, __VA_ARGS__)
+#define WEFT_REACH_OUTPUT_ WEFT_REACH_INPUT_
+#define WEFT_REACH_REDUCED_(...)
+
+/* The description of the parameters. */
+#define WEFT_TEXT_(x, after) #x,
+#define WEFT_DESCRIBE_(k, role, T, x, rank, ...)                                                   \
+    {#x, {WEFT_TYPE_FIELDS_(T)}, role, rank, offsetof(struct weft_args_##k, x), {__VA_ARGS__}},
+#define WEFT_DESCRIBE_VALUE_(k, role, T, x, ...) WEFT_DESCRIBE_(k, role, T, x, 0, "")
+#define WEFT_DESCRIBE_INPUT_(k, role, T, x, ...)                                                   \
+    WEFT_DESCRIBE_(k, role, T, x, WEFT_COUNT_(__VA_ARGS__), WEFT_DIMS_(WEFT_TEXT_, __VA_ARGS__))
+#define WEFT_DESCRIBE_OUTPUT_ WEFT_DESCRIBE_INPUT_
+#define WEFT_DESCRIBE_REDUCED_ WEFT_DESCRIBE_VALUE_
+
+/* The function that the user calls. */
+#define WEFT_TAKE_VALUE_(k, role, T, x, ...) , T x
+#define WEFT_TAKE_INPUT_(k, role, T, x, ...) , weft_buffer x
+#define WEFT_TAKE_OUTPUT_ WEFT_TAKE_INPUT_
+#define WEFT_TAKE_REDUCED_ WEFT_TAKE_INPUT_
+#define WEFT_PASS_VALUE_(k, role, T, x, ...) memcpy(&weft_args_.x, &x, sizeof(T));
+#define WEFT_PASS_INPUT_(k, role, T, x, ...) weft_buffers_[weft_count_++] = x;
+#define WEFT_PASS_OUTPUT_ WEFT_PASS_INPUT_
+#define WEFT_PASS_REDUCED_ WEFT_PASS_INPUT_
+
+#define WEFT_DEFINE_BODY_(k, indices, parameters, ...)                                             \
+    WEFT_INLINE_ WEFT_OPTIMISED_ void weft_body_##k(                                               \
+        WEFT_UNUSED_ const struct weft_args_##k *weft_args_, const int64_t *weft_last_,            \
+        int64_t weft_inner_ WEFT_REDUCTIONS_(WEFT_PARTIAL_PARAMETER_, parameters))                 \
+    {                                                                                              \
+        WEFT_DIMS_(WEFT_INDEX_, WEFT_UNPACK_ indices)                                              \
+        WEFT_EACH_(WEFT_NAME_, k, parameters)                                                      \
+        { __VA_ARGS__ }                                                                            \
+    }
+
+/* The arguments are copied so that the compiler knows that the body's stores leave them alone. */
+#define WEFT_DEFINE_LOOP_(k, isa, target, rank, parameters)                                        \
+    static WEFT_OPTIMISED_ target void weft_loop_##isa##k(                                         \
+        const void *weft_packed_, const weft_box *weft_box_, WEFT_UNUSED_ void *const *weft_homes_)\
+    {                                                                                              \
+        const struct weft_args_##k weft_args_ =                                                    \
+            *WEFT_CAST_(const struct weft_args_##k *, weft_packed_);                               \
+        const int64_t weft_lo_ = weft_box_->dim[(rank) - 1].lo;                                    \
+        const int64_t weft_hi_ = weft_box_->dim[(rank) - 1].hi;                                    \
+        const int weft_reduces_ = 0 WEFT_REDUCTIONS_(WEFT_ONE_MORE_, parameters);                  \
+        int64_t weft_at_[rank];                                                                    \
+        WEFT_REDUCTIONS_(WEFT_LANES_LOAD_, parameters)                                             \
+        for (int weft_d_ = 0; weft_d_ < (rank); weft_d_++)                                         \
+            weft_at_[weft_d_] = weft_box_->dim[weft_d_].lo;                                        \
+        do {                                                                                       \
+            for (int64_t weft_from_ = weft_lo_, weft_run_; weft_from_ < weft_hi_;                  \
+                 weft_from_ += weft_run_) {                                                        \
+                weft_run_ = weft_hi_ - weft_from_;                                                 \
+                if (weft_reduces_ && weft_run_ > WEFT_LANES_)                                      \
+                    weft_run_ = WEFT_LANES_;                                                       \
+                WEFT_INDEPENDENT_                                                                  \
+                for (int64_t weft_lane_ = 0; weft_lane_ < weft_run_; weft_lane_++) {               \
+                    WEFT_REDUCTIONS_(WEFT_PARTIAL_LOAD_, parameters)                               \
+                    weft_body_##k(&weft_args_, &weft_at_[(rank) - 1], weft_from_ + weft_lane_      \
+                                  WEFT_REDUCTIONS_(WEFT_PARTIAL_ARGUMENT_, parameters));           \
+                    WEFT_REDUCTIONS_(WEFT_PARTIAL_STORE_, parameters)                              \
+                }                                                                                  \
+            }                                                                                      \
+        } while (weft_next_row_(weft_at_, weft_box_, rank));                                       \
+        WEFT_REDUCTIONS_(WEFT_LANES_STORE_, parameters)                                            \
+    }
+
+#define WEFT_DEFINE_REACH_(k, indices, rank, parameters)                                           \
+    static void weft_reach_of_##k(const void *weft_packed_, const int64_t *weft_at_,               \
+                                  WEFT_UNUSED_ weft_reach_ *weft_out_)                             \
+    {                                                                                              \
+        WEFT_UNUSED_ const struct weft_args_##k *const weft_args_ =                                \
+            WEFT_CAST_(const struct weft_args_##k *, weft_packed_);                                \
+        const int64_t *const weft_last_ = &weft_at_[(rank) - 1];                                   \
+        const int64_t weft_inner_ = *weft_last_;                                                   \
+        WEFT_DIMS_(WEFT_INDEX_, WEFT_UNPACK_ indices)                                              \
+        WEFT_EACH_(WEFT_NAME_, k, parameters)                                                      \
+        WEFT_EACH_(WEFT_REACH_, k, parameters)                                                     \
+    }
+
+#define WEFT_DEFINE_LAUNCH_(k, indices, rank, parameters, ...)                                     \
+    WEFT_UNUSED_ static inline weft_event k(                                                       \
+        weft_queue *weft_queue_, weft_box weft_range_ WEFT_EACH_(WEFT_TAKE_, k, parameters))       \
+    {                                                                                              \
+        static const weft_parameter_ weft_parameters_[] = {                                        \
+            WEFT_EACH_(WEFT_DESCRIBE_, k, parameters)};                                            \
+        static void *weft_state_;                                                                  \
+        static const weft_kernel_ weft_self_ = {                                                   \
+            sizeof(weft_kernel_), sizeof(weft_parameter_), #k, #__VA_ARGS__,                       \
+            {WEFT_DIMS_(WEFT_TEXT_, WEFT_UNPACK_ indices)}, rank, WEFT_COUNT_ parameters,          \
+            weft_parameters_, sizeof(struct weft_args_##k), __alignof__(struct weft_args_##k),     \
+            &weft_file_common_, weft_reach_of_##k,                                                 \
+            {weft_loop_base_##k, weft_loop_avx2_##k, weft_loop_avx512_##k}, &weft_state_};         \
+        struct weft_args_##k weft_args_;                                                           \
+        weft_buffer weft_buffers_[WEFT_COUNT_ parameters];                                         \
+        int weft_count_ = 0;                                                                       \
+        WEFT_EACH_(WEFT_PASS_, k, parameters)                                                      \
+        return weft_launch_kernel(weft_queue_, &weft_self_, &weft_range_, &weft_args_,             \
+                                  weft_count_ ? weft_buffers_ : NULL);                             \
+    }
+
+#define WEFT_DEFINE_KERNEL_(k, indices, parameters, ...)                                           \
+    struct weft_args_##k { WEFT_EACH_(WEFT_MEMBER_, k, parameters) };                              \
+    WEFT_DEFINE_BODY_(k, indices, parameters, __VA_ARGS__)                                         \
+    WEFT_DEFINE_LOOP_(k, base_, , WEFT_COUNT_ indices, parameters)                                 \
+    WEFT_DEFINE_LOOP_(k, avx2_, WEFT_AVX2_, WEFT_COUNT_ indices, parameters)                       \
+    WEFT_DEFINE_LOOP_(k, avx512_, WEFT_AVX512_, WEFT_COUNT_ indices, parameters)                   \
+    WEFT_DEFINE_REACH_(k, indices, WEFT_COUNT_ indices, parameters)                                \
+    WEFT_DEFINE_LAUNCH_(k, indices, WEFT_COUNT_ indices, parameters, __VA_ARGS__)
+
+/* An early constructor lists the text, since a file may have any number of these. */
+#define WEFT_DEFINE_COMMON_(order, ...)                                                            \
+    __VA_ARGS__                                                                                    \
+    __attribute__((constructor(101))) static void WEFT_JOIN_(weft_list_common_, order)(void)       \
+    {                                                                                              \
+        static weft_common_ weft_self_ = {#__VA_ARGS__, order, NULL};                              \
+        weft_self_.next = weft_file_common_;                                                       \
+        weft_file_common_ = &weft_self_;                                                           \
+    }
+
+/* clang-format on */
+
+WEFT_UNUSED_ static weft_common_ *weft_file_common_;
+
+/* Steps all indices but the last; returns 0 after the box's last row. */
+WEFT_INLINE_ int weft_next_row_(int64_t *at, const weft_box *box, int rank)
+{
+    for (int d = rank - 2; d >= 0; d--) {
+        if (++at[d] < box->dim[d].hi)
+            return 1;
+        at[d] = box->dim[d].lo;
+    }
+    return 0;
+}
+
+#endif

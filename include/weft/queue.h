@@ -1,0 +1,36 @@
+/* Queues and events. */
+#ifndef WEFT_QUEUE_H
+#define WEFT_QUEUE_H
+
+#include <stdbool.h>
+#include <weft/types.h>
+
+/* Each submission starts after the one before has finished. */
+#define WEFT_IN_ORDER 1U
+
+/* `device` is "cpu", "cuda[:N]", "hip[:N]", "sim[:N]", "gpu", "any", or NULL for the option
+ * `device`. Returns NULL on failure. The context owns the queue. */
+WEFT_API weft_queue *weft_queue_create(weft_context *context, const char *device, unsigned flags);
+
+/* Blocks. Does what weft_wait does, then releases the queue, unless the wait itself was refused. */
+WEFT_API weft_status weft_queue_destroy(weft_queue *queue);
+
+/* The full name of the queue's device, such as "cuda:0". Returns NULL on failure. */
+WEFT_API const char *weft_queue_device(weft_queue *queue);
+
+/* The queue's later submissions start after `event`, of the same context, has finished. This
+ * orders and no more: the event's failure does not spread. */
+WEFT_API weft_status weft_queue_after(weft_queue *queue, weft_event event);
+
+/* Blocks. Waits for the queue's submissions so far, and for what tasks submit to it meanwhile.
+ * Returns the earliest failure or refusal not yet reported, and marks them all reported. Moves no
+ * data. */
+WEFT_API weft_status weft_wait(weft_queue *queue);
+
+/* Blocks. Returns the outcome of the event's submission, without marking it reported. */
+WEFT_API weft_status weft_event_wait(weft_event event);
+
+/* Never blocks. Sets *done, and once that is true returns what weft_event_wait would. */
+WEFT_API weft_status weft_event_query(weft_event event, bool *done);
+
+#endif

@@ -1,0 +1,143 @@
+/* Statuses, boxes and element types. */
+#ifndef WEFT_TYPES_H
+#define WEFT_TYPES_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+#include <type_traits>
+#define WEFT_API extern "C" __attribute__((visibility("default")))
+#else
+#define WEFT_API __attribute__((visibility("default")))
+#endif
+
+#define WEFT_STATUSES(X)                                                                           \
+    X(WEFT_OK, 0)                                                                                  \
+    X(WEFT_ERR_INVALID, 1)   /* a bad argument, handle or declaration */                           \
+    X(WEFT_ERR_NO_MEMORY, 2) /* on the host or on a device */                                      \
+    X(WEFT_ERR_NO_DEVICE, 3) /* the named device is not there */                                   \
+    X(WEFT_ERR_TASK, 4)      /* a task's body returned non-zero */                                 \
+    X(WEFT_ERR_DEADLOCK, 5)  /* the call would never return */                                     \
+    X(WEFT_ERR_ACCESS, 6)    /* a kernel broke its declaration */                                  \
+    X(WEFT_ERR_COMPILE, 7)   /* a kernel does not compile for the device */                        \
+    X(WEFT_ERR_DEVICE, 8)    /* a copy or a launch failed, or the device has faulted */            \
+    X(WEFT_ERR_SYSTEM, 9)    /* a file or a thread could not be had */
+
+#define WEFT_STATUS_VALUE_(name, value) name = (value),
+typedef enum weft_status { WEFT_STATUSES(WEFT_STATUS_VALUE_) } weft_status;
+
+/* The status's own spelling, such as "WEFT_ERR_TASK". Never NULL. */
+WEFT_API const char *weft_status_name(weft_status status);
+
+/* The calling thread's last failure, in words; "" before the first. Success leaves it alone. The
+ * text lasts until the thread's next failure. */
+WEFT_API const char *weft_error(void);
+
+typedef struct weft_context weft_context;
+typedef struct weft_queue weft_queue;
+typedef struct weft_graph weft_graph;
+
+/* The completion of one submission. It needs no release, and a zeroed one is complete. */
+typedef struct weft_event {
+    weft_status status; /* not WEFT_OK when the submission was refused */
+    uint32_t context_;
+    uint64_t id_;
+} weft_event;
+
+enum { WEFT_MAX_RANK = 6 };
+
+/* [dim[0].lo, dim[0].hi) x [dim[1].lo, dim[1].hi) ... */
+typedef struct weft_box {
+    int32_t rank;
+    struct weft_interval {
+        int64_t lo, hi;
+    } dim[WEFT_MAX_RANK];
+} weft_box;
+
+/* A wrong count leaves a rank that every call refuses. */
+static inline weft_box weft_box_of_(const int64_t *numbers, size_t count, size_t per_dim)
+{
+    weft_box box = {0, {{0, 0}}};
+    box.rank = count % per_dim ? -1 : (int32_t)(count / per_dim);
+    for (size_t d = 0; d < count / per_dim && d < (size_t)WEFT_MAX_RANK; d++) {
+        box.dim[d].lo = per_dim == 2 ? numbers[2 * d] : 0;
+        box.dim[d].hi = numbers[per_dim * d + per_dim - 1];
+    }
+    return box;
+}
+
+enum {
+    WEFT_KIND_OTHER_,
+    WEFT_KIND_SIGNED_,
+    WEFT_KIND_UNSIGNED_,
+    WEFT_KIND_FLOAT_,
+};
+
+/* An element type. Numbers match by kind and size, other types by size and alignment. */
+typedef struct weft_type {
+    const char *name;
+    uint64_t size;
+    uint32_t alignment;
+    uint32_t kind_;
+} weft_type;
+
+#define WEFT_TYPE_FIELDS_(T) #T, sizeof(T), __alignof__(T), WEFT_KIND_OF_(T)
+
+/* weft_shape(n0, n1, ...) is [0, n0) x [0, n1) ...; weft_span(lo0, hi0, lo1, hi1, ...) is half-open
+ * too. WEFT_TYPE(T) describes any type T. */
+#ifdef __cplusplus
+
+template <class... N> static inline weft_box weft_shape(N... extents)
+{
+    const int64_t numbers[] = {static_cast<int64_t>(extents)...};
+    return weft_box_of_(numbers, sizeof...(N), 1);
+}
+
+template <class... N> static inline weft_box weft_span(N... bounds)
+{
+    const int64_t numbers[] = {static_cast<int64_t>(bounds)...};
+    return weft_box_of_(numbers, sizeof...(N), 2);
+}
+
+template <class T> constexpr uint32_t weft_kind_of_()
+{
+    static_assert(std::is_trivially_copyable<T>::value, "Weft copies elements and values as bytes");
+    if constexpr (std::is_enum<T>::value)
+        return weft_kind_of_<typename std::underlying_type<T>::type>();
+    else if constexpr (std::is_floating_point<T>::value)
+        return sizeof(T) <= sizeof(double) ? WEFT_KIND_FLOAT_ : WEFT_KIND_OTHER_;
+    else if constexpr (std::is_integral<T>::value)
+        return std::is_signed<T>::value ? WEFT_KIND_SIGNED_ : WEFT_KIND_UNSIGNED_;
+    else
+        return WEFT_KIND_OTHER_;
+}
+
+#define WEFT_KIND_OF_(T) weft_kind_of_<T>()
+#define WEFT_TYPE(T) (weft_type{WEFT_TYPE_FIELDS_(T)})
+
+#else
+
+#define WEFT_BOX_(per_dim, ...)                                                                    \
+    weft_box_of_((const int64_t[]){__VA_ARGS__},                                                   \
+                 sizeof((const int64_t[]){__VA_ARGS__}) / sizeof(int64_t), per_dim)
+#define weft_shape(...) WEFT_BOX_(1, __VA_ARGS__)
+#define weft_span(...) WEFT_BOX_(2, __VA_ARGS__)
+
+/* clang-format off */
+#define WEFT_KIND_OF_(T)                                                                           \
+    _Generic(*(__typeof__(T) *)0,                                                                  \
+        float: WEFT_KIND_FLOAT_, double: WEFT_KIND_FLOAT_,                                         \
+        char: (char)-1 < 1 ? WEFT_KIND_SIGNED_ : WEFT_KIND_UNSIGNED_,                              \
+        signed char: WEFT_KIND_SIGNED_, short: WEFT_KIND_SIGNED_, int: WEFT_KIND_SIGNED_,          \
+        long: WEFT_KIND_SIGNED_, long long: WEFT_KIND_SIGNED_,                                     \
+        _Bool: WEFT_KIND_UNSIGNED_, unsigned char: WEFT_KIND_UNSIGNED_,                            \
+        unsigned short: WEFT_KIND_UNSIGNED_, unsigned: WEFT_KIND_UNSIGNED_,                        \
+        unsigned long: WEFT_KIND_UNSIGNED_, unsigned long long: WEFT_KIND_UNSIGNED_,               \
+        default: WEFT_KIND_OTHER_)
+/* clang-format on */
+#define WEFT_TYPE(T) ((weft_type){WEFT_TYPE_FIELDS_(T)})
+
+#endif
+
+#endif
