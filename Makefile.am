@@ -1,0 +1,39 @@
+ACLOCAL_AMFLAGS = -I m4
+AM_MAKEFLAGS = --no-print-directory
+AM_DISTCHECK_CONFIGURE_FLAGS = --enable-werror
+
+# For examples, tests and benchmarks. src/src.am has the library's own.
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/include
+AM_CFLAGS = -std=c11 -pthread -Wall -Wextra
+AM_CXXFLAGS = -std=c++17 -pthread -Wall -Wextra
+LDADD = libweft.la -lm
+
+# The fragments append to these.
+bin_PROGRAMS =
+noinst_PROGRAMS =
+check_PROGRAMS =
+check_LTLIBRARIES =
+EXTRA_PROGRAMS =
+TESTS =
+CLEANFILES =
+EXTRA_DIST = README README.md doc bootstrap build-aux/test-totals .ci .clang-format .clang-tidy
+
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA = weft.pc
+
+include src/src.am
+include tests/tests.am
+include examples/examples.am
+include tests/bench/bench.am
+
+# Automake's own rule has no hook that runs after a failure.
+check:
+	@rm -f $(TEST_LOGS:.log=.trs)
+	@$(MAKE) $(AM_MAKEFLAGS) check-am; status=$$?; \
+	$(SHELL) $(srcdir)/build-aux/test-totals $(TEST_LOGS:.log=.trs); exit $$status
+
+# The last line of the latest `make check`, again.
+check-totals:
+	@$(SHELL) $(srcdir)/build-aux/test-totals $(TEST_LOGS:.log=.trs)
+
+.PHONY: check-totals

@@ -1,0 +1,25 @@
+AC_PREREQ([2.69])
+AC_INIT([Weft], [0.1.0], [], [weft])
+AC_CONFIG_SRCDIR([include/weft.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AC_REQUIRE_AUX_FILE([tap-driver.sh])
+
+dnl Makefile.am overrides `check`, to end it with the totals.
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects nostdinc tar-ustar -Wall -Wno-override])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_PROG_AWK
+AM_PROG_AR
+WEFT_CHECK_CXX17
+LT_INIT([disable-static])
+
+WEFT_CHECK_WARNINGS
+WEFT_CHECK_REQUIRED
+WEFT_CHECK_PNG
+WEFT_CHECK_CUDA
+
+AC_CONFIG_FILES([Makefile weft.pc:build-aux/weft.pc.in])
+AC_OUTPUT
+WEFT_SUMMARY

@@ -1,0 +1,35 @@
+# WEFT_CHECK_REQUIRED
+# Stops unless hwloc, OpenMP and dlopen are there. Substitutes HWLOC_CFLAGS, HWLOC_LIBS,
+# OPENMP_CFLAGS and DL_LIBS.
+AC_DEFUN([WEFT_CHECK_REQUIRED], [
+m4_ifndef([PKG_CHECK_MODULES],
+    [m4_fatal([pkg.m4 is missing: install pkg-config, then run autoreconf again])])
+PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.0], [],
+    [AC_MSG_ERROR([hwloc 2.0 or later is required, and pkg-config to find it
+(Debian and Ubuntu: libhwloc-dev and pkg-config)])])
+
+AC_OPENMP
+AS_CASE([$ac_cv_prog_c_openmp], [unsupported | ""],
+    [AC_MSG_ERROR([OpenMP is required, but it is disabled or $CC cannot link a program that uses it
+(clang on Debian and Ubuntu needs libomp-dev)])])
+
+weft_saved_libs=$LIBS
+LIBS=
+AC_SEARCH_LIBS([dlopen], [dl], [], [AC_MSG_ERROR([dlopen is required])])
+AC_SUBST([DL_LIBS], [$LIBS])
+LIBS=$weft_saved_libs
+])
+
+# WEFT_CHECK_PNG
+# Sets the conditional HAVE_PNG, and substitutes PNG_CFLAGS and PNG_LIBS.
+AC_DEFUN([WEFT_CHECK_PNG], [
+AC_ARG_WITH([png],
+    [AS_HELP_STRING([--without-png], [leave out examples/edges, which needs libpng])],
+    [], [with_png=check])
+weft_have_png=no
+AS_IF([test "$with_png" != no],
+    [PKG_CHECK_MODULES([PNG], [libpng >= 1.6], [weft_have_png=yes], [weft_have_png=no])])
+AS_IF([test "$with_png" = yes && test "$weft_have_png" = no],
+    [AC_MSG_ERROR([--with-png needs libpng 1.6 or later (Debian and Ubuntu: libpng-dev)])])
+AM_CONDITIONAL([HAVE_PNG], [test "$weft_have_png" = yes])
+])

@@ -1,0 +1,24 @@
+# WEFT_SUMMARY
+# Says what will be built, and what it would take to build the rest.
+AC_DEFUN([WEFT_SUMMARY], [
+AS_IF([test -n "$weft_cuda_root"], [weft_say_cuda="yes, from $weft_cuda_root"],
+      [test "$with_cuda" = no], [weft_say_cuda="no (--without-cuda)"],
+      [weft_say_cuda="no (no toolkit found; name one with --with-cuda=DIR)"])
+AS_IF([test "$weft_have_png" = yes], [weft_say_png=yes],
+      [test "$with_png" = no], [weft_say_png="no (--without-png)"],
+      [weft_say_png="no (libpng not found)"])
+AS_IF([test "$silent" != yes], [cat <<SUMMARY
+
+$PACKAGE_STRING
+  prefix                  $prefix
+  C compiler              $CC $CFLAGS
+  warnings as errors      $enable_werror
+  CPU and sim back ends   yes
+  CUDA back end           $weft_say_cuda
+  examples/edges          $weft_say_png
+  C++17 tests             $weft_cv_cxx17
+  nvcc, for .cu tests     ${NVCC:-no}
+
+SUMMARY
+])
+])
