@@ -1,0 +1,100 @@
+/* weft-info: what Weft finds on this machine, and the options that a program would run with. */
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <weft.h>
+
+enum { EXIT_USAGE = 2 };
+
+static const char usage[] =
+    "Usage: weft-info [OPTIONS]\n"
+    "Shows the topology, the devices, the back ends and the options in effect.\n"
+    "\n"
+    "  OPTIONS    a string for weft_open, such as threads=4,sim=2\n"
+    "  --help     show this text\n"
+    "  --version  show the library's version\n";
+
+static void print_row(const char *name, const char *text)
+{
+    printf("  %-14s %s\n", name, text);
+}
+
+static const char *or_error(const char *text)
+{
+    return text ? text : weft_error();
+}
+
+static void print_topology(weft_context *context)
+{
+    printf("\nTopology\n  %s\n", or_error(weft_device_description(context, "cpu")));
+}
+
+static void print_devices(weft_context *context)
+{
+    const char *device;
+    printf("\nDevices\n");
+    for (int32_t k = 0; (device = weft_device_name(context, k)) != NULL; k++)
+        print_row(device, or_error(weft_device_description(context, device)));
+}
+
+static void print_backends(weft_context *context)
+{
+    const char *backend;
+    printf("\nBack ends\n");
+    for (int32_t k = 0; (backend = weft_backend_name(k)) != NULL; k++) {
+        if (weft_device_description(context, backend))
+            print_row(backend, "available");
+        else
+            printf("  %-14s missing: %s\n", backend, weft_error());
+    }
+}
+
+static void print_options(weft_context *context)
+{
+    const char *name;
+    printf("\nOptions\n");
+    for (int32_t k = 0; (name = weft_option_name(k)) != NULL; k++) {
+        const char *value = or_error(weft_option(context, name));
+        print_row(name, *value ? value : "(not set)");
+    }
+}
+
+static bool print_report(const char *options)
+{
+    weft_context *context = weft_open(options);
+    if (!context)
+        return false;
+    printf("Weft %s\n", weft_version());
+    print_topology(context);
+    print_devices(context);
+    print_backends(context);
+    print_options(context);
+    return weft_close(context) == WEFT_OK;
+}
+
+int main(int argc, char **argv)
+{
+    const char *argument = argc > 1 ? argv[1] : "";
+
+    if (argc > 2) {
+        fprintf(stderr, "weft-info: unexpected argument '%s'\n%s", argv[2], usage);
+        return EXIT_USAGE;
+    }
+    if (strcmp(argument, "--help") == 0) {
+        fputs(usage, stdout);
+    } else if (strcmp(argument, "--version") == 0) {
+        printf("weft-info %s\n", weft_version());
+    } else if (argument[0] == '-') {
+        fprintf(stderr, "weft-info: unknown flag '%s'\n%s", argument, usage);
+        return EXIT_USAGE;
+    } else if (!print_report(*argument ? argument : NULL)) {
+        fprintf(stderr, "weft-info: %s\n", weft_error());
+        return EXIT_FAILURE;
+    }
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        perror("weft-info: standard output");
+        return EXIT_FAILURE;
+    }
+    return EXIT_SUCCESS;
+}
