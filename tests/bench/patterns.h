@@ -1,0 +1,49 @@
+/* Five patterns of dependencies among tasks that do next to nothing, and the runtimes that run
+ * them. Task `index` is a pure function of its index, so no graph is stored. */
+#ifndef BENCH_PATTERNS_H
+#define BENCH_PATTERNS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum pattern {
+    CHAIN,       /* every task updates the same cell */
+    INDEPENDENT, /* updates go round 1,024 cells */
+    STENCIL,     /* 16 wide, periodic and double-buffered: three reads and a write */
+    FAN,         /* one writer, then 1,000 readers that each update their own cell */
+    RANDOM,      /* two reads and an update, of three different cells */
+    PATTERN_COUNT
+} pattern;
+
+enum { CELL_COUNT = 4096, MAX_READS = 3 };
+
+/* A cache line each, so that false sharing is no part of the figures. */
+typedef struct cell {
+    _Alignas(64) uint64_t value;
+} cell;
+
+extern cell cells[CELL_COUNT];
+
+typedef struct task_cells {
+    uint32_t out, read_count, in[MAX_READS];
+    bool write_only;
+} task_cells;
+
+const char *pattern_name(pattern which);
+
+/* Chooses the pattern for the functions below, and gives the cells their first values. */
+void pattern_start(pattern which);
+
+task_cells cells_of_task(uint64_t index);
+void run_task(uint64_t index);
+
+/* Whether the cells hold what running that many tasks in order gives. */
+bool matches_serial_run(uint64_t tasks);
+
+/* Each returns the seconds from the first submission until all have finished, or a negative number
+ * on failure. OpenMP waits after every `window` tasks, unless that is 0: it slows down as its
+ * backlog grows. */
+double time_weft(uint64_t tasks, int threads);
+double time_openmp(uint64_t tasks, int threads, uint64_t window);
+
+#endif

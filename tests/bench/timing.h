@@ -1,0 +1,28 @@
+/* The clock and the statistic that all benchmarks use. */
+#ifndef BENCH_TIMING_H
+#define BENCH_TIMING_H
+
+#include <stdlib.h>
+#include <time.h>
+
+static inline double seconds_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+static inline int compare_doubles(const void *left, const void *right)
+{
+    const double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+/* Sorts the samples. */
+static inline double median(double *samples, size_t count)
+{
+    qsort(samples, count, sizeof *samples, compare_doubles);
+    return (samples[(count - 1) / 2] + samples[count / 2]) / 2;
+}
+
+#endif
