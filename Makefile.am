@@ -16,7 +16,8 @@ check_LTLIBRARIES =
 EXTRA_PROGRAMS =
 TESTS =
 CLEANFILES =
-EXTRA_DIST = README README.md doc bootstrap build-aux/test-totals .ci .clang-format .clang-tidy
+EXTRA_DIST = README README.md doc bootstrap build-aux/packages.sh build-aux/test-totals \
+    .ci .clang-format .clang-tidy
 
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = weft.pc
