@@ -1,0 +1,90 @@
+/* The header, kernels and tasks from C++17. */
+#include <array>
+#include <numeric>
+
+#include "support/fixtures.h"
+
+/* clang-format off */
+WEFT_COMMON(
+    typedef struct { float x, y; } point;
+    static inline float norm2(point p) { return p.x * p.x + p.y * p.y; }
+)
+/* clang-format on */
+
+WEFT_KERNEL(farthest, (i), (WEFT_VALUE(point, shift), WEFT_IN(point, p, i), WEFT_MAX(float, most)),
+            {
+                const point moved = {p[i].x + shift.x, p[i].y + shift.y};
+                if (sqrtf(norm2(moved)) > *most)
+                    *most = sqrtf(norm2(moved));
+            })
+
+WEFT_KERNEL(c_meanings, (i), (WEFT_VALUE(float, two), WEFT_OUT(int32_t, held, WEFT_SPAN(0, 3))), {
+    held[0] = sqrt(two) == sqrt((double)two);
+    held[1] = isnan(NAN * two) && isinf(INFINITY * two);
+    held[2] = abs(-1.25 * two) == 2;
+})
+
+namespace inner {
+
+WEFT_KERNEL(column_sums, (i, j, k),
+            (WEFT_IN(int32_t, x, i, WEFT_NEAR(j, 0), k), WEFT_INOUT(int32_t, sums, i, k)),
+            { WEFT_ATOMIC_ADD(sums[i][k], x[i][j][k] * (int32_t)WEFT_EXTENT(x, 1)); })
+
+}
+
+TEST_EVERYWHERE(a_kernel_takes_structs_and_reduces)
+{
+    const std::array<point, 3> values{{{0, 0}, {2, 3}, {1, 1}}};
+    const weft_buffer points = weft_buffer_wrap_const(ctx, "points", WEFT_TYPE(point),
+                                                      weft_shape(values.size()), &values, nullptr);
+    const weft_buffer most = weft_buffer_create(ctx, "most", WEFT_TYPE(float), weft_shape(1));
+    float distance = 0;
+    farthest(q, weft_shape(values.size()), {1, 1}, points, most);
+    CHECK_OK(weft_get(most, &distance));
+    CHECK_REAL(distance, 5);
+    CHECK_OK(weft_buffer_release(points));
+}
+
+TEST_EVERYWHERE(a_kernel_in_a_namespace_subscripts_slices_of_rank_three)
+{
+    const weft_buffer x = weft_slice(ramp(weft_shape(3, 4, 5)), weft_span(1, 3, 1, 3, 2, 4));
+    const weft_buffer sums = zeros(weft_shape(2, 2));
+    const int32_t wanted[] = {118, 122, 198, 202};
+    inner::column_sums(q, weft_shape(2, 2, 2), x, sums);
+    CHECK_ARRAY(sums, wanted, 4);
+}
+
+TEST_EVERYWHERE(functions_keep_their_c_meaning)
+{
+    const weft_buffer held = zeros(weft_shape(3));
+    c_meanings(q, weft_shape(1), 2, held);
+    CHECK_ALL(held, 1);
+}
+
+TEST_EVERYWHERE(a_lambda_is_a_body_with_any_number_of_accesses)
+{
+    const weft_task count_up{"count_up", [](const weft_frame *frame) {
+                                 for (size_t k = 0; k < frame->view_count; k++) {
+                                     auto *const x = static_cast<int32_t *>(frame->view[k].ptr);
+                                     std::iota(x, x + frame->view[k].extent[0], 0);
+                                 }
+                                 return 0;
+                             }};
+    const weft_buffer x = zeros(weft_shape(5)), y = zeros(weft_shape(3));
+    CHECK_OK(weft_event_wait(weft_submit(q, &count_up, nullptr, 0)));
+    weft_submit(q, &count_up, nullptr, 0, weft_write(x), weft_update(y));
+    CHECK_ARRAY(x, ramp_memory(5), 5);
+    CHECK_ARRAY(y, ramp_memory(3), 3);
+}
+
+TEST(types_match_those_of_c)
+{
+    enum class level : int32_t { low };
+    const weft_buffer y = zeros(weft_shape(2));
+    const auto typed = [](weft_type type) {
+        return weft_buffer_create(ctx, "typed", type, weft_shape(2));
+    };
+    CHECK_OK(kernel_double(q, y, typed(WEFT_TYPE(int))).status);
+    CHECK_OK(kernel_double(q, y, typed(WEFT_TYPE(level))).status);
+    CHECK_REFUSED(kernel_double(q, y, typed(WEFT_TYPE(unsigned))));
+}

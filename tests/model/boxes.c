@@ -1,0 +1,126 @@
+/* Random numbers and box arithmetic, independent of the library's. */
+#include "model.h"
+
+static uint64_t state;
+
+void seed_random(uint64_t seed)
+{
+    state = seed;
+}
+
+/* SplitMix64, so that a seed means the same program everywhere. */
+uint32_t random_word(void)
+{
+    uint64_t mixed = state += UINT64_C(0x9e3779b97f4a7c15);
+    mixed = (mixed ^ mixed >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
+    mixed = (mixed ^ mixed >> 27) * UINT64_C(0x94d049bb133111eb);
+    return (uint32_t)(mixed >> 32);
+}
+
+int64_t random_between(int64_t least, int64_t most)
+{
+    return least + random_word() % (most - least + 1);
+}
+
+bool one_in(int64_t chances)
+{
+    return random_between(1, chances) == 1;
+}
+
+int64_t extent_of(weft_box box, int d)
+{
+    return box.dim[d].hi - box.dim[d].lo;
+}
+
+weft_box shape_of(weft_box box)
+{
+    for (int d = 0; d < box.rank; d++)
+        box.dim[d] = (struct weft_interval){0, extent_of(box, d)};
+    return box;
+}
+
+/* Whole dimensions and halves are favoured, since a runtime has fast paths for boxes seen before.
+ */
+weft_box random_box_in(weft_box shape)
+{
+    if (one_in(5))
+        return shape;
+    const bool halves = one_in(4);
+    for (int d = 0; d < shape.rank; d++) {
+        struct weft_interval *const dim = &shape.dim[d];
+        if (dim->hi == 0 || one_in(3))
+            continue;
+        if (halves) {
+            const int64_t middle = dim->hi / 2;
+            *(one_in(2) || middle == 0 ? &dim->lo : &dim->hi) = middle;
+        } else {
+            dim->lo = random_between(0, dim->hi - 1);
+            dim->hi = one_in(40) ? dim->lo : random_between(dim->lo + 1, dim->hi);
+        }
+    }
+    return shape;
+}
+
+weft_box place_randomly(weft_box shape, weft_box within)
+{
+    for (int d = 0; d < shape.rank; d++) {
+        shape.dim[d].lo = random_between(0, extent_of(within, d) - shape.dim[d].hi);
+        shape.dim[d].hi += shape.dim[d].lo;
+    }
+    return shape;
+}
+
+bool overlap(slice a, slice b)
+{
+    if (a.of != b.of)
+        return false;
+    for (int d = 0; d < a.box.rank; d++)
+        if (a.box.dim[d].lo >= b.box.dim[d].hi || b.box.dim[d].lo >= a.box.dim[d].hi)
+            return false;
+    return true;
+}
+
+point nth_point(weft_box box, int64_t n)
+{
+    point p = {{0}};
+    for (int d = box.rank - 1; d >= 0; d--) {
+        p.at[d] = box.dim[d].lo + n % extent_of(box, d);
+        n /= extent_of(box, d);
+    }
+    return p;
+}
+
+int64_t cell(slice which, point p)
+{
+    int64_t index = 0;
+    for (int d = 0; d < which.box.rank; d++)
+        index = index * extent_of(which.of->shape, d) + which.box.dim[d].lo + p.at[d];
+    return index;
+}
+
+int64_t nth_cell(slice which, int64_t n)
+{
+    return cell(which, nth_point(shape_of(which.box), n));
+}
+
+int64_t host_offset(const array *wrapped, point p)
+{
+    int64_t offset = 0;
+    for (int d = 0; d < wrapped->shape.rank; d++)
+        offset += p.at[d] * wrapped->stride[d];
+    return offset;
+}
+
+weft_buffer handle_of(slice which)
+{
+    return weft_slice(which.of->handle, which.box);
+}
+
+const char *describe(slice which)
+{
+    const char *text = which.of ? formatted("%p", (void *)which.of) : "";
+    for (int d = 0; d < which.box.rank; d++)
+        text = formatted("%s[%lld,%lld)", text, (long long)which.box.dim[d].lo,
+                         (long long)which.box.dim[d].hi);
+    return text;
+}

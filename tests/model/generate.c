@@ -1,0 +1,121 @@
+/* Random buffers, and random steps that Weft must accept. */
+#include "model.h"
+
+static weft_box random_shape(int rank)
+{
+    static const int64_t small[] = {60, 12, 6, 4, 3, 3}, large[] = {9000, 100, 22, 9, 6, 4};
+    const int64_t most = (one_in(8) ? large : small)[rank - 1];
+    weft_box shape = {.rank = rank};
+    for (int d = 0; d < rank; d++)
+        shape.dim[d].hi = random_between(one_in(6) ? 1 : most / 2 + 1, most);
+    return shape;
+}
+
+static void wrap_array(array *made, bool padded)
+{
+    const int rank = made->shape.rank;
+    int64_t size = 1;
+    for (int d = rank - 1; d >= 0; d--) {
+        made->stride[d] = size;
+        size *= extent_of(made->shape, d) + (padded && d > 0 ? random_between(0, 2) : 0);
+    }
+    made->host = scratch((size_t)size * sizeof(uint32_t));
+    for (int64_t k = 0; k < size; k++)
+        made->host[k] = PADDING;
+    for (int64_t n = 0; n < volume(made->shape); n++)
+        made->host[host_offset(made, nth_point(made->shape, n))] = made->values[n] = random_word();
+    const weft_type type = WEFT_TYPE(uint32_t);
+    if (padded)
+        made->handle =
+            weft_buffer_wrap_pitched(ctx, "pitched", type, made->shape, made->host, made->stride);
+    else
+        made->handle = weft_buffer_wrap(ctx, "wrapped", type, made->shape, made->host);
+}
+
+array *random_array(int rank)
+{
+    array *const made = scratch(sizeof *made);
+    made->shape = random_shape(rank);
+    made->values = scratch((size_t)volume(made->shape) * sizeof(uint32_t));
+    made->spoiled = scratch((size_t)volume(made->shape) * sizeof(bool));
+    if (one_in(2))
+        wrap_array(made, one_in(2));
+    else
+        made->handle = weft_buffer_create(ctx, "created", WEFT_TYPE(uint32_t), made->shape);
+    CHECK_OK(made->handle.status);
+    return made;
+}
+
+slice random_slice(array *const *arrays, int count)
+{
+    array *const of = arrays[random_between(0, count - 1)];
+    return (slice){of, random_box_in(of->shape)};
+}
+
+/* Gives both slices one shape, in which `to` is `scale` times as long in each dimension. */
+static void match_shapes(step *next, int64_t scale)
+{
+    weft_box from = shape_of(next->from.box), to = from;
+    for (int d = 0; d < from.rank; d++) {
+        const int64_t room = extent_of(next->to.of->shape, d) / scale;
+        if (from.dim[d].hi > room)
+            from.dim[d].hi = room;
+        next->from.box.dim[d].hi = next->from.box.dim[d].lo + from.dim[d].hi;
+        to.dim[d].hi = scale * from.dim[d].hi;
+    }
+    next->to.box = place_randomly(to, next->to.of->shape);
+}
+
+static step_kind random_kind(int rank, bool may_fail)
+{
+    if (may_fail && one_in(25))
+        return FAILING;
+    const step_kind kind = (step_kind)random_between(0, FAILING - 1);
+    return kind < KERNEL_KINDS && rank > FULL_RANK ? MIX : kind;
+}
+
+/* Returns false when the slices drawn do not suit the kind. */
+static bool fit_slices(step *next)
+{
+    switch (next->kind) {
+    case TASK_UPDATE:
+    case TASK_WRITE:
+    case FAILING:
+        return true;
+    case FILL:
+    case FLUSH:
+        next->from = next->to;
+        return true;
+    case SUM:
+    case MAXIMUM:
+        for (int d = 0; d < next->to.box.rank; d++)
+            next->to.box.dim[d].hi = next->to.box.dim[d].lo + 1;
+        break;
+    case HISTOGRAM:
+        if (volume(next->to.box) == 0)
+            return false;
+        break;
+    default:
+        if (next->kind == MIX && one_in(3)) {
+            next->to = next->from;
+            return true;
+        }
+        match_shapes(next, next->kind == STRIDED ? 2 : 1);
+    }
+    return !overlap(next->to, next->from);
+}
+
+step random_step(array *const *arrays, int count, bool may_fail)
+{
+    step next = {.kind = random_kind(arrays[0]->shape.rank, may_fail), .salt = random_word()};
+    do {
+        next.to = random_slice(arrays, count);
+        next.from = random_slice(arrays, count);
+    } while (!fit_slices(&next));
+
+    /* Which spoiled boxes stop a launch that wraps around is exact only when it covers them all. */
+    next.range = shape_of(next.from.box);
+    if (one_in(2) && !(may_fail && next.kind == PERIODIC))
+        next.range = random_box_in(next.range);
+    return next;
+}

@@ -1,0 +1,96 @@
+/* The model test: random programs run on Weft and, one step at a time, on plain arrays.
+ *
+ *     WEFT_TEST_SEED      the first program's seed; the others follow it
+ *     WEFT_TEST_PROGRAMS  how many programs each case runs
+ *     WEFT_TEST_VERBOSE   if set, each action is printed */
+#ifndef TESTS_MODEL_H
+#define TESTS_MODEL_H
+
+#include "../support/fixtures.h"
+
+/* Kernels other than MIX exist up to this rank. */
+enum { FULL_RANK = 3 };
+
+typedef enum {
+    MIX,
+    STENCIL,
+    PERIODIC,
+    STRIDED,
+    REVERSED,
+    SUM,
+    MAXIMUM,
+    HISTOGRAM,
+    KERNEL_KINDS,
+    TASK_UPDATE = KERNEL_KINDS,
+    TASK_WRITE,
+    FILL,
+    COPY,
+    FLUSH,
+    FAILING,
+    STEP_KINDS,
+} step_kind;
+
+typedef struct {
+    int64_t at[WEFT_MAX_RANK];
+} point;
+
+/* A buffer, and what it should hold after everything submitted so far. */
+typedef struct {
+    weft_buffer handle;
+    weft_box shape;
+    uint32_t *values;
+    bool *spoiled;
+    bool released;
+    uint32_t *host; /* NULL unless wrapped */
+    int64_t stride[WEFT_MAX_RANK];
+} array;
+
+typedef struct {
+    array *of;
+    weft_box box;
+} slice;
+
+/* One submission. FILL and FLUSH use only `to`. */
+typedef struct {
+    step_kind kind;
+    slice to, from;
+    weft_box range;
+    uint32_t salt;
+} step;
+
+/* boxes.c */
+void seed_random(uint64_t seed);
+uint32_t random_word(void);
+int64_t random_between(int64_t least, int64_t most);
+bool one_in(int64_t chances);
+weft_box random_box_in(weft_box shape);
+weft_box place_randomly(weft_box shape, weft_box within);
+int64_t extent_of(weft_box box, int d);
+weft_box shape_of(weft_box box);
+bool overlap(slice a, slice b);
+point nth_point(weft_box box, int64_t n);
+const char *describe(slice which);
+
+/* The index, in the model's arrays, of a point of the slice. */
+int64_t cell(slice which, point p);
+int64_t nth_cell(slice which, int64_t n);
+weft_buffer handle_of(slice which);
+
+/* submit.c */
+weft_event submit_step(weft_queue *queue, const step *next);
+
+/* reference.c */
+bool is_spoiled(slice which);
+weft_status apply_step(const step *next);
+
+/* generate.c */
+array *random_array(int rank);
+slice random_slice(array *const *arrays, int count);
+step random_step(array *const *arrays, int count, bool may_fail);
+
+enum { PADDING = 0x5a5a5a5a };
+
+/* Where the point of the whole array lies in its wrapped memory. */
+int64_t host_offset(const array *wrapped, point p);
+
+#endif

@@ -1,0 +1,347 @@
+/* Random programs: steps, host access, waits, releases and replays, checked as they go. */
+#include "model.h"
+
+enum { ARRAYS = 4, QUEUES = 5, GRAPHS = 2, GRAPH_STEPS = 6, ACTIONS = 150, PROGRAMS = 100 };
+
+typedef struct {
+    weft_queue *handle;
+    bool has_unreported;
+} queue;
+
+typedef struct {
+    weft_graph *handle;
+    step steps[GRAPH_STEPS];
+    int count;
+} graph;
+
+typedef struct {
+    weft_event event;
+    weft_status wanted;
+} outcome;
+
+static struct program {
+    int rank, sims, submitted;
+    bool may_fail;
+    array *arrays[ARRAYS];
+    queue queues[QUEUES];
+    graph graphs[GRAPHS];
+    outcome outcomes[ACTIONS];
+} now;
+
+#define LOG(...) (getenv("WEFT_TEST_VERBOSE") ? note(__VA_ARGS__) : (void)0)
+
+static weft_status status_of(slice which)
+{
+    return is_spoiled(which) ? WEFT_ERR_TASK : WEFT_OK;
+}
+
+static slice whole(array *of)
+{
+    return (slice){of, of->shape};
+}
+
+static queue *random_queue(void)
+{
+    return &now.queues[random_between(0, QUEUES - 1)];
+}
+
+/* Most queues are on the case's device. */
+static void create_queue(queue *made)
+{
+    const char *on = device;
+    if (now.sims && one_in(2))
+        on = one_in(3) ? "cpu" : formatted("sim:%d", (int)random_between(0, now.sims - 1));
+    *made = (queue){weft_queue_create(ctx, on, one_in(4) ? WEFT_IN_ORDER : 0), false};
+    CHECK(made->handle != NULL);
+}
+
+static bool check_value(slice which, int64_t n, uint32_t got)
+{
+    if (CHECK_EQ(got, which.of->values[nth_cell(which, n)]))
+        return true;
+    note("at element %lld of %s", (long long)n, describe(which));
+    return false;
+}
+
+static void check_host(slice which)
+{
+    for (int64_t n = 0, count = volume(which.box); n < count; n++) {
+        const uint32_t got = which.of->host[host_offset(which.of, nth_point(which.box, n))];
+        if (!which.of->spoiled[nth_cell(which, n)] && !check_value(which, n, got))
+            return;
+    }
+}
+
+static void check_written_back(array *wrapped)
+{
+    check_host(whole(wrapped));
+    for (int64_t n = 0, count = volume(wrapped->shape); n < count; n++)
+        wrapped->host[host_offset(wrapped, nth_point(wrapped->shape, n))] = PADDING;
+    for (int64_t k = 0; k < wrapped->stride[0] * extent_of(wrapped->shape, 0); k++)
+        CHECK_EQ(wrapped->host[k], PADDING);
+}
+
+static void expect(queue *on, weft_event event, weft_status wanted)
+{
+    CHECK_OK(event.status);
+    now.outcomes[now.submitted++] = (outcome){event, wanted};
+    on->has_unreported |= wanted != WEFT_OK;
+}
+
+static step make_step(const queue *on)
+{
+    const step next = random_step(now.arrays, ARRAYS, now.may_fail);
+    LOG("step of kind %d on %s over %s: %s from %s", next.kind, weft_queue_device(on->handle),
+        describe((slice){NULL, next.range}), describe(next.to), describe(next.from));
+    return next;
+}
+
+static void submit(bool may_block)
+{
+    queue *const on = random_queue();
+    const step next = make_step(on);
+    const weft_event event = submit_step(on->handle, &next);
+    const weft_status wanted = apply_step(&next);
+    expect(on, event, wanted);
+    if (may_block && next.kind == FLUSH && next.to.of->host && one_in(2)) {
+        CHECK_STATUS(weft_event_wait(event), wanted);
+        if (wanted == WEFT_OK)
+            check_host(next.to);
+    }
+}
+
+static void get(slice which)
+{
+    LOG("get %s", describe(which));
+    const int64_t count = volume(which.box);
+    uint32_t *const dense = scratch((size_t)count * sizeof *dense);
+    if (CHECK_STATUS(weft_get(handle_of(which), dense), status_of(which)) && !is_spoiled(which))
+        for (int64_t n = 0; n < count && check_value(which, n, dense[n]);)
+            n++;
+}
+
+/* Puts random values in the model, and returns them. */
+static const uint32_t *overwrite(slice which)
+{
+    const int64_t count = volume(which.box);
+    uint32_t *const dense = scratch((size_t)count * sizeof *dense);
+    for (int64_t n = 0; n < count; n++) {
+        which.of->values[nth_cell(which, n)] = dense[n] = random_word();
+        which.of->spoiled[nth_cell(which, n)] = false;
+    }
+    return dense;
+}
+
+static void put(slice which)
+{
+    LOG("put %s", describe(which));
+    CHECK_OK(weft_put(handle_of(which), overwrite(which)));
+}
+
+static void map(slice which)
+{
+    const weft_mode mode = (weft_mode)random_between(WEFT_READ, WEFT_UPDATE);
+    const weft_status wanted = mode == WEFT_WRITE ? WEFT_OK : status_of(which);
+    const int64_t count = volume(which.box);
+    weft_view view;
+    LOG("map %s in mode %d", describe(which), mode);
+    if (!CHECK_STATUS(weft_map(handle_of(which), mode, &view), wanted) || wanted != WEFT_OK)
+        return;
+    uint32_t *const shown = view.ptr;
+    for (int64_t n = 0; mode != WEFT_WRITE && n < count; n++)
+        if (!check_value(which, n, shown[view_offset(&view, n)]))
+            break;
+
+    /* What is submitted during the map comes after it, however late the map is written. */
+    const uint32_t *const dense = mode == WEFT_READ ? NULL : overwrite(which);
+    submit(false);
+    for (int64_t n = 0; dense && n < count; n++)
+        shown[view_offset(&view, n)] = dense[n];
+    CHECK_OK(weft_unmap(handle_of(which)));
+}
+
+static void renew_array(array **old)
+{
+    LOG("release %s", describe(whole(*old)));
+    CHECK_STATUS(weft_buffer_release((*old)->handle),
+                 (*old)->host ? status_of(whole(*old)) : WEFT_OK);
+    if ((*old)->host)
+        check_written_back(*old);
+    (*old)->released = true;
+    *old = random_array(now.rank);
+}
+
+static void wait_or_renew(queue *which)
+{
+    const weft_status wanted = which->has_unreported ? WEFT_ERR_TASK : WEFT_OK;
+    LOG("wait on %s", weft_queue_device(which->handle));
+    which->has_unreported = false;
+    if (one_in(2)) {
+        CHECK_STATUS(weft_wait(which->handle), wanted);
+    } else {
+        CHECK_STATUS(weft_queue_destroy(which->handle), wanted);
+        create_queue(which);
+    }
+}
+
+static void use_event(void)
+{
+    if (now.submitted == 0)
+        return;
+    const outcome *const earlier = &now.outcomes[random_between(0, now.submitted - 1)];
+    if (one_in(2))
+        CHECK_STATUS(weft_event_wait(earlier->event), earlier->wanted);
+    else
+        CHECK_OK(weft_queue_after(random_queue()->handle, earlier->event));
+}
+
+static void record(graph *into)
+{
+    const queue *const on = random_queue();
+    LOG("record %p", (void *)into);
+    weft_graph_destroy(into->handle);
+    CHECK_OK(weft_record_begin(on->handle));
+    into->count = (int)random_between(1, GRAPH_STEPS);
+    for (int k = 0; k < into->count; k++) {
+        into->steps[k] = make_step(on);
+        CHECK_OK(submit_step(on->handle, &into->steps[k]).status);
+    }
+    into->handle = weft_record_end(on->handle);
+    CHECK(into->handle != NULL);
+}
+
+static void replay(graph *which)
+{
+    if (!which->handle || one_in(5))
+        record(which);
+    queue *const on = random_queue();
+    LOG("replay %p on %s", (void *)which, weft_queue_device(on->handle));
+    const weft_event event = weft_replay(on->handle, which->handle);
+    for (int k = 0; k < which->count; k++)
+        if (which->steps[k].to.of->released || which->steps[k].from.of->released) {
+            CHECK_INVALID(event.status);
+            CHECK_STATUS(weft_wait(on->handle),
+                         on->has_unreported ? WEFT_ERR_TASK : WEFT_ERR_INVALID);
+            on->has_unreported = false;
+            record(which);
+            return;
+        }
+    weft_status wanted = WEFT_OK;
+    for (int k = 0; k < which->count; k++)
+        if (apply_step(&which->steps[k]) != WEFT_OK)
+            wanted = WEFT_ERR_TASK;
+    expect(on, event, wanted);
+}
+
+static void act(int64_t calm)
+{
+    switch (random_between(0, calm)) {
+    case 0:
+    case 1:
+        get(random_slice(now.arrays, ARRAYS));
+        break;
+    case 2:
+        put(random_slice(now.arrays, ARRAYS));
+        break;
+    case 3:
+        map(random_slice(now.arrays, ARRAYS));
+        break;
+    case 4:
+        renew_array(&now.arrays[random_between(0, ARRAYS - 1)]);
+        break;
+    case 5:
+        wait_or_renew(random_queue());
+        break;
+    case 6:
+        use_event();
+        break;
+    case 7:
+    case 8:
+        replay(&now.graphs[random_between(0, GRAPHS - 1)]);
+        break;
+    default:
+        submit(true);
+    }
+}
+
+static void finish(void)
+{
+    const bool inspect = one_in(2);
+    for (int k = 0; inspect && k < now.submitted; k++)
+        CHECK_STATUS(weft_event_wait(now.outcomes[k].event), now.outcomes[k].wanted);
+    bool fails = false;
+    for (int k = 0; k < ARRAYS; k++) {
+        if (now.arrays[k]->host)
+            fails |= is_spoiled(whole(now.arrays[k]));
+        else
+            get(whole(now.arrays[k]));
+    }
+    for (int k = 0; k < QUEUES; k++)
+        fails |= now.queues[k].has_unreported;
+    CHECK_STATUS(close_context(), fails ? WEFT_ERR_TASK : WEFT_OK);
+    for (int k = 0; k < ARRAYS; k++)
+        if (now.arrays[k]->host)
+            check_written_back(now.arrays[k]);
+}
+
+static void run_program(uint64_t seed, bool may_fail)
+{
+    seed_random(seed);
+    now = (struct program){.may_fail = may_fail};
+    now.rank = (int)random_between(1, one_in(4) ? WEFT_MAX_RANK : FULL_RANK);
+    now.sims = strcmp(device, "cpu") == 0 || one_in(4) ? 0 : (int)random_between(1, 3);
+    const int threads = (int)random_between(1, 4);
+    /* A chunk that reads nothing spoiled still runs, which the model does not follow. */
+    const int chunk = may_fail || one_in(2) ? 0 : (int)random_between(5, 200);
+    const char *const link = one_in(8) ? "100M" : "0";
+    const char *const options =
+        formatted("threads=%d,sim=%d,chunk=%d,sim_bandwidth=%s", threads, now.sims, chunk, link);
+    reopen(options);
+    for (int k = 0; k < ARRAYS; k++)
+        now.arrays[k] = random_array(now.rank);
+    for (int k = 0; k < QUEUES; k++)
+        create_queue(&now.queues[k]);
+
+    /* Calm programs seldom block, and so have much in flight. */
+    const int64_t calm = one_in(2) ? 20 : 120;
+    for (int k = 0; k < ACTIONS && !case_has_failed(); k++)
+        act(calm);
+    if (!case_has_failed())
+        finish();
+    if (case_has_failed())
+        note("failing program: WEFT_TEST_SEED=%llu WEFT_TEST_PROGRAMS=1 (rank %d, %s)",
+             (unsigned long long)seed, now.rank, options);
+}
+
+static uint64_t setting(const char *variable, uint64_t otherwise)
+{
+    const char *const text = getenv(variable);
+    if (!text)
+        return otherwise;
+    char *end;
+    const uint64_t value = strtoull(text, &end, 10);
+    check_true(SITE(formatted("%s being a number", variable)), end != text && !*end);
+    return value;
+}
+
+static void run_programs(bool may_fail)
+{
+    const uint64_t first = setting("WEFT_TEST_SEED", 1);
+    const uint64_t count = setting("WEFT_TEST_PROGRAMS", PROGRAMS);
+    for (uint64_t k = 0; k < count && !case_has_failed(); k++) {
+        name_progress("WEFT_TEST_SEED", first + k);
+        run_program(first + k, may_fail);
+        if (!ctx)
+            free_scratch();
+    }
+}
+
+TEST_EVERYWHERE(random_programs_match_plain_loops)
+{
+    run_programs(false);
+}
+
+TEST_EVERYWHERE(random_programs_with_failing_tasks_spoil_and_heal_exactly)
+{
+    run_programs(true);
+}

@@ -1,0 +1,95 @@
+"""Usage: check-trace.py CHECK FILE DEVICE
+
+Checks one property of the trace that traced.c leaves when it runs on DEVICE."""
+import collections
+import json
+import re
+import sys
+
+BYTES = 4 << 18
+LINKS = 5
+# A GPU's clock is matched to the host's only so well.
+CLOCK_SLACK_MICROSECONDS = 5000
+
+
+def expect(got, wanted):
+    if got != wanted:
+        sys.exit(f"got {got!r}, not {wanted!r}")
+
+
+def refuse_constant(name):
+    sys.exit(f"{name} is not JSON")
+
+
+class Trace:
+    def __init__(self, path, device):
+        with open(path, encoding="utf-8") as file:
+            events = json.load(file, parse_constant=refuse_constant)["traceEvents"]
+        self.device = device
+        self.spans = [event for event in events if event["ph"] == "X"]
+        self.rows = {
+            (event["pid"], event["tid"]): event["args"]["name"]
+            for event in events
+            if event["ph"] == "M" and event["name"] == "thread_name"
+        }
+
+    def row(self, span):
+        return self.rows[span["pid"], span["tid"]]
+
+    def having(self, key, value):
+        return [span for span in self.spans if span[key] == value]
+
+    def check_rows(self):
+        names = list(self.rows.values())
+        expect(len(set(names)), len(names))
+        expect(sorted(n for n in names if n.startswith("worker")), ["worker 0", "worker 1"])
+        wanted = r"worker \d+" if self.device == "cpu" else self.device + r" compute \d+"
+        for span in self.spans:
+            expect(span["ts"] >= 0 and span["dur"] >= 0 and bool(self.row(span)), True)
+            if span["cat"] == "kernel" and not re.fullmatch(wanted, self.row(span)):
+                sys.exit(f"a kernel is on the row {self.row(span)!r}")
+
+    def check_submissions(self):
+        tasks = collections.Counter(span["name"] for span in self.having("cat", "task"))
+        expect([tasks[name] for name in ("before", "after", "many", "failed")], [1, 1, 5000, 1])
+        expect({span["name"] for span in self.having("cat", "kernel")}, {"increment"})
+        most = 2 if self.device == "cpu" else 1
+        for category, count in (("kernel", LINKS), ("fill", 1), ("copy", 1)):
+            got = len(self.having("cat", category))
+            expect((category, count <= got <= most * count), (category, True))
+
+    def check_transfers(self):
+        moved = collections.Counter()
+        for span in self.having("cat", "transfer"):
+            moved[self.row(span)] += span["args"]["bytes"]
+        links = () if self.device == "cpu" else ("up", "down")
+        expect(dict(moved), {f"{self.device} {link}": BYTES for link in links})
+
+    def check_times(self):
+        slack = 1 if self.device in ("cpu", "sim:0") else CLOCK_SLACK_MICROSECONDS
+        (before,), (after,) = self.having("name", "before"), self.having("name", "after")
+        expect(19000 <= before["dur"] < 19000 * 1000, True)
+        for kernel in self.having("cat", "kernel"):
+            expect(kernel["ts"] + slack >= before["ts"] + before["dur"], True)
+            expect(kernel["ts"] + kernel["dur"] <= after["ts"] + slack, True)
+        ends = {}
+        for span in sorted(self.spans, key=lambda span: (span["ts"], span["dur"])):
+            if span["ts"] + 1 < ends.get(self.row(span), 0):
+                sys.exit(f"{span} overlaps the one before it on its row")
+            ends[self.row(span)] = span["ts"] + span["dur"]
+
+    def check_names(self):
+        names = {span["name"] for span in self.spans}
+        kept = {
+            'a "quoted" back\\slash',
+            "two\nlines\tand \x01 control",
+            "caf\xe9 \U0001f9f5",
+            "100%s",
+        }
+        expect(kept - names, set())
+        expect(sum(name.startswith("broken ") for name in names), 1)
+
+
+if __name__ == "__main__":
+    check, path, device = sys.argv[1:]
+    getattr(Trace(path, device), "check_" + check)()

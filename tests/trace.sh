@@ -1,0 +1,28 @@
+#!/bin/sh
+# The trace of a known program, on every device.
+# shellcheck source=tests/support/tap.sh
+. "${top_srcdir:?}/tests/support/tap.sh"
+
+if ! command -v python3 >/dev/null; then
+    echo '1..0 # SKIP there is no python3 to read JSON with'
+    exit 0
+fi
+
+holds() {
+    python3 "$top_srcdir/tests/support/check-trace.py" "$1" "$work/trace.json" "$device"
+}
+
+gpus=$(real_gpus)
+for device in cpu sim:0 $gpus; do
+    # Longer than the trace, to show that the file is replaced.
+    head -c 3000000 /dev/zero >"$work/trace.json"
+    check "a traced program gives the right result [$device]" \
+        tests/support/traced "threads=2,device=$device,trace=$work/trace.json"
+    check "the trace is JSON with a named row for each worker and stream [$device]" holds rows
+    check "every submission is in it [$device]" holds submissions
+    check "every transfer is in it, with its bytes [$device]" holds transfers
+    check "times are microseconds and follow the dependencies [$device]" holds times
+    check "quotes, control characters and broken UTF-8 in names are safe [$device]" holds names
+done
+[ -n "$gpus" ] || skip 'the trace of a real GPU' 'there is no GPU'
+finish
