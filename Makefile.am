@@ -27,10 +27,10 @@ include tests/tests.am
 include examples/examples.am
 include tests/bench/bench.am
 
-# Automake's own rule has no hook that runs after a failure.
-check:
-	@rm -f $(TEST_LOGS:.log=.trs)
-	@$(MAKE) $(AM_MAKEFLAGS) check-am; status=$$?; \
+# This replaces Automake's rule, which has no hook that runs after a failure.
+check-TESTS: $(check_PROGRAMS) $(check_LTLIBRARIES)
+	@rm -f $(TEST_SUITE_LOG) $(RECHECK_LOGS) $(RECHECK_LOGS:.log=.trs)
+	@$(MAKE) $(AM_MAKEFLAGS) $(TEST_SUITE_LOG); status=$$?; \
 	$(SHELL) $(srcdir)/build-aux/test-totals $(TEST_LOGS:.log=.trs); exit $$status
 
 # The last line of the latest `make check`, again.

@@ -5,7 +5,7 @@ AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])
 AC_REQUIRE_AUX_FILE([tap-driver.sh])
 
-dnl Makefile.am overrides `check`, to end it with the totals.
+dnl Makefile.am overrides check-TESTS, to end `make check` with the totals.
 AM_INIT_AUTOMAKE([1.14 foreign subdir-objects nostdinc tar-ustar -Wall -Wno-override])
 AM_SILENT_RULES([yes])
 
