@@ -5,9 +5,8 @@
 #ifndef WEFT_DETAIL_DEFINE_H
 #define WEFT_DETAIL_DEFINE_H
 
-#include <math.h>
-#include <stdlib.h>
 #include <string.h>
+#include <weft/detail/c_math.h>
 #include <weft/detail/compiler.h>
 
 /* clang-format off */
@@ -150,7 +149,7 @@
 
 #define WEFT_DEFINE_KERNEL_(k, indices, parameters, ...)                                           \
     struct weft_args_##k { WEFT_EACH_(WEFT_MEMBER_, k, parameters) };                              \
-    WEFT_DEFINE_BODY_(k, indices, parameters, __VA_ARGS__)                                         \
+    WEFT_AS_C_(WEFT_DEFINE_BODY_(k, indices, parameters, __VA_ARGS__))                             \
     WEFT_DEFINE_LOOP_(k, base_, , WEFT_COUNT_ indices, parameters)                                 \
     WEFT_DEFINE_LOOP_(k, avx2_, WEFT_AVX2_, WEFT_COUNT_ indices, parameters)                       \
     WEFT_DEFINE_LOOP_(k, avx512_, WEFT_AVX512_, WEFT_COUNT_ indices, parameters)                   \
@@ -159,7 +158,7 @@
 
 /* An early constructor lists the text, since a file may have any number of these. */
 #define WEFT_DEFINE_COMMON_(order, ...)                                                            \
-    __VA_ARGS__                                                                                    \
+    WEFT_AS_C_(__VA_ARGS__)                                                                        \
     __attribute__((constructor(101))) static void WEFT_JOIN_(weft_list_common_, order)(void)       \
     {                                                                                              \
         static weft_common_ weft_self_ = {#__VA_ARGS__, order, NULL};                              \
@@ -170,16 +169,5 @@
 /* clang-format on */
 
 WEFT_UNUSED_ static weft_common_ *weft_file_common_;
-
-/* Steps all indices but the last; returns 0 after the box's last row. */
-WEFT_INLINE_ int weft_next_row_(int64_t *at, const weft_box *box, int rank)
-{
-    for (int d = rank - 2; d >= 0; d--) {
-        if (++at[d] < box->dim[d].hi)
-            return 1;
-        at[d] = box->dim[d].lo;
-    }
-    return 0;
-}
 
 #endif

@@ -77,6 +77,18 @@ enum { WEFT_LANES_ = 64 };
 /* Runs the body over a box that is not empty. lanes[k] holds the k-th reduction's partials. */
 typedef void weft_loop_function_(const void *args, const weft_box *box, void *const *lanes);
 
+/* Steps all indices but the last; returns 0 after the box's last row. */
+static inline __attribute__((always_inline)) int weft_next_row_(int64_t *at, const weft_box *box,
+                                                                int rank)
+{
+    for (int d = rank - 2; d >= 0; d--) {
+        if (++at[d] < box->dim[d].hi)
+            return 1;
+        at[d] = box->dim[d].lo;
+    }
+    return 0;
+}
+
 enum { WEFT_ISA_BASE_, WEFT_ISA_AVX2_, WEFT_ISA_AVX512_, WEFT_ISA_COUNT_ };
 
 typedef struct weft_common_ {

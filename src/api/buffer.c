@@ -1,0 +1,171 @@
+#include "api/handles.h"
+
+/* A slice that failed still names its buffer, which a submission on it leaves unwritten. */
+static weft_buffer failed(weft_buffer handle, weft_status status)
+{
+    handle.status = status;
+    handle.lo_ = wf_ticket_issue();
+    return handle;
+}
+
+static weft_status add(weft_context *context, const wf_buffer_spec *spec, weft_buffer *handle)
+{
+    WF_TRY(wf_context_check(context));
+    wf_planner *const planner = &context->planner;
+    handle->context_ = planner->id;
+    wf_buffer *buffer = NULL;
+    WF_TRY(wf_buffer_new(spec, &buffer));
+    wf_graph_lock(&planner->graph);
+    const weft_status status = wf_memory_add(&planner->memory, buffer);
+    if (status == WEFT_OK)
+        *handle = wf_planner_handle(planner, buffer);
+    wf_graph_unlock(&planner->graph);
+    return status;
+}
+
+static weft_buffer make(const char *function, weft_context *context, wf_buffer_spec spec)
+{
+    weft_buffer handle = {0};
+    const weft_status status = wf_blame(function, add(context, &spec, &handle));
+    return status == WEFT_OK ? handle : failed(handle, status);
+}
+
+weft_buffer weft_buffer_create(weft_context *context, const char *name, weft_type type,
+                               weft_box shape)
+{
+    return make(__func__, context, (wf_buffer_spec){name, type, &shape, WF_CREATED, NULL, NULL});
+}
+
+weft_buffer weft_buffer_wrap(weft_context *context, const char *name, weft_type type,
+                             weft_box shape, void *host)
+{
+    return make(__func__, context, (wf_buffer_spec){name, type, &shape, WF_WRAPPED, host, NULL});
+}
+
+weft_buffer weft_buffer_wrap_pitched(weft_context *context, const char *name, weft_type type,
+                                     weft_box shape, void *host, const int64_t *stride)
+{
+    return make(__func__, context, (wf_buffer_spec){name, type, &shape, WF_WRAPPED, host, stride});
+}
+
+weft_buffer weft_buffer_wrap_const(weft_context *context, const char *name, weft_type type,
+                                   weft_box shape, const void *host, const int64_t *stride)
+{
+    void *const never_written = (void *)(uintptr_t)host;
+    return make(__func__, context,
+                (wf_buffer_spec){name, type, &shape, WF_WRAPPED_CONST, never_written, stride});
+}
+
+weft_buffer weft_token_create(weft_context *context, const char *name)
+{
+    const weft_box one = weft_shape(1);
+    return make(__func__, context,
+                (wf_buffer_spec){name, WEFT_TYPE(char), &one, WF_TOKEN, NULL, NULL});
+}
+
+static weft_status find_planner(const weft_buffer *handle, wf_planner **planner)
+{
+    weft_context *const context = wf_context_with_id(handle->context_);
+    if (!context)
+        return wf_handle_refuse(handle);
+    *planner = &context->planner;
+    return WEFT_OK;
+}
+
+/* Under the lock. */
+static weft_status narrow(const wf_planner *planner, weft_buffer *handle, weft_box box)
+{
+    wf_slice parent;
+    WF_TRY(wf_planner_resolve(planner, handle, &parent));
+    if (parent.buffer->origin == WF_TOKEN)
+        return wf_slice_refuse(&parent, WEFT_READ);
+    WF_TRY(wf_box_check_rank(&box, "the box"));
+    const char *const name = parent.buffer->name;
+    if (box.rank != parent.box->rank)
+        return wf_invalid("the box has rank %d, but buffer '%s' has rank %d", box.rank, name,
+                          parent.box->rank);
+    weft_box extents = {.rank = box.rank};
+    bool inside = true;
+    for (int32_t d = 0; d < box.rank; d++) {
+        extents.dim[d].hi = wf_box_extent(parent.box, d);
+        inside &= wf_min(box.dim[d].lo, box.dim[d].hi) >= 0 &&
+                  wf_max(box.dim[d].lo, box.dim[d].hi) <= extents.dim[d].hi;
+    }
+    if (!inside)
+        return wf_invalid("the slice %s is outside its parent %s of buffer '%s'",
+                          wf_box_describe(&box).text, wf_box_describe(&extents).text, name);
+    for (int32_t d = 0; d < box.rank; d++) {
+        box.dim[d].hi = parent.box->dim[d].lo + wf_max(box.dim[d].lo, box.dim[d].hi);
+        box.dim[d].lo += parent.box->dim[d].lo;
+    }
+    wf_slice_encode(parent.buffer, &box, handle);
+    return WEFT_OK;
+}
+
+weft_buffer weft_slice(weft_buffer buffer, weft_box box)
+{
+    wf_planner *planner = NULL;
+    weft_status status = find_planner(&buffer, &planner);
+    if (status == WEFT_OK) {
+        wf_graph_lock(&planner->graph);
+        status = narrow(planner, &buffer, box);
+        wf_graph_unlock(&planner->graph);
+    }
+    if (status == WEFT_OK || buffer.status != WEFT_OK)
+        return buffer;
+    return failed(buffer, wf_blame(__func__, status));
+}
+
+weft_box weft_buffer_shape(weft_buffer buffer)
+{
+    weft_box shape = {0};
+    wf_planner *planner = NULL;
+    if (wf_blame(__func__, find_planner(&buffer, &planner)) != WEFT_OK)
+        return shape;
+    wf_slice slice;
+    wf_graph_lock(&planner->graph);
+    if (wf_blame(__func__, wf_planner_resolve(planner, &buffer, &slice)) == WEFT_OK)
+        shape.rank = slice.box->rank;
+    for (int32_t d = 0; d < shape.rank; d++)
+        shape.dim[d].hi = wf_box_extent(slice.box, d);
+    wf_graph_unlock(&planner->graph);
+    return shape;
+}
+
+weft_status weft_buffer_release(weft_buffer buffer)
+{
+    wf_planner *planner = NULL;
+    WF_TRY(wf_blame(__func__, find_planner(&buffer, &planner)));
+    return wf_blame(__func__, wf_release(planner, &buffer));
+}
+
+weft_status weft_get(weft_buffer buffer, void *dense)
+{
+    wf_planner *planner = NULL;
+    WF_TRY(wf_blame(__func__, find_planner(&buffer, &planner)));
+    return wf_blame(__func__, wf_get(planner, &buffer, dense));
+}
+
+weft_status weft_put(weft_buffer buffer, const void *dense)
+{
+    wf_planner *planner = NULL;
+    WF_TRY(wf_blame(__func__, find_planner(&buffer, &planner)));
+    return wf_blame(__func__, wf_put(planner, &buffer, dense));
+}
+
+weft_status weft_map(weft_buffer buffer, weft_mode mode, weft_view *out)
+{
+    if (!out)
+        return wf_invalid("%s: the pointer for the view is NULL", __func__);
+    *out = (weft_view){0};
+    wf_planner *planner = NULL;
+    WF_TRY(wf_blame(__func__, find_planner(&buffer, &planner)));
+    return wf_blame(__func__, wf_map_slice(planner, &buffer, mode, out));
+}
+
+weft_status weft_unmap(weft_buffer buffer)
+{
+    wf_planner *planner = NULL;
+    WF_TRY(wf_blame(__func__, find_planner(&buffer, &planner)));
+    return wf_blame(__func__, wf_unmap_slice(planner, &buffer));
+}

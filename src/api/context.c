@@ -1,0 +1,161 @@
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/handles.h"
+
+const char *weft_error(void)
+{
+    return wf_message();
+}
+
+const char *weft_version(void)
+{
+    return PACKAGE_VERSION;
+}
+
+const char *weft_status_name(weft_status status)
+{
+#define NAME(name, value) [value] = #name,
+    static const char *const names[] = {WEFT_STATUSES(NAME)};
+    return (size_t)status < WF_COUNT(names) ? names[status] : "unknown status";
+}
+
+weft_context *weft_open(const char *options)
+{
+    weft_context *const context = aligned_alloc(alignof(weft_context), sizeof *context);
+    weft_status status = context ? WEFT_OK : wf_no_memory();
+    if (context) {
+        memset(context, 0, sizeof *context);
+        status = wf_planner_open(&context->planner, options);
+    }
+    if (status == WEFT_OK)
+        status = wf_context_register(context);
+    if (wf_blame(__func__, status) == WEFT_OK)
+        return context;
+    if (context)
+        (void)wf_planner_close(&context->planner);
+    free(context);
+    return wf_null_handle(WF_CONTEXT_HANDLE, NULL);
+}
+
+static weft_status first_unreported(weft_context *context)
+{
+    wf_planner *const planner = &context->planner;
+    for (weft_queue *queue = context->queues; queue; queue = queue->next)
+        wf_report_add(&planner->graph.failures, &planner->report,
+                      wf_refusals_report(planner, &queue->lane.report));
+    return wf_cause_tell(wf_refusals_report(planner, &planner->report).cause);
+}
+
+/* Another thread's map cannot be waited for, since no other thread may use the context now. */
+static weft_status finish_work(wf_planner *planner)
+{
+    WF_TRY(wf_check_may_block());
+    wf_refs nodes = {0};
+    wf_graph_lock(&planner->graph);
+    weft_status status = planner->mappings ? wf_graph_unfinished(&planner->graph, &nodes) : WEFT_OK;
+    if (status == WEFT_OK)
+        status = wf_check_not_held_up(planner, &nodes);
+    wf_graph_unlock(&planner->graph);
+    wf_refs_free(&nodes);
+    WF_TRY(status);
+    wf_unmap_all(planner);
+    return wf_wait_for_all(planner);
+}
+
+weft_status weft_close(weft_context *context)
+{
+    WF_TRY(wf_blame(__func__, wf_context_check(context)));
+    wf_planner *const planner = &context->planner;
+    WF_TRY(wf_blame(__func__, finish_work(planner)));
+    const weft_status written = wf_write_all_back(planner);
+    (void)wf_wait_for_all(planner); /* copies of what was spoiled may still be settling */
+    weft_status status = first_unreported(context);
+    status = status != WEFT_OK ? status : written;
+
+    while (context->graphs)
+        weft_graph_destroy(context->graphs);
+    wf_context_unregister(context);
+    for (weft_queue *queue = context->queues, *next = NULL; queue; queue = next) {
+        next = queue->next;
+        wf_queue_free(queue);
+    }
+    char message[WF_MESSAGE_SIZE];
+    (void)snprintf(message, sizeof message, "%s", wf_message());
+    const weft_status traced = wf_planner_close(planner);
+    free(context);
+    return status != WEFT_OK ? wf_fail(status, "%s", message) : traced;
+}
+
+static int64_t read_counter(wf_planner *planner, size_t which)
+{
+    if (which == WF_TALLY_COUNT)
+        return wf_graph_submissions_run(&planner->graph);
+    int64_t total = 0;
+    for (uint32_t k = 0; k < WF_MAX_DEVICES; k++) {
+        const wf_gpu *const gpu = wf_devices_gpu(&planner->devices, k);
+        if (gpu && which < WF_TALLY_COUNT)
+            total += wf_gpu_tally(gpu, (wf_tally)which);
+        else if (gpu)
+            total = wf_max(total, planner->memory.heaps[k].peak);
+    }
+    return total;
+}
+
+int64_t weft_counter(weft_context *context, const char *name)
+{
+    /* The devices' tallies, then two more. */
+    static const char *const names[] = {"launches",   "bytes_up", "bytes_down",
+                                        "bytes_peer", "tasks",    "device_bytes_peak"};
+    if (wf_blame(__func__, wf_context_check(context)) != WEFT_OK)
+        return -1;
+    for (size_t k = 0; k < WF_COUNT(names) && name; k++) {
+        if (strcmp(name, names[k]) != 0)
+            continue;
+        wf_graph_lock(&context->planner.graph);
+        const int64_t value = read_counter(&context->planner, k);
+        wf_graph_unlock(&context->planner.graph);
+        return value;
+    }
+    wf_say("%s: unknown counter '%s'; the counters are", __func__, name ? name : "(NULL)");
+    for (size_t k = 0; k < WF_COUNT(names); k++)
+        wf_say("%s%s %s", wf_message(), k ? "," : "", names[k]);
+    return -1;
+}
+
+const char *weft_option_name(int32_t index)
+{
+    return wf_option_name(index);
+}
+
+const char *weft_option(weft_context *context, const char *name)
+{
+    if (wf_blame(__func__, wf_context_check(context)) != WEFT_OK)
+        return NULL;
+    return wf_options_get(&context->planner.options, name ? name : "(NULL)");
+}
+
+const char *weft_backend_name(int32_t index)
+{
+    return index >= 0 && index < WF_BACKEND_COUNT ? wf_device_kind_name((wf_device_kind)index)
+                                                  : NULL;
+}
+
+const char *weft_device_name(weft_context *context, int32_t index)
+{
+    if (wf_blame(__func__, wf_context_check(context)) != WEFT_OK)
+        return NULL;
+    return wf_devices_present(&context->planner.devices, index);
+}
+
+const char *weft_device_description(weft_context *context, const char *device)
+{
+    uint8_t index = WF_HOST;
+    if (wf_blame(__func__, wf_context_check(context)) != WEFT_OK ||
+        wf_devices_get(&context->planner.devices, device, &index) != WEFT_OK)
+        return NULL;
+    const wf_devices *const devices = &context->planner.devices;
+    return index == WF_HOST ? devices->cpu_description
+                            : wf_gpu_info(wf_devices_gpu(devices, index))->description;
+}

@@ -1,0 +1,103 @@
+#include "api/handles.h"
+
+enum { MOST_CONTEXTS = 1024 };
+
+/* An id is a slot and the number of contexts opened before, so that a dead one matches nothing. */
+static struct {
+    _Atomic uint32_t id;
+    _Atomic(weft_context *) context;
+} slots[MOST_CONTEXTS];
+
+static _Thread_local struct {
+    uint64_t ticket;
+    uint32_t context_id;
+} last_null[WF_GRAPH_HANDLE + 1];
+
+/* The child has none of the contexts' threads. Their memory stays, so their handles can be read. */
+static void forget_contexts(void)
+{
+    wf_tickets_unlock();
+    for (size_t k = 0; k < MOST_CONTEXTS; k++) {
+        atomic_store(&slots[k].id, 0);
+        atomic_store(&slots[k].context, NULL);
+    }
+}
+
+static void watch_forks(void)
+{
+    (void)pthread_atfork(wf_tickets_lock, wf_tickets_unlock, forget_contexts);
+}
+
+weft_status wf_context_register(weft_context *context)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static _Atomic uint32_t opened;
+    (void)pthread_once(&once, watch_forks);
+    const uint32_t number = atomic_fetch_add(&opened, 1) % (UINT32_MAX / MOST_CONTEXTS) + 1;
+    for (uint32_t k = 0; k < MOST_CONTEXTS; k++) {
+        weft_context *none = NULL;
+        if (atomic_compare_exchange_strong(&slots[k].context, &none, context)) {
+            context->planner.id = number * MOST_CONTEXTS + k;
+            atomic_store(&slots[k].id, context->planner.id);
+            return WEFT_OK;
+        }
+    }
+    return wf_fail(WEFT_ERR_NO_MEMORY, "%d contexts are open, which is the limit", MOST_CONTEXTS);
+}
+
+void wf_context_unregister(const weft_context *context)
+{
+    atomic_store(&slots[context->planner.id % MOST_CONTEXTS].id, 0);
+    atomic_store(&slots[context->planner.id % MOST_CONTEXTS].context, NULL);
+}
+
+weft_context *wf_context_with_id(uint32_t id)
+{
+    return id && atomic_load(&slots[id % MOST_CONTEXTS].id) == id
+               ? atomic_load(&slots[id % MOST_CONTEXTS].context)
+               : NULL;
+}
+
+void *wf_null_handle(wf_handle_kind kind, const weft_context *context)
+{
+    last_null[kind].ticket = wf_ticket_issue();
+    last_null[kind].context_id = context ? context->planner.id : 0;
+    return NULL;
+}
+
+weft_context *wf_context_without_queue(void)
+{
+    return wf_context_with_id(last_null[WF_QUEUE_HANDLE].context_id);
+}
+
+static weft_status refuse(wf_handle_kind kind, const void *handle)
+{
+    static const char *const names[] = {"context", "queue", "graph"};
+    if (handle)
+        return wf_invalid("the %s is gone: it was closed, or stayed with the parent of a fork",
+                          names[kind]);
+    if (!last_null[kind].ticket)
+        return wf_invalid("the %s is NULL", names[kind]);
+    wf_ticket_recall(last_null[kind].ticket);
+    return wf_invalid("the %s is NULL; before that, %s", names[kind], wf_message());
+}
+
+weft_status wf_context_check(const weft_context *context)
+{
+    for (size_t k = 0; k < MOST_CONTEXTS && context; k++)
+        if (atomic_load(&slots[k].context) == context)
+            return WEFT_OK;
+    return refuse(WF_CONTEXT_HANDLE, context);
+}
+
+weft_status wf_queue_check(const weft_queue *queue)
+{
+    return queue && wf_context_with_id(queue->context_id) ? WEFT_OK
+                                                          : refuse(WF_QUEUE_HANDLE, queue);
+}
+
+weft_status wf_graph_check(const weft_graph *graph)
+{
+    return graph && wf_context_with_id(graph->context_id) ? WEFT_OK
+                                                          : refuse(WF_GRAPH_HANDLE, graph);
+}

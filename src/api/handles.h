@@ -1,0 +1,66 @@
+/* The objects behind the public handles, and the register of living contexts. */
+#ifndef WF_API_HANDLES_H
+#define WF_API_HANDLES_H
+
+#include <weft.h>
+
+#include "plan/host.h"
+#include "replay/recording.h"
+#include "util/error.h"
+
+/* The id of an event that was only recorded. No node has it. */
+#define WF_RECORDED_EVENT UINT64_MAX
+
+/* The lists are under the graph's lock. */
+struct weft_context {
+    wf_planner planner;
+    weft_queue *queues;
+    weft_graph *graphs;
+};
+
+struct weft_queue {
+    uint32_t context_id;
+    atomic_bool is_recording;
+    wf_lane lane;
+    /* Under the graph's lock. */
+    wf_recording recording;
+    const wf_cause *recording_refusal;
+    weft_queue *next;
+};
+
+struct weft_graph {
+    uint32_t context_id;
+    wf_recording recording;
+    weft_graph *next, **link;
+};
+
+/* Gives the context its id. */
+weft_status wf_context_register(weft_context *context);
+void wf_context_unregister(const weft_context *context);
+
+/* NULL for one that was closed, or is the parent's after a fork. */
+weft_context *wf_context_with_id(uint32_t id);
+
+/* These refuse a dead handle, and for NULL recall why its constructor failed on this thread. */
+weft_status wf_context_check(const weft_context *context);
+weft_status wf_queue_check(const weft_queue *queue);
+weft_status wf_graph_check(const weft_graph *graph);
+
+typedef enum { WF_CONTEXT_HANDLE, WF_QUEUE_HANDLE, WF_GRAPH_HANDLE } wf_handle_kind;
+
+/* Keeps the thread's message as the reason for a NULL handle, and returns NULL. */
+void *wf_null_handle(wf_handle_kind kind, const weft_context *context);
+
+/* The context in which this thread last failed to create a queue, or NULL. */
+weft_context *wf_context_without_queue(void);
+
+/* Puts the function's name before the message of a failure. */
+static inline weft_status wf_blame(const char *function, weft_status status)
+{
+    return status == WEFT_OK ? WEFT_OK : wf_fail(status, "%s: %s", function, wf_message());
+}
+
+/* It must be off its list. */
+void wf_queue_free(weft_queue *queue);
+
+#endif

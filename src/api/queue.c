@@ -1,0 +1,152 @@
+#include <stdlib.h>
+
+#include "api/handles.h"
+
+static weft_status create(weft_context *context, const char *device, unsigned flags,
+                          weft_queue **created)
+{
+    if (flags & ~WEFT_IN_ORDER)
+        return wf_invalid("the flags 0x%x are unknown: use 0 or WEFT_IN_ORDER", flags);
+    wf_planner *const planner = &context->planner;
+    uint8_t index = WF_HOST;
+    WF_TRY(wf_devices_get(&planner->devices, device, &index));
+    weft_queue *const queue = calloc(1, sizeof *queue);
+    if (!queue)
+        return wf_no_memory();
+    queue->context_id = planner->id;
+    queue->lane = (wf_lane){.planner = planner, .device = index, .in_order = flags & WEFT_IN_ORDER};
+    wf_graph_lock(&planner->graph);
+    queue->next = context->queues;
+    context->queues = queue;
+    wf_graph_unlock(&planner->graph);
+    *created = queue;
+    return WEFT_OK;
+}
+
+weft_queue *weft_queue_create(weft_context *context, const char *device, unsigned flags)
+{
+    weft_queue *queue = NULL;
+    if (wf_blame(__func__, wf_context_check(context)) != WEFT_OK)
+        return wf_null_handle(WF_QUEUE_HANDLE, NULL);
+    if (wf_blame(__func__, create(context, device, flags, &queue)) != WEFT_OK)
+        return wf_null_handle(WF_QUEUE_HANDLE, context);
+    return queue;
+}
+
+void wf_queue_free(weft_queue *queue)
+{
+    wf_recording_free(&queue->recording);
+    wf_refs_free(&queue->lane.pending);
+    wf_refs_free(&queue->lane.nested);
+    free(queue);
+}
+
+static weft_status wait_for(weft_queue *queue)
+{
+    WF_TRY(wf_queue_check(queue));
+    return wf_wait_for_lane(&queue->lane);
+}
+
+static weft_status report(weft_queue *queue)
+{
+    return wf_cause_tell(wf_refusals_report(queue->lane.planner, &queue->lane.report).cause);
+}
+
+weft_status weft_wait(weft_queue *queue)
+{
+    WF_TRY(wf_blame(__func__, wait_for(queue)));
+    return report(queue);
+}
+
+weft_status weft_queue_destroy(weft_queue *queue)
+{
+    WF_TRY(wf_blame(__func__, wait_for(queue)));
+    const weft_status status = report(queue);
+    weft_context *const context = wf_context_with_id(queue->context_id);
+    wf_graph_lock(&context->planner.graph);
+    weft_queue **link = &context->queues;
+    while (*link != queue)
+        link = &(*link)->next;
+    *link = queue->next;
+    wf_graph_unlock(&context->planner.graph);
+    wf_queue_free(queue);
+    return status;
+}
+
+const char *weft_queue_device(weft_queue *queue)
+{
+    if (wf_blame(__func__, wf_queue_check(queue)) != WEFT_OK)
+        return NULL;
+    return queue->lane.planner->devices.list[queue->lane.device].name;
+}
+
+/* *planner stays NULL for an event that has no node: a zeroed or a refused one. */
+static weft_status look_up(weft_event event, wf_planner **planner)
+{
+    if (event.status != WEFT_OK || (!event.context_ && !event.id_))
+        return WEFT_OK;
+    weft_context *const context = wf_context_with_id(event.context_);
+    if (!context)
+        return wf_invalid("the event's context was closed, or stayed with the parent of a fork");
+    if (event.id_ == WF_RECORDED_EVENT)
+        return wf_invalid("the event was recorded, not run: use the event of a replay");
+    wf_graph_lock(&context->planner.graph);
+    const bool known = wf_graph_knows(&context->planner.graph, event.id_);
+    wf_graph_unlock(&context->planner.graph);
+    if (!known)
+        return wf_invalid("the event is none that Weft gave out");
+    *planner = &context->planner;
+    return WEFT_OK;
+}
+
+static weft_status outcome(weft_event event, wf_planner *planner)
+{
+    if (planner)
+        return wf_cause_tell(wf_failure_of(&planner->graph.failures, event.id_));
+    if (event.status != WEFT_OK)
+        wf_ticket_recall(event.id_);
+    return event.status;
+}
+
+weft_status weft_event_wait(weft_event event)
+{
+    wf_planner *planner = NULL;
+    WF_TRY(wf_blame(__func__, wf_check_may_block()));
+    WF_TRY(wf_blame(__func__, look_up(event, &planner)));
+    if (planner) {
+        wf_refs node = {.count = 1, .few = {event.id_}};
+        wf_graph_lock(&planner->graph);
+        WF_TRY(wf_blame(__func__, wf_wait_unlocking(planner, &node)));
+    }
+    return outcome(event, planner);
+}
+
+weft_status weft_event_query(weft_event event, bool *done)
+{
+    if (!done)
+        return wf_invalid("%s: the pointer for the answer is NULL", __func__);
+    wf_planner *planner = NULL;
+    *done = true; /* so that a loop on a bad event ends */
+    WF_TRY(wf_blame(__func__, look_up(event, &planner)));
+    *done = !planner || wf_graph_query(&planner->graph, event.id_);
+    return *done ? outcome(event, planner) : WEFT_OK;
+}
+
+static weft_status follow(weft_queue *queue, weft_event event)
+{
+    wf_planner *planner = NULL;
+    WF_TRY(look_up(event, &planner));
+    if (planner && planner != queue->lane.planner)
+        return wf_invalid("the event belongs to another context");
+    return planner ? wf_lane_follow(&queue->lane, event.id_) : WEFT_OK;
+}
+
+/* An order that was asked for and not kept must not go unnoticed, so the queue reports it too. */
+weft_status weft_queue_after(weft_queue *queue, weft_event event)
+{
+    WF_TRY(wf_blame(__func__, wf_queue_check(queue)));
+    const weft_status status = wf_blame(__func__, follow(queue, event));
+    if (status != WEFT_OK)
+        wf_refusal_note(queue->lane.planner, &queue->lane.report, status, NULL, 0);
+    return status;
+}

@@ -1,0 +1,166 @@
+/* Every call that gives an event. */
+#include "api/handles.h"
+
+#define LARGEST_ARGS ((size_t)1 << 40)
+
+/* Without a queue, the refusal goes to the context that the buffers or this thread point to. */
+static void note_refusal(weft_queue *queue, weft_status status, const weft_access *accesses,
+                         size_t count, uint32_t context_id)
+{
+    weft_context *context = wf_context_with_id(queue ? queue->context_id : context_id);
+    for (size_t k = 0; k < count && !queue && !context; k++)
+        context = wf_context_with_id(accesses[k].buffer.context_);
+    if (!queue && !context)
+        context = wf_context_without_queue();
+    if (!context)
+        return;
+    wf_planner *const planner = &context->planner;
+    const bool is_recording = queue && atomic_load(&queue->is_recording);
+    /* What is only recorded would have written nothing yet. */
+    wf_refusal_note(planner, queue ? &queue->lane.report : &planner->report, status, accesses,
+                    is_recording ? 0 : count);
+    if (!is_recording)
+        return;
+    wf_graph_lock(&planner->graph);
+    if (!queue->recording_refusal)
+        queue->recording_refusal = wf_cause_make(&planner->graph.failures, status, 0);
+    wf_graph_unlock(&planner->graph);
+}
+
+static weft_event refuse(weft_queue *queue, const wf_submission *submission, weft_status status)
+{
+    wf_submission_blame(submission);
+    note_refusal(queue, status, submission->accesses, submission->accesses ? submission->count : 0,
+                 0);
+    return (weft_event){status, 0, wf_ticket_issue()};
+}
+
+/* Takes `more` over. */
+static weft_status record(weft_queue *queue, wf_recording *more, weft_status status, wf_ref *event)
+{
+    wf_graph_lock(&queue->lane.planner->graph);
+    if (status == WEFT_OK && !atomic_load(&queue->is_recording))
+        status = wf_invalid("another thread ended the recording meanwhile");
+    if (status == WEFT_OK)
+        wf_recording_append(&queue->recording, more);
+    wf_graph_unlock(&queue->lane.planner->graph);
+    wf_recording_free(more);
+    *event = WF_RECORDED_EVENT;
+    return status;
+}
+
+static weft_event submit(weft_queue *queue, const wf_submission *submission)
+{
+    wf_ref event = 0;
+    weft_status status = wf_queue_check(queue);
+    if (status == WEFT_OK && WF_RARELY(atomic_load(&queue->is_recording))) {
+        wf_recording one = {0};
+        status =
+            record(queue, &one, wf_recording_add(&one, queue->lane.planner, submission), &event);
+    } else if (status == WEFT_OK) {
+        status = wf_submit(&queue->lane, submission, &event);
+    }
+    if (WF_RARELY(status != WEFT_OK))
+        return refuse(queue, submission, status);
+    return (weft_event){WEFT_OK, queue->context_id, event};
+}
+
+static weft_status check_task(const wf_submission *submission, size_t task_size)
+{
+    const weft_task *const task = submission->task;
+    if (!task)
+        return wf_invalid("the task is NULL");
+    if (task_size != sizeof *task)
+        return wf_invalid("it was built with the headers of a newer Weft than this library");
+    if (!task->cpu && !task->cuda && !task->hip)
+        return wf_invalid("it has no body");
+    if (submission->size && !submission->args)
+        return wf_invalid("the arguments are NULL, but their size is %zu", submission->size);
+    if (submission->size > LARGEST_ARGS)
+        return wf_invalid("the arguments' size is %zu, and the limit is 2^40", submission->size);
+    if (submission->count && !submission->accesses)
+        return wf_invalid("the accesses are NULL, but their count is %zu", submission->count);
+    return WEFT_OK;
+}
+
+weft_event weft_submit_sized(weft_queue *queue, const weft_task *task, size_t task_size,
+                             const void *args, size_t size, const weft_access *accesses,
+                             size_t count)
+{
+    const wf_submission submission = {WF_SUBMIT_TASK, accesses, count, args,
+                                      size,           task,     NULL,  NULL};
+    const weft_status status = check_task(&submission, task_size);
+    return status == WEFT_OK ? submit(queue, &submission) : refuse(queue, &submission, status);
+}
+
+weft_event weft_launch_kernel(weft_queue *queue, const weft_kernel_ *kernel, const weft_box *range,
+                              void *args, const weft_buffer *buffers)
+{
+    weft_access accesses[WF_MAX_PARAMETERS];
+    size_t count = 0;
+    const char *entry = (const char *)kernel->parameters;
+    for (uint32_t k = 0; k < kernel->parameter_count; k++, entry += kernel->parameter_size) {
+        const uint32_t role = ((const weft_parameter_ *)(const void *)entry)->role;
+        if (role == WEFT_ROLE_VALUE_)
+            continue;
+        accesses[count] =
+            role == WEFT_ROLE_IN_ ? weft_read(buffers[count]) : weft_update(buffers[count]);
+        count++;
+    }
+    return submit(queue, &(wf_submission){WF_SUBMIT_KERNEL, accesses, count, args,
+                                          kernel->args_size, NULL, kernel, range});
+}
+
+weft_event weft_fill(weft_queue *queue, weft_buffer buffer, const void *element)
+{
+    const weft_access access = weft_write(buffer);
+    const wf_submission submission = {
+        .kind = WF_SUBMIT_FILL, .accesses = &access, .count = 1, .args = element};
+    return element ? submit(queue, &submission)
+                   : refuse(queue, &submission, wf_invalid("the element is NULL"));
+}
+
+weft_event weft_copy(weft_queue *queue, weft_buffer to, weft_buffer from)
+{
+    const weft_access accesses[] = {weft_write(to), weft_read(from)};
+    return submit(queue,
+                  &(wf_submission){.kind = WF_SUBMIT_COPY, .accesses = accesses, .count = 2});
+}
+
+weft_event weft_flush(weft_queue *queue, weft_buffer buffer)
+{
+    const weft_access access = weft_read(buffer);
+    return submit(queue,
+                  &(wf_submission){.kind = WF_SUBMIT_FLUSH, .accesses = &access, .count = 1});
+}
+
+static weft_status replay(weft_queue *queue, const weft_graph *graph, wf_ref *event)
+{
+    WF_TRY(wf_queue_check(queue));
+    WF_TRY(wf_graph_check(graph));
+    if (graph->context_id != queue->context_id)
+        return wf_invalid("the graph belongs to another context");
+    if (!atomic_load(&queue->is_recording))
+        return wf_replay(&queue->lane, &graph->recording, event);
+    wf_recording copy = {0};
+    weft_status status = WEFT_OK;
+    for (const wf_recorded *entry = graph->recording.first; entry && status == WEFT_OK;
+         entry = entry->next)
+        status = wf_recording_add(&copy, queue->lane.planner, &entry->submission);
+    return record(queue, &copy, status, event);
+}
+
+weft_event weft_replay(weft_queue *queue, weft_graph *graph)
+{
+    wf_ref event = 0;
+    const weft_status status = wf_blame(__func__, replay(queue, graph, &event));
+    if (status == WEFT_OK)
+        return (weft_event){WEFT_OK, queue->context_id, event};
+    const uint32_t context_id = graph ? graph->context_id : 0;
+    note_refusal(queue, status, NULL, 0, context_id);
+    for (const wf_recorded *entry = graph ? graph->recording.first : NULL; entry;
+         entry = entry->next)
+        note_refusal(queue, status, entry->submission.accesses, entry->submission.count,
+                     context_id);
+    return (weft_event){status, 0, wf_ticket_issue()};
+}

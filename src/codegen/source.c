@@ -1,0 +1,172 @@
+#include "codegen/source.h"
+
+#include <inttypes.h>
+#include <weft/detail/c_math.h>
+
+static const char *const prelude[] = {
+#include "codegen/prelude.inc"
+};
+
+static const char *const builtins[] = {
+#include "codegen/builtin.inc"
+};
+
+#define C_FUNCTION(R, name, parameters, arguments)                                                 \
+    "WEFT_INLINE " #R " " #name #parameters " { return ::" #name #arguments "; }\n",
+static const char *const c_math[] = {WEFT_C_MATH_(C_FUNCTION)};
+
+static const char *const reductions[] = {"WEFT_SUM", "WEFT_MIN", "WEFT_MAX"};
+
+static void add_lines(wf_text *source, const char *const *lines, size_t count)
+{
+    for (size_t k = 0; k < count; k++)
+        wf_text_add(source, lines[k]);
+}
+
+static void add_prelude(wf_text *source)
+{
+    wf_text_format(source,
+                   "#define WEFT_THREADS %d\n#define WEFT_MOVE_RANK %d\n"
+                   "#define WEFT_PATTERN_BYTES %d\n",
+                   WF_BLOCK_THREADS, WF_MOVE_RANK, WF_PATTERN_BYTES);
+    add_lines(source, prelude, WF_COUNT(prelude));
+}
+
+void wf_source_of_builtins(wf_text *source)
+{
+    add_prelude(source);
+    add_lines(source, builtins, WF_COUNT(builtins));
+}
+
+/* The preprocessor left the text on one line. Breaking it up again lets the compiler's log quote
+ * the statement at fault. */
+static void add_users_text(wf_text *source, const char *name, const char *text)
+{
+    wf_text_format(source, "\n#line 1 \"%s\"\n", name);
+    char quote = 0;
+    int32_t depth = 0;
+    for (const char *at = text; *at; at++) {
+        wf_text_append(source, at, 1);
+        if (quote && *at == '\\' && at[1])
+            wf_text_append(source, ++at, 1);
+        else if (quote)
+            quote = (char)(*at == quote ? 0 : quote);
+        else if (*at == '"' || *at == '\'')
+            quote = *at;
+        else if (*at == '(' || *at == ')')
+            depth += *at == '(' ? 1 : -1;
+        else if (!depth && (*at == ';' || *at == '{'))
+            wf_text_add(source, "\n");
+    }
+    wf_text_format(source, "\n#line 1 \"parameters of %s\"\n", name);
+}
+
+static void add_common(wf_text *source, const weft_common_ *list)
+{
+    for (int32_t done = -1;;) {
+        const weft_common_ *next = NULL;
+        for (const weft_common_ *common = list; common; common = common->next)
+            if (common->order > done && (!next || common->order < next->order))
+                next = common;
+        if (!next)
+            return;
+        add_users_text(source, "WEFT_COMMON", next->text);
+        done = next->order;
+    }
+}
+
+static void add_arguments(wf_text *source, const weft_kernel_ *kernel)
+{
+    wf_text_format(source, "#line 1 \"parameters of %s\"\n", kernel->name);
+    for (uint32_t k = 0; k < kernel->parameter_count; k++) {
+        const weft_parameter_ *const parameter = &kernel->parameters[k];
+        wf_text_format(
+            source,
+            "typedef %s weft_type_%u;\nstatic_assert(sizeof(weft_type_%u) == %" PRIu64
+            " && alignof(weft_type_%u) == %u, \"the type of %s differs on the host\");\n",
+            parameter->type.name, k, k, parameter->type.size, k, parameter->type.alignment,
+            parameter->name);
+    }
+    wf_text_add(source, "struct weft_args {\n");
+    for (uint32_t k = 0; k < kernel->parameter_count; k++) {
+        const weft_parameter_ *const parameter = &kernel->parameters[k];
+        if (parameter->role == WEFT_ROLE_VALUE_)
+            wf_text_format(source, "weft_type_%u p%u;\n", k, k);
+        else if (parameter->rank)
+            wf_text_format(source, "weft_array<%u> p%u;\n", parameter->rank, k);
+        else
+            wf_text_format(source, "void *p%u;\n", k);
+    }
+    wf_text_format(source, "};\nstatic_assert(sizeof(weft_args) == %zu, \"argument layout\");\n",
+                   kernel->args_size);
+}
+
+static void add_signature(wf_text *source, const weft_kernel_ *kernel, wf_variant variant)
+{
+    wf_text_format(source,
+                   "extern \"C\" __global__ void __launch_bounds__(WEFT_THREADS) " WF_ENTRY
+                   "%s(const weft_range<%u> weft_whole, const weft_args weft_given",
+                   kernel->name, kernel->rank);
+    for (uint32_t k = 0; k < kernel->parameter_count; k++) {
+        const uint32_t role = kernel->parameters[k].role;
+        if (role != WEFT_ROLE_VALUE_)
+            wf_text_format(source, ",\n%sweft_type_%u *%s weft_base_%u",
+                           role == WEFT_ROLE_IN_ ? "const " : "", k,
+                           variant.aliased ? "" : "__restrict__", k);
+    }
+    wf_text_add(source, ")\n");
+}
+
+/* These names exist only inside the body, where they cannot hide CUDA's own from the code above. */
+static void add_names(wf_text *source, const weft_kernel_ *kernel)
+{
+    for (uint32_t d = 0; d < kernel->rank; d++)
+        wf_text_format(source, "const int64_t %s = weft_at[%u];\n", kernel->index[d], d);
+    for (uint32_t k = 0; k < kernel->parameter_count; k++) {
+        const weft_parameter_ *const parameter = &kernel->parameters[k];
+        const char *const name = parameter->name;
+        if (parameter->role == WEFT_ROLE_VALUE_)
+            wf_text_format(source, "const weft_type_%u &%s = weft_given.p%u;\n", k, name, k);
+        else if (parameter->rank)
+            wf_text_format(source,
+                           "const int64_t *const weft_extent_%s = weft_given.p%u.extent;\n"
+                           "const weft_rows<%sweft_type_%u, %u> %s = "
+                           "{weft_base_%u, weft_given.p%u.pitch, 0};\n",
+                           name, k, parameter->role == WEFT_ROLE_IN_ ? "const " : "", k,
+                           parameter->rank, name, k, k);
+        else
+            wf_text_format(source, "weft_type_%u *const %s = &weft_partial_%u;\n", k, name, k);
+    }
+}
+
+void wf_source_of_kernel(wf_text *source, const weft_kernel_ *kernel, wf_variant variant)
+{
+    add_prelude(source);
+    wf_text_add(source, "namespace weft {\nnamespace as_c {\n");
+    add_lines(source, c_math, WF_COUNT(c_math));
+    wf_text_add(source, "namespace text {\n");
+    add_common(source, *kernel->common);
+    add_arguments(source, kernel);
+    add_signature(source, kernel, variant);
+
+    wf_text_add(source, "{\n");
+    wf_text finish = {0};
+    for (uint32_t k = 0; k < kernel->parameter_count; k++) {
+        if (kernel->parameters[k].role < WEFT_ROLE_SUM_)
+            continue;
+        const char *const how = reductions[kernel->parameters[k].role - WEFT_ROLE_SUM_];
+        wf_text_format(source, "auto weft_partial_%u = weft_identity<%s, weft_type_%u>();\n", k,
+                       how, k);
+        wf_text_format(&finish, "weft_finish<%s>(weft_partial_%u, weft_base_%u);\n", how, k, k);
+    }
+    wf_text_format(source,
+                   "%s<%d>(weft_whole, [&](const int64_t *weft_at) "
+                   "__attribute__((always_inline)) {\n",
+                   finish.length ? "weft_for_block" : "weft_for_all", variant.unroll);
+    add_names(source, kernel);
+    wf_text_add(source, "{");
+    add_users_text(source, kernel->name, kernel->body);
+    wf_text_format(source, "}});\n%s}\n}}}\n", finish.length ? finish.data : "");
+    source->failed |= finish.failed;
+    wf_text_free(&finish);
+}

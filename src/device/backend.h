@@ -1,0 +1,102 @@
+/* The table of vendor calls behind a device with streams and a memory of its own.
+ *
+ * A module exports one of these as `weft_backend`, and uses nothing of libweft. Every call on a
+ * card may come from any thread, between `enter` and `leave`. */
+#ifndef WF_DEVICE_BACKEND_H
+#define WF_DEVICE_BACKEND_H
+
+#include "util/options.h"
+
+enum { WF_BACKEND_VERSION = 1 };
+
+typedef struct wf_card wf_card;
+typedef struct wf_card_stream wf_card_stream;
+typedef struct wf_card_event wf_card_event;
+
+typedef enum {
+    WF_CARD_OK,
+    WF_CARD_PENDING, /* only from event_query */
+    WF_CARD_FULL,
+    WF_CARD_FAILED, /* this call only */
+    WF_CARD_LOST,   /* the card has faulted, and no work that the call covers still runs */
+} wf_card_result;
+
+typedef struct {
+    int32_t ordinal;
+    bool timed; /* events will be asked for their time */
+    int64_t bandwidth;
+    wf_fault fault;
+    /* May be called when a stream reaches an event, to spare the wait for the next poll. */
+    void (*progress)(void *listener);
+    void *listener;
+} wf_card_config;
+
+typedef struct {
+    char description[320];
+    char target[32]; /* for `compile` */
+    int64_t memory;  /* in bytes */
+} wf_card_info;
+
+/* Rows of `width` bytes. A slab's pitch is a multiple of the row's. */
+typedef struct {
+    void *to;
+    const void *from;
+    bool to_host, from_host;
+    int64_t width, height, depth;
+    int64_t to_pitch[2], from_pitch[2]; /* of a row, of a slab */
+} wf_card_copy;
+
+typedef struct {
+    uint32_t grid[2], block[2];
+    void **parameters;
+} wf_card_launch;
+
+typedef struct {
+    uint32_t version;
+    bool copies_between_cards;
+
+    /* The calling thread's last failure. */
+    const char *(*error)(void);
+    /* 0 when the driver or the compiler is missing too; `error` then says which. */
+    int32_t (*count)(void);
+    wf_card_result (*open)(const wf_card_config *config, wf_card **card, wf_card_info *info);
+    void (*close)(wf_card *card);
+    void *(*enter)(wf_card *card); /* returns what `leave` restores */
+    void (*leave)(wf_card *card, void *previous);
+
+    wf_card_result (*allocate)(wf_card *card, size_t size, void **memory);
+    void (*release)(wf_card *card, void *memory, size_t size);
+
+    wf_card_result (*stream_create)(wf_card *card, wf_card_stream **stream);
+    void (*stream_destroy)(wf_card *card, wf_card_stream *stream);
+    wf_card_result (*stream_finish)(wf_card *card, wf_card_stream *stream);
+    /* Waits for the event's latest recording at the time of this call. */
+    wf_card_result (*stream_wait)(wf_card *card, wf_card_stream *stream, wf_card_event *event);
+
+    wf_card_result (*event_create)(wf_card *card, wf_card_event **event);
+    void (*event_destroy)(wf_card *card, wf_card_event *event);
+    wf_card_result (*event_record)(wf_card *card, wf_card_event *event, wf_card_stream *stream);
+    wf_card_result (*event_query)(wf_card *card, wf_card_event *event);
+    /* When two finished events were reached, by wf_now(). One thread at a time. */
+    void (*event_times)(wf_card *card, wf_card_event *start, wf_card_event *end, int64_t times[2]);
+
+    /* May block until the copy is over. */
+    wf_card_result (*copy)(wf_card *card, wf_card_stream *stream, const wf_card_copy *copy);
+
+    /* Either this is set, and the streams run the host's own code on the card's memory, ... */
+    wf_card_result (*call)(wf_card *card, wf_card_stream *stream, void (*run)(void *, void *),
+                           void *first, void *second, bool is_launch);
+
+    /* ... or all of these are. `compile` needs no card, and its code is the caller's to free. */
+    wf_card_result (*set)(wf_card *card, wf_card_stream *stream, void *to, uint8_t byte,
+                          size_t size);
+    const char *(*compiler)(void); /* its version and options */
+    wf_card_result (*compile)(const char *source, const char *target, void **code, size_t *size);
+    wf_card_result (*module_load)(wf_card *card, const void *code, void **module);
+    void (*module_unload)(wf_card *card, void *module);
+    wf_card_result (*function)(wf_card *card, void *module, const char *name, void **function);
+    wf_card_result (*launch)(wf_card *card, wf_card_stream *stream, void *function,
+                             const wf_card_launch *launch);
+} wf_backend;
+
+#endif

@@ -1,0 +1,230 @@
+#include "device/cpu/cpu.h"
+
+#include <stdalign.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "device/host.h"
+#include "util/clock.h"
+#include "util/error.h"
+
+/* In nanoseconds: below the first, handing work to another core costs more than running it; below
+ * the second, so does sharing it out. */
+#define BRIEF 400.0
+#define WORTH_SPREADING 4000.0
+#define NANOSECONDS_PER_BYTE 0.05
+
+enum { HISTORY_SIZE = 128, TIMED_ONE_IN = 16, BLOCKS_PER_WORKER = 8, BLOCKS_WHEN_SMALL = 8 };
+enum { SMALLEST_MOVE_BLOCK = 64 * 1024 };
+
+/* What a worker has seen of one body or kernel: nanoseconds for each run or iteration. */
+typedef struct {
+    uintptr_t code;
+    float cost;
+    uint32_t runs;
+} history;
+
+typedef struct {
+    alignas(WF_CACHE_LINE) wf_trace_row *row;
+    history history[HISTORY_SIZE];
+} worker_state;
+
+struct wf_cpu {
+    wf_observer observer;
+    wf_pool *pool;
+    int32_t threads;
+    worker_state *workers;
+};
+
+static uintptr_t code_of(const wf_op *op)
+{
+    return op->kind == WF_OP_TASK ? (uintptr_t)((const wf_task_op *)op->payload)->body
+                                  : (uintptr_t)((const wf_kernel_op *)op->payload)->kernel;
+}
+
+static history *history_of(const wf_cpu *cpu, const wf_op *op, int32_t worker)
+{
+    return &cpu->workers[worker].history[wf_mix(code_of(op)) % HISTORY_SIZE];
+}
+
+static double units_of(const wf_op *op)
+{
+    const wf_kernel_op *const launch = op->payload;
+    return op->kind == WF_OP_TASK ? 1 : (double)wf_box_volume(&launch->range);
+}
+
+static double expected_time(const wf_cpu *cpu, const wf_op *op, int32_t worker)
+{
+    if (op->kind == WF_OP_MERGE)
+        return 0;
+    if (op->kind == WF_OP_MOVE)
+        return (double)wf_move_bytes(op->payload) * NANOSECONDS_PER_BYTE;
+    const history *const seen = history_of(cpu, op, worker);
+    return seen->code == code_of(op) ? (double)seen->cost * units_of(op) : (double)WF_SECOND;
+}
+
+/* A task's time is capped, so that one interruption of a tiny task is soon forgotten. */
+static void learn(const wf_cpu *cpu, const wf_op *op, int32_t worker, double cost)
+{
+    history *const seen = history_of(cpu, op, worker);
+    const float sample = (float)(op->kind == WF_OP_TASK && cost > 3 * BRIEF ? 3 * BRIEF : cost);
+    seen->cost = seen->code == code_of(op) ? seen->cost + (sample - seen->cost) / 4 : sample;
+    seen->code = code_of(op);
+}
+
+static void record(const wf_cpu *cpu, const wf_op *op, int32_t worker, int64_t start)
+{
+    wf_span span;
+    if (!cpu->workers[worker].row || !wf_op_describe(op, &span))
+        return;
+    span.start = start;
+    span.end = wf_now();
+    wf_trace_record(cpu->workers[worker].row, &span);
+}
+
+static void take_part(void *self, wf_work *work, wf_share *share, int32_t worker)
+{
+    const wf_cpu *const cpu = self;
+    const wf_op *const op = wf_op_of(work);
+    const wf_kernel_op *const launch = op->payload;
+    const int64_t start = wf_now();
+    int64_t count = 0;
+    for (int64_t block = 0; wf_share_take(share, &block); count++) {
+        if (op->kind == WF_OP_KERNEL)
+            wf_host_kernel(launch, block, block + 1);
+        else
+            wf_host_move_block(op->payload, block);
+    }
+    if (!count)
+        return;
+    if (op->kind == WF_OP_KERNEL) {
+        const double fraction = (double)count / (double)wf_cut_count(launch->cut, &launch->range);
+        learn(cpu, op, worker, (double)(wf_now() - start) / (fraction * units_of(op)));
+    }
+    record(cpu, op, worker, start);
+}
+
+static void finish(void *self, wf_work *work)
+{
+    const wf_cpu *const cpu = self;
+    cpu->observer.finished(cpu->observer.self, wf_op_of(work));
+}
+
+static void spread(wf_cpu *cpu, wf_op *op, int64_t first, int64_t end, int32_t worker)
+{
+    const wf_job job = {cpu, &op->work, first, end, take_part, finish};
+    wf_pool_spread(cpu->pool, &job, worker);
+}
+
+/* The same kernel can be slow with other values, so even one expected to be small has its first
+ * block timed, and the rest is spread if that was slow. */
+static void run_kernel(wf_cpu *cpu, wf_op *op, int32_t worker)
+{
+    wf_kernel_op *const launch = op->payload;
+    const bool small = cpu->threads == 1 || expected_time(cpu, op, worker) < WORTH_SPREADING;
+    if (!launch->reduces)
+        launch->cut = wf_cut_into(&launch->range,
+                                  small ? BLOCKS_WHEN_SMALL : BLOCKS_PER_WORKER * cpu->threads);
+    const int64_t count = wf_cut_count(launch->cut, &launch->range);
+    if (!small && count > 1) {
+        spread(cpu, op, 0, count, worker);
+        return;
+    }
+    const int64_t start = wf_now();
+    wf_host_kernel(launch, 0, 1);
+    if (count > 2 && cpu->threads > 1 && (double)(wf_now() - start) > WORTH_SPREADING) {
+        record(cpu, op, worker, start);
+        spread(cpu, op, 1, count, worker);
+        return;
+    }
+    wf_host_kernel(launch, 1, count);
+    learn(cpu, op, worker, (double)(wf_now() - start) / units_of(op));
+    record(cpu, op, worker, start);
+    finish(cpu, &op->work);
+}
+
+static bool spread_move(wf_cpu *cpu, wf_op *op, int32_t worker)
+{
+    wf_move_op *const move = op->payload;
+    const int64_t blocks = wf_min(wf_move_bytes(move) / SMALLEST_MOVE_BLOCK,
+                                  (int64_t)BLOCKS_PER_WORKER * cpu->threads);
+    if (blocks < 2)
+        return false;
+    move->cut = wf_cut_into(&move->shape, blocks);
+    spread(cpu, op, 0, wf_cut_count(move->cut, &move->shape), worker);
+    return true;
+}
+
+static void run_whole(wf_cpu *cpu, wf_op *op, int32_t worker)
+{
+    /* Reading the clock costs as much as a tiny task, so those are only sampled. */
+    const bool timed =
+        op->kind == WF_OP_TASK && (history_of(cpu, op, worker)->runs++ % TIMED_ONE_IN == 0 ||
+                                   expected_time(cpu, op, worker) >= BRIEF);
+    const int64_t start = timed || cpu->workers[worker].row ? wf_now() : 0;
+    const weft_status status = wf_host_run(op);
+    if (timed)
+        learn(cpu, op, worker, (double)(wf_now() - start));
+    if (status != WEFT_OK)
+        cpu->observer.fail(cpu->observer.self, op, status);
+    record(cpu, op, worker, start);
+    finish(cpu, &op->work);
+}
+
+static void run(void *self, wf_work *work, int32_t worker)
+{
+    wf_cpu *const cpu = self;
+    wf_op *const op = wf_op_of(work);
+    if (op->kind == WF_OP_KERNEL)
+        run_kernel(cpu, op, worker);
+    else if (op->kind != WF_OP_MOVE || !spread_move(cpu, op, worker))
+        run_whole(cpu, op, worker);
+}
+
+static bool is_brief(void *self, const wf_work *work, int32_t worker)
+{
+    return expected_time(self, (const wf_op *)(const void *)work, worker) < BRIEF;
+}
+
+static void admit(void *self, wf_work *work)
+{
+    const wf_cpu *const cpu = self;
+    cpu->observer.admit(cpu->observer.self, wf_op_of(work));
+}
+
+weft_status wf_cpu_open(const wf_topology *topology, int32_t threads, const wf_observer *observer,
+                        wf_trace *trace, wf_cpu **opened)
+{
+    wf_cpu *const cpu = malloc(sizeof *cpu);
+    worker_state *const workers = aligned_alloc(WF_CACHE_LINE, (size_t)threads * sizeof *workers);
+    if (!cpu || !workers) {
+        free(cpu);
+        free(workers);
+        return wf_no_memory();
+    }
+    *cpu = (wf_cpu){.observer = *observer, .threads = threads, .workers = workers};
+    for (int32_t k = 0; k < threads; k++)
+        workers[k] = (worker_state){.row = wf_trace_add_row(trace, "worker %d", k)};
+    const weft_status status =
+        wf_pool_start(topology, threads, (wf_pool_client){cpu, admit, is_brief, run}, &cpu->pool);
+    if (status != WEFT_OK) {
+        wf_cpu_free(cpu);
+        return status;
+    }
+    *opened = cpu;
+    return WEFT_OK;
+}
+
+void wf_cpu_free(wf_cpu *cpu)
+{
+    if (!cpu)
+        return;
+    wf_pool_free(cpu->pool);
+    free(cpu->workers);
+    free(cpu);
+}
+
+wf_pool *wf_cpu_pool(const wf_cpu *cpu)
+{
+    return cpu->pool;
+}

@@ -1,0 +1,18 @@
+/* The CPU as a device: runs operations on the pool, spreading those that are large. */
+#ifndef WF_DEVICE_CPU_H
+#define WF_DEVICE_CPU_H
+
+#include "device/op.h"
+#include "workers/pool.h"
+
+typedef struct wf_cpu wf_cpu;
+
+weft_status wf_cpu_open(const wf_topology *topology, int32_t threads, const wf_observer *observer,
+                        wf_trace *trace, wf_cpu **cpu);
+
+/* Stop the pool first. NULL is ignored. */
+void wf_cpu_free(wf_cpu *cpu);
+
+wf_pool *wf_cpu_pool(const wf_cpu *cpu);
+
+#endif

@@ -1,0 +1,336 @@
+/* The back-end table on the CUDA driver API. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "device/cuda/compile.h"
+#include "device/cuda/driver.h"
+#include "util/clock.h"
+
+/* Times between events are floats in milliseconds, so they are taken from a recent anchor. */
+#define ANCHOR_LIFE (250 * WF_MILLISECOND)
+
+struct wf_card {
+    CUdevice device;
+    CUcontext context; /* the primary one, which the user's runtime-API calls share */
+    CUstream idle;     /* never has work */
+    CUevent anchor;
+    int64_t anchor_time;
+    int max_pitch;
+    bool timed;
+};
+
+static const char *words(CUresult result)
+{
+    const char *text = NULL;
+    return wf_cuda.cuGetErrorString(result, &text) == CUDA_SUCCESS ? text : "unknown CUDA error";
+}
+
+/* A fault is sticky, so it shows on a stream that has no work too. */
+static wf_card_result check(const wf_card *card, CUresult result)
+{
+    if (result == CUDA_SUCCESS)
+        return WF_CARD_OK;
+    if (result == CUDA_ERROR_NOT_READY)
+        return WF_CARD_PENDING;
+    wf_cuda_say("%s", words(result));
+    if (result == CUDA_ERROR_OUT_OF_MEMORY)
+        return WF_CARD_FULL;
+    const CUresult health = card->idle ? wf_cuda.cuStreamQuery(card->idle) : CUDA_SUCCESS;
+    return health == CUDA_SUCCESS || health == CUDA_ERROR_NOT_READY ? WF_CARD_FAILED : WF_CARD_LOST;
+}
+
+static int32_t count(void)
+{
+    if (!wf_cuda_load_driver())
+        return 0;
+    int cards = 0;
+    CUresult result = wf_cuda.cuInit(0);
+    if (result == CUDA_SUCCESS)
+        result = wf_cuda.cuDeviceGetCount(&cards);
+    if (result != CUDA_SUCCESS || !cards) {
+        wf_cuda_say("the NVIDIA driver reports: %s", words(result ? result : CUDA_ERROR_NO_DEVICE));
+        return 0;
+    }
+    return wf_cuda_load_compiler() ? cards : 0;
+}
+
+static void *enter(wf_card *card)
+{
+    CUcontext previous = NULL;
+    (void)wf_cuda.cuCtxGetCurrent(&previous);
+    if (previous != card->context)
+        (void)wf_cuda.cuCtxSetCurrent(card->context);
+    return previous;
+}
+
+static void leave(wf_card *card, void *previous)
+{
+    if (previous != card->context)
+        (void)wf_cuda.cuCtxSetCurrent(previous);
+}
+
+static void close_card(wf_card *card)
+{
+    if (card->context) {
+        void *const previous = enter(card);
+        if (card->anchor)
+            (void)wf_cuda.cuEventDestroy(card->anchor);
+        if (card->idle)
+            (void)wf_cuda.cuStreamDestroy(card->idle);
+        leave(card, previous);
+        (void)wf_cuda.cuDevicePrimaryCtxRelease(card->device);
+    }
+    free(card);
+}
+
+static int attribute(const wf_card *card, CUdevice_attribute which)
+{
+    int value = 0;
+    (void)wf_cuda.cuDeviceGetAttribute(&value, which, card->device);
+    return value;
+}
+
+static void describe(const wf_card *card, wf_card_info *info)
+{
+    char name[256] = "";
+    size_t memory = 0;
+    (void)wf_cuda.cuDeviceGetName(name, sizeof name, card->device);
+    (void)wf_cuda.cuDeviceTotalMem(&memory, card->device);
+    info->memory = (int64_t)memory;
+    (void)snprintf(info->target, sizeof info->target, "sm_%d%d",
+                   attribute(card, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
+                   attribute(card, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
+    (void)snprintf(info->description, sizeof info->description, "%s, %s, %zu MiB", name,
+                   info->target, memory >> 20);
+}
+
+/* The host's clock is read just after the GPU's, so the closest of a few tries is kept. */
+static void drop_anchor(wf_card *card)
+{
+    for (int32_t attempt = 0; attempt < 4; attempt++) {
+        const int64_t before = wf_now();
+        (void)wf_cuda.cuEventRecord(card->anchor, card->idle);
+        (void)wf_cuda.cuEventSynchronize(card->anchor);
+        card->anchor_time = wf_now();
+        if (card->anchor_time - before < 20 * WF_MICROSECOND)
+            break;
+    }
+}
+
+static wf_card_result open_card(const wf_card_config *config, wf_card **opened, wf_card_info *info)
+{
+    wf_card *const card = calloc(1, sizeof *card);
+    if (!card) {
+        wf_cuda_say("out of host memory");
+        return WF_CARD_FULL;
+    }
+    card->timed = config->timed;
+    CUresult result = wf_cuda.cuDeviceGet(&card->device, config->ordinal);
+    if (result == CUDA_SUCCESS)
+        result = wf_cuda.cuDevicePrimaryCtxRetain(&card->context, card->device);
+    if (result == CUDA_SUCCESS) {
+        void *const previous = enter(card);
+        result = wf_cuda.cuStreamCreate(&card->idle, CU_STREAM_NON_BLOCKING);
+        if (result == CUDA_SUCCESS && card->timed)
+            result = wf_cuda.cuEventCreate(&card->anchor, CU_EVENT_DEFAULT);
+        if (result == CUDA_SUCCESS && card->timed)
+            drop_anchor(card);
+        leave(card, previous);
+    }
+    if (result != CUDA_SUCCESS) {
+        wf_cuda_say("%s", words(result));
+        close_card(card);
+        return WF_CARD_FAILED;
+    }
+    card->max_pitch = attribute(card, CU_DEVICE_ATTRIBUTE_MAX_PITCH);
+    describe(card, info);
+    *opened = card;
+    return WF_CARD_OK;
+}
+
+static wf_card_result allocate(wf_card *card, size_t size, void **memory)
+{
+    CUdeviceptr address = 0;
+    const CUresult result = wf_cuda.cuMemAlloc(&address, size);
+    *memory = (void *)(uintptr_t)address;
+    return check(card, result);
+}
+
+static void release(wf_card *card, void *memory, size_t size)
+{
+    (void)card;
+    (void)size;
+    (void)wf_cuda.cuMemFree((uintptr_t)memory);
+}
+
+static wf_card_result stream_create(wf_card *card, wf_card_stream **stream)
+{
+    CUstream created = NULL;
+    const CUresult result = wf_cuda.cuStreamCreate(&created, CU_STREAM_NON_BLOCKING);
+    *stream = (wf_card_stream *)created;
+    return check(card, result);
+}
+
+static void stream_destroy(wf_card *card, wf_card_stream *stream)
+{
+    (void)card;
+    (void)wf_cuda.cuStreamDestroy((CUstream)stream);
+}
+
+static wf_card_result stream_finish(wf_card *card, wf_card_stream *stream)
+{
+    return check(card, wf_cuda.cuStreamSynchronize((CUstream)stream));
+}
+
+static wf_card_result stream_wait(wf_card *card, wf_card_stream *stream, wf_card_event *event)
+{
+    return check(card, wf_cuda.cuStreamWaitEvent((CUstream)stream, (CUevent)event, 0));
+}
+
+static wf_card_result event_create(wf_card *card, wf_card_event **event)
+{
+    CUevent created = NULL;
+    const CUresult result =
+        wf_cuda.cuEventCreate(&created, card->timed ? CU_EVENT_DEFAULT : CU_EVENT_DISABLE_TIMING);
+    *event = (wf_card_event *)created;
+    return check(card, result);
+}
+
+static void event_destroy(wf_card *card, wf_card_event *event)
+{
+    (void)card;
+    (void)wf_cuda.cuEventDestroy((CUevent)event);
+}
+
+static wf_card_result event_record(wf_card *card, wf_card_event *event, wf_card_stream *stream)
+{
+    return check(card, wf_cuda.cuEventRecord((CUevent)event, (CUstream)stream));
+}
+
+static wf_card_result event_query(wf_card *card, wf_card_event *event)
+{
+    return check(card, wf_cuda.cuEventQuery((CUevent)event));
+}
+
+static int64_t between(CUevent start, CUevent end)
+{
+    float milliseconds = 0;
+    (void)wf_cuda.cuEventElapsedTime(&milliseconds, start, end);
+    return (int64_t)((double)milliseconds * (double)WF_MILLISECOND);
+}
+
+static void event_times(wf_card *card, wf_card_event *start, wf_card_event *end, int64_t times[2])
+{
+    if (wf_now() - card->anchor_time > ANCHOR_LIFE)
+        drop_anchor(card);
+    times[1] = card->anchor_time + between(card->anchor, (CUevent)end);
+    times[0] = times[1] - between((CUevent)start, (CUevent)end);
+}
+
+static CUresult copy_row(const wf_card_copy *what, int64_t y, int64_t z, CUstream stream)
+{
+    char *const to = (char *)what->to + z * what->to_pitch[1] + y * what->to_pitch[0];
+    const char *const from =
+        (const char *)what->from + z * what->from_pitch[1] + y * what->from_pitch[0];
+    const size_t size = (size_t)what->width;
+    if (what->to_host)
+        return wf_cuda.cuMemcpyDtoHAsync(to, (uintptr_t)from, size, stream);
+    if (what->from_host)
+        return wf_cuda.cuMemcpyHtoDAsync((uintptr_t)to, from, size, stream);
+    return wf_cuda.cuMemcpyDtoDAsync((uintptr_t)to, (uintptr_t)from, size, stream);
+}
+
+static wf_card_result copy(wf_card *card, wf_card_stream *stream, const wf_card_copy *what)
+{
+    /* Rows further apart than the driver takes are few, since they are gigabytes apart. */
+    if (what->height * what->depth == 1 ||
+        wf_max(what->to_pitch[0], what->from_pitch[0]) > card->max_pitch) {
+        CUresult result = CUDA_SUCCESS;
+        for (int64_t row = 0; row < what->height * what->depth && result == CUDA_SUCCESS; row++)
+            result = copy_row(what, row % what->height, row / what->height, (CUstream)stream);
+        return check(card, result);
+    }
+    const CUDA_MEMCPY3D box = {
+        .srcMemoryType = what->from_host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE,
+        .srcHost = what->from,
+        .srcDevice = (uintptr_t)what->from,
+        .srcPitch = (size_t)what->from_pitch[0],
+        .srcHeight = (size_t)(what->from_pitch[1] / what->from_pitch[0]),
+        .dstMemoryType = what->to_host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE,
+        .dstHost = what->to,
+        .dstDevice = (uintptr_t)what->to,
+        .dstPitch = (size_t)what->to_pitch[0],
+        .dstHeight = (size_t)(what->to_pitch[1] / what->to_pitch[0]),
+        .WidthInBytes = (size_t)what->width,
+        .Height = (size_t)what->height,
+        .Depth = (size_t)what->depth,
+    };
+    return check(card, wf_cuda.cuMemcpy3DAsync(&box, (CUstream)stream));
+}
+
+static wf_card_result set(wf_card *card, wf_card_stream *stream, void *to, uint8_t byte,
+                          size_t size)
+{
+    return check(card, wf_cuda.cuMemsetD8Async((uintptr_t)to, byte, size, (CUstream)stream));
+}
+
+static wf_card_result module_load(wf_card *card, const void *code, void **module)
+{
+    CUmodule loaded = NULL;
+    const CUresult result = wf_cuda.cuModuleLoadData(&loaded, code);
+    *module = loaded;
+    return check(card, result);
+}
+
+static void module_unload(wf_card *card, void *module)
+{
+    (void)card;
+    (void)wf_cuda.cuModuleUnload(module);
+}
+
+static wf_card_result function(wf_card *card, void *module, const char *name, void **found)
+{
+    CUfunction entry = NULL;
+    const CUresult result = wf_cuda.cuModuleGetFunction(&entry, module, name);
+    *found = entry;
+    return check(card, result);
+}
+
+static wf_card_result launch(wf_card *card, wf_card_stream *stream, void *entry,
+                             const wf_card_launch *how)
+{
+    return check(card, wf_cuda.cuLaunchKernel(entry, how->grid[0], how->grid[1], 1, how->block[0],
+                                              how->block[1], 1, 0, (CUstream)stream,
+                                              how->parameters, NULL));
+}
+
+extern __attribute__((visibility("default"))) const wf_backend weft_backend;
+
+const wf_backend weft_backend = {
+    .version = WF_BACKEND_VERSION,
+    .error = wf_cuda_error,
+    .count = count,
+    .open = open_card,
+    .close = close_card,
+    .enter = enter,
+    .leave = leave,
+    .allocate = allocate,
+    .release = release,
+    .stream_create = stream_create,
+    .stream_destroy = stream_destroy,
+    .stream_finish = stream_finish,
+    .stream_wait = stream_wait,
+    .event_create = event_create,
+    .event_destroy = event_destroy,
+    .event_record = event_record,
+    .event_query = event_query,
+    .event_times = event_times,
+    .copy = copy,
+    .set = set,
+    .compiler = wf_cuda_compiler,
+    .compile = wf_cuda_compile,
+    .module_load = module_load,
+    .module_unload = module_unload,
+    .function = function,
+    .launch = launch,
+};

@@ -1,0 +1,42 @@
+/* The CUDA driver and NVRTC, loaded at run time so that their absence is a message. */
+#ifndef WF_DEVICE_CUDA_DRIVER_H
+#define WF_DEVICE_CUDA_DRIVER_H
+
+#include <cuda.h>
+#include <nvrtc.h>
+
+#include "util/basics.h"
+
+/* clang-format off */
+#define WF_DRIVER_CALLS(X)                                                                         \
+    X(cuInit) X(cuDriverGetVersion) X(cuGetErrorString) X(cuDeviceGetCount) X(cuDeviceGet)         \
+    X(cuDeviceGetName) X(cuDeviceGetAttribute) X(cuDeviceTotalMem) X(cuDevicePrimaryCtxRetain)     \
+    X(cuDevicePrimaryCtxRelease) X(cuCtxGetCurrent) X(cuCtxSetCurrent) X(cuMemAlloc) X(cuMemFree)  \
+    X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamQuery) X(cuStreamSynchronize)                   \
+    X(cuStreamWaitEvent) X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord) X(cuEventQuery)       \
+    X(cuEventSynchronize) X(cuEventElapsedTime) X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync)          \
+    X(cuMemcpyDtoDAsync) X(cuMemcpy3DAsync) X(cuMemsetD8Async) X(cuModuleLoadData)                 \
+    X(cuModuleUnload) X(cuModuleGetFunction) X(cuLaunchKernel)
+
+#define WF_NVRTC_CALLS(X)                                                                          \
+    X(nvrtcVersion) X(nvrtcGetErrorString) X(nvrtcCreateProgram) X(nvrtcDestroyProgram)            \
+    X(nvrtcCompileProgram) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize)    \
+    X(nvrtcGetCUBIN)
+/* clang-format on */
+
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator */
+#define WF_CALL_MEMBER(name) __typeof__(name) *name;
+
+extern struct wf_cuda_calls {
+    WF_DRIVER_CALLS(WF_CALL_MEMBER)
+    WF_NVRTC_CALLS(WF_CALL_MEMBER)
+} wf_cuda;
+
+/* On failure they leave the reason in wf_cuda_error. */
+bool wf_cuda_load_driver(void);
+bool wf_cuda_load_compiler(void);
+
+const char *wf_cuda_error(void);
+WF_PRINTF(1, 2) void wf_cuda_say(const char *format, ...);
+
+#endif

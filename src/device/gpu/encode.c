@@ -1,0 +1,227 @@
+/* From operations to the back end's calls. */
+#include <stdio.h>
+#include <string.h>
+
+#include "device/gpu/state.h"
+#include "device/host.h"
+#include "util/error.h"
+
+enum { MOST_GRID_ROWS = 65535, MOST_MOVE_BLOCKS = 1 << 16 };
+
+static void count(wf_gpu *gpu, wf_tally which, int64_t amount)
+{
+    /* Relaxed: read after a wait, which orders it. */
+    atomic_fetch_add_explicit(&gpu->tally[which], amount, memory_order_relaxed);
+}
+
+static weft_status launch(wf_gpu *gpu, wf_card_stream *stream, void *function,
+                          const wf_card_launch *how)
+{
+    return wf_gpu_check(gpu, gpu->backend->launch(gpu->card, stream, function, how));
+}
+
+/* The shape of a thread block depends only on the cut and on dimensions that chunks leave whole,
+ * so a reduction's order is the same however the launch was split. */
+static wf_card_launch shape_of(const wf_kernel_op *op)
+{
+    const int32_t last = op->range.rank - 1;
+    const int64_t columns =
+        op->reduces && op->cut.dim == last ? op->cut.step : wf_box_extent(&op->range, last);
+    uint32_t width = WF_BLOCK_THREADS;
+    while (last > 0 && width / 2 >= columns)
+        width /= 2;
+    wf_card_launch how = {{1, 1}, {width, WF_BLOCK_THREADS / width}, NULL};
+    if (op->reduces) {
+        how.grid[0] = (uint32_t)wf_cut_count(op->cut, &op->range);
+        return how;
+    }
+    /* The kernel loops over what a grid of the largest size leaves. */
+    const int64_t across = (int64_t)width * (last ? 1 : op->unroll);
+    const int64_t down = (int64_t)how.block[1] * op->unroll;
+    how.grid[0] = (uint32_t)wf_min(wf_divide_up(columns, across), INT32_MAX);
+    if (last)
+        how.grid[1] = (uint32_t)wf_min(wf_divide_up(wf_box_volume(&op->range) / columns, down),
+                                       MOST_GRID_ROWS);
+    return how;
+}
+
+static weft_status encode_kernel(wf_gpu *gpu, const wf_kernel_op *op, wf_card_stream *stream)
+{
+    const int32_t rank = op->range.rank;
+    int64_t range[2 + 2 * WEFT_MAX_RANK] = {op->cut.dim, op->cut.step};
+    for (int32_t d = 0; d < rank; d++) {
+        range[2 + d] = op->range.dim[d].lo;
+        range[2 + rank + d] = wf_box_extent(&op->range, d);
+    }
+    void *parameters[2 + WF_MAX_PARAMETERS] = {range, op->args};
+    uint32_t filled = 2;
+    for (uint32_t k = 0; k < op->kernel->parameter_count; k++)
+        if (op->kernel->parameters[k].role != WEFT_ROLE_VALUE_)
+            parameters[filled++] = (char *)op->args + op->kernel->parameters[k].offset;
+
+    wf_card_launch how = shape_of(op);
+    how.parameters = parameters;
+    WF_TRY(launch(gpu, stream, op->function, &how));
+    count(gpu, WF_LAUNCHES, 1);
+    return WEFT_OK;
+}
+
+static weft_status launch_builtin(wf_gpu *gpu, wf_card_stream *stream, const char *name,
+                                  int64_t blocks, void **parameters)
+{
+    void *function = NULL;
+    WF_TRY(wf_gpu_builtin(gpu, name, &function));
+    const wf_card_launch how = {{(uint32_t)blocks, 1}, {WF_BLOCK_THREADS, 1}, parameters};
+    return launch(gpu, stream, function, &how);
+}
+
+static weft_status encode_merge(wf_gpu *gpu, wf_merge_op *op, wf_card_stream *stream)
+{
+    static const char *const types[][2] = {[WEFT_KIND_SIGNED_] = {"int32_t", "int64_t"},
+                                           [WEFT_KIND_UNSIGNED_] = {"uint32_t", "uint64_t"},
+                                           [WEFT_KIND_FLOAT_] = {"float", "double"}};
+    const weft_type *const type = &op->parameter->type;
+    char name[48];
+    (void)snprintf(name, sizeof name, "weft_merge_%u_%s", op->parameter->role - WEFT_ROLE_SUM_,
+                   types[type->kind_][type->size == sizeof(int64_t)]);
+    void *parameters[] = {(void *)&op->result, (void *)&op->partials, &op->count};
+    return launch_builtin(gpu, stream, name, 1, parameters);
+}
+
+/* The last dimension of `move` counts bytes on entry, and `period` too. */
+static weft_status launch_move(wf_gpu *gpu, wf_device_move move, wf_card_stream *stream)
+{
+    const int64_t last = move.rank - 1;
+    uint64_t bits = (uintptr_t)move.to | (uintptr_t)move.from | (uint64_t)move.extent[last] |
+                    (uint64_t)move.period;
+    for (int64_t d = 0; d < last; d++)
+        bits |= (uint64_t)move.to_stride[d] | (uint64_t)move.from_stride[d];
+    const int64_t word = bits % 16 == 0 ? 16 : bits % 4 == 0 ? 4 : 1;
+    move.extent[last] /= word;
+    move.period /= word;
+    move.to_stride[last] = move.from_stride[last] = word;
+    move.words = 1;
+    for (int64_t d = 0; d <= last; d++)
+        move.words *= move.extent[d];
+
+    char name[32];
+    (void)snprintf(name, sizeof name, "weft_move_%d", (int)word);
+    void *parameters[] = {&move};
+    return launch_builtin(gpu, stream, name,
+                          wf_min(wf_divide_up(move.words, WF_BLOCK_THREADS), MOST_MOVE_BLOCKS),
+                          parameters);
+}
+
+static weft_status move_by_kernel(wf_gpu *gpu, const wf_move_op *op, wf_card_stream *stream)
+{
+    wf_device_move move = {.to = op->to, .from = op->from, .rank = op->shape.rank};
+    for (int32_t d = 0; d < op->shape.rank; d++) {
+        move.extent[d] = op->shape.dim[d].hi;
+        move.to_stride[d] = op->to_stride[d];
+        move.from_stride[d] = op->from_stride[d];
+    }
+    const int64_t size = op->element_size;
+    if (op->from || size <= WF_PATTERN_BYTES) {
+        move.extent[move.rank - 1] *= size;
+        /* Repeating a small element lets the kernel store wider words. */
+        for (; !op->from && (!move.period || move.period % 16) &&
+               move.period + size <= WF_PATTERN_BYTES;
+             move.period += size)
+            memcpy(move.pattern + move.period, op->element, (size_t)size);
+        return launch_move(gpu, move, stream);
+    }
+    /* A larger element goes in pieces, each a further dimension. */
+    move.rank++;
+    for (int64_t at = 0; at < size; at += WF_PATTERN_BYTES) {
+        move.to = op->to + at;
+        move.period = move.extent[move.rank - 1] = wf_min(size - at, WF_PATTERN_BYTES);
+        memcpy(move.pattern, op->element + at, (size_t)move.period);
+        WF_TRY(launch_move(gpu, move, stream));
+    }
+    return WEFT_OK;
+}
+
+/* One call covers the last three dimensions. */
+static weft_status move_by_copies(wf_gpu *gpu, const wf_move_op *op, wf_card_stream *stream)
+{
+    const int32_t last = op->shape.rank - 1;
+    wf_card_copy copy = {.to_host = op->purpose == WF_DOWN, .from_host = op->purpose == WF_UP};
+    copy.width = op->shape.dim[last].hi * op->element_size;
+    copy.height = last > 0 ? op->shape.dim[last - 1].hi : 1;
+    copy.depth = last > 1 ? op->shape.dim[last - 2].hi : 1;
+    copy.to_pitch[0] = last > 0 ? op->to_stride[last - 1] : copy.width;
+    copy.from_pitch[0] = last > 0 ? op->from_stride[last - 1] : copy.width;
+    copy.to_pitch[1] = last > 1 ? op->to_stride[last - 2] : copy.to_pitch[0] * copy.height;
+    copy.from_pitch[1] = last > 1 ? op->from_stride[last - 2] : copy.from_pitch[0] * copy.height;
+
+    int64_t at[WEFT_MAX_RANK] = {0};
+    do {
+        int64_t to = 0;
+        int64_t from = 0;
+        wf_move_offsets(op, at, &to, &from);
+        copy.to = op->to + to;
+        copy.from = op->from + from;
+        WF_TRY(wf_gpu_check(gpu, gpu->backend->copy(gpu->card, stream, &copy)));
+    } while (weft_next_row_(at, &op->shape, last - 1));
+    return WEFT_OK;
+}
+
+static weft_status encode_move(wf_gpu *gpu, const wf_move_op *op, wf_card_stream *stream)
+{
+    if (op->shape.rank == 1 && op->from)
+        return move_by_copies(gpu, op, stream);
+    if (op->shape.rank == 1 && wf_move_is_uniform(op))
+        return wf_gpu_check(gpu,
+                            gpu->backend->set(gpu->card, stream, op->to, (uint8_t)op->element[0],
+                                              (size_t)wf_move_bytes(op)));
+    return move_by_kernel(gpu, op, stream);
+}
+
+static weft_status encode_transfer(wf_gpu *gpu, const wf_move_op *op, wf_card_stream *stream)
+{
+    static const wf_tally tallies[] = {
+        [WF_UP] = WF_BYTES_UP, [WF_DOWN] = WF_BYTES_DOWN, [WF_PEER] = WF_BYTES_PEER};
+    WF_TRY(move_by_copies(gpu, op, stream));
+    count(gpu, tallies[op->purpose], wf_move_bytes(op));
+    return WEFT_OK;
+}
+
+/* On a sim stream. Only now is it known whether the bodies before this one failed. */
+static void run_host_code(void *device, void *work)
+{
+    wf_gpu *const gpu = device;
+    wf_op *const op = work;
+    if (gpu->config.observer->skips(gpu->config.observer->self, op))
+        return;
+    const weft_status status = wf_host_run(op);
+    if (status != WEFT_OK)
+        wf_gpu_fail(gpu, op, status);
+    if (op->kind == WF_OP_KERNEL)
+        count(gpu, WF_LAUNCHES, 1);
+}
+
+weft_status wf_gpu_encode(wf_gpu *gpu, wf_op *op, wf_card_stream *stream)
+{
+    if (op->kind == WF_OP_TRANSFER)
+        return encode_transfer(gpu, op->payload, stream);
+    if (gpu->backend->call)
+        return wf_gpu_check(gpu,
+                            gpu->backend->call(gpu->card, stream, run_host_code, gpu, op,
+                                               op->kind == WF_OP_TASK || op->kind == WF_OP_KERNEL));
+    if (gpu->config.observer->skips(gpu->config.observer->self, op))
+        return WEFT_OK;
+    if (wf_gpu_fault(gpu))
+        return wf_gpu_check(gpu, WF_CARD_LOST);
+    switch (op->kind) {
+    case WF_OP_TASK:
+        return wf_task_call(op->payload, stream);
+    case WF_OP_KERNEL:
+        return encode_kernel(gpu, op->payload, stream);
+    case WF_OP_MERGE:
+        return encode_merge(gpu, op->payload, stream);
+    case WF_OP_MOVE:
+        return encode_move(gpu, op->payload, stream);
+    default:
+        return WEFT_OK;
+    }
+}

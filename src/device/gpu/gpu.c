@@ -1,0 +1,152 @@
+/* A device's life, its memory and its faults. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "device/gpu/state.h"
+#include "util/error.h"
+
+static char unknown_fault[] = "the reason was lost";
+
+weft_status wf_gpu_check(wf_gpu *gpu, wf_card_result result)
+{
+    if (result == WF_CARD_OK)
+        return WEFT_OK;
+    if (result != WF_CARD_LOST)
+        return wf_fail(result == WF_CARD_FULL ? WEFT_ERR_NO_MEMORY : WEFT_ERR_DEVICE, "%s: %s",
+                       gpu->config.name, gpu->backend->error());
+    if (!wf_gpu_fault(gpu)) {
+        char *none = NULL;
+        char *const why = strdup(gpu->backend->error());
+        if (!atomic_compare_exchange_strong(&gpu->fault, &none, why ? why : unknown_fault))
+            free(why);
+    }
+    return wf_fail(WEFT_ERR_DEVICE, "%s has faulted: %s", gpu->config.name, wf_gpu_fault(gpu));
+}
+
+void wf_gpu_fail(wf_gpu *gpu, wf_op *op, weft_status status)
+{
+    wf_span span;
+    wf_op_describe(op, &span);
+    if (status != WEFT_ERR_TASK)
+        wf_say("%s '%s' failed: %s", span.category, span.name, wf_message());
+    gpu->config.observer->fail(gpu->config.observer->self, op, status);
+}
+
+static weft_status start(wf_gpu *gpu)
+{
+    const wf_options *const options = gpu->config.options;
+    const wf_card_config config = {gpu->config.ordinal,    gpu->config.trace != NULL,
+                                   options->sim_bandwidth, options->sim_fault,
+                                   wf_gpu_progress,        gpu};
+    WF_TRY(wf_gpu_check(gpu, gpu->backend->open(&config, &gpu->card, &gpu->info)));
+
+    weft_status status = WEFT_OK;
+    void *const previous = gpu->backend->enter(gpu->card);
+    while (status == WEFT_OK && gpu->stream_count <= WF_FIRST_COMPUTE)
+        status = wf_stream_add(gpu);
+    gpu->backend->leave(gpu->card, previous);
+    WF_TRY(status);
+
+    for (wf_courier *courier = gpu->couriers; courier < gpu->couriers + WF_COURIERS; courier++) {
+        WF_TRY(wf_thread_start(&courier->thread, "weft-courier", wf_courier_main, courier));
+        courier->started = true;
+    }
+    WF_TRY(wf_thread_start(&gpu->poller, "weft-poller", wf_poller_main, gpu));
+    gpu->poller_started = true;
+    return WEFT_OK;
+}
+
+weft_status wf_gpu_open(const wf_gpu_config *config, wf_gpu **opened)
+{
+    wf_gpu *const gpu = calloc(1, sizeof *gpu);
+    if (!gpu)
+        return wf_no_memory();
+    gpu->config = *config;
+    gpu->backend = config->backend;
+    (void)pthread_mutex_init(&gpu->lock, NULL);
+    (void)pthread_mutex_init(&gpu->compile_lock, NULL);
+    (void)pthread_cond_init(&gpu->wanted, NULL);
+    for (int32_t k = 0; k < WF_COURIERS; k++) {
+        gpu->couriers[k].gpu = gpu;
+        (void)pthread_cond_init(&gpu->couriers[k].filled, NULL);
+    }
+    const weft_status status = start(gpu);
+    if (status != WEFT_OK) {
+        wf_gpu_stop(gpu);
+        wf_gpu_free(gpu);
+        return status;
+    }
+    *opened = gpu;
+    return WEFT_OK;
+}
+
+void wf_gpu_stop(wf_gpu *gpu)
+{
+    (void)pthread_mutex_lock(&gpu->lock);
+    gpu->stopping = true;
+    (void)pthread_cond_signal(&gpu->wanted);
+    for (int32_t k = 0; k < WF_COURIERS; k++)
+        (void)pthread_cond_signal(&gpu->couriers[k].filled);
+    (void)pthread_mutex_unlock(&gpu->lock);
+
+    if (gpu->poller_started)
+        (void)pthread_join(gpu->poller, NULL);
+    for (int32_t k = 0; k < WF_COURIERS; k++)
+        if (gpu->couriers[k].started)
+            (void)pthread_join(gpu->couriers[k].thread, NULL);
+    if (!gpu->card)
+        return;
+    void *const previous = gpu->backend->enter(gpu->card);
+    for (uint32_t k = 0; k < gpu->stream_count; k++)
+        gpu->backend->stream_destroy(gpu->card, gpu->streams[k].handle);
+    gpu->backend->leave(gpu->card, previous);
+}
+
+void wf_gpu_free(wf_gpu *gpu)
+{
+    if (gpu->card) {
+        void *const previous = gpu->backend->enter(gpu->card);
+        wf_streams_free(gpu);
+        wf_programs_free(gpu);
+        gpu->backend->leave(gpu->card, previous);
+        gpu->backend->close(gpu->card);
+    }
+    for (int32_t k = 0; k < WF_COURIERS; k++)
+        (void)pthread_cond_destroy(&gpu->couriers[k].filled);
+    (void)pthread_cond_destroy(&gpu->wanted);
+    (void)pthread_mutex_destroy(&gpu->compile_lock);
+    (void)pthread_mutex_destroy(&gpu->lock);
+    if (gpu->fault != unknown_fault)
+        free(gpu->fault);
+    free(gpu);
+}
+
+const wf_card_info *wf_gpu_info(const wf_gpu *gpu)
+{
+    return &gpu->info;
+}
+
+const char *wf_gpu_fault(const wf_gpu *gpu)
+{
+    return atomic_load(&gpu->fault);
+}
+
+int64_t wf_gpu_tally(const wf_gpu *gpu, wf_tally which)
+{
+    return atomic_load(&gpu->tally[which]);
+}
+
+weft_status wf_gpu_allocate(wf_gpu *gpu, size_t size, void **memory)
+{
+    void *const previous = gpu->backend->enter(gpu->card);
+    const weft_status status = wf_gpu_check(gpu, gpu->backend->allocate(gpu->card, size, memory));
+    gpu->backend->leave(gpu->card, previous);
+    return status;
+}
+
+void wf_gpu_release(wf_gpu *gpu, void *memory, size_t size)
+{
+    void *const previous = gpu->backend->enter(gpu->card);
+    gpu->backend->release(gpu->card, memory, size);
+    gpu->backend->leave(gpu->card, previous);
+}

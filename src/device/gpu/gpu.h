@@ -1,0 +1,54 @@
+/* A device with streams and a memory of its own: all that CUDA, HIP and sim share.
+ *
+ * An operation is submitted once each predecessor has finished or, unless it is a transfer, has
+ * been issued to this device; stream order and events do the rest. Nothing looks at the device
+ * until someone asks. Call nothing here under the graph's lock, except what says so. */
+#ifndef WF_DEVICE_GPU_H
+#define WF_DEVICE_GPU_H
+
+#include "codegen/source.h"
+#include "device/backend.h"
+#include "device/op.h"
+
+typedef struct wf_gpu wf_gpu;
+
+typedef enum { WF_LAUNCHES, WF_BYTES_UP, WF_BYTES_DOWN, WF_BYTES_PEER, WF_TALLY_COUNT } wf_tally;
+
+typedef struct {
+    const wf_backend *backend;
+    const wf_options *options;
+    const wf_observer *observer;
+    wf_trace *trace;
+    const char *name;
+    int32_t ordinal;
+    uint8_t index;
+} wf_gpu_config;
+
+/* What `config` points to must outlive the device. */
+weft_status wf_gpu_open(const wf_gpu_config *config, wf_gpu **gpu);
+
+/* All work must have finished. Stop every device before freeing any, since one device's threads
+ * may still be returning from a call on another. */
+void wf_gpu_stop(wf_gpu *gpu);
+void wf_gpu_free(wf_gpu *gpu);
+
+/* These three may be called under any lock. The fault is NULL while the device is sound. */
+const wf_card_info *wf_gpu_info(const wf_gpu *gpu);
+const char *wf_gpu_fault(const wf_gpu *gpu);
+int64_t wf_gpu_tally(const wf_gpu *gpu, wf_tally which);
+
+weft_status wf_gpu_allocate(wf_gpu *gpu, size_t size, void **memory);
+void wf_gpu_release(wf_gpu *gpu, void *memory, size_t size);
+
+/* Sets `function`, `unroll` and `tiny` for a launch of `range`, compiling if need be. */
+weft_status wf_gpu_prepare(wf_gpu *gpu, wf_kernel_op *launch, bool aliased);
+
+void wf_gpu_submit(wf_gpu *gpu, wf_op *op);
+
+/* Has the device's own thread poll until the mark is reached. */
+void wf_gpu_want(wf_gpu *gpu, wf_mark mark);
+
+/* Finishes what has completed. Repeated, it gets to `mark`, which may be 0 for none. */
+void wf_gpu_poll(wf_gpu *gpu, wf_mark mark);
+
+#endif

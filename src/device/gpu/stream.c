@@ -1,0 +1,193 @@
+/* Streams and events: what has been issued, and what has finished. */
+#include <stdlib.h>
+
+#include "device/gpu/state.h"
+#include "util/error.h"
+
+static wf_stream_entry *entry_at(const wf_stream *stream, uint64_t position)
+{
+    return &stream->ring[position % WF_STREAM_DEPTH];
+}
+
+weft_status wf_stream_add(wf_gpu *gpu)
+{
+    static const char *const names[] = {"up", "down", "small copies"};
+    const uint32_t index = gpu->stream_count;
+    wf_stream *const stream = &gpu->streams[index];
+    stream->ring = malloc(WF_STREAM_DEPTH * sizeof *stream->ring);
+    if (!stream->ring)
+        return wf_no_memory();
+    const wf_card_result result = gpu->backend->stream_create(gpu->card, &stream->handle);
+    if (result != WF_CARD_OK) {
+        free(stream->ring);
+        return wf_gpu_check(gpu, result);
+    }
+    wf_trace *const trace = gpu->config.trace;
+    stream->row =
+        index < WF_FIRST_COMPUTE
+            ? wf_trace_add_row(trace, "%s %s", gpu->config.name, names[index])
+            : wf_trace_add_row(trace, "%s compute %u", gpu->config.name, index - WF_FIRST_COMPUTE);
+    gpu->stream_count++;
+    return WEFT_OK;
+}
+
+void wf_streams_free(wf_gpu *gpu)
+{
+    for (uint32_t k = 0; k < gpu->stream_count; k++)
+        free(gpu->streams[k].ring);
+    while (gpu->spare_count)
+        gpu->backend->event_destroy(gpu->card, gpu->spare_events[--gpu->spare_count]);
+    free(gpu->spare_events);
+}
+
+static void give_back(wf_gpu *gpu, wf_card_event *event)
+{
+    if (event)
+        gpu->spare_events[gpu->spare_count++] = event;
+}
+
+/* The list of spares always has room for every event, so that giving one back cannot fail. */
+static wf_card_event *take_event(wf_gpu *gpu)
+{
+    if (gpu->spare_count)
+        return gpu->spare_events[--gpu->spare_count];
+    wf_card_event **const spares =
+        realloc(gpu->spare_events, (gpu->event_count + 1) * sizeof(wf_card_event *));
+    if (!spares)
+        return NULL;
+    gpu->spare_events = spares;
+    wf_card_event *event = NULL;
+    if (gpu->backend->event_create(gpu->card, &event) != WF_CARD_OK)
+        return NULL;
+    gpu->event_count++;
+    return event;
+}
+
+/* Records an event now. NULL means that none could be had. */
+wf_card_event *wf_stream_mark(wf_gpu *gpu, wf_stream *stream)
+{
+    wf_card_event *const event = take_event(gpu);
+    if (!event || gpu->backend->event_record(gpu->card, event, stream->handle) == WF_CARD_OK)
+        return event;
+    give_back(gpu, event);
+    return NULL;
+}
+
+/* The slow way to keep the order when events fail. */
+static void drain(wf_gpu *gpu, wf_stream *stream)
+{
+    stream->drained_result = gpu->backend->stream_finish(gpu->card, stream->handle);
+    stream->drained = stream->issued;
+    (void)wf_gpu_check(gpu, stream->drained_result);
+}
+
+void wf_stream_record_tail(wf_gpu *gpu, wf_stream *stream)
+{
+    if (stream->recorded == stream->issued)
+        return;
+    wf_card_event *const event = wf_stream_mark(gpu, stream);
+    entry_at(stream, stream->issued)->end = event;
+    stream->recorded = stream->issued;
+    if (!event)
+        drain(gpu, stream);
+}
+
+/* The first position from `position` on that has an event. There must be one. */
+static uint64_t next_event(const wf_stream *stream, uint64_t position)
+{
+    while (!entry_at(stream, position)->end)
+        position++;
+    return position;
+}
+
+void wf_stream_follow(wf_gpu *gpu, wf_stream *stream, const uint64_t after[WF_MAX_STREAMS])
+{
+    for (uint32_t k = 0; k < gpu->stream_count; k++) {
+        wf_stream *const other = &gpu->streams[k];
+        if (other == stream || after[k] <= other->done || after[k] <= stream->awaited[k])
+            continue;
+        /* An event recorded after the wait would make earlier work seem to depend on it. */
+        wf_stream_record_tail(gpu, stream);
+        if (after[k] > other->recorded)
+            wf_stream_record_tail(gpu, other);
+        if (after[k] <= other->drained)
+            continue;
+        stream->awaited[k] = next_event(other, after[k]);
+        wf_card_event *const event = entry_at(other, stream->awaited[k])->end;
+        if (gpu->backend->stream_wait(gpu->card, stream->handle, event) != WF_CARD_OK)
+            drain(gpu, other);
+    }
+}
+
+void wf_stream_want(wf_gpu *gpu, wf_stream *stream, uint64_t position)
+{
+    if (position <= stream->wanted || position <= stream->done)
+        return;
+    if (position > stream->recorded)
+        wf_stream_record_tail(gpu, stream);
+    stream->wanted = position;
+    (void)pthread_cond_signal(&gpu->wanted);
+}
+
+bool wf_streams_wanted(const wf_gpu *gpu)
+{
+    for (uint32_t k = 0; k < gpu->stream_count; k++)
+        if (gpu->streams[k].wanted > gpu->streams[k].done)
+            return true;
+    return false;
+}
+
+static void trace(wf_gpu *gpu, const wf_stream *stream, const wf_stream_entry *entry)
+{
+    wf_span span;
+    if (!entry->start || !entry->end || !wf_op_describe(entry->op, &span))
+        return;
+    int64_t times[2];
+    gpu->backend->event_times(gpu->card, entry->start, entry->end, times);
+    span.start = times[0];
+    span.end = times[1];
+    wf_trace_record(stream->row, &span);
+}
+
+static void retire(wf_gpu *gpu, wf_stream *stream, uint64_t last, wf_card_result result,
+                   wf_work_list *finished)
+{
+    while (stream->done < last) {
+        const wf_stream_entry *const entry = entry_at(stream, ++stream->done);
+        if (result == WF_CARD_OK)
+            trace(gpu, stream, entry);
+        else
+            wf_gpu_fail(gpu, entry->op, wf_gpu_check(gpu, result));
+        give_back(gpu, entry->start);
+        give_back(gpu, entry->end);
+        wf_work_push(finished, &entry->op->work);
+        gpu->room_made = true;
+    }
+    if (stream->recorded < stream->done)
+        stream->recorded = stream->done;
+}
+
+static void collect(wf_gpu *gpu, wf_stream *stream, wf_work_list *finished)
+{
+    retire(gpu, stream, stream->drained, stream->drained_result, finished);
+    for (int32_t passed = 0; stream->done < stream->recorded; passed++) {
+        /* With several events passed, one look at the newest may settle all the rest. */
+        if (passed == 2 && gpu->backend->event_query(
+                               gpu->card, entry_at(stream, stream->recorded)->end) == WF_CARD_OK) {
+            retire(gpu, stream, stream->recorded, WF_CARD_OK, finished);
+            return;
+        }
+        const uint64_t position = next_event(stream, stream->done + 1);
+        const wf_card_result result =
+            gpu->backend->event_query(gpu->card, entry_at(stream, position)->end);
+        if (result == WF_CARD_PENDING)
+            return;
+        retire(gpu, stream, position, result, finished);
+    }
+}
+
+void wf_streams_collect(wf_gpu *gpu, wf_work_list *finished)
+{
+    for (uint32_t k = 0; k < gpu->stream_count; k++)
+        collect(gpu, &gpu->streams[k], finished);
+}

@@ -1,0 +1,128 @@
+#include "device/op.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/error.h"
+
+enum { VIEWS_ON_STACK = 16 };
+
+static _Thread_local int32_t task_depth;
+
+bool wf_inside_task(void)
+{
+    return task_depth > 0;
+}
+
+static const int64_t *unpack_view(const int64_t *words, weft_view *view)
+{
+    static const weft_view ones = {NULL, 0, {1, 1, 1, 1, 1, 1}, {1, 1, 1, 1, 1, 1}};
+    *view = ones;
+    memcpy(&view->ptr, words++, sizeof view->ptr);
+    view->rank = (int32_t)*words++;
+    view->extent[0] = *words++;
+    for (int32_t d = 1; d < view->rank; d++) {
+        view->extent[d] = *words++;
+        view->stride[d - 1] = *words++;
+    }
+    return words;
+}
+
+weft_status wf_task_call(const wf_task_op *task, void *stream)
+{
+    const char *const name = (const char *)task + task->name_at;
+    weft_view few[VIEWS_ON_STACK];
+    weft_view *const views =
+        task->view_count <= VIEWS_ON_STACK ? few : calloc(task->view_count, sizeof *views);
+    if (!views)
+        return wf_fail(WEFT_ERR_NO_MEMORY, "task '%s': out of host memory", name);
+    const int64_t *words = task->views;
+    for (size_t k = 0; k < task->view_count; k++)
+        words = unpack_view(words, &views[k]);
+
+    const weft_frame frame = {views, task->args_at ? (const char *)task + task->args_at : NULL,
+                              stream, task->view_count};
+    task_depth++;
+    const int code = task->body(&frame);
+    task_depth--;
+    if (views != few)
+        free(views);
+    return code ? wf_fail(WEFT_ERR_TASK, "task '%s' failed with code %d", name, code) : WEFT_OK;
+}
+
+void wf_move_lay_out(wf_move_op *move, const weft_box *box, const int64_t *to_stride,
+                     const int64_t *from_stride)
+{
+    move->shape = (weft_box){.rank = box->rank};
+    for (int32_t d = 0; d < box->rank; d++) {
+        move->shape.dim[d].hi = wf_box_extent(box, d);
+        move->to_stride[d] = to_stride[d] * move->element_size;
+        move->from_stride[d] = from_stride ? from_stride[d] * move->element_size : 0;
+    }
+    int32_t kept = 0;
+    for (int32_t d = 1; d < move->shape.rank; d++) {
+        const int64_t outer = move->shape.dim[kept].hi;
+        const int64_t inner = move->shape.dim[d].hi;
+        if (inner == 1 && d < move->shape.rank - 1)
+            continue;
+        if (outer == 1 || (move->to_stride[kept] == inner * move->to_stride[d] &&
+                           move->from_stride[kept] == inner * move->from_stride[d]))
+            move->shape.dim[kept].hi = outer * inner;
+        else
+            move->shape.dim[++kept].hi = inner;
+        move->to_stride[kept] = move->to_stride[d];
+        move->from_stride[kept] = move->from_stride[d];
+    }
+    move->shape.rank = kept + 1;
+}
+
+void wf_move_offsets(const wf_move_op *move, const int64_t *at, int64_t *to, int64_t *from)
+{
+    *to = 0;
+    *from = 0;
+    for (int32_t d = 0; d < move->shape.rank; d++) {
+        *to += at[d] * move->to_stride[d];
+        *from += at[d] * move->from_stride[d];
+    }
+}
+
+bool wf_move_is_uniform(const wf_move_op *move)
+{
+    return memcmp(move->element, move->element + 1, (size_t)move->element_size - 1) == 0;
+}
+
+bool wf_op_describe(const wf_op *op, wf_span *span)
+{
+    static const char *const purposes[] = {
+        [WF_FILL] = "fill",   [WF_COPY] = "copy",   [WF_ZERO] = "zero",     [WF_POISON] = "poison",
+        [WF_LOCAL] = "local", [WF_UP] = "transfer", [WF_DOWN] = "transfer", [WF_PEER] = "transfer"};
+    const wf_task_op *const task = op->payload;
+    const wf_kernel_op *const launch = op->payload;
+    const wf_merge_op *const merge = op->payload;
+    const wf_move_op *const move = op->payload;
+    *span = (wf_span){.name = "join", .category = "join", .failed = op->failed};
+    switch (op->kind) {
+    case WF_OP_TASK:
+        span->name = (const char *)task + task->name_at;
+        span->category = "task";
+        break;
+    case WF_OP_KERNEL:
+        span->name = launch->kernel->name;
+        span->category = "kernel";
+        span->iterations = wf_box_volume(&launch->range);
+        break;
+    case WF_OP_MERGE:
+        span->name = merge->kernel->name;
+        span->category = "merge";
+        break;
+    case WF_OP_MOVE:
+    case WF_OP_TRANSFER:
+        span->name = move->name;
+        span->category = purposes[move->purpose];
+        span->bytes = wf_move_bytes(move);
+        return move->purpose != WF_POISON && !op->skipped;
+    default:
+        return false;
+    }
+    return !op->skipped;
+}

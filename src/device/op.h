@@ -1,0 +1,174 @@
+/* Operations: what devices run, and how they tell the graph about it. */
+#ifndef WF_DEVICE_OP_H
+#define WF_DEVICE_OP_H
+
+#include <stdatomic.h>
+#include <weft/detail/launch.h>
+#include <weft/task.h>
+
+#include "region/box.h"
+#include "trace/trace.h"
+#include "workers/work.h"
+
+enum { WF_HOST = 0, WF_MAX_DEVICES = 128, WF_MAX_STREAMS = 11, WF_MAX_PARAMETERS = 32 };
+
+typedef enum {
+    WF_OP_JOIN, /* does nothing */
+    WF_OP_HOLD, /* finished from outside, as a map is */
+    WF_OP_FREE, /* wf_free_op */
+    WF_OP_TASK,
+    WF_OP_KERNEL,
+    WF_OP_MERGE,
+    WF_OP_MOVE,     /* wf_move_op, inside one memory */
+    WF_OP_TRANSFER, /* wf_move_op, between two */
+} wf_op_kind;
+
+/* A place in one of a device's streams: reached when the operation there has finished. */
+typedef uint64_t wf_mark;
+
+static inline wf_mark wf_mark_at(uint32_t device, uint32_t stream, uint64_t position)
+{
+    return position << 16 | stream << 8 | device;
+}
+
+static inline uint32_t wf_mark_device(wf_mark mark)
+{
+    return mark & 0xff;
+}
+
+static inline uint32_t wf_mark_stream(wf_mark mark)
+{
+    return mark >> 8 & 0xff;
+}
+
+static inline uint64_t wf_mark_position(wf_mark mark)
+{
+    return mark >> 16;
+}
+
+typedef struct {
+    wf_work work;
+    void *payload;
+    uint64_t id;
+    _Atomic wf_mark mark; /* set when it is issued */
+    uint8_t kind, device;
+    bool skipped, failed;
+} wf_op;
+
+static inline wf_op *wf_op_of(wf_work *work)
+{
+    return (wf_op *)(void *)work;
+}
+
+/* Once `finished` is called the operation may be reused, even before `issued` is: hence the id. */
+typedef struct {
+    void *self;
+    void (*admit)(void *self, wf_op *op);
+    /* Sets op->skipped, and gives it, when an input is spoiled. Its producers must have run. */
+    bool (*skips)(void *self, wf_op *op);
+    /* Raises after[s] to the last position in stream s that the operation must follow. */
+    void (*follows)(void *self, const wf_op *op, uint64_t after[WF_MAX_STREAMS]);
+    void (*fail)(void *self, wf_op *op, weft_status status); /* with the thread's message */
+    void (*issued)(void *self, uint64_t id);
+    void (*finished)(void *self, wf_op *op);
+} wf_observer;
+
+typedef struct {
+    void (*release)(void *memory, size_t size);
+    void *memory;
+    size_t size;
+} wf_free_op;
+
+/* Followed by the views, the arguments and the name. Views are packed, because a whole weft_view
+ * would be two more cache lines to cross between cores. */
+typedef struct {
+    weft_body *body;
+    size_t view_count, args_at, name_at; /* args_at is 0 for none */
+    int64_t views[]; /* each: pointer, rank, extents, all strides but the last */
+} wf_task_op;
+
+static inline size_t wf_view_words(int32_t rank)
+{
+    return 2 * (size_t)rank + 1;
+}
+
+/* With reductions, `cut` fixes the blocks, and each reduction's argument points at one partial for
+ * each block. Without, the device cuts as it likes. */
+typedef struct {
+    const weft_kernel_ *kernel;
+    void *function; /* the device's compiled code */
+    void *args;     /* later in the payload */
+    int32_t unroll;
+    bool reduces, tiny;
+    wf_cut cut;
+    weft_box range;
+} wf_kernel_op;
+
+/* Combines `count` partials, in a fixed order. No partial at all gives the identity. */
+typedef struct {
+    const weft_kernel_ *kernel;
+    const weft_parameter_ *parameter;
+    void *result;
+    const void *partials;
+    int64_t count;
+} wf_merge_op;
+
+typedef enum {
+    WF_FILL,   /* weft_fill */
+    WF_COPY,   /* weft_copy */
+    WF_ZERO,   /* what was never written */
+    WF_POISON, /* a new window of a sim device */
+    WF_LOCAL,  /* between two windows of one memory */
+    WF_UP,
+    WF_DOWN,
+    WF_PEER,
+} wf_move_purpose;
+
+/* Copies a box of elements, or fills it when `from` is NULL. The last dimension is contiguous. */
+typedef struct {
+    wf_move_purpose purpose;
+    int64_t element_size;
+    char *to;
+    const char *from;
+    const char *element, *name; /* later in the payload */
+    wf_cut cut;
+    weft_box shape;
+    int64_t to_stride[WEFT_MAX_RANK], from_stride[WEFT_MAX_RANK]; /* in bytes */
+} wf_move_op;
+
+static inline int64_t wf_move_bytes(const wf_move_op *move)
+{
+    return wf_box_volume(&move->shape) * move->element_size;
+}
+
+static inline bool wf_is_reduction(uint32_t role)
+{
+    return role >= WEFT_ROLE_SUM_;
+}
+
+static inline bool wf_is_array(uint32_t role)
+{
+    return role != WEFT_ROLE_VALUE_ && !wf_is_reduction(role);
+}
+
+/* Sets the shape and strides from strides in elements, joining dimensions that are contiguous on
+ * both sides. Needs the element's size. `from_stride` is NULL for a fill. */
+void wf_move_lay_out(wf_move_op *move, const weft_box *box, const int64_t *to_stride,
+                     const int64_t *from_stride);
+
+/* Moves *to and *from, offsets in bytes, to the element `at`. */
+void wf_move_offsets(const wf_move_op *move, const int64_t *at, int64_t *to, int64_t *from);
+
+/* Whether the element to fill with is one byte repeated. */
+bool wf_move_is_uniform(const wf_move_op *move);
+
+/* Calls the task's body. A failure's message names the task. */
+weft_status wf_task_call(const wf_task_op *task, void *stream);
+
+/* Whether the calling thread is inside a task's body, of any context. */
+bool wf_inside_task(void);
+
+/* Fills in all but the times. Returns false for what a trace leaves out. */
+bool wf_op_describe(const wf_op *op, wf_span *span);
+
+#endif

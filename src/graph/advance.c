@@ -1,0 +1,188 @@
+/* A node's way from launched to finished. */
+#include "graph/node.h"
+
+static void keep_failure(wf_graph *graph, wf_op *op, const wf_cause *cause)
+{
+    const wf_slot *const slot = wf_slot_at(graph, op->id);
+    wf_failures_add(&graph->failures, op->id, cause, op->skipped && slot->is_submission);
+    if (slot->report)
+        wf_report_add(&graph->failures, slot->report, (wf_report){cause, slot->serial});
+}
+
+static void fail(void *self, wf_op *op, weft_status status)
+{
+    wf_graph *const graph = self;
+    if (op->failed || op->skipped)
+        return;
+    op->failed = true;
+    keep_failure(graph, op,
+                 wf_cause_make(&graph->failures, status, wf_slot_at(graph, op->id)->serial));
+}
+
+static bool skips(void *self, wf_op *op)
+{
+    wf_graph *const graph = self;
+    if (!wf_failures_any(&graph->failures))
+        return false;
+    const wf_node *const node = wf_node_of(op);
+    const wf_cause *first = NULL;
+    for (uint32_t k = 0; k < node->data_count; k++) {
+        const wf_cause *const cause = wf_failure_of(&graph->failures, wf_node_preds(node)[k]);
+        if (cause && (!first || cause->serial < first->serial))
+            first = cause;
+    }
+    if (first) {
+        op->skipped = true;
+        keep_failure(graph, op, first);
+    }
+    return first != NULL;
+}
+
+static void follows(void *self, const wf_op *op, uint64_t after[WF_MAX_STREAMS])
+{
+    const wf_node *const node = (const wf_node *)(const void *)op;
+    for (uint32_t k = 0; k < node->pred_count; k++) {
+        const wf_ref pred = wf_node_preds(node)[k];
+        wf_mark mark = 0;
+        wf_node_look(wf_node_at(self, pred), pred, &mark);
+        if (wf_mark_position(mark) > after[wf_mark_stream(mark)])
+            after[wf_mark_stream(mark)] = wf_mark_position(mark);
+    }
+}
+
+/* Moves the node to a later phase, unless it is there already, and lists those that waited. */
+static void enter_phase(wf_graph *graph, wf_ref ref, uint64_t phase, wf_work_list *moving)
+{
+    wf_node *const node = wf_node_at(graph, ref);
+    uint64_t state = atomic_load_explicit(&node->state, memory_order_relaxed);
+    do {
+        if (wf_state_is_finished(state, ref))
+            return;
+    } while (!atomic_compare_exchange_weak(&node->state, &state, (ref & ~WF_INDEX_MASK) | phase));
+
+    if (state & WF_WATCHED) {
+        atomic_fetch_add(&graph->wakings, 1);
+        wf_futex_wake(&graph->wakings);
+    }
+    /* The waiters are linked newest first. */
+    for (uint64_t index = state & WF_INDEX_MASK; index;) {
+        wf_node *const waiter = wf_node_at(graph, index);
+        index = waiter->next_waiter;
+        wf_work_list one = {&waiter->op.work, &waiter->op.work};
+        wf_work_prepend(moving, &one);
+    }
+}
+
+/* Returns false when the node now waits for `ref`, and so belongs to whoever moves that on. */
+static bool pass(wf_graph *graph, wf_node *node, wf_ref ref)
+{
+    wf_node *const pred = wf_node_at(graph, ref);
+    for (;;) {
+        wf_mark mark = 0;
+        uint64_t state = wf_node_look(pred, ref, &mark);
+        if (wf_state_is_finished(state, ref))
+            return true;
+        if (mark && wf_mark_device(mark) == node->op.device && node->op.kind != WF_OP_TRANSFER)
+            return true;
+        node->next_waiter = (uint32_t)(state & WF_INDEX_MASK);
+        if (!atomic_compare_exchange_weak(&pred->state, &state,
+                                          (state & ~WF_INDEX_MASK) | (node->op.id & WF_INDEX_MASK)))
+            continue;
+        if (mark)
+            wf_gpu_want(wf_devices_gpu(graph->devices, wf_mark_device(mark)), mark);
+        return false;
+    }
+}
+
+static void dispatch(wf_graph *graph, wf_op *op, wf_work_list *moving)
+{
+    if (op->device != WF_HOST && op->kind != WF_OP_TRANSFER) {
+        wf_gpu_submit(wf_devices_gpu(graph->devices, op->device), op);
+        return;
+    }
+    const bool skipped = skips(graph, op);
+    if (op->kind == WF_OP_HOLD) {
+        atomic_store(&op->mark, 0);
+        enter_phase(graph, op->id, WF_ISSUED, moving);
+    } else if (skipped || op->kind == WF_OP_JOIN) {
+        enter_phase(graph, op->id, WF_FINISHED, moving);
+    } else if (op->kind == WF_OP_FREE) {
+        const wf_free_op *const what = op->payload;
+        what->release(what->memory, what->size);
+        enter_phase(graph, op->id, WF_FINISHED, moving);
+    } else if (op->kind == WF_OP_TRANSFER) {
+        wf_gpu_submit(wf_devices_gpu(graph->devices, op->device), op);
+    } else {
+        wf_pool_push(graph->devices->pool, &op->work, !wf_inside_task());
+    }
+}
+
+static void advance_all(wf_graph *graph, wf_work_list *moving)
+{
+    for (wf_work *work; (work = wf_work_pop(moving));) {
+        wf_node *const node = wf_node_of(wf_op_of(work));
+        const wf_ref *const preds = wf_node_preds(node);
+        bool ready = true;
+        while (ready && node->passed < node->pred_count)
+            if ((ready = pass(graph, node, preds[node->passed])))
+                node->passed++;
+        if (ready)
+            dispatch(graph, &node->op, moving);
+    }
+}
+
+static void move_on(wf_graph *graph, wf_ref ref, uint64_t phase)
+{
+    wf_work_list moving = {0};
+    enter_phase(graph, ref, phase, &moving);
+    advance_all(graph, &moving);
+}
+
+static void admit(void *self, wf_op *op)
+{
+    wf_work_list moving = {0};
+    wf_work_push(&moving, &op->work);
+    advance_all(self, &moving);
+}
+
+static void issued(void *self, uint64_t id)
+{
+    move_on(self, id, WF_ISSUED);
+}
+
+static void finished(void *self, wf_op *op)
+{
+    move_on(self, op->id, WF_FINISHED);
+}
+
+void wf_graph_end_hold(wf_graph *graph, wf_ref hold)
+{
+    move_on(graph, hold, WF_FINISHED);
+}
+
+wf_observer wf_graph_observer(wf_graph *graph)
+{
+    return (wf_observer){graph, admit, skips, follows, fail, issued, finished};
+}
+
+void wf_graph_launch(wf_graph *graph, wf_op *op)
+{
+    if (op->device == WF_HOST && op->kind >= WF_OP_TASK &&
+        wf_pool_post(graph->devices->pool, &op->work))
+        graph->posted = true;
+    else
+        wf_work_push(&graph->to_start, &op->work);
+}
+
+void wf_graph_unlock(wf_graph *graph)
+{
+    wf_work_list moving = graph->to_start;
+    const bool posted = graph->posted;
+    graph->to_start.first = NULL;
+    graph->posted = false;
+    wf_lock_drop(&graph->lock);
+    if (posted)
+        wf_pool_notify(graph->devices->pool);
+    if (moving.first)
+        advance_all(graph, &moving);
+}

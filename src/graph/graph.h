@@ -1,0 +1,108 @@
+/* The graph of nodes: operations with the edges that lead to them.
+ *
+ * One lock orders all planning in a context. Never call a driver, compile, wait or run user code
+ * under it: those may need a task to finish, and a task may be waiting for the lock to submit.
+ * Running and finishing nodes does not take it. */
+#ifndef WF_GRAPH_GRAPH_H
+#define WF_GRAPH_GRAPH_H
+
+#include <stdalign.h>
+
+#include "device/devices.h"
+#include "graph/failure.h"
+#include "graph/refs.h"
+#include "util/thread.h"
+
+typedef struct wf_chunk wf_chunk;
+
+typedef struct {
+    wf_devices *devices;
+    wf_chunk **chunks;
+
+    alignas(WF_CACHE_LINE) wf_lock lock;
+    bool posted;           /* to the pool since the lock was taken */
+    wf_work_list to_start; /* once the lock is dropped */
+    uint32_t chunk_count, free_count, free_taken, stalls;
+    uint32_t *free_slots;
+    uint64_t serial; /* numbers submissions and nodes in their order */
+    int64_t submissions;
+
+    alignas(WF_CACHE_LINE) wf_failures failures;
+    alignas(WF_CACHE_LINE) _Atomic uint32_t wakings; /* a futex for all who wait for a node */
+} wf_graph;
+
+typedef struct {
+    wf_op_kind kind;
+    uint8_t device;
+    bool is_submission; /* counts in "tasks" */
+    size_t payload_size, payload_alignment;
+    wf_report *report; /* told when the node fails or is skipped; may be NULL */
+} wf_node_spec;
+
+/* `graph` starts zeroed, and needs the free even after a failure. */
+weft_status wf_graph_init(wf_graph *graph, wf_devices *devices);
+void wf_graph_free(wf_graph *graph);
+wf_observer wf_graph_observer(wf_graph *graph);
+
+static inline void wf_graph_lock(wf_graph *graph)
+{
+    wf_lock_take(&graph->lock);
+}
+
+/* Starts the nodes launched meanwhile, which may call drivers and GPU bodies. */
+void wf_graph_unlock(wf_graph *graph);
+
+/* ---- Under the lock */
+
+/* Before planning: waits for a while, without the lock, if too many nodes are in flight. */
+void wf_graph_throttle(wf_graph *graph);
+
+/* Makes a node; then fill in its payload, and launch it. The launch cannot fail. */
+weft_status wf_graph_add(wf_graph *graph, const wf_node_spec *spec, wf_edges *edges, wf_op **op);
+void wf_graph_launch(wf_graph *graph, wf_op *op);
+
+/* Drops the finished nodes. */
+void wf_graph_prune(const wf_graph *graph, wf_refs *refs);
+
+/* Makes room for one more in a list that only needs its unfinished nodes. */
+weft_status wf_graph_prune_or_grow(const wf_graph *graph, wf_refs *refs);
+
+static inline weft_status wf_graph_make_room(const wf_graph *graph, wf_refs *refs)
+{
+    return wf_refs_room(refs) ? WEFT_OK : wf_graph_prune_or_grow(graph, refs);
+}
+
+/* Gives zero for a node that finished well, else `ref`. */
+wf_ref wf_graph_simplify(wf_graph *graph, wf_ref ref);
+
+/* For an unfinished node. */
+uint64_t wf_graph_serial(const wf_graph *graph, wf_ref ref);
+
+/* Whether any of `from` cannot finish before `blocker` has. */
+weft_status wf_graph_depends(wf_graph *graph, wf_refs *from, wf_ref blocker, bool *depends);
+
+/* Adds every unfinished node but the holds. */
+weft_status wf_graph_unfinished(const wf_graph *graph, wf_refs *refs);
+
+int64_t wf_graph_submissions_run(wf_graph *graph);
+
+/* Whether a reference from outside was ever given out. */
+bool wf_graph_knows(const wf_graph *graph, wf_ref ref);
+
+/* ---- With or without the lock */
+
+bool wf_graph_finished(const wf_graph *graph, wf_ref ref);
+
+/* ---- Without the lock */
+
+/* Until the node has finished or, for a hold, can be used. Returns false at the deadline. */
+bool wf_graph_wait(wf_graph *graph, wf_ref ref, int64_t deadline);
+void wf_graph_wait_for_hold(wf_graph *graph, wf_ref hold);
+void wf_graph_end_hold(wf_graph *graph, wf_ref hold);
+
+void wf_graph_poll_devices(wf_graph *graph);
+
+/* wf_graph_finished, after a look at the node's device. */
+bool wf_graph_query(wf_graph *graph, wf_ref ref);
+
+#endif

@@ -1,0 +1,100 @@
+/* What the planner asks about nodes. */
+#include "graph/node.h"
+
+bool wf_graph_finished(const wf_graph *graph, wf_ref ref)
+{
+    return wf_state_is_finished(atomic_load(&wf_node_at(graph, ref)->state), ref);
+}
+
+bool wf_graph_knows(const wf_graph *graph, wf_ref ref)
+{
+    return (ref & WF_INDEX_MASK) / WF_CHUNK_NODES < graph->chunk_count &&
+           ref <= (*wf_latest_at(graph, ref) & ~WF_FINISHED);
+}
+
+uint64_t wf_graph_serial(const wf_graph *graph, wf_ref ref)
+{
+    return wf_slot_at(graph, ref)->serial;
+}
+
+wf_ref wf_graph_simplify(wf_graph *graph, wf_ref ref)
+{
+    return wf_graph_finished(graph, ref) && !wf_failure_of(&graph->failures, ref) ? 0 : ref;
+}
+
+static void prune(const wf_graph *graph, wf_refs *refs, bool exactly)
+{
+    wf_ref *const items = wf_refs_items(refs);
+    uint32_t kept = 0;
+    for (uint32_t k = 0; k < refs->count; k++)
+        if (*wf_latest_at(graph, items[k]) == items[k] &&
+            !(exactly && wf_graph_finished(graph, items[k])))
+            items[kept++] = items[k];
+    refs->count = kept;
+}
+
+void wf_graph_prune(const wf_graph *graph, wf_refs *refs)
+{
+    prune(graph, refs, true);
+}
+
+/* Only nodes that a sweep has seen finished are dropped: asking the nodes themselves would take
+ * their cache lines from the workers. */
+weft_status wf_graph_prune_or_grow(const wf_graph *graph, wf_refs *refs)
+{
+    prune(graph, refs, false);
+    return wf_refs_reserve(refs, refs->count / 2 + 1);
+}
+
+weft_status wf_graph_depends(wf_graph *graph, wf_refs *from, wf_ref blocker, bool *depends)
+{
+    const uint64_t walk = ++graph->serial;
+    wf_refs stack = {0};
+    weft_status status = wf_refs_add_all(&stack, from);
+    *depends = false;
+    while (status == WEFT_OK && stack.count && !*depends) {
+        const wf_ref ref = wf_refs_items(&stack)[--stack.count];
+        wf_slot *const slot = wf_slot_at(graph, ref);
+        if (wf_graph_finished(graph, ref) || slot->visit == walk ||
+            slot->serial < wf_graph_serial(graph, blocker))
+            continue;
+        slot->visit = walk;
+        *depends = ref == blocker;
+        const wf_node *const node = wf_node_at(graph, ref);
+        for (uint32_t k = 0; k < node->pred_count && status == WEFT_OK; k++)
+            status = wf_refs_add(&stack, wf_node_preds(node)[k]);
+    }
+    wf_refs_free(&stack);
+    return status;
+}
+
+/* The first unfinished node in a slot after *index, or zero. */
+static wf_ref next_unfinished(const wf_graph *graph, uint32_t *index)
+{
+    while (++*index < graph->chunk_count * WF_CHUNK_NODES) {
+        const wf_ref ref = *wf_latest_at(graph, *index);
+        if (!(ref & WF_FINISHED) && !wf_graph_finished(graph, ref))
+            return ref;
+    }
+    return 0;
+}
+
+weft_status wf_graph_unfinished(const wf_graph *graph, wf_refs *refs)
+{
+    uint32_t index = 0;
+    for (wf_ref ref; (ref = next_unfinished(graph, &index));)
+        if (wf_node_at(graph, ref)->op.kind != WF_OP_HOLD)
+            WF_TRY(wf_refs_add(refs, ref));
+    return WEFT_OK;
+}
+
+int64_t wf_graph_submissions_run(wf_graph *graph)
+{
+    wf_lock_take(&graph->failures.lock);
+    int64_t count = graph->submissions - graph->failures.skipped_submissions;
+    wf_lock_drop(&graph->failures.lock);
+    uint32_t index = 0;
+    for (wf_ref ref; (ref = next_unfinished(graph, &index));)
+        count -= wf_slot_at(graph, ref)->is_submission;
+    return count;
+}

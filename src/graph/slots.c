@@ -1,0 +1,186 @@
+/* The pool of nodes, and the bound on how many are in flight.
+ *
+ * Finishing a node frees nothing. When the planner runs out of slots it sweeps the whole pool for
+ * finished ones, which fetches their cache lines many at a time. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "graph/node.h"
+#include "util/clock.h"
+#include "util/error.h"
+
+enum { MOST_CHUNKS = (1 << WF_INDEX_BITS) / WF_CHUNK_NODES, FIRST_CHUNKS = 4 };
+enum { BOUND = 8192, HEADROOM = 16, PREFETCH_DISTANCE = 6 };
+#define PATIENCE (25 * WF_MILLISECOND)
+
+static uint32_t slot_count(const wf_graph *graph)
+{
+    return graph->chunk_count * WF_CHUNK_NODES;
+}
+
+static uint32_t slots_left(const wf_graph *graph)
+{
+    return graph->free_count - graph->free_taken;
+}
+
+static weft_status grow(wf_graph *graph, uint32_t chunks)
+{
+    const uint32_t wanted = (uint32_t)wf_min(graph->chunk_count + chunks, MOST_CHUNKS);
+    if (wanted == graph->chunk_count)
+        return wf_fail(WEFT_ERR_NO_MEMORY, "%u tasks and copies are in flight, which is the limit",
+                       slot_count(graph));
+    uint32_t *const free_slots =
+        realloc(graph->free_slots, (size_t)wanted * WF_CHUNK_NODES * sizeof *free_slots);
+    if (!free_slots)
+        return wf_no_memory();
+    graph->free_slots = free_slots;
+    while (graph->chunk_count < wanted) {
+        wf_chunk *const chunk = aligned_alloc(WF_CACHE_LINE, sizeof *chunk);
+        if (!chunk)
+            return wf_no_memory();
+        memset(chunk->slots, 0, sizeof chunk->slots);
+        for (uint32_t k = 0, index = slot_count(graph); k < WF_CHUNK_NODES; k++, index++) {
+            atomic_init(&chunk->nodes[k].state, WF_FINISHED);
+            chunk->latest[k] = WF_FINISHED | index;
+            if (index)
+                free_slots[graph->free_count++] = index;
+        }
+        graph->chunks[graph->chunk_count++] = chunk;
+    }
+    return WEFT_OK;
+}
+
+weft_status wf_graph_init(wf_graph *graph, wf_devices *devices)
+{
+    graph->devices = devices;
+    graph->chunks = calloc(MOST_CHUNKS, sizeof(wf_chunk *));
+    return graph->chunks ? grow(graph, FIRST_CHUNKS) : wf_no_memory();
+}
+
+void wf_graph_free(wf_graph *graph)
+{
+    for (uint32_t index = 0; index < slot_count(graph); index++)
+        free(wf_slot_at(graph, index)->spilled);
+    for (uint32_t k = 0; k < graph->chunk_count; k++)
+        free(graph->chunks[k]);
+    free(graph->chunks);
+    free(graph->free_slots);
+    wf_failures_free(&graph->failures);
+}
+
+/* Lists the free slots anew. Returns whether they are enough to make the next sweep worth it. */
+static bool sweep(wf_graph *graph)
+{
+    graph->free_count = graph->free_taken = 0;
+    for (uint32_t index = 1; index < slot_count(graph); index++) {
+        wf_ref *const latest = wf_latest_at(graph, index);
+        if (!(*latest & WF_FINISHED)) {
+            if (!(atomic_load(&wf_node_at(graph, index)->state) & WF_FINISHED))
+                continue;
+            *latest |= WF_FINISHED;
+            wf_slot *const slot = wf_slot_at(graph, index);
+            if (WF_RARELY(slot->spilled)) {
+                free(slot->spilled);
+                slot->spilled = NULL;
+            }
+        }
+        graph->free_slots[graph->free_count++] = index;
+    }
+    return graph->free_count >= slot_count(graph) / 4;
+}
+
+/* The unfinished node halfway through those in flight, by a sample: once it has finished, there is
+ * usually room for many, and the workers still have plenty. */
+static wf_ref middle_node(const wf_graph *graph)
+{
+    enum { SAMPLES = 15 };
+    wf_ref sorted[SAMPLES] = {0};
+    uint32_t count = 0;
+    for (uint32_t k = 0; k < SAMPLES; k++) {
+        const wf_ref ref = *wf_latest_at(graph, 1 + k * (slot_count(graph) / SAMPLES));
+        if (ref & WF_FINISHED)
+            continue;
+        uint32_t at = count++;
+        for (; at && wf_graph_serial(graph, sorted[at - 1]) > wf_graph_serial(graph, ref); at--)
+            sorted[at] = sorted[at - 1];
+        sorted[at] = ref;
+    }
+    return sorted[count / 2];
+}
+
+/* The wait has a limit because the first task may be waiting for the submitter. After each wait in
+ * which nothing finished, a larger batch is admitted. */
+void wf_graph_throttle(wf_graph *graph)
+{
+    if (slots_left(graph) >= HEADROOM)
+        return;
+    /* A lack of memory to grow is reported by wf_graph_add, if it comes to that. */
+    if (sweep(graph)) {
+        graph->stalls = 0;
+        return;
+    }
+    if (slot_count(graph) < BOUND || wf_inside_task()) {
+        (void)grow(graph, graph->chunk_count);
+        return;
+    }
+    const wf_ref middle = middle_node(graph);
+    const uint32_t left = slots_left(graph);
+    wf_graph_unlock(graph);
+    wf_graph_wait(graph, middle, wf_now() + PATIENCE);
+    wf_graph_poll_devices(graph);
+    wf_graph_lock(graph);
+    sweep(graph);
+    graph->stalls = slots_left(graph) > left ? 0 : graph->stalls + 1;
+    if (graph->stalls)
+        (void)grow(graph, graph->stalls);
+}
+
+weft_status wf_graph_add(wf_graph *graph, const wf_node_spec *spec, wf_edges *edges, wf_op **op)
+{
+    if (WF_RARELY(!slots_left(graph)) && !sweep(graph))
+        WF_TRY(grow(graph, graph->chunk_count / 2));
+
+    const uint32_t index = graph->free_slots[graph->free_taken];
+    wf_node *const node = wf_node_at(graph, index);
+    const uint32_t pred_count = edges->data.count + edges->order.count;
+    const size_t alignment = spec->payload_alignment ? spec->payload_alignment : sizeof(wf_ref);
+    const size_t payload_at = wf_align(pred_count * sizeof(wf_ref), alignment);
+    const size_t size = payload_at + spec->payload_size;
+    char *spilled = NULL;
+    if (WF_RARELY(size > WF_NODE_STORAGE || alignment > WF_CACHE_LINE)) {
+        spilled = aligned_alloc(alignment, wf_align(size, alignment));
+        if (!spilled)
+            return wf_no_memory();
+    }
+    if (++graph->free_taken + PREFETCH_DISTANCE < graph->free_count) {
+        const wf_node *const soon =
+            wf_node_at(graph, graph->free_slots[graph->free_taken + PREFETCH_DISTANCE]);
+        wf_prefetch_to_write(soon);
+        wf_prefetch_to_write(soon->storage);
+        wf_prefetch_to_write(soon->storage + WF_CACHE_LINE);
+    }
+
+    wf_ref *const latest = wf_latest_at(graph, index);
+    *latest = (*latest & ~WF_FINISHED) + WF_GENERATION;
+    *wf_slot_at(graph, index) =
+        (wf_slot){++graph->serial, 0, spec->report, spilled, spec->is_submission};
+    graph->submissions += spec->is_submission;
+
+    node->op.payload = (spilled ? spilled : node->storage) + payload_at;
+    node->op.id = *latest;
+    node->op.kind = (uint8_t)spec->kind;
+    node->op.device = spec->device;
+    node->op.skipped = node->op.failed = false;
+    node->pred_count = pred_count;
+    node->data_count = edges->data.count;
+    node->passed = 0;
+    wf_ref *pred = (wf_ref *)node->op.payload - pred_count;
+    for (uint32_t k = 0; k < edges->data.count; k++)
+        *pred++ = wf_refs_items(&edges->data)[k];
+    for (uint32_t k = 0; k < edges->order.count; k++)
+        *pred++ = wf_refs_items(&edges->order)[k];
+    /* Release: whoever sees the new generation takes the old node as finished. */
+    atomic_store_explicit(&node->state, *latest & ~WF_INDEX_MASK, memory_order_release);
+    *op = &node->op;
+    return WEFT_OK;
+}

@@ -1,0 +1,120 @@
+/* Buffers, their windows, and the state of their parts. All under the graph's lock.
+ *
+ * The state is that "after everything submitted so far". */
+#ifndef WF_MEMORY_BUFFER_H
+#define WF_MEMORY_BUFFER_H
+
+#include "memory/heap.h"
+#include "region/map.h"
+
+/* A box of one buffer in one memory. Windows may overlap. The host has one, of the whole buffer. */
+typedef struct wf_window {
+    char *data;
+    uint8_t device;
+    bool is_used;    /* by a submission that was accepted */
+    wf_block *block; /* NULL on the host */
+    struct wf_window *next;
+    int64_t stride[WEFT_MAX_RANK]; /* in elements */
+    weft_box box;
+} wf_window;
+
+/* A window that holds a fragment's current contents, once `producer` has finished. */
+typedef struct {
+    wf_window *window;
+    wf_ref producer;
+} wf_replica;
+
+enum { WF_FEW_REPLICAS = 2 };
+
+/* A box whose elements share one state.
+ *
+ * Hazards are the same in every memory, so conflicting tasks are ordered wherever they run. Each
+ * reader follows the writer, and copies count as readers. So a node that follows the readers, or
+ * the writer if there is none, follows every earlier use of the box in any window.
+ *
+ * Until its first write a created buffer holds zeros, which need no replica. */
+typedef struct {
+    wf_ref writer;
+    wf_replica *replicas;
+    uint32_t replica_count;
+    uint32_t replica_capacity : 31, is_zero : 1;
+    wf_refs readers;
+    wf_replica few_replicas[WF_FEW_REPLICAS];
+    wf_cell cell;
+} wf_fragment;
+
+static inline wf_fragment *wf_fragment_of(wf_cell *cell)
+{
+    return cell ? WF_CONTAINER(cell, wf_fragment, cell) : NULL;
+}
+
+typedef enum { WF_CREATED, WF_WRAPPED, WF_WRAPPED_CONST, WF_TOKEN } wf_origin;
+
+/* What a task on a whole buffer needs comes first. */
+typedef struct wf_buffer {
+    alignas(WF_CACHE_LINE) uint8_t origin;
+    uint64_t whole_code;
+    wf_fragment *whole; /* the only fragment, or NULL when there are several */
+    wf_ref last_user;
+    const wf_cause *lost; /* part of a launch ran and the rest could not be planned */
+    wf_window host;       /* `data` is NULL until needed; `box` is the buffer's shape */
+
+    weft_type type;
+    wf_window *windows; /* on devices */
+    wf_map fragments;
+    size_t tidy_at; /* a count of fragments */
+    size_t visited; /* fragments walked since they were last tidied */
+    uint32_t index;
+    bool is_aliased; /* these two only while a node is placed */
+    weft_box cover;  /* the hull of its uses */
+    char *name;
+} wf_buffer;
+
+static inline const weft_box *wf_buffer_shape(const wf_buffer *buffer)
+{
+    return &buffer->host.box;
+}
+
+static inline bool wf_buffer_is_wrapped(const wf_buffer *buffer)
+{
+    return buffer->origin == WF_WRAPPED || buffer->origin == WF_WRAPPED_CONST;
+}
+
+static inline int64_t wf_buffer_bytes(const wf_buffer *buffer, const weft_box *box)
+{
+    return wf_box_volume(box) * (int64_t)buffer->type.size;
+}
+
+/* The address of the element `at`, which may be outside the window. */
+static inline char *wf_window_address(const wf_buffer *buffer, const wf_window *window,
+                                      const weft_box *at)
+{
+    int64_t offset = 0;
+    for (int32_t d = 0; d < at->rank; d++)
+        offset += (at->dim[d].lo - window->box.dim[d].lo) * window->stride[d];
+    return (char *)((uintptr_t)window->data + (uint64_t)offset * buffer->type.size);
+}
+
+/* Sets the box, and dense strides. */
+void wf_window_lay_out(wf_window *window, const weft_box *box);
+
+/* A corner of a box is one number, whose digits have the base extent + 1. This bit of `lo_` tells a
+ * slice, even of everything, from the buffer itself. */
+#define WF_SLICE_BIT (UINT64_C(1) << 63)
+void wf_slice_encode(const wf_buffer *buffer, const weft_box *box, weft_buffer *handle);
+void wf_slice_decode(const wf_buffer *buffer, const weft_buffer *handle, weft_box *box);
+
+typedef struct {
+    const char *name;
+    weft_type type;
+    const weft_box *shape;
+    wf_origin origin;
+    void *host;
+    const int64_t *stride; /* NULL for dense */
+} wf_buffer_spec;
+
+/* Checks the description and makes the buffer. These two need no lock. */
+weft_status wf_buffer_new(const wf_buffer_spec *spec, wf_buffer **buffer);
+void wf_buffer_delete(wf_buffer *buffer);
+
+#endif

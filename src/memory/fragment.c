@@ -1,0 +1,149 @@
+#include "memory/fragment.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/error.h"
+
+/* Tiles that are used again and again would only be cut again, so this many are left alone. */
+enum { MANY_FRAGMENTS = 1 << 16, LONG_WALK = 64, WALKS_BEFORE_TIDYING = 8 };
+
+wf_fragment *wf_fragment_new(void)
+{
+    wf_fragment *const fragment =
+        aligned_alloc(WF_CACHE_LINE, wf_align(sizeof *fragment, WF_CACHE_LINE));
+    if (fragment)
+        *fragment =
+            (wf_fragment){.replicas = fragment->few_replicas, .replica_capacity = WF_FEW_REPLICAS};
+    return fragment;
+}
+
+void wf_fragment_delete(wf_fragment *fragment)
+{
+    if (fragment->replicas != fragment->few_replicas)
+        free(fragment->replicas);
+    wf_refs_free(&fragment->readers);
+    free(fragment);
+}
+
+weft_status wf_replica_make_room(wf_fragment *fragment)
+{
+    if (fragment->replica_count < fragment->replica_capacity)
+        return WEFT_OK;
+    const uint32_t capacity = 2 * fragment->replica_count;
+    wf_replica *const replicas = malloc(capacity * sizeof *replicas);
+    if (!replicas)
+        return wf_no_memory();
+    memcpy(replicas, fragment->replicas, fragment->replica_count * sizeof *replicas);
+    if (fragment->replicas != fragment->few_replicas)
+        free(fragment->replicas);
+    fragment->replicas = replicas;
+    fragment->replica_capacity = capacity & INT32_MAX;
+    return WEFT_OK;
+}
+
+static weft_status copy_state(wf_fragment *copy, wf_fragment *original)
+{
+    copy->writer = original->writer;
+    copy->is_zero = original->is_zero;
+    for (uint32_t k = 0; k < original->replica_count; k++) {
+        WF_TRY(wf_replica_make_room(copy));
+        copy->replicas[copy->replica_count++] = original->replicas[k];
+    }
+    return wf_refs_add_all(&copy->readers, &original->readers);
+}
+
+static weft_status split(wf_buffer *buffer, wf_fragment *fragment, int32_t d, int64_t at,
+                         wf_fragment **upper)
+{
+    *upper = wf_fragment_new();
+    if (!*upper)
+        return wf_no_memory();
+    weft_status status = copy_state(*upper, fragment);
+    if (status == WEFT_OK)
+        status = wf_map_split(&buffer->fragments, &fragment->cell, d, at, &(*upper)->cell);
+    if (status == WEFT_OK)
+        buffer->whole = NULL;
+    else
+        wf_fragment_delete(*upper);
+    return status;
+}
+
+weft_status wf_fragments_cut(wf_buffer *buffer, const weft_box *box)
+{
+    size_t walked = 0;
+    WF_FOR_FRAGMENTS(fragment, buffer, box)
+    {
+        for (int32_t d = 0; d < box->rank; d++) {
+            wf_fragment *upper = NULL;
+            if (fragment->cell.box.dim[d].lo < box->dim[d].lo) {
+                WF_TRY(split(buffer, fragment, d, box->dim[d].lo, &upper));
+                fragment = upper;
+            }
+            if (fragment->cell.box.dim[d].hi > box->dim[d].hi)
+                WF_TRY(split(buffer, fragment, d, box->dim[d].hi, &upper));
+        }
+        walked++;
+    }
+    buffer->visited += walked >= LONG_WALK ? walked : 0;
+    return WEFT_OK;
+}
+
+void wf_fragment_absorb(wf_buffer *buffer, wf_fragment *kept, wf_fragment *gone)
+{
+    wf_map_absorb(&buffer->fragments, &kept->cell, &gone->cell);
+    wf_fragment_delete(gone);
+    if (buffer->fragments.count == 1)
+        buffer->whole = kept;
+}
+
+static void forget_finished(wf_graph *graph, wf_fragment *fragment)
+{
+    fragment->writer = wf_graph_simplify(graph, fragment->writer);
+    wf_graph_prune(graph, &fragment->readers);
+    for (uint32_t k = 0; k < fragment->replica_count; k++)
+        fragment->replicas[k].producer = wf_graph_simplify(graph, fragment->replicas[k].producer);
+}
+
+static bool same_state(wf_fragment *a, wf_fragment *b)
+{
+    if (a->writer != b->writer || a->is_zero != b->is_zero ||
+        a->replica_count != b->replica_count || a->readers.count != b->readers.count ||
+        memcmp(wf_refs_items(&a->readers), wf_refs_items(&b->readers),
+               a->readers.count * sizeof(wf_ref)) != 0)
+        return false;
+    for (uint32_t k = 0; k < a->replica_count; k++) {
+        const wf_replica *const twin = wf_replica_in(b, a->replicas[k].window);
+        if (!twin || twin->producer != a->replicas[k].producer)
+            return false;
+    }
+    return true;
+}
+
+/* Each pass joins along one more dimension. */
+static void join_neighbours(wf_graph *graph, wf_buffer *buffer)
+{
+    const weft_box *const shape = wf_buffer_shape(buffer);
+    wf_fragment *previous = NULL;
+    WF_FOR_FRAGMENTS(fragment, buffer, shape)
+    {
+        forget_finished(graph, fragment);
+        if (previous && wf_box_adjoins(&previous->cell.box, &fragment->cell.box) &&
+            same_state(previous, fragment)) {
+            wf_fragment_absorb(buffer, previous, fragment);
+            fragment = previous;
+        }
+        previous = fragment;
+    }
+}
+
+void wf_fragments_tidy(wf_graph *graph, wf_buffer *buffer)
+{
+    const size_t count = buffer->fragments.count;
+    if (count < buffer->tidy_at + MANY_FRAGMENTS && buffer->visited < WALKS_BEFORE_TIDYING * count)
+        return;
+    for (int32_t pass = 0; pass < wf_buffer_shape(buffer)->rank; pass++)
+        join_neighbours(graph, buffer);
+    buffer->tidy_at = 2 * buffer->fragments.count;
+    buffer->visited = 0;
+}

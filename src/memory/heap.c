@@ -1,0 +1,162 @@
+#include "memory/heap.h"
+
+#include <stdlib.h>
+
+#include "util/error.h"
+
+/* Taking a block that is still in use makes unrelated work wait, but with this many free blocks,
+ * looking for a better one costs more. */
+enum { MANY_FREE_BLOCKS = 32 };
+
+static void list_free(wf_heap *heap, wf_block *block)
+{
+    block->is_free = true;
+    block->older = heap->newest;
+    block->newer = NULL;
+    *(heap->newest ? &heap->newest->newer : &heap->oldest) = block;
+    heap->newest = block;
+    heap->free_count++;
+}
+
+static void unlist_free(wf_heap *heap, wf_block *block)
+{
+    block->is_free = false;
+    *(block->older ? &block->older->newer : &heap->oldest) = block->newer;
+    *(block->newer ? &block->newer->older : &heap->newest) = block->older;
+    heap->free_count--;
+}
+
+static void destroy(wf_heap *heap, wf_block *block)
+{
+    unlist_free(heap, block);
+    wf_refs_free(&block->last_users);
+    free(block);
+}
+
+weft_status wf_heap_add_slab(wf_heap *heap, void *data, int64_t size)
+{
+    wf_block *const block = malloc(sizeof *block);
+    if (!block)
+        return wf_no_memory();
+    *block = (wf_block){.data = data, .size = size};
+    list_free(heap, block);
+    heap->held += size;
+    return WEFT_OK;
+}
+
+static bool is_idle(const wf_graph *graph, wf_block *block)
+{
+    wf_graph_prune(graph, &block->last_users);
+    return block->last_users.count == 0;
+}
+
+/* Joins the free block above to this one; unless forced, only if neither has a user left. */
+static bool join_above(wf_heap *heap, const wf_graph *graph, wf_block *block, bool forced)
+{
+    wf_block *const above = block->above;
+    if (!block->is_free || !above || !above->is_free)
+        return false;
+    const bool idle = is_idle(graph, block);
+    if (!((is_idle(graph, above) && idle) || forced) ||
+        wf_refs_add_all(&block->last_users, &above->last_users) != WEFT_OK)
+        return false;
+    block->size += above->size;
+    block->above = above->above;
+    if (block->above)
+        block->above->below = block;
+    destroy(heap, above);
+    return true;
+}
+
+static void join_all(wf_heap *heap, const wf_graph *graph)
+{
+    for (wf_block *block = heap->oldest; block; block = block->newer)
+        while (join_above(heap, graph, block, true))
+            continue;
+}
+
+void *wf_heap_remove_slab(wf_heap *heap, const wf_graph *graph, int64_t *size, wf_ref *busy)
+{
+    join_all(heap, graph);
+    *busy = 0;
+    for (wf_block *block = heap->oldest; block; block = block->newer) {
+        if (block->below || block->above)
+            continue;
+        if (!is_idle(graph, block)) {
+            *busy = wf_refs_items(&block->last_users)[0];
+            continue;
+        }
+        void *const data = block->data;
+        *size = block->size;
+        heap->held -= block->size;
+        destroy(heap, block);
+        return data;
+    }
+    return NULL;
+}
+
+static wf_block *best_fit(const wf_heap *heap, const wf_graph *graph, int64_t size)
+{
+    wf_block *best = NULL;
+    bool best_idle = false;
+    for (wf_block *block = heap->oldest; block; block = block->newer) {
+        if (block->size < size)
+            continue;
+        const bool idle = heap->tight || is_idle(graph, block);
+        if (block->size == size && (idle || heap->free_count > MANY_FREE_BLOCKS))
+            return block;
+        if (!best || idle > best_idle || (idle == best_idle && block->size < best->size)) {
+            best = block;
+            best_idle = idle;
+        }
+    }
+    return best;
+}
+
+static weft_status split(wf_heap *heap, wf_block *block, int64_t size)
+{
+    wf_block *const rest = malloc(sizeof *rest);
+    if (!rest)
+        return wf_no_memory();
+    *rest = (wf_block){.data = block->data + size,
+                       .size = block->size - size,
+                       .below = block,
+                       .above = block->above};
+    if (wf_refs_add_all(&rest->last_users, &block->last_users) != WEFT_OK) {
+        free(rest);
+        return WEFT_ERR_NO_MEMORY;
+    }
+    if (rest->above)
+        rest->above->below = rest;
+    block->above = rest;
+    block->size = size;
+    list_free(heap, rest);
+    return WEFT_OK;
+}
+
+weft_status wf_heap_take(wf_heap *heap, const wf_graph *graph, int64_t size, wf_block **taken)
+{
+    wf_block *block = best_fit(heap, graph, size);
+    if (!block) {
+        join_all(heap, graph);
+        block = best_fit(heap, graph, size);
+    }
+    *taken = block;
+    if (!block)
+        return WEFT_OK;
+    wf_graph_prune(graph, &block->last_users);
+    if (block->size > size)
+        WF_TRY(split(heap, block, size));
+    unlist_free(heap, block);
+    heap->used += size;
+    return WEFT_OK;
+}
+
+void wf_heap_give(wf_heap *heap, const wf_graph *graph, wf_block *block)
+{
+    heap->used -= block->size;
+    list_free(heap, block);
+    join_above(heap, graph, block, heap->tight);
+    if (block->below)
+        join_above(heap, graph, block->below, heap->tight);
+}

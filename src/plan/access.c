@@ -1,0 +1,203 @@
+/* Host access. Each is a hold: a node that is ordered like a task, and that its caller ends. */
+#include <stdlib.h>
+
+#include "device/host.h"
+#include "plan/host.h"
+#include "util/error.h"
+
+typedef struct {
+    weft_mode mode;
+    bool heeds_refusals;
+    wf_ref node; /* zero for an empty slice */
+    weft_view view;
+    weft_box box;
+    int64_t element_size;
+} hold;
+
+static void describe(hold *held, const wf_slice *slice)
+{
+    const wf_window *const window = &slice->buffer->host;
+    held->box = *slice->box;
+    held->element_size = (int64_t)slice->buffer->type.size;
+    held->view.rank = slice->box->rank;
+    held->view.ptr = held->node ? wf_window_address(slice->buffer, window, slice->box) : NULL;
+    for (int32_t d = 0; d < WEFT_MAX_RANK; d++) {
+        held->view.extent[d] = d < slice->box->rank ? wf_box_extent(slice->box, d) : 1;
+        held->view.stride[d] = d < slice->box->rank ? window->stride[d] : 1;
+    }
+}
+
+static weft_status add_hold(wf_planner *planner, const wf_slice *slice, hold *held)
+{
+    wf_use use = {.buffer = slice->buffer, .mode = held->mode, .box = slice->box};
+    wf_demand demand = {0};
+    wf_edges *const edges = &planner->edges;
+    wf_edges_clear(edges);
+    WF_TRY(wf_memory_place(&planner->memory, WF_HOST, &use, 1, &demand));
+    WF_TRY(wf_memory_gather(&planner->memory, &use, 1, edges));
+    WF_TRY(wf_check_not_held_up(planner, &edges->data));
+    WF_TRY(wf_check_not_held_up(planner, &edges->order));
+    wf_op *op = NULL;
+    WF_TRY(wf_graph_add(&planner->graph, &(wf_node_spec){.kind = WF_OP_HOLD}, edges, &op));
+    held->node = op->id;
+    wf_memory_commit(&use, 1, op->id);
+    wf_graph_launch(&planner->graph, op);
+    return WEFT_OK;
+}
+
+static weft_status plan_hold(wf_planner *planner, const weft_buffer *handle, hold *held)
+{
+    wf_slice slice;
+    WF_TRY(wf_planner_resolve(planner, handle, &slice));
+    WF_TRY(wf_slice_check(&slice, held->mode, true));
+    if (held->heeds_refusals)
+        WF_TRY(wf_refusals_check(planner, handle));
+    if (!wf_box_empty(slice.box))
+        WF_TRY(add_hold(planner, &slice, held));
+    describe(held, &slice);
+    return WEFT_OK;
+}
+
+/* After a failure there is nothing to end. */
+static weft_status begin(wf_planner *planner, const weft_buffer *handle, hold *held)
+{
+    WF_TRY(wf_check_may_block());
+    wf_graph_lock(&planner->graph);
+    const weft_status status = plan_hold(planner, handle, held);
+    wf_graph_unlock(&planner->graph);
+    WF_TRY(status);
+    wf_graph_wait_for_hold(&planner->graph, held->node);
+    const wf_cause *const cause = wf_failure_of(&planner->graph.failures, held->node);
+    if (cause)
+        wf_graph_end_hold(&planner->graph, held->node);
+    return wf_cause_tell(cause);
+}
+
+static weft_status transfer(wf_planner *planner, const weft_buffer *handle, weft_mode mode,
+                            wf_move_op move)
+{
+    hold held = {.mode = WEFT_READ, .heeds_refusals = mode == WEFT_READ};
+    if (!move.to && !move.from) { /* fine for an empty slice, and else must not count as a write */
+        WF_TRY(begin(planner, handle, &held));
+        wf_graph_end_hold(&planner->graph, held.node);
+        return held.node ? wf_invalid("the pointer to the dense memory is NULL") : WEFT_OK;
+    }
+    held.mode = mode;
+    WF_TRY(begin(planner, handle, &held));
+    if (!held.node)
+        return WEFT_OK;
+    wf_window dense;
+    wf_window_lay_out(&dense, &held.box);
+    move.element_size = held.element_size;
+    if (mode == WEFT_READ) {
+        move.from = held.view.ptr;
+        wf_move_lay_out(&move, &held.box, dense.stride, held.view.stride);
+    } else {
+        move.to = held.view.ptr;
+        wf_move_lay_out(&move, &held.box, held.view.stride, dense.stride);
+    }
+    wf_host_move(&move);
+    wf_graph_end_hold(&planner->graph, held.node);
+    return WEFT_OK;
+}
+
+weft_status wf_get(wf_planner *planner, const weft_buffer *handle, void *dense)
+{
+    return transfer(planner, handle, WEFT_READ, (wf_move_op){.to = dense});
+}
+
+weft_status wf_put(wf_planner *planner, const weft_buffer *handle, const void *dense)
+{
+    return transfer(planner, handle, WEFT_WRITE, (wf_move_op){.from = dense});
+}
+
+weft_status wf_map_slice(wf_planner *planner, const weft_buffer *handle, weft_mode mode,
+                         weft_view *view)
+{
+    /* An update that found part of its box spoiled would spoil the rest, so a read looks first. */
+    hold held = {.mode = WEFT_READ, .heeds_refusals = true};
+    if (mode == WEFT_UPDATE) {
+        WF_TRY(begin(planner, handle, &held));
+        wf_graph_end_hold(&planner->graph, held.node);
+    }
+    wf_mapping *const mapping = malloc(sizeof *mapping);
+    if (!mapping)
+        return wf_no_memory();
+    held = (hold){.mode = mode, .heeds_refusals = true};
+    weft_status status = begin(planner, handle, &held);
+    if (status != WEFT_OK) {
+        free(mapping);
+        return status;
+    }
+    wf_slice slice;
+    wf_graph_lock(&planner->graph);
+    status = wf_planner_resolve(planner, handle, &slice); /* another thread may have released it */
+    if (status == WEFT_OK) {
+        *mapping = (wf_mapping){planner->mappings, *handle, held.node, wf_thread_id()};
+        planner->mappings = mapping;
+        *view = held.view;
+    }
+    wf_graph_unlock(&planner->graph);
+    if (status != WEFT_OK) {
+        wf_graph_end_hold(&planner->graph, held.node);
+        free(mapping);
+    }
+    return status;
+}
+
+static bool same_slice(const weft_buffer *a, const weft_buffer *b)
+{
+    return a->index_ == b->index_ && a->generation_ == b->generation_ &&
+           (a->lo_ | WF_SLICE_BIT) == (b->lo_ | WF_SLICE_BIT) && a->hi_ == b->hi_;
+}
+
+/* Takes the lock held, and drops it. */
+static void end_mapping(wf_planner *planner, wf_mapping **link)
+{
+    wf_mapping *const mapping = *link;
+    *link = mapping->next;
+    wf_graph_unlock(&planner->graph);
+    wf_graph_end_hold(&planner->graph, mapping->hold);
+    free(mapping);
+}
+
+weft_status wf_unmap_slice(wf_planner *planner, const weft_buffer *handle)
+{
+    wf_slice slice;
+    wf_graph_lock(&planner->graph);
+    weft_status status = wf_planner_resolve(planner, handle, &slice);
+    wf_mapping **found = NULL;
+    for (wf_mapping **link = &planner->mappings; *link && status == WEFT_OK;
+         link = &(*link)->next) {
+        if (same_slice(&(*link)->handle, handle) &&
+            (!found || ((*found)->thread != wf_thread_id() && (*link)->thread == wf_thread_id())))
+            found = link;
+    }
+    if (found) {
+        end_mapping(planner, found);
+        return WEFT_OK;
+    }
+    if (status == WEFT_OK)
+        status = wf_invalid("%s of buffer '%s' is not mapped", wf_box_describe(slice.box).text,
+                            slice.buffer->name);
+    wf_graph_unlock(&planner->graph);
+    return status;
+}
+
+void wf_unmap_all(wf_planner *planner)
+{
+    while (planner->mappings) {
+        wf_graph_lock(&planner->graph);
+        end_mapping(planner, &planner->mappings);
+    }
+}
+
+weft_status wf_write_back(wf_planner *planner, const weft_buffer *handle, wf_ref *node)
+{
+    hold held = {.mode = WEFT_READ};
+    const weft_status status = begin(planner, handle, &held);
+    if (status == WEFT_OK)
+        wf_graph_end_hold(&planner->graph, held.node);
+    *node = held.node;
+    return status;
+}

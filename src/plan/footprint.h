@@ -1,0 +1,38 @@
+/* What a launch touches, from its kernel's subscripts. */
+#ifndef WF_PLAN_FOOTPRINT_H
+#define WF_PLAN_FOOTPRINT_H
+
+#include "device/op.h"
+#include "plan/subscript.h"
+
+/* What is learnt from a kernel's text, once for each process. */
+typedef struct {
+    uint32_t subscript_count, buffer_count;
+    bool is_stepped, divides_by_name, reduces;
+    const weft_parameter_ *buffers[WF_MAX_PARAMETERS]; /* the parameters that are no values */
+    wf_subscript subscripts[];
+} wf_kernel_facts;
+
+weft_status wf_kernel_study(const weft_kernel_ *kernel, const wf_kernel_facts **facts);
+
+/* One for each parameter that is no value. */
+typedef struct {
+    uint64_t buffer; /* equal for slices of one buffer */
+    weft_box slice;  /* in the buffer */
+    weft_mode mode;
+    weft_box box; /* in the slice, from 0; past its end where a periodic subscript wraps round */
+} wf_footprint;
+
+/* Sets each `mode` and `box`; `args` must hold the values and the extents. With `aliased`, the
+ * launch is checked, and that says whether a written slice is passed twice. Without, `range` is
+ * part of one that was checked. This calls the kernel's own code for the subscripts, which is only
+ * arithmetic, and so may run under the graph's lock. */
+weft_status wf_footprints_find(const weft_kernel_ *kernel, const wf_kernel_facts *facts,
+                               const void *args, const weft_box *range, wf_footprint *prints,
+                               bool *aliased);
+
+/* A footprint is this many boxes of the buffer, none of them empty. */
+uint32_t wf_footprint_pieces(const wf_footprint *print);
+void wf_footprint_piece(const wf_footprint *print, uint32_t nth, weft_box *piece);
+
+#endif

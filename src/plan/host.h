@@ -1,0 +1,48 @@
+/* The calls that block: host access to buffers, and waits. None is called under the graph's lock.
+ */
+#ifndef WF_PLAN_HOST_H
+#define WF_PLAN_HOST_H
+
+#include "plan/planner.h"
+
+struct wf_mapping {
+    wf_mapping *next; /* older */
+    weft_buffer handle;
+    wf_ref hold; /* zero for an empty slice */
+    uint64_t thread;
+};
+
+/* ---- access.c */
+
+weft_status wf_get(wf_planner *planner, const weft_buffer *handle, void *dense);
+weft_status wf_put(wf_planner *planner, const weft_buffer *handle, const void *dense);
+weft_status wf_map_slice(wf_planner *planner, const weft_buffer *handle, weft_mode mode,
+                         weft_view *view);
+weft_status wf_unmap_slice(wf_planner *planner, const weft_buffer *handle);
+void wf_unmap_all(wf_planner *planner); /* for a close, when no other thread is left */
+
+/* *node is the hold that did it, or zero if it was refused or had nothing to do. */
+weft_status wf_write_back(wf_planner *planner, const weft_buffer *handle, wf_ref *node);
+
+/* ---- release.c */
+
+weft_status wf_release(wf_planner *planner, const weft_buffer *handle);
+
+/* For a close, once all work has finished. */
+weft_status wf_write_all_back(wf_planner *planner);
+
+/* ---- wait.c */
+
+weft_status wf_check_may_block(void);
+
+/* Under the lock. Refuses if one of the nodes waits for a map of the calling thread. */
+weft_status wf_check_not_held_up(wf_planner *planner, wf_refs *nodes);
+
+/* Takes the lock held, and drops it. Waits for the nodes, unless that would never end. */
+weft_status wf_wait_unlocking(wf_planner *planner, wf_refs *nodes);
+
+/* These return a refusal to wait, and not the outcome of the work. */
+weft_status wf_wait_for_lane(wf_lane *lane);
+weft_status wf_wait_for_all(wf_planner *planner);
+
+#endif

@@ -1,0 +1,83 @@
+#include "plan/planner.h"
+
+#include <stdlib.h>
+
+#include "util/error.h"
+
+weft_status wf_planner_open(wf_planner *planner, const char *options)
+{
+    planner->memory.graph = &planner->graph;
+    WF_TRY(wf_options_read(&planner->options, options));
+    WF_TRY(wf_graph_init(&planner->graph, &planner->devices));
+    const wf_observer observer = wf_graph_observer(&planner->graph);
+    return wf_devices_open(&planner->devices, &planner->options, &observer);
+}
+
+weft_status wf_planner_close(wf_planner *planner)
+{
+    wf_devices_stop(&planner->devices);
+    wf_memory_free(&planner->memory);
+    const weft_status status = wf_devices_close(&planner->devices);
+    wf_graph_free(&planner->graph);
+    wf_options_free(&planner->options);
+    wf_edges_free(&planner->edges);
+    free(planner->slices);
+    free(planner->uses);
+    return status;
+}
+
+weft_status wf_planner_grow(wf_planner *planner, size_t count)
+{
+    free(planner->slices);
+    free(planner->uses);
+    planner->slices = calloc(count, sizeof *planner->slices);
+    planner->uses = calloc(count, sizeof *planner->uses);
+    planner->capacity = planner->slices && planner->uses ? count : 0;
+    return planner->capacity ? WEFT_OK : wf_no_memory();
+}
+
+weft_buffer wf_planner_handle(const wf_planner *planner, const wf_buffer *buffer)
+{
+    return (weft_buffer){.context_ = planner->id,
+                         .index_ = buffer->index,
+                         .generation_ = planner->memory.entries[buffer->index].generation,
+                         .hi_ = buffer->whole_code};
+}
+
+weft_status wf_handle_refuse(const weft_buffer *handle)
+{
+    if (handle->status != WEFT_OK) {
+        wf_ticket_recall(handle->lo_);
+        return handle->status;
+    }
+    if (!handle->context_)
+        return wf_invalid("the buffer is all zeros: it was never created");
+    return wf_invalid("the buffer belongs to another context, or to one that was closed or stayed "
+                      "with the parent of a fork");
+}
+
+weft_status wf_planner_refuse_handle(const wf_planner *planner, const weft_buffer *handle)
+{
+    if (handle->status != WEFT_OK || handle->context_ != planner->id)
+        return wf_handle_refuse(handle);
+    return wf_invalid("the buffer has been released");
+}
+
+weft_status wf_slice_refuse(const wf_slice *slice, weft_mode mode)
+{
+    const wf_buffer *const buffer = slice->buffer;
+    if (mode < WEFT_READ || mode > WEFT_UPDATE)
+        return wf_invalid(
+            "the mode for buffer '%s' is %d, not WEFT_READ, WEFT_WRITE or WEFT_UPDATE",
+            buffer->name, (int)mode);
+    if (buffer->lost)
+        return wf_cause_tell(buffer->lost);
+    if (buffer->origin == WF_TOKEN)
+        return wf_invalid("'%s' is a token, which holds no data", buffer->name);
+    return wf_invalid("buffer '%s' wraps read-only memory, and cannot be written", buffer->name);
+}
+
+bool wf_types_match(const weft_type *a, const weft_type *b)
+{
+    return a->size == b->size && a->alignment == b->alignment && a->kind_ == b->kind_;
+}

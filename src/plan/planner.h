@@ -1,0 +1,144 @@
+/* A context's planner: turns submissions into nodes, in order, under the graph's lock. */
+#ifndef WF_PLAN_PLANNER_H
+#define WF_PLAN_PLANNER_H
+
+#include "memory/memory.h"
+
+/* A handle, looked up. Valid until the graph's lock is dropped. */
+typedef struct {
+    wf_buffer *buffer;
+    const weft_box *box; /* the buffer's own shape, or `storage` */
+    weft_box storage;
+} wf_slice;
+
+typedef struct wf_mapping wf_mapping;
+typedef struct wf_refusal wf_refusal;
+
+typedef struct {
+    wf_graph graph;
+    uint32_t id; /* what this context's handles carry */
+
+    /* Scratch space of the submission being planned. */
+    wf_edges edges;
+    wf_slice *slices;
+    wf_use *uses;
+    size_t capacity;
+
+    wf_mapping *mappings;
+    wf_refusal *refusals;
+    wf_report report; /* of what has no queue */
+    wf_memory memory;
+    wf_options options;
+    wf_devices devices;
+} wf_planner;
+
+/* A queue, as the planner sees it. */
+typedef struct {
+    wf_planner *planner;
+    uint8_t device;
+    bool in_order;
+    wf_ref barrier;          /* what every new submission follows */
+    wf_refs pending, nested; /* submitted from outside, and from inside, a task */
+    wf_report report;
+} wf_lane;
+
+typedef enum {
+    WF_SUBMIT_TASK,
+    WF_SUBMIT_KERNEL,
+    WF_SUBMIT_FILL,
+    WF_SUBMIT_COPY,
+    WF_SUBMIT_FLUSH,
+} wf_submission_kind;
+
+typedef struct {
+    wf_submission_kind kind;
+    const weft_access *accesses; /* a kernel's: one for each parameter that is no value */
+    size_t count;
+    const void *args; /* a task's; the element to fill with; or a kernel's, which is scratch too */
+    size_t size;      /* of a task's or a kernel's */
+    const weft_task *task;
+    const weft_kernel_ *kernel;
+    const weft_box *range;
+} wf_submission;
+
+/* ---- planner.c. The planner starts zeroed, and needs the close even after a failure. */
+
+weft_status wf_planner_open(wf_planner *planner, const char *options);
+
+/* All nodes must have finished. Returns the trace's status. */
+weft_status wf_planner_close(wf_planner *planner);
+
+/* Under the lock. Makes room for this many slices and uses. */
+weft_status wf_planner_grow(wf_planner *planner, size_t count);
+
+static inline weft_status wf_planner_reserve(wf_planner *planner, size_t count)
+{
+    return count <= planner->capacity ? WEFT_OK : wf_planner_grow(planner, count);
+}
+
+/* Under the lock. */
+weft_buffer wf_planner_handle(const wf_planner *planner, const wf_buffer *buffer);
+
+/* Why a handle that failed, or belongs to no living context, is refused. */
+weft_status wf_handle_refuse(const weft_buffer *handle);
+weft_status wf_planner_refuse_handle(const wf_planner *planner, const weft_buffer *handle);
+
+/* Under the lock. */
+static inline weft_status wf_planner_resolve(const wf_planner *planner, const weft_buffer *handle,
+                                             wf_slice *slice)
+{
+    slice->buffer = handle->status == WEFT_OK && handle->context_ == planner->id
+                        ? wf_memory_find(&planner->memory, handle)
+                        : NULL;
+    if (WF_RARELY(!slice->buffer))
+        return wf_planner_refuse_handle(planner, handle);
+    slice->box = wf_buffer_shape(slice->buffer);
+    if (handle->lo_ || handle->hi_ != slice->buffer->whole_code) {
+        wf_slice_decode(slice->buffer, handle, &slice->storage);
+        slice->box = &slice->storage;
+    }
+    return WEFT_OK;
+}
+
+/* Under the lock. Refuses an access that the buffer does not allow. */
+weft_status wf_slice_refuse(const wf_slice *slice, weft_mode mode);
+
+static inline weft_status wf_slice_check(const wf_slice *slice, weft_mode mode, bool needs_data)
+{
+    const wf_buffer *const buffer = slice->buffer;
+    if (WF_RARELY(mode < WEFT_READ || mode > WEFT_UPDATE || buffer->lost ||
+                  (buffer->origin == WF_WRAPPED_CONST && mode != WEFT_READ) ||
+                  (buffer->origin == WF_TOKEN && needs_data)))
+        return wf_slice_refuse(slice, mode);
+    return WEFT_OK;
+}
+
+bool wf_types_match(const weft_type *a, const weft_type *b);
+
+/* ---- submit.c. Without the lock. A failure has changed no data, and is the caller's to report. */
+
+weft_status wf_submit(wf_lane *lane, const wf_submission *submission, wf_ref *event);
+
+/* Makes the checks that need no device, and with a lane also those that its device adds. Sets
+ * *size to that of the submission's `args`. */
+weft_status wf_submission_check(wf_planner *planner, const wf_lane *lane,
+                                const wf_submission *submission, size_t *size);
+
+/* Puts the name of what was refused before the thread's message. */
+void wf_submission_blame(const wf_submission *submission);
+
+/* A node that follows `nodes`, and fails if one of them does. */
+weft_status wf_submit_join(wf_lane *lane, wf_refs *nodes, wf_ref *event);
+weft_status wf_lane_follow(wf_lane *lane, wf_ref node);
+
+/* ---- refusal.c. Without the lock, but for the last. */
+
+/* Keeps the thread's message in `report`, and for the buffers that the accesses would write. */
+void wf_refusal_note(wf_planner *planner, wf_report *report, weft_status status,
+                     const weft_access *accesses, size_t count);
+
+/* Takes the report, and marks its refusals reported. */
+wf_report wf_refusals_report(wf_planner *planner, wf_report *report);
+weft_status wf_refusals_check(const wf_planner *planner, const weft_buffer *handle);
+
+#endif

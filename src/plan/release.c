@@ -1,0 +1,106 @@
+/* Releasing buffers, and writing wrapped memory back. */
+#include <stdio.h>
+
+#include "memory/fragment.h"
+#include "plan/host.h"
+#include "util/error.h"
+
+static weft_status resolve_whole(wf_planner *planner, const weft_buffer *handle, wf_buffer **buffer)
+{
+    wf_slice slice;
+    WF_TRY(wf_planner_resolve(planner, handle, &slice));
+    *buffer = slice.buffer;
+    if (handle->lo_ & WF_SLICE_BIT)
+        return wf_invalid("a slice of buffer '%s' cannot be released: release the buffer itself",
+                          slice.buffer->name);
+    for (const wf_mapping *mapping = planner->mappings; mapping; mapping = mapping->next) {
+        if (wf_memory_find(&planner->memory, &mapping->handle) != slice.buffer)
+            continue;
+        if (slice.buffer->origin == WF_CREATED || !mapping->hold)
+            return wf_invalid("buffer '%s' is mapped: unmap it first", slice.buffer->name);
+    }
+    return WEFT_OK;
+}
+
+static weft_status list_users(wf_planner *planner, wf_buffer *buffer, wf_refs *users)
+{
+    users->count = 0;
+    if (!wf_box_empty(wf_buffer_shape(buffer)))
+        WF_FOR_FRAGMENTS(fragment, buffer, wf_buffer_shape(buffer))
+    WF_TRY(wf_fragment_add_users(fragment, users));
+    wf_graph_prune(&planner->graph, users);
+    return WEFT_OK;
+}
+
+/* A copy that fails belongs to no queue, so the close must hear of it too. */
+static const wf_cause *outcome_of(wf_planner *planner, const wf_buffer *buffer, wf_ref write_back,
+                                  uint64_t since)
+{
+    wf_failures *const failures = &planner->graph.failures;
+    const wf_cause *const cause = buffer->lost ? buffer->lost : wf_failure_of(failures, write_back);
+    if (cause && cause->serial > since && cause->status != WEFT_ERR_TASK)
+        wf_report_add(failures, &planner->report, (wf_report){cause, cause->serial});
+    return cause;
+}
+
+/* A task that is waited for may submit more work on the buffer, hence the loop. */
+static weft_status release(wf_planner *planner, const weft_buffer *handle, wf_refs *users,
+                           const wf_cause **cause)
+{
+    uint64_t since = 0;
+    for (wf_ref write_back = 0;;) {
+        wf_buffer *buffer = NULL;
+        wf_graph_lock(&planner->graph);
+        weft_status status = resolve_whole(planner, handle, &buffer);
+        const bool is_wrapped = status == WEFT_OK && wf_buffer_is_wrapped(buffer);
+        if (is_wrapped)
+            status = wf_check_may_block();
+        if (is_wrapped && status == WEFT_OK)
+            status = list_users(planner, buffer, users);
+        if (status != WEFT_OK || !is_wrapped ||
+            (!users->count && (buffer->last_user == write_back || buffer->lost))) {
+            if (is_wrapped && status == WEFT_OK)
+                *cause = outcome_of(planner, buffer, write_back, since);
+            if (status == WEFT_OK)
+                status = wf_memory_release(&planner->memory, buffer);
+            wf_graph_unlock(&planner->graph);
+            return status;
+        }
+        since = planner->graph.serial;
+        const bool is_lost = buffer->lost;
+        WF_TRY(wf_wait_unlocking(planner, users));
+        status = wf_write_back(planner, handle, &write_back);
+        if (!write_back && !is_lost)
+            return status; /* refused, as opposed to spoiled */
+    }
+}
+
+weft_status wf_release(wf_planner *planner, const weft_buffer *handle)
+{
+    wf_refs users = {0};
+    const wf_cause *cause = NULL;
+    const weft_status status = release(planner, handle, &users, &cause);
+    wf_refs_free(&users);
+    return status != WEFT_OK ? status : wf_cause_tell(cause);
+}
+
+weft_status wf_write_all_back(wf_planner *planner)
+{
+    weft_status first = WEFT_OK;
+    char message[WF_MESSAGE_SIZE] = "";
+    for (uint32_t k = 0; k < planner->memory.entry_count; k++) {
+        const wf_buffer *const buffer = planner->memory.entries[k].buffer;
+        if (!buffer || buffer->origin != WF_WRAPPED ||
+            !(buffer->windows || buffer->lost || wf_failures_any(&planner->graph.failures)))
+            continue;
+        const weft_buffer handle = wf_planner_handle(planner, buffer);
+        wf_ref node = 0;
+        const weft_status status = wf_write_back(planner, &handle, &node);
+        if (status != WEFT_OK && first == WEFT_OK) {
+            first = status;
+            (void)snprintf(message, sizeof message, "buffer '%s' was not all written back: %.3000s",
+                           buffer->name, wf_message());
+        }
+    }
+    return first == WEFT_OK ? WEFT_OK : wf_fail(first, "%s", message);
+}

@@ -1,0 +1,30 @@
+/* Reading a subscript's text: its form, and whether it is affine. */
+#ifndef WF_PLAN_SUBSCRIPT_H
+#define WF_PLAN_SUBSCRIPT_H
+
+#include <weft/detail/launch.h>
+
+#include "util/basics.h"
+
+typedef enum { WF_EXACT, WF_NEAR, WF_PERIODIC, WF_SPAN, WF_ALL } wf_form;
+
+typedef struct {
+    const weft_parameter_ *parameter;
+    const char *text;
+    wf_form form;
+    bool is_stepped;      /* divides an index; still monotonic in each */
+    bool divides_by_name; /* so it must be read again with each launch's values */
+} wf_subscript;
+
+/* Fills in what follows `text`. With `args`, divisors made of integer values are checked too. */
+weft_status wf_subscript_read(wf_subscript *subscript, const weft_kernel_ *kernel,
+                              const void *args);
+
+/* As the user wrote it, for messages. */
+typedef struct {
+    char text[256];
+} wf_subscript_words;
+
+wf_subscript_words wf_subscript_describe(const wf_subscript *subscript);
+
+#endif

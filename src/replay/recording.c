@@ -1,0 +1,130 @@
+#include "replay/recording.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "util/error.h"
+
+static size_t alignment_of(const wf_submission *submission)
+{
+    return (size_t)wf_max(submission->kernel ? (int64_t)submission->kernel->args_alignment : 0,
+                          alignof(max_align_t));
+}
+
+/* Checking or submitting a kernel writes to its arguments, and replays may run at once. So it gets
+ * a copy, which *scratch is for the caller to free. */
+static weft_status borrow(const wf_submission *original, wf_submission *copy, void **scratch)
+{
+    *copy = *original;
+    *scratch = NULL;
+    if (!original->kernel)
+        return WEFT_OK;
+    *scratch =
+        aligned_alloc(alignment_of(original), wf_align(original->size, alignment_of(original)));
+    if (!*scratch)
+        return wf_no_memory();
+    copy->args = memcpy(*scratch, original->args, original->size);
+    return WEFT_OK;
+}
+
+static weft_status check(wf_planner *planner, const wf_lane *lane, const wf_submission *original,
+                         size_t *size)
+{
+    wf_submission submission;
+    void *scratch = NULL;
+    WF_TRY(borrow(original, &submission, &scratch));
+    const weft_status status = wf_submission_check(planner, lane, &submission, size);
+    free(scratch);
+    return status;
+}
+
+static void *keep(char **room, const void *bytes, size_t size)
+{
+    void *const kept = size ? memcpy(*room, bytes, size) : NULL;
+    *room += size;
+    return kept;
+}
+
+weft_status wf_recording_add(wf_recording *recording, wf_planner *planner,
+                             const wf_submission *submission)
+{
+    size_t size = 0;
+    WF_TRY(check(planner, NULL, submission, &size));
+    const char *const name = submission->task ? submission->task->name : NULL;
+    const size_t name_size = name ? strlen(name) + 1 : 0;
+    const size_t accesses_size = submission->count * sizeof(weft_access);
+    wf_recorded *const entry = malloc(sizeof *entry + accesses_size + size + name_size);
+    if (!entry)
+        return wf_no_memory();
+
+    *entry = (wf_recorded){.submission = *submission};
+    char *room = (char *)(entry + 1);
+    entry->submission.accesses = keep(&room, submission->accesses, accesses_size);
+    entry->submission.args = keep(&room, submission->args, size);
+    if (submission->task) {
+        entry->task = *submission->task;
+        entry->task.name = keep(&room, name, name_size);
+        entry->submission.task = &entry->task;
+    }
+    if (submission->range) {
+        entry->range = *submission->range;
+        entry->submission.range = &entry->range;
+    }
+    wf_recording_append(recording, &(wf_recording){entry, entry});
+    return WEFT_OK;
+}
+
+void wf_recording_append(wf_recording *recording, wf_recording *more)
+{
+    if (!more->first)
+        return;
+    *(recording->first ? &recording->last->next : &recording->first) = more->first;
+    recording->last = more->last;
+    *more = (wf_recording){0};
+}
+
+void wf_recording_free(wf_recording *recording)
+{
+    while (recording->first) {
+        wf_recorded *const entry = recording->first;
+        recording->first = entry->next;
+        free(entry);
+    }
+}
+
+static weft_status submit(wf_lane *lane, const wf_submission *original, wf_refs *events)
+{
+    wf_submission submission;
+    void *scratch = NULL;
+    wf_ref event = 0;
+    WF_TRY(wf_refs_reserve(events, 1));
+    WF_TRY(borrow(original, &submission, &scratch));
+    const weft_status status = wf_submit(lane, &submission, &event);
+    wf_refs_put(events, event);
+    free(scratch);
+    return status;
+}
+
+static weft_status blame(const wf_recorded *entry, weft_status status)
+{
+    if (status != WEFT_OK)
+        wf_submission_blame(&entry->submission);
+    return status;
+}
+
+weft_status wf_replay(wf_lane *lane, const wf_recording *recording, wf_ref *event)
+{
+    size_t size = 0;
+    for (const wf_recorded *entry = recording->first; entry; entry = entry->next)
+        WF_TRY(blame(entry, check(lane->planner, lane, &entry->submission, &size)));
+
+    wf_refs events = {0};
+    weft_status status = WEFT_OK;
+    for (const wf_recorded *entry = recording->first; entry && status == WEFT_OK;
+         entry = entry->next)
+        status = blame(entry, submit(lane, &entry->submission, &events));
+    if (status == WEFT_OK)
+        status = wf_submit_join(lane, &events, event);
+    wf_refs_free(&events);
+    return status;
+}

@@ -1,0 +1,262 @@
+#include "util/options.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "util/error.h"
+#include "util/text.h"
+
+typedef enum { COUNT, SIZE, FLAG, DEVICE, FAULT, PATH } value_form;
+
+typedef struct {
+    const char *name, *variable, *initial;
+    value_form form;
+    size_t offset;
+    int64_t least, most;
+} option;
+
+#define AT(field) offsetof(wf_options, field)
+static const option table[WF_OPTION_COUNT] = {
+    {"threads", "WEFT_THREADS", NULL, COUNT, AT(threads), 1, WF_MAX_THREADS},
+    {"bind", "WEFT_BIND", "1", FLAG, AT(bind), 0, 1},
+    {"device", "WEFT_DEVICE", "any", DEVICE, AT(device), 0, 0},
+    {"device_memory", "WEFT_DEVICE_MEMORY", "0", SIZE, AT(device_memory), 0, INT64_MAX},
+    {"chunk", "WEFT_CHUNK", "0", SIZE, AT(chunk), 0, INT64_MAX},
+    {"sim", "WEFT_SIM", "0", COUNT, AT(sim), 0, WF_MAX_ORDINAL},
+    {"sim_bandwidth", "WEFT_SIM_BANDWIDTH", "0", SIZE, AT(sim_bandwidth), 0, INT64_MAX},
+    {"sim_fault", "WEFT_SIM_FAULT", "off", FAULT, AT(sim_fault), 0, 0},
+    {"trace", "WEFT_TRACE", "off", PATH, AT(trace), 0, 0},
+    {"cache", "WEFT_CACHE", NULL, PATH, AT(cache), 0, 0},
+    {"check", "WEFT_CHECK", "0", FLAG, AT(check), 0, 1},
+};
+
+static const char *const kind_names[] = {"cpu", "cuda", "hip", "sim", "gpu", "any"};
+
+const char *wf_option_name(int32_t index)
+{
+    return index >= 0 && index < WF_OPTION_COUNT ? table[index].name : NULL;
+}
+
+const char *wf_device_kind_name(wf_device_kind kind)
+{
+    return kind_names[kind];
+}
+
+/* Returns where the digits end, or NULL when there are none or too many. */
+static const char *read_digits(const char *text, int64_t *number)
+{
+    const char *at = text;
+    for (*number = 0; isdigit((unsigned char)*at); at++)
+        if (__builtin_mul_overflow(*number, 10, number) ||
+            __builtin_add_overflow(*number, *at - '0', number))
+            return NULL;
+    return at == text ? NULL : at;
+}
+
+static bool read_count(const char *text, int64_t *number)
+{
+    const char *const end = read_digits(text, number);
+    return end && !*end;
+}
+
+/* By hand, since strtod's decimal point follows the locale. */
+static bool read_size(const char *text, int64_t *size)
+{
+    static const char units[] = "KMGT";
+    const char *at = read_digits(text, size);
+    if (!at)
+        return false;
+    double fraction = 0;
+    if (at[0] == '.' && isdigit((unsigned char)at[1])) {
+        double weight = 1;
+        for (at++; isdigit((unsigned char)*at); at++) {
+            weight /= 10;
+            fraction += (*at - '0') * weight;
+        }
+    }
+    if (!*at)
+        return fraction <= 0;
+    const char *const unit = strchr(units, toupper((unsigned char)*at++));
+    if (!unit || (*at && strcasecmp(at, "B") != 0 && strcasecmp(at, "iB") != 0))
+        return false;
+    const int64_t scale = INT64_C(1) << (10 * (unit - units + 1));
+    return !__builtin_mul_overflow(*size, scale, size) &&
+           !__builtin_add_overflow(*size, (int64_t)(fraction * (double)scale), size);
+}
+
+/* Matches the text up to a colon, and returns the name's index or -1. */
+static int32_t read_name(const char *text, const char *const *names, size_t count)
+{
+    const size_t length = strcspn(text, ":");
+    for (size_t k = 0; k < count; k++)
+        if (strlen(names[k]) == length && strncmp(text, names[k], length) == 0)
+            return (int32_t)k;
+    return -1;
+}
+
+weft_status wf_device_name_parse(const char *text, wf_device_name *name)
+{
+    const int32_t kind = read_name(text, kind_names, WF_COUNT(kind_names));
+    const char *const colon = strchr(text, ':');
+    const bool numbered = kind == WF_CUDA || kind == WF_HIP || kind == WF_SIM;
+    int64_t ordinal = 0;
+    if (kind < 0 || (colon && !(numbered && read_count(colon + 1, &ordinal))) ||
+        ordinal > INT32_MAX)
+        return wf_invalid("'%s' is no device: use cpu, cuda[:N], hip[:N], sim[:N], gpu or any",
+                          text);
+    *name = (wf_device_name){(wf_device_kind)kind, (int32_t)ordinal};
+    return WEFT_OK;
+}
+
+static weft_status read_fault(const char *text, wf_fault *fault)
+{
+    static const char *const names[] = {"off", "alloc", "copy", "launch", "device"};
+    const int32_t kind = read_name(text, names, WF_COUNT(names));
+    const char *const colon = strchr(text, ':');
+    int64_t nth = 0;
+    if (kind < 0 || (kind == WF_FAULT_NONE) != !colon ||
+        (colon && (!read_count(colon + 1, &nth) || nth < 1)))
+        return wf_invalid("'%s' is not off, alloc:N, copy:N, launch:N or device:N, with N from 1",
+                          text);
+    *fault = (wf_fault){(wf_fault_kind)kind, nth};
+    return WEFT_OK;
+}
+
+static weft_status read_value(const option *about, const char *text, void *field)
+{
+    int64_t number = 0;
+    switch (about->form) {
+    case DEVICE:
+        return wf_device_name_parse(text, field);
+    case FAULT:
+        return read_fault(text, field);
+    case PATH:
+        if (!*text)
+            return wf_invalid("the value is empty: give a path, or off");
+        *(const char **)field = strcmp(text, "off") == 0 ? NULL : text;
+        return WEFT_OK;
+    case SIZE:
+        if (!read_size(text, &number))
+            return wf_invalid("'%s' is not a size such as 4096, 64M or 1.5G", text);
+        break;
+    default:
+        if (!read_count(text, &number) || number < about->least || number > about->most)
+            return wf_invalid("'%s' is not a whole number from %" PRId64 " to %" PRId64, text,
+                              about->least, about->most);
+    }
+    if (about->form == FLAG)
+        *(bool *)field = number != 0;
+    else
+        *(int64_t *)field = number;
+    return WEFT_OK;
+}
+
+static int32_t find(const char *name)
+{
+    for (int32_t k = 0; k < WF_OPTION_COUNT; k++)
+        if (strcmp(name, table[k].name) == 0)
+            return k;
+    wf_say("unknown option '%s'; the options are", name);
+    for (int32_t k = 0; k < WF_OPTION_COUNT; k++)
+        wf_say("%s%s %s", wf_message(), k ? "," : "", table[k].name);
+    return -1;
+}
+
+weft_status wf_options_set(wf_options *options, const char *name, const char *value)
+{
+    const int32_t k = find(name);
+    if (k < 0)
+        return WEFT_ERR_INVALID;
+    char *const copy = strdup(value);
+    if (!copy)
+        return wf_no_memory();
+    const weft_status status = read_value(&table[k], copy, (char *)options + table[k].offset);
+    if (status != WEFT_OK) {
+        free(copy);
+        return wf_fail(status, "option %s: %s", name, wf_message());
+    }
+    free(options->text[k]);
+    options->text[k] = copy;
+    return WEFT_OK;
+}
+
+const char *wf_options_get(const wf_options *options, const char *name)
+{
+    const int32_t k = find(name);
+    return k < 0 ? NULL : options->text[k];
+}
+
+static char *trim(char *text)
+{
+    while (isspace((unsigned char)*text))
+        text++;
+    for (size_t end = strlen(text); end && isspace((unsigned char)text[end - 1]); end--)
+        text[end - 1] = '\0';
+    return text;
+}
+
+static weft_status read_pairs(wf_options *options, char *rest)
+{
+    while (rest) {
+        char *value = trim(strsep(&rest, ","));
+        if (!*value)
+            continue;
+        const char *const name = trim(strsep(&value, "="));
+        if (!value)
+            return find(name) < 0 ? WEFT_ERR_INVALID
+                                  : wf_invalid("option %s has no value: write %s=...", name, name);
+        WF_TRY(wf_options_set(options, name, trim(value)));
+    }
+    return WEFT_OK;
+}
+
+static weft_status default_cache(wf_options *options)
+{
+    const char *const xdg = secure_getenv("XDG_CACHE_HOME");
+    const char *const home = secure_getenv("HOME");
+    wf_text path = {0};
+    if (xdg && *xdg == '/')
+        wf_text_format(&path, "%s/weft", xdg);
+    else if (home && *home == '/')
+        wf_text_format(&path, "%s/.cache/weft", home);
+    else
+        wf_text_add(&path, "off");
+    const weft_status status =
+        path.failed ? wf_no_memory() : wf_options_set(options, "cache", path.data);
+    wf_text_free(&path);
+    return status;
+}
+
+weft_status wf_options_read(wf_options *options, const char *string)
+{
+    *options = (wf_options){0};
+    char *const pairs = strdup(string ? string : "");
+    weft_status status = pairs ? read_pairs(options, pairs) : wf_no_memory();
+    free(pairs);
+
+    for (int32_t k = 0; k < WF_OPTION_COUNT && status == WEFT_OK; k++) {
+        const char *const variable = secure_getenv(table[k].variable);
+        if (options->text[k])
+            continue;
+        if (variable && *variable) {
+            status = wf_options_set(options, table[k].name, variable);
+            if (status != WEFT_OK)
+                wf_say("%s (from %s)", wf_message(), table[k].variable);
+        } else if (table[k].initial) {
+            status = wf_options_set(options, table[k].name, table[k].initial);
+        }
+    }
+    if (status == WEFT_OK && !wf_options_get(options, "cache"))
+        status = default_cache(options);
+    return status;
+}
+
+void wf_options_free(wf_options *options)
+{
+    for (int32_t k = 0; k < WF_OPTION_COUNT; k++)
+        free(options->text[k]);
+}

@@ -1,0 +1,53 @@
+/* A context's options, from the environment and from the string given to weft_open. */
+#ifndef WF_UTIL_OPTIONS_H
+#define WF_UTIL_OPTIONS_H
+
+#include "util/basics.h"
+
+enum { WF_MAX_THREADS = 4096, WF_MAX_ORDINAL = 32 };
+
+typedef enum {
+    WF_FAULT_NONE,
+    WF_FAULT_ALLOC,
+    WF_FAULT_COPY,
+    WF_FAULT_LAUNCH,
+    WF_FAULT_DEVICE,
+} wf_fault_kind;
+
+typedef struct {
+    wf_fault_kind kind;
+    int64_t nth;
+} wf_fault;
+
+typedef enum { WF_CPU, WF_CUDA, WF_HIP, WF_SIM, WF_FIRST_GPU, WF_ANY } wf_device_kind;
+enum { WF_BACKEND_COUNT = WF_SIM + 1 };
+
+typedef struct {
+    wf_device_kind kind;
+    int32_t ordinal;
+} wf_device_name;
+
+enum { WF_OPTION_COUNT = 11 };
+
+/* Zero means no limit, or the default, unless said otherwise. */
+typedef struct {
+    int64_t threads, device_memory, sim, sim_bandwidth, chunk;
+    bool bind, check;
+    wf_device_name device;
+    wf_fault sim_fault;
+    const char *trace, *cache;   /* NULL for none */
+    char *text[WF_OPTION_COUNT]; /* each as it would be written; owns the two above */
+} wf_options;
+
+/* Needs wf_options_free even after a failure. */
+weft_status wf_options_read(wf_options *options, const char *string);
+void wf_options_free(wf_options *options);
+
+weft_status wf_options_set(wf_options *options, const char *name, const char *value);
+const char *wf_options_get(const wf_options *options, const char *name);
+const char *wf_option_name(int32_t index);
+
+const char *wf_device_kind_name(wf_device_kind kind);
+weft_status wf_device_name_parse(const char *text, wf_device_name *name);
+
+#endif

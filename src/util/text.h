@@ -1,0 +1,18 @@
+/* A growing string. Zero is empty. Running out of memory is remembered, and checked once. */
+#ifndef WF_UTIL_TEXT_H
+#define WF_UTIL_TEXT_H
+
+#include "util/basics.h"
+
+typedef struct {
+    char *data;
+    size_t length, capacity;
+    bool failed;
+} wf_text;
+
+void wf_text_append(wf_text *text, const char *bytes, size_t count);
+void wf_text_add(wf_text *text, const char *string);
+WF_PRINTF(2, 3) void wf_text_format(wf_text *text, const char *format, ...);
+void wf_text_free(wf_text *text);
+
+#endif

@@ -1,0 +1,111 @@
+/* Work in blocks, shared among workers. Each worker starts on a fixed part of the blocks, so that
+ * repeated launches find their data in its cache, and then takes from the others' parts. */
+#include <stdlib.h>
+
+#include "util/error.h"
+#include "workers/state.h"
+
+enum { MOST_PARTS = 64, WAKES_PER_MEMBER = 2 };
+enum { SLOT_FREE = 0, SLOT_RESERVED = -1 };
+
+typedef struct {
+    alignas(WF_CACHE_LINE) _Atomic int64_t next;
+    int64_t end;
+} part;
+
+/* A job has a worker inside it for as long as it lasts, so one slot for each worker is enough. */
+struct wf_job_slot {
+    alignas(WF_CACHE_LINE) _Atomic int32_t members; /* or SLOT_FREE, SLOT_RESERVED */
+    atomic_bool open;                               /* blocks may be left */
+    wf_job job;
+    int32_t part_count;
+    part *parts;
+};
+
+struct wf_share {
+    wf_job_slot *slot;
+    int32_t part, parts_left;
+};
+
+weft_status wf_jobs_create(wf_pool *pool)
+{
+    const size_t slots = (size_t)pool->count;
+    const size_t each = (size_t)wf_min(pool->count, MOST_PARTS);
+    pool->jobs = aligned_alloc(WF_CACHE_LINE, slots * (sizeof(wf_job_slot) + each * sizeof(part)));
+    if (!pool->jobs)
+        return wf_no_memory();
+    part *const parts = (part *)(void *)(pool->jobs + slots);
+    for (size_t k = 0; k < slots; k++)
+        pool->jobs[k] = (wf_job_slot){.part_count = (int32_t)each, .parts = parts + k * each};
+    return WEFT_OK;
+}
+
+bool wf_share_take(wf_share *share, int64_t *block)
+{
+    for (; share->parts_left; share->parts_left--) {
+        part *const from = &share->slot->parts[share->part];
+        /* Relaxed: `members` orders the blocks' effects. */
+        if (atomic_load_explicit(&from->next, memory_order_relaxed) < from->end) {
+            *block = atomic_fetch_add_explicit(&from->next, 1, memory_order_relaxed);
+            if (*block < from->end)
+                return true;
+        }
+        share->part = (share->part + 1) % share->slot->part_count;
+    }
+    return false;
+}
+
+static void take_part(wf_worker *worker, wf_job_slot *slot)
+{
+    wf_pool *const pool = worker->pool;
+    const wf_job job = slot->job;
+    wf_worker_look_away(worker);
+    /* Waking takes microseconds, so each member wakes only a few more. */
+    for (int32_t k = 0; k < WAKES_PER_MEMBER && atomic_load(&slot->open); k++)
+        if (atomic_load(&slot->members) + atomic_load(&pool->attentive) < job.end - job.first)
+            wf_pool_wake_one(pool);
+
+    wf_share share = {slot, worker->index % slot->part_count, slot->part_count};
+    job.take_part(job.self, job.work, &share, worker->index);
+    if (atomic_load(&slot->open) && atomic_exchange(&slot->open, false))
+        atomic_fetch_sub(&pool->open_jobs, 1);
+    if (atomic_fetch_sub(&slot->members, 1) == 1)
+        job.finish(job.self, job.work);
+}
+
+void wf_pool_spread(wf_pool *pool, const wf_job *job, int32_t worker)
+{
+    wf_job_slot *slot = NULL;
+    for (int32_t k = 0; !slot; k = (k + 1) % pool->count) {
+        int32_t members = SLOT_FREE;
+        if (atomic_compare_exchange_strong(&pool->jobs[k].members, &members, SLOT_RESERVED))
+            slot = &pool->jobs[k];
+    }
+    slot->job = *job;
+    const int64_t count = job->end - job->first;
+    for (int32_t k = 0; k < slot->part_count; k++) {
+        atomic_store_explicit(&slot->parts[k].next, job->first + count * k / slot->part_count,
+                              memory_order_relaxed);
+        slot->parts[k].end = job->first + count * (k + 1) / slot->part_count;
+    }
+    atomic_store(&slot->open, true);
+    atomic_store(&slot->members, 1);
+    atomic_fetch_add(&pool->open_jobs, 1);
+    take_part(&pool->workers[worker], slot);
+}
+
+bool wf_jobs_help(wf_worker *worker)
+{
+    wf_pool *const pool = worker->pool;
+    for (int32_t k = 0; k < pool->count && atomic_load(&pool->open_jobs) > 0; k++) {
+        wf_job_slot *const slot = &pool->jobs[k];
+        int32_t members = atomic_load(&slot->members);
+        while (members > 0 && atomic_load(&slot->open)) {
+            if (atomic_compare_exchange_weak(&slot->members, &members, members + 1)) {
+                take_part(worker, slot);
+                return true;
+            }
+        }
+    }
+    return false;
+}

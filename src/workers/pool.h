@@ -1,0 +1,58 @@
+/* The work-stealing thread pool.
+ *
+ * New work is posted to an inbox before anyone knows whether it can run. One worker, the scout,
+ * takes it from there in order and has the client admit it; the client pushes work once it can
+ * run. Work too brief to pay for crossing between cores runs on the scout at once. So a stream of
+ * tiny tasks costs the poster a few stores, and keeps the other workers asleep. */
+#ifndef WF_WORKERS_POOL_H
+#define WF_WORKERS_POOL_H
+
+#include "workers/topology.h"
+#include "workers/work.h"
+
+typedef struct wf_pool wf_pool;
+typedef struct wf_share wf_share;
+
+/* All are called on a worker, with its index. */
+typedef struct {
+    void *self;
+    void (*admit)(void *self, wf_work *work);
+    bool (*is_brief)(void *self, const wf_work *work, int32_t worker); /* a guess */
+    void (*run)(void *self, wf_work *work, int32_t worker);
+} wf_pool_client;
+
+weft_status wf_pool_start(const wf_topology *topology, int32_t count, wf_pool_client client,
+                          wf_pool **pool);
+
+/* Stopping joins the workers, which must be out of work. Other threads may still be returning from
+ * the calls below until the free. Both ignore NULL. */
+void wf_pool_stop(wf_pool *pool);
+void wf_pool_free(wf_pool *pool);
+
+/* One thread at a time. Returns false when the inbox is full. Follow with wf_pool_notify. */
+bool wf_pool_post(wf_pool *pool, wf_work *work);
+void wf_pool_notify(wf_pool *pool);
+
+/* Says that a thread now waits for posted work, so the scout should not let a batch build up. */
+void wf_pool_hurry(wf_pool *pool);
+
+/* Work that can run. With `by_client`, the caller is a worker in one of the client's functions and
+ * outside user code, or no worker at all: a worker then runs the first such work next. */
+void wf_pool_push(wf_pool *pool, wf_work *work, bool by_client);
+
+/* Work in blocks, which idle workers join. */
+typedef struct {
+    void *self;
+    wf_work *work;
+    int64_t first, end;
+    /* Called once by each worker that takes part: it runs blocks while wf_share_take gives any. */
+    void (*take_part)(void *self, wf_work *work, wf_share *share, int32_t worker);
+    /* Called by the last worker to leave. */
+    void (*finish)(void *self, wf_work *work);
+} wf_job;
+
+/* From the client's `run`. Returns when no block is left to start. */
+void wf_pool_spread(wf_pool *pool, const wf_job *job, int32_t worker);
+bool wf_share_take(wf_share *share, int64_t *block);
+
+#endif

@@ -1,0 +1,79 @@
+/* What the pool's own files share. */
+#ifndef WF_WORKERS_STATE_H
+#define WF_WORKERS_STATE_H
+
+#include <stdalign.h>
+
+#include "util/thread.h"
+#include "workers/pool.h"
+
+enum { WF_INBOX_SIZE = 16384, WF_NOBODY = -1 };
+enum { WF_AWAKE, WF_ASLEEP, WF_WATCHING };
+
+typedef struct {
+    alignas(WF_CACHE_LINE) wf_lock lock;
+    atomic_bool filled; /* lets thieves look without the lock */
+    wf_work_list list;
+} wf_ready_list;
+
+typedef struct {
+    wf_ready_list ready;
+
+    alignas(WF_CACHE_LINE) wf_pool *pool;
+    wf_work *next; /* runs before anything else, and cannot be stolen */
+    int32_t index;
+    pthread_t thread;
+    _Atomic uint64_t progress; /* odd during brief work */
+    atomic_bool attentive;     /* counted in the pool's `attentive` */
+
+    alignas(WF_CACHE_LINE) _Atomic uint32_t state; /* a futex, changed under `sleep_lock` */
+    uint64_t watched_progress;                     /* the watcher's */
+} wf_worker;
+
+typedef struct wf_job_slot wf_job_slot;
+
+/* Work that can run is never left while a worker sleeps, because:
+ * - A worker is attentive while it looks for work or runs brief work. Whoever adds work wakes a
+ *   sleeper unless a worker is attentive, and a worker that stops being the last attentive one
+ *   looks for work again. Both sides are sequentially consistent, so one sees the other.
+ * - Brief is a guess. While brief work runs, one sleeper is the watcher: it wakes on a timer, and
+ *   takes the roles of a worker that makes no progress. */
+struct wf_pool {
+    wf_pool_client client;
+    const wf_topology *topology;
+    wf_worker *workers;
+    int32_t count, started;
+    wf_job_slot *jobs;
+    _Atomic(wf_work *) *inbox;
+    atomic_bool stopping;
+
+    alignas(WF_CACHE_LINE) _Atomic int32_t attentive;
+    _Atomic int32_t sleeping;
+
+    alignas(WF_CACHE_LINE) _Atomic int32_t scout; /* only advice: anyone may take from the inbox */
+    atomic_bool watched;
+    _Atomic int32_t open_jobs;
+    _Atomic uint32_t hurried;
+
+    alignas(WF_CACHE_LINE) _Atomic uint64_t posted;
+    alignas(WF_CACHE_LINE) uint64_t taken_as_seen; /* the poster's copy of `taken` */
+    alignas(WF_CACHE_LINE) _Atomic uint64_t taken;
+
+    alignas(WF_CACHE_LINE) wf_lock sleep_lock;
+
+    wf_ready_list shared; /* pushed by threads that are no workers */
+};
+
+/* sleep.c */
+bool wf_pool_has_work(wf_pool *pool);
+bool wf_pool_wake_one(wf_pool *pool);
+void wf_pool_find_watcher(wf_pool *pool);
+void wf_worker_attend(wf_worker *worker);
+void wf_worker_look_away(wf_worker *worker);
+void wf_worker_sleep(wf_worker *worker);
+
+/* job.c */
+weft_status wf_jobs_create(wf_pool *pool);
+bool wf_jobs_help(wf_worker *worker);
+
+#endif

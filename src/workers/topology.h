@@ -1,0 +1,21 @@
+/* The processors that this process may use. */
+#ifndef WF_WORKERS_TOPOLOGY_H
+#define WF_WORKERS_TOPOLOGY_H
+
+#include "util/basics.h"
+
+typedef struct wf_topology wf_topology;
+
+weft_status wf_topology_open(wf_topology **topology);
+void wf_topology_close(wf_topology *topology);
+
+/* One for each core inside the process's CPU mask, and no more than its cgroup's quota. */
+int32_t wf_topology_default_threads(const wf_topology *topology);
+void wf_topology_describe(const wf_topology *topology, char *text, size_t size);
+
+/* Divides the processors evenly among `count` threads. Until then the two below do nothing. */
+weft_status wf_topology_share_out(wf_topology *topology, int32_t count);
+void wf_topology_bind_self(const wf_topology *topology, int32_t thread);
+bool wf_topology_confines(const wf_topology *topology, int32_t thread, int32_t processor);
+
+#endif
