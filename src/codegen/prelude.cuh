@@ -9,8 +9,12 @@
 #define __extension__
 #define _Generic(...) weft_atomic_ // only WEFT_ATOMIC_ADD leaves one
 
-#define __builtin_inff() __builtin_huge_valf()
-#define __builtin_inf() __builtin_huge_val()
+#define __builtin_inff() __builtin_bit_cast(float, 0x7f800000U)
+#define __builtin_inf() __builtin_bit_cast(double, 0x7ff0000000000000UL)
+#define __builtin_nanf(payload) __builtin_bit_cast(float, 0x7fc00000U)
+#define __builtin_nan(payload) __builtin_bit_cast(double, 0x7ff8000000000000UL)
+#define __builtin_huge_valf() __builtin_inff()
+#define __builtin_huge_val() __builtin_inf()
 #define __builtin_isnan(x) weft_isnan(x)
 #define __builtin_isinf(x) weft_isinf(x)
 #define __builtin_isinf_sign(x) weft_isinf_sign(x)

@@ -231,7 +231,7 @@ static term read_sum(reader *in)
         const uint64_t step = sign == '+' ? (uint64_t)b.value : 0 - (uint64_t)b.value;
         const uint64_t sum = (uint64_t)a.value + step;
         /* i - i / 2 * 2 is a remainder. */
-        a = (a.is_stepped || b.is_stepped) && a.indices & b.indices ? opaque(a, b) : linear(a, b);
+        a = (a.is_stepped || b.is_stepped) && a.indices && b.indices ? opaque(a, b) : linear(a, b);
         a.value = (int64_t)sum;
     }
     return a;

@@ -64,7 +64,7 @@ weft_status wf_plan_task(wf_attempt *attempt)
     /* A type's alignment divides its size. */
     const size_t size = submission->size;
     const size_t alignment =
-        (size_t)wf_clamp((int64_t)(size & -size), sizeof(int64_t), WF_CACHE_LINE);
+        (size_t)wf_clamp((int64_t)(size & -size), alignof(max_align_t), WF_CACHE_LINE);
     const size_t args_at = wf_align(sizeof(wf_task_op) + words * sizeof(int64_t), alignment);
     const char *const name = submission->task->name ? submission->task->name : "unnamed";
     const size_t name_size = strlen(name) + 1;

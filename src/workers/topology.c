@@ -108,7 +108,7 @@ void wf_topology_describe(const wf_topology *topology, char *text, size_t size)
 {
     hwloc_obj_t package = hwloc_get_obj_by_type(topology->hwloc, HWLOC_OBJ_PACKAGE, 0);
     const char *const model = package ? hwloc_obj_get_info_by_name(package, "CPUModel") : NULL;
-    (void)snprintf(text, size, "%s; packages %d, NUMA nodes %d, cores %d, hardware threads %d",
+    (void)snprintf(text, size, "%s; %d package(s), %d NUMA node(s), %d core(s), %d thread(s)",
                    model ? model : "processor", count_of(topology, HWLOC_OBJ_PACKAGE),
                    count_of(topology, HWLOC_OBJ_NUMANODE), count_of(topology, HWLOC_OBJ_CORE),
                    count_of(topology, HWLOC_OBJ_PU));

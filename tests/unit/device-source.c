@@ -1,0 +1,118 @@
+/* Generated device source compiles. NVRTC needs no card, so this runs wherever the CUDA module was
+ * built. */
+#include <dlfcn.h>
+#include <float.h>
+#include <stdlib.h>
+
+#include "../support/harness.h"
+#include "codegen/source.h"
+#include "device/backend.h"
+
+/* Catches the description that a launch would give to the library. */
+static const weft_kernel_ *caught;
+
+static weft_event catch_kernel(const weft_kernel_ *kernel, const void *args, const void *buffers)
+{
+    caught = args && buffers ? kernel : NULL;
+    return (weft_event){0};
+}
+
+#define weft_launch_kernel(queue, kernel, range, args, buffers)                                    \
+    ((void)(queue), (void)(range), catch_kernel(kernel, args, buffers))
+
+/* clang-format off */
+WEFT_COMMON(
+    typedef struct { float x, y; } point;
+    static const double weights[3] = {0.25, 0.5, INFINITY};
+    static inline int max(int a, int b) { return a > b ? a : b; }
+)
+
+WEFT_KERNEL(triad, (i), (WEFT_VALUE(double, s), WEFT_IN(double, b, i), WEFT_IN(double, c, i),
+                         WEFT_OUT(double, a, i)),
+{
+    a[i] = b[i] + s * c[i];
+})
+
+WEFT_KERNEL(everything, (i, j, k),
+            (WEFT_VALUE(point, p), WEFT_IN(float, x, WEFT_NEAR(i, 1), j, WEFT_ALL),
+             WEFT_INOUT(int64_t, bins, WEFT_ALL), WEFT_INOUT(double, mass, WEFT_ALL),
+             WEFT_SUM(uint32_t, count), WEFT_MIN(int64_t, least), WEFT_MAX(float, most)),
+{
+    const float v = x[i][j][WEFT_EXTENT(x, 2) - 1 - k] * p.x;
+    const bool odd = isnan(v) || isinf(v) || !isfinite(v) || signbit(v) || !isnormal(v);
+    if (odd || fpclassify(v) == FP_ZERO || isunordered(v, NAN) || v > DBL_MAX || v == HUGE_VAL)
+        return;
+    WEFT_ATOMIC_ADD(bins[max(abs((int)v), 1)], 1);
+    WEFT_ATOMIC_ADD(mass[0], sqrt(v) * weights[i % 3] * M_PI);
+    *count += 1;
+    *least = k < *least ? k : *least;
+    *most = fmaxf(*most, v);
+})
+
+static int host_only(void) { return 1; }
+
+WEFT_KERNEL(not_portable, (i), (WEFT_OUT(int32_t, x, i)),
+{
+    x[i] = host_only();
+})
+/* clang-format on */
+
+static const wf_backend *cuda_module(void)
+{
+    void *const module = dlopen(".libs/weft-cuda.so", RTLD_NOW);
+    if (!module)
+        skip_case("the CUDA module was not built");
+    return module ? dlsym(module, "weft_backend") : NULL;
+}
+
+static bool compiles(const wf_backend *cuda, wf_text *source)
+{
+    void *code = NULL;
+    size_t size = 0;
+    const bool built = cuda->compile(source->data, "sm_80", &code, &size) == WF_CARD_OK;
+    if (!built)
+        note("%s", cuda->error());
+    free(code);
+    wf_text_free(source);
+    return built && size > 0;
+}
+
+static bool caught_compiles(const wf_backend *cuda, wf_variant variant)
+{
+    wf_text source = {0};
+    wf_source_of_kernel(&source, caught, variant);
+    return compiles(cuda, &source);
+}
+
+TEST(every_variant_of_a_kernel_compiles)
+{
+    const wf_backend *const cuda = cuda_module();
+    const weft_buffer none = {0};
+    for (int32_t k = 0; cuda && k < 2; k++) {
+        const wf_variant variant = {.aliased = k == 0, .unroll = k ? 4 : 1};
+        triad(q, weft_shape(1), 1, none, none, none);
+        CHECK(caught_compiles(cuda, variant));
+        everything(q, weft_shape(1, 1, 1), (point){0}, none, none, none, none, none, none);
+        CHECK(caught_compiles(cuda, variant));
+    }
+}
+
+TEST(the_built_in_kernels_compile)
+{
+    const wf_backend *const cuda = cuda_module();
+    if (!cuda)
+        return;
+    wf_text source = {0};
+    wf_source_of_builtins(&source);
+    CHECK(compiles(cuda, &source));
+}
+
+TEST(a_log_names_the_kernel_and_quotes_the_statement)
+{
+    const wf_backend *const cuda = cuda_module();
+    if (!cuda)
+        return;
+    not_portable(q, weft_shape(1), (weft_buffer){0});
+    CHECK(!caught_compiles(cuda, (wf_variant){.unroll = 1}));
+    CHECK(strstr(cuda->error(), "not_portable") && strstr(cuda->error(), "x[i] = host_only();"));
+}
