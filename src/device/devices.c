@@ -97,7 +97,8 @@ static weft_status open_card(wf_devices *devices, wf_device_name name, uint8_t *
     /* Asking for sim implies one. */
     const int64_t count = wf_max(count_cards(devices, name.kind, &backend), name.kind == WF_SIM);
     if (!count)
-        return wf_fail(WEFT_ERR_NO_DEVICE, "no device %s:%" PRId32 ": %s", kind, name.ordinal, wf_message());
+        return wf_fail(WEFT_ERR_NO_DEVICE, "no device %s:%" PRId32 ": %s", kind, name.ordinal,
+                       wf_message());
     if (name.ordinal >= count)
         return wf_fail(WEFT_ERR_NO_DEVICE, "no device %s:%" PRId32 ": the last is %s:%" PRId64 "%s",
                        kind, name.ordinal, kind, count - 1,

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "graph/node.h"
+#include "util/aligned.h"
 #include "util/clock.h"
 #include "util/error.h"
 
@@ -60,7 +61,7 @@ weft_status wf_graph_init(wf_graph *graph, wf_devices *devices)
 void wf_graph_free(wf_graph *graph)
 {
     for (uint32_t index = 0; index < slot_count(graph); index++)
-        free(wf_slot_at(graph, index)->spilled);
+        wf_aligned_free(wf_slot_at(graph, index)->spilled);
     for (uint32_t k = 0; k < graph->chunk_count; k++)
         free(graph->chunks[k]);
     free(graph->chunks);
@@ -80,7 +81,7 @@ static bool sweep(wf_graph *graph)
             *latest |= WF_FINISHED;
             wf_slot *const slot = wf_slot_at(graph, index);
             if (WF_RARELY(slot->spilled)) {
-                free(slot->spilled);
+                wf_aligned_free(slot->spilled);
                 slot->spilled = NULL;
             }
         }
@@ -148,7 +149,7 @@ weft_status wf_graph_add(wf_graph *graph, const wf_node_spec *spec, wf_edges *ed
     const size_t size = payload_at + spec->payload_size;
     char *spilled = NULL;
     if (WF_RARELY(size > WF_NODE_STORAGE || alignment > WF_CACHE_LINE)) {
-        spilled = aligned_alloc(alignment, wf_align(size, alignment));
+        spilled = wf_aligned_alloc(alignment, size);
         if (!spilled)
             return wf_no_memory();
     }

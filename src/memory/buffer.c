@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "memory/fragment.h"
+#include "util/aligned.h"
 #include "util/error.h"
 
 /* Leaves room for sums and products of a few sizes. */
@@ -108,12 +109,12 @@ weft_status wf_buffer_new(const wf_buffer_spec *spec, wf_buffer **made)
 
     const size_t name_size = strlen(name) + 1;
     const size_t type_size = strlen(spec->type.name) + 1;
-    wf_buffer *const buffer = aligned_alloc(
-        WF_CACHE_LINE, wf_align(sizeof *buffer + name_size + type_size, WF_CACHE_LINE));
+    wf_buffer *const buffer =
+        wf_aligned_alloc(WF_CACHE_LINE, sizeof *buffer + name_size + type_size);
     wf_fragment *const whole = wf_fragment_new();
     if (!buffer || !whole) {
-        free(buffer);
-        free(whole);
+        wf_aligned_free(buffer);
+        wf_aligned_free(whole);
         return wf_fail(WEFT_ERR_NO_MEMORY, "buffer '%s': out of host memory", name);
     }
     *buffer = (wf_buffer){.origin = (uint8_t)spec->origin, .whole = whole, .type = spec->type};
@@ -143,5 +144,5 @@ static void free_cell(wf_cell *cell)
 void wf_buffer_delete(wf_buffer *buffer)
 {
     wf_map_free(&buffer->fragments, free_cell);
-    free(buffer);
+    wf_aligned_free(buffer);
 }

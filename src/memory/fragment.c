@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "util/aligned.h"
 #include "util/error.h"
 
 /* Tiles that are used again and again would only be cut again, so this many are left alone. */
@@ -10,8 +11,7 @@ enum { MANY_FRAGMENTS = 1 << 16, LONG_WALK = 64, WALKS_BEFORE_TIDYING = 8 };
 
 wf_fragment *wf_fragment_new(void)
 {
-    wf_fragment *const fragment =
-        aligned_alloc(WF_CACHE_LINE, wf_align(sizeof *fragment, WF_CACHE_LINE));
+    wf_fragment *const fragment = wf_aligned_alloc(WF_CACHE_LINE, sizeof *fragment);
     if (fragment)
         *fragment =
             (wf_fragment){.replicas = fragment->few_replicas, .replica_capacity = WF_FEW_REPLICAS};
@@ -23,7 +23,7 @@ void wf_fragment_delete(wf_fragment *fragment)
     if (fragment->replicas != fragment->few_replicas)
         free(fragment->replicas);
     wf_refs_free(&fragment->readers);
-    free(fragment);
+    wf_aligned_free(fragment);
 }
 
 weft_status wf_replica_make_room(wf_fragment *fragment)

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "memory/internal.h"
+#include "util/aligned.h"
 #include "util/error.h"
 
 enum { SMALLEST_MAPPING = 32 * 1024, HUGE_PAGE = 2 * 1024 * 1024 };
@@ -20,7 +21,7 @@ weft_status wf_host_window_make(wf_buffer *buffer, const weft_box *first_use)
     void *data = NULL;
     if (size < SMALLEST_MAPPING) {
         const size_t alignment = (size_t)wf_max(buffer->type.alignment, WF_CACHE_LINE);
-        data = aligned_alloc(alignment, wf_align(size, alignment));
+        data = wf_aligned_alloc(alignment, size);
         if (data)
             memset(data, 0, size);
     } else {
@@ -41,7 +42,7 @@ weft_status wf_host_window_make(wf_buffer *buffer, const weft_box *first_use)
 static void release(void *data, size_t size)
 {
     if (size < SMALLEST_MAPPING)
-        free(data);
+        wf_aligned_free(data);
     else
         (void)munmap(data, size);
 }

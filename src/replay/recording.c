@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "util/aligned.h"
 #include "util/error.h"
 
 static size_t alignment_of(const wf_submission *submission)
@@ -19,8 +20,7 @@ static weft_status borrow(const wf_submission *original, wf_submission *copy, vo
     *scratch = NULL;
     if (!original->kernel)
         return WEFT_OK;
-    *scratch =
-        aligned_alloc(alignment_of(original), wf_align(original->size, alignment_of(original)));
+    *scratch = wf_aligned_alloc(alignment_of(original), original->size);
     if (!*scratch)
         return wf_no_memory();
     copy->args = memcpy(*scratch, original->args, original->size);
@@ -34,7 +34,7 @@ static weft_status check(wf_planner *planner, const wf_lane *lane, const wf_subm
     void *scratch = NULL;
     WF_TRY(borrow(original, &submission, &scratch));
     const weft_status status = wf_submission_check(planner, lane, &submission, size);
-    free(scratch);
+    wf_aligned_free(scratch);
     return status;
 }
 
@@ -101,7 +101,7 @@ static weft_status submit(wf_lane *lane, const wf_submission *original, wf_refs 
     WF_TRY(borrow(original, &submission, &scratch));
     const weft_status status = wf_submit(lane, &submission, &event);
     wf_refs_put(events, event);
-    free(scratch);
+    wf_aligned_free(scratch);
     return status;
 }
 
