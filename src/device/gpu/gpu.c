@@ -47,12 +47,12 @@ static weft_status start(wf_gpu *gpu)
     gpu->backend->leave(gpu->card, previous);
     WF_TRY(status);
 
-    for (wf_courier *courier = gpu->couriers; courier < gpu->couriers + WF_COURIERS; courier++) {
-        WF_TRY(wf_thread_start(&courier->thread, "weft-courier", wf_courier_main, courier));
-        courier->started = true;
+    static const char *const names[] = {"weft-up", "weft-down", "weft-poller", "weft-deputy"};
+    for (int32_t k = 0; k < WF_HELPER_COUNT; k++) {
+        wf_helper *const helper = &gpu->helpers[k];
+        WF_TRY(wf_thread_start(&helper->thread, names[k], wf_helper_main, helper));
+        helper->started = true;
     }
-    WF_TRY(wf_thread_start(&gpu->poller, "weft-poller", wf_poller_main, gpu));
-    gpu->poller_started = true;
     return WEFT_OK;
 }
 
@@ -65,10 +65,9 @@ weft_status wf_gpu_open(const wf_gpu_config *config, wf_gpu **opened)
     gpu->backend = config->backend;
     (void)pthread_mutex_init(&gpu->lock, NULL);
     (void)pthread_mutex_init(&gpu->compile_lock, NULL);
-    (void)pthread_cond_init(&gpu->wanted, NULL);
-    for (int32_t k = 0; k < WF_COURIERS; k++) {
-        gpu->couriers[k].gpu = gpu;
-        (void)pthread_cond_init(&gpu->couriers[k].filled, NULL);
+    for (int32_t k = 0; k < WF_HELPER_COUNT; k++) {
+        gpu->helpers[k].gpu = gpu;
+        (void)pthread_cond_init(&gpu->helpers[k].needed, NULL);
     }
     const weft_status status = start(gpu);
     if (status != WEFT_OK) {
@@ -84,16 +83,13 @@ void wf_gpu_stop(wf_gpu *gpu)
 {
     (void)pthread_mutex_lock(&gpu->lock);
     gpu->stopping = true;
-    (void)pthread_cond_signal(&gpu->wanted);
-    for (int32_t k = 0; k < WF_COURIERS; k++)
-        (void)pthread_cond_signal(&gpu->couriers[k].filled);
+    for (int32_t k = 0; k < WF_HELPER_COUNT; k++)
+        (void)pthread_cond_signal(&gpu->helpers[k].needed);
     (void)pthread_mutex_unlock(&gpu->lock);
 
-    if (gpu->poller_started)
-        (void)pthread_join(gpu->poller, NULL);
-    for (int32_t k = 0; k < WF_COURIERS; k++)
-        if (gpu->couriers[k].started)
-            (void)pthread_join(gpu->couriers[k].thread, NULL);
+    for (int32_t k = 0; k < WF_HELPER_COUNT; k++)
+        if (gpu->helpers[k].started)
+            (void)pthread_join(gpu->helpers[k].thread, NULL);
     if (!gpu->card)
         return;
     void *const previous = gpu->backend->enter(gpu->card);
@@ -111,9 +107,8 @@ void wf_gpu_free(wf_gpu *gpu)
         gpu->backend->leave(gpu->card, previous);
         gpu->backend->close(gpu->card);
     }
-    for (int32_t k = 0; k < WF_COURIERS; k++)
-        (void)pthread_cond_destroy(&gpu->couriers[k].filled);
-    (void)pthread_cond_destroy(&gpu->wanted);
+    for (int32_t k = 0; k < WF_HELPER_COUNT; k++)
+        (void)pthread_cond_destroy(&gpu->helpers[k].needed);
     (void)pthread_mutex_destroy(&gpu->compile_lock);
     (void)pthread_mutex_destroy(&gpu->lock);
     if (gpu->fault != unknown_fault)

@@ -6,6 +6,7 @@
 
 enum { SMALL_BYTES = 64 * 1024 };
 enum { POLL_EVERY = 256 }; /* operations; also the most that go without an event */
+enum { LONG_STREAK = 48 }; /* operations, which take several times as long as waking a thread */
 enum { ALL_BUSY = -1, LAST_IDLE_KEPT = -2 };
 
 /* An event costs a tenth of a launch, so one after a tiny operation is put off until needed. */
@@ -155,19 +156,42 @@ static void retry_parked(wf_gpu *gpu)
 /* Needs the lock, and drops it meanwhile. */
 static void issue_waiting(wf_gpu *gpu)
 {
-    if (gpu->issuing)
+    /* Relaxed: the lock orders it, and without the lock a thread only looks for its own id. */
+    if (atomic_load_explicit(&gpu->issuer, memory_order_relaxed) || gpu->is_delegated)
         return;
-    gpu->issuing = true;
-    while (gpu->pending.first || (gpu->parked.first && gpu->room_made)) {
+    atomic_store_explicit(&gpu->issuer, wf_thread_id(), memory_order_relaxed);
+    for (;;) {
         if (gpu->parked.first && gpu->room_made) {
             retry_parked(gpu);
             continue;
         }
+        wf_work *const work = wf_work_pop(gpu->pending.first ? &gpu->pending : &gpu->own);
+        if (!work)
+            break;
         if (gpu->backend->call || gpu->uses % POLL_EVERY == 0)
             finish_completed(gpu);
-        place(gpu, wf_op_of(wf_work_pop(&gpu->pending)));
+        place(gpu, wf_op_of(work));
     }
-    gpu->issuing = false;
+    atomic_store_explicit(&gpu->issuer, 0, memory_order_relaxed);
+}
+
+/* Issuing from the submitting thread is quickest for a few operations. In a long run of them,
+ * planning the next should overlap the driver's work on the last, which takes another thread. */
+static void issue_or_delegate(wf_gpu *gpu)
+{
+    if (atomic_load_explicit(&gpu->issuer, memory_order_relaxed) || gpu->is_delegated)
+        return;
+    const int64_t start = wf_now();
+    gpu->streak = start - gpu->issued_at < gpu->issue_time ? gpu->streak + 1 : 0;
+    if (gpu->streak == LONG_STREAK) {
+        gpu->streak = 0;
+        gpu->is_delegated = true;
+        (void)pthread_cond_signal(&gpu->helpers[WF_DEPUTY].needed);
+        return;
+    }
+    issue_waiting(gpu);
+    gpu->issued_at = wf_now();
+    gpu->issue_time = gpu->issued_at - start;
 }
 
 static void *enter(wf_gpu *gpu)
@@ -186,14 +210,21 @@ static void leave(wf_gpu *gpu, void *previous)
 void wf_gpu_submit(wf_gpu *gpu, wf_op *op)
 {
     const wf_move_op *const move = op->payload;
+    const bool needs_courier = op->kind == WF_OP_TRANSFER && wf_move_bytes(move) > SMALL_BYTES;
+    if (!needs_courier &&
+        atomic_load_explicit(&gpu->issuer, memory_order_relaxed) == wf_thread_id()) {
+        wf_work_push(&gpu->own, &op->work);
+        return;
+    }
     void *const previous = enter(gpu);
-    if (op->kind == WF_OP_TRANSFER && wf_move_bytes(move) > SMALL_BYTES) {
-        wf_courier *const courier = &gpu->couriers[move->purpose == WF_DOWN];
-        wf_work_push(&courier->ops, &op->work);
-        (void)pthread_cond_signal(&courier->filled);
+    if (needs_courier) {
+        wf_helper *const courier =
+            &gpu->helpers[move->purpose == WF_DOWN ? WF_STREAM_DOWN : WF_STREAM_UP];
+        wf_work_push(&courier->transfers, &op->work);
+        (void)pthread_cond_signal(&courier->needed);
     } else {
         wf_work_push(&gpu->pending, &op->work);
-        issue_waiting(gpu);
+        issue_or_delegate(gpu);
     }
     leave(gpu, previous);
 }
@@ -217,6 +248,7 @@ void wf_gpu_poll(wf_gpu *gpu, wf_mark mark)
     wf_stream *const stream = &gpu->streams[wf_mark_stream(mark)];
     if (wf_mark_position(mark) > stream->recorded)
         wf_stream_record_tail(gpu, stream);
+    gpu->streak = 0; /* someone waits, so latency matters */
     catch_up(gpu);
     leave(gpu, previous);
 }
@@ -232,18 +264,10 @@ void wf_gpu_progress(void *self)
     (void)pthread_mutex_unlock(&gpu->lock);
 }
 
-void *wf_poller_main(void *self)
+static void poll_while_wanted(wf_gpu *gpu)
 {
-    wf_gpu *const gpu = self;
-    (void)prctl(PR_SET_TIMERSLACK, 1000UL); /* or each short sleep lasts 50 microseconds more */
-    void *const previous = enter(gpu);
     int64_t since = wf_now();
-    for (uint64_t uses = 0; !gpu->stopping;) {
-        if (!wf_streams_wanted(gpu)) {
-            (void)pthread_cond_wait(&gpu->wanted, &gpu->lock);
-            since = wf_now();
-            continue;
-        }
+    for (uint64_t uses = gpu->uses; wf_streams_wanted(gpu);) {
         catch_up(gpu);
         if (uses != gpu->uses) {
             uses = gpu->uses;
@@ -251,23 +275,27 @@ void *wf_poller_main(void *self)
         }
         pause_unlocked(gpu, since);
     }
-    leave(gpu, previous);
-    return NULL;
 }
 
-void *wf_courier_main(void *self)
+void *wf_helper_main(void *self)
 {
-    wf_courier *const courier = self;
-    wf_gpu *const gpu = courier->gpu;
-    const uint32_t index = (uint32_t)(courier - gpu->couriers);
+    wf_helper *const helper = self;
+    wf_gpu *const gpu = helper->gpu;
+    const uint32_t role = (uint32_t)(helper - gpu->helpers);
+    (void)prctl(PR_SET_TIMERSLACK, 1000UL); /* or each short sleep lasts 50 microseconds more */
     void *const previous = enter(gpu);
     while (!gpu->stopping) {
-        if (!courier->ops.first) {
-            (void)pthread_cond_wait(&courier->filled, &gpu->lock);
-            continue;
+        if (role == WF_POLLER && wf_streams_wanted(gpu)) {
+            poll_while_wanted(gpu);
+        } else if (role == WF_DEPUTY && gpu->is_delegated) {
+            gpu->is_delegated = false;
+            issue_waiting(gpu);
+        } else if (helper->transfers.first) {
+            issue_transfer(gpu, wf_op_of(wf_work_pop(&helper->transfers)), role);
+            issue_waiting(gpu);
+        } else {
+            (void)pthread_cond_wait(&helper->needed, &gpu->lock);
         }
-        issue_transfer(gpu, wf_op_of(wf_work_pop(&courier->ops)), index);
-        issue_waiting(gpu);
     }
     leave(gpu, previous);
     return NULL;

@@ -7,7 +7,7 @@
 
 /* Large transfers block their caller when the host's memory is not pinned, so each direction has a
  * thread, its courier. Small ones have a stream of their own and overtake them. */
-enum { WF_STREAM_UP, WF_STREAM_DOWN, WF_STREAM_SMALL, WF_FIRST_COMPUTE, WF_COURIERS = 2 };
+enum { WF_STREAM_UP, WF_STREAM_DOWN, WF_STREAM_SMALL, WF_FIRST_COMPUTE };
 enum { WF_STREAM_DEPTH = 2048, WF_PROGRAM_BUCKETS = 256 };
 
 typedef struct {
@@ -27,13 +27,16 @@ typedef struct {
     wf_trace_row *row;
 } wf_stream;
 
+/* The device's own threads. The first two are the couriers of the streams of their number. */
+enum { WF_POLLER = WF_STREAM_DOWN + 1, WF_DEPUTY, WF_HELPER_COUNT };
+
 typedef struct {
     wf_gpu *gpu;
-    wf_work_list ops;
-    pthread_cond_t filled;
+    wf_work_list transfers;
+    pthread_cond_t needed;
     pthread_t thread;
     bool started;
-} wf_courier;
+} wf_helper;
 
 typedef struct wf_program wf_program;
 
@@ -54,13 +57,17 @@ struct wf_gpu {
     uint64_t uses;
 
     /* One thread at a time issues, for all. That keeps bodies apart, and lets a body submit. */
-    bool issuing, room_made, stopping;
+    _Atomic uint64_t issuer; /* its wf_thread_id, or 0 */
+    wf_work_list own;        /* what the issuer itself submits meanwhile; needs no lock */
     wf_work_list pending, parked;
+    bool room_made, stopping;
 
-    wf_courier couriers[WF_COURIERS];
-    pthread_cond_t wanted;
-    pthread_t poller;
-    bool poller_started;
+    /* A submitter that keeps outrunning the driver leaves the issuing to the deputy. */
+    int32_t streak;
+    int64_t issue_time, issued_at;
+    bool is_delegated;
+
+    wf_helper helpers[WF_HELPER_COUNT];
 
     pthread_mutex_t compile_lock;
     _Atomic(wf_program *) programs[WF_PROGRAM_BUCKETS];
@@ -87,8 +94,7 @@ static inline bool wf_stream_is_full(const wf_stream *stream)
 }
 
 /* issue.c */
-void *wf_poller_main(void *gpu);
-void *wf_courier_main(void *courier);
+void *wf_helper_main(void *helper);
 void wf_gpu_progress(void *gpu);
 
 /* encode.c. Puts the operation's work on a stream. */

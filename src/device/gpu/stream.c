@@ -126,7 +126,7 @@ void wf_stream_want(wf_gpu *gpu, wf_stream *stream, uint64_t position)
     if (position > stream->recorded)
         wf_stream_record_tail(gpu, stream);
     stream->wanted = position;
-    (void)pthread_cond_signal(&gpu->wanted);
+    (void)pthread_cond_signal(&gpu->helpers[WF_POLLER].needed);
 }
 
 bool wf_streams_wanted(const wf_gpu *gpu)
