@@ -1,6 +1,7 @@
 /* Random numbers and box arithmetic, independent of the library's. */
 #include "model.h"
 
+bool patchy;
 static uint64_t state;
 
 void seed_random(uint64_t seed)
@@ -39,10 +40,21 @@ weft_box shape_of(weft_box box)
     return box;
 }
 
+static weft_box random_patch_in(weft_box shape)
+{
+    weft_box patch = shape;
+    for (int d = 0; d < shape.rank; d++)
+        if (shape.dim[d].hi > 0 && !one_in(8))
+            patch.dim[d].hi = random_between(1, shape.dim[d].hi / 4 + 1);
+    return place_randomly(patch, shape);
+}
+
 /* Whole dimensions and halves are favoured, since a runtime has fast paths for boxes seen before.
  */
 weft_box random_box_in(weft_box shape)
 {
+    if (patchy && !one_in(12))
+        return random_patch_in(shape);
     if (one_in(5))
         return shape;
     const bool halves = one_in(4);

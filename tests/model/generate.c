@@ -4,14 +4,22 @@
 static weft_box random_shape(int rank)
 {
     static const int64_t small[] = {60, 12, 6, 4, 3, 3}, large[] = {9000, 100, 22, 9, 6, 4};
-    const int64_t most = (one_in(8) ? large : small)[rank - 1];
+    const int64_t most = (one_in(patchy ? 2 : 8) ? large : small)[rank - 1];
     weft_box shape = {.rank = rank};
     for (int d = 0; d < rank; d++)
         shape.dim[d].hi = random_between(one_in(6) ? 1 : most / 2 + 1, most);
     return shape;
 }
 
-static void wrap_array(array *made, bool padded)
+/* A buffer of up to 1 MiB gets one window for all of it. */
+static weft_box with_spare_rows(weft_box shape)
+{
+    if (patchy)
+        shape.dim[0].hi *= (1 << 20) / (int64_t)sizeof(uint32_t) / volume(shape) + 1;
+    return shape;
+}
+
+static void wrap_array(array *made, weft_box shape, bool padded)
 {
     const int rank = made->shape.rank;
     int64_t size = 1;
@@ -19,7 +27,7 @@ static void wrap_array(array *made, bool padded)
         made->stride[d] = size;
         size *= extent_of(made->shape, d) + (padded && d > 0 ? random_between(0, 2) : 0);
     }
-    made->host = scratch((size_t)size * sizeof(uint32_t));
+    made->host = scratch((size_t)(made->stride[0] * extent_of(shape, 0)) * sizeof(uint32_t));
     for (int64_t k = 0; k < size; k++)
         made->host[k] = PADDING;
     for (int64_t n = 0; n < volume(made->shape); n++)
@@ -27,9 +35,9 @@ static void wrap_array(array *made, bool padded)
     const weft_type type = WEFT_TYPE(uint32_t);
     if (padded)
         made->handle =
-            weft_buffer_wrap_pitched(ctx, "pitched", type, made->shape, made->host, made->stride);
+            weft_buffer_wrap_pitched(ctx, "pitched", type, shape, made->host, made->stride);
     else
-        made->handle = weft_buffer_wrap(ctx, "wrapped", type, made->shape, made->host);
+        made->handle = weft_buffer_wrap(ctx, "wrapped", type, shape, made->host);
 }
 
 array *random_array(int rank)
@@ -38,10 +46,11 @@ array *random_array(int rank)
     made->shape = random_shape(rank);
     made->values = scratch((size_t)volume(made->shape) * sizeof(uint32_t));
     made->spoiled = scratch((size_t)volume(made->shape) * sizeof(bool));
+    const weft_box shape = with_spare_rows(made->shape);
     if (one_in(2))
-        wrap_array(made, one_in(2));
+        wrap_array(made, shape, one_in(2));
     else
-        made->handle = weft_buffer_create(ctx, "created", WEFT_TYPE(uint32_t), made->shape);
+        made->handle = weft_buffer_create(ctx, "created", WEFT_TYPE(uint32_t), shape);
     CHECK_OK(made->handle.status);
     return made;
 }

@@ -36,7 +36,7 @@ typedef struct {
 
 /* A buffer, and what it should hold after everything submitted so far. */
 typedef struct {
-    weft_buffer handle;
+    weft_buffer handle; /* has more rows than `shape` in a patchy program */
     weft_box shape;
     uint32_t *values;
     bool *spoiled;
@@ -57,6 +57,10 @@ typedef struct {
     weft_box range;
     uint32_t salt;
 } step;
+
+/* A patchy program uses small boxes of large buffers. So a device gets windows that overlap, grow
+ * and absorb one another, and there are enough fragments to be tidied. */
+extern bool patchy;
 
 /* boxes.c */
 void seed_random(uint64_t seed);

@@ -2,6 +2,7 @@
 #include "model.h"
 
 enum { ARRAYS = 4, QUEUES = 5, GRAPHS = 2, GRAPH_STEPS = 6, ACTIONS = 150, PROGRAMS = 100 };
+enum { PATCHY_ACTIONS = 1000, PATCHY_PROGRAMS = 20 };
 
 typedef struct {
     weft_queue *handle;
@@ -25,7 +26,7 @@ static struct program {
     array *arrays[ARRAYS];
     queue queues[QUEUES];
     graph graphs[GRAPHS];
-    outcome outcomes[ACTIONS];
+    outcome outcomes[PATCHY_ACTIONS];
 } now;
 
 #define LOG(...) (getenv("WEFT_TEST_VERBOSE") ? note(__VA_ARGS__) : (void)0)
@@ -304,7 +305,7 @@ static void run_program(uint64_t seed, bool may_fail)
 
     /* Calm programs seldom block, and so have much in flight. */
     const int64_t calm = one_in(2) ? 20 : 120;
-    for (int k = 0; k < ACTIONS && !case_has_failed(); k++)
+    for (int k = 0; k < (patchy ? PATCHY_ACTIONS : ACTIONS) && !case_has_failed(); k++)
         act(calm);
     if (!case_has_failed())
         finish();
@@ -324,10 +325,11 @@ static uint64_t setting(const char *variable, uint64_t otherwise)
     return value;
 }
 
-static void run_programs(bool may_fail)
+static void run_programs(bool may_fail, bool is_patchy)
 {
+    patchy = is_patchy;
     const uint64_t first = setting("WEFT_TEST_SEED", 1);
-    const uint64_t count = setting("WEFT_TEST_PROGRAMS", PROGRAMS);
+    const uint64_t count = setting("WEFT_TEST_PROGRAMS", patchy ? PATCHY_PROGRAMS : PROGRAMS);
     for (uint64_t k = 0; k < count && !case_has_failed(); k++) {
         name_progress("WEFT_TEST_SEED", first + k);
         run_program(first + k, may_fail);
@@ -338,10 +340,20 @@ static void run_programs(bool may_fail)
 
 TEST_EVERYWHERE(random_programs_match_plain_loops)
 {
-    run_programs(false);
+    run_programs(false, false);
 }
 
 TEST_EVERYWHERE(random_programs_with_failing_tasks_spoil_and_heal_exactly)
 {
-    run_programs(true);
+    run_programs(true, false);
+}
+
+TEST_EVERYWHERE(patches_of_large_buffers_match_plain_loops)
+{
+    run_programs(false, true);
+}
+
+TEST_EVERYWHERE(patches_of_large_buffers_spoil_and_heal_exactly)
+{
+    run_programs(true, true);
 }
