@@ -150,6 +150,32 @@ TEST_SIM(a_failed_download_fails_its_reader_and_loses_no_data)
     CHECK_ALL(x, 4);
 }
 
+/* The row and the column have a window each, and the accesses between them take time to plan. */
+TEST_SIM(an_upload_may_fail_while_its_next_reader_is_planned)
+{
+    enum { COUNT = 2000 };
+    const weft_task task = {.name = "record_address", .cpu = record_address};
+    void **const seen = scratch(sizeof *seen);
+    weft_access *const accesses = scratch(COUNT * sizeof *accesses);
+    for (int trial = 0; trial < 8; trial++) {
+        reopen("sim_fault=copy:1");
+        const weft_buffer x = zeros(weft_shape(1024, 1024)), other = zeros(weft_shape(COUNT));
+        const weft_buffer row = weft_slice(x, weft_shape(1, 1024));
+        for (int k = 0; k < COUNT; k++)
+            accesses[k] = weft_read(k % 2 ? part(other, k, k + 1) : other);
+        accesses[0] = weft_read(row);
+        accesses[COUNT - 1] = weft_read(weft_slice(x, weft_shape(1024, 1)));
+        gate *const written = gate_create();
+        task_await(weft_queue_create(ctx, "cpu", 0), written, weft_update(row));
+        const weft_event first = task_nothing(q, weft_read(row));
+        gate_open(written);
+        CHECK_OK(weft_submit_list(q, &task, &seen, sizeof seen, accesses, COUNT).status);
+        CHECK_STATUS(weft_event_wait(first), WEFT_ERR_DEVICE);
+        CHECK_STATUS(weft_wait(q), WEFT_ERR_DEVICE);
+        CHECK_OK(weft_event_wait(task_nothing(q, accesses[COUNT - 1])));
+    }
+}
+
 TEST_SIM(a_failed_write_back_fails_the_close)
 {
     reopen("sim_fault=copy:1");

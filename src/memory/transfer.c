@@ -111,29 +111,38 @@ static weft_status copy_run(wf_memory *memory, wf_buffer *buffer, wf_window *win
     return WEFT_OK;
 }
 
-/* A copy that failed spoiled only its own replica, so the next reader gets a new one. */
-static void drop_failed_copies(wf_graph *graph, wf_fragment *fragment)
+static bool is_failed_copy(wf_graph *graph, const wf_fragment *fragment, const wf_replica *replica)
 {
-    for (uint32_t k = fragment->replica_count; k-- > 0;) {
-        const wf_ref producer = fragment->replicas[k].producer;
-        if (producer != fragment->writer && (fragment->replica_count > 1 || fragment->is_zero) &&
-            wf_graph_finished(graph, producer) && wf_failure_of(&graph->failures, producer) &&
-            !wf_failure_of(&graph->failures, fragment->writer))
-            wf_replica_drop(fragment, &fragment->replicas[k]);
-    }
+    return wf_failures_any(&graph->failures) && replica->producer != fragment->writer &&
+           wf_graph_finished(graph, replica->producer) &&
+           wf_failure_of(&graph->failures, replica->producer) &&
+           !wf_failure_of(&graph->failures, fragment->writer);
+}
+
+/* A copy that failed spoiled only its own replica, so the next reader there gets a new one. Those
+ * in other windows stay, since an earlier use by the same node may count on them. */
+static bool keeps_replica_in(wf_graph *graph, wf_fragment *fragment, const wf_window *window)
+{
+    wf_replica *const replica = wf_replica_in(fragment, window);
+    if (!replica || !is_failed_copy(graph, fragment, replica) ||
+        (fragment->replica_count == 1 && !fragment->is_zero))
+        return replica != NULL;
+    wf_replica_drop(fragment, replica);
+    return false;
 }
 
 /* The same memory is best, then the host, then a device that has not faulted. */
 static wf_replica best_source(wf_graph *graph, const wf_fragment *fragment, const wf_window *to)
 {
     wf_replica best = {0};
-    int32_t best_score = -1;
+    int32_t best_score = INT32_MIN;
     for (uint32_t k = 0; k < fragment->replica_count && !fragment->is_zero; k++) {
         const uint8_t device = fragment->replicas[k].window->device;
-        const int32_t score = device == to->device ? 3
-                              : device == WF_HOST
-                                  ? 2
-                                  : !wf_gpu_fault(wf_devices_gpu(graph->devices, device));
+        int32_t score = device == to->device ? 3
+                        : device == WF_HOST  ? 2
+                                            : !wf_gpu_fault(wf_devices_gpu(graph->devices, device));
+        if (is_failed_copy(graph, fragment, &fragment->replicas[k]))
+            score = -1;
         if (score > best_score) {
             best = fragment->replicas[k];
             best_score = score;
@@ -162,9 +171,8 @@ weft_status wf_fetch(wf_memory *memory, wf_buffer *buffer, const weft_box *box, 
     size_t count = 0;
     WF_FOR_FRAGMENTS(fragment, buffer, box)
     {
-        if (wf_failures_any(&memory->graph->failures))
-            drop_failed_copies(memory->graph, fragment);
-        if (wf_replica_in(fragment, window) || (only && !wf_replica_in(fragment, only)))
+        if (keeps_replica_in(memory->graph, fragment, window) ||
+            (only && !keeps_replica_in(memory->graph, fragment, only)))
             continue;
         if (count == WF_COUNT(runs)) {
             WF_TRY(copy_run(memory, buffer, window, runs[0]));
