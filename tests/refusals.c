@@ -26,6 +26,7 @@ READ_AT(near_modulo, WEFT_NEAR(i % n, 1))
 READ_AT(span_squared, WEFT_SPAN(0, i * i))
 READ_AT(divided, i / n)
 READ_AT(scaled, n * i)
+READ_AT(rotated, (int)(0.25 * i - 0.25 * j + 5.5))
 /* clang-format on */
 
 WEFT_KERNEL(indirect, (i),
@@ -112,6 +113,14 @@ TEST_EVERYWHERE(a_subscript_that_is_not_affine_is_refused_even_where_it_would_fi
             CHECK_ERROR_SAYS(kernels[k / 2].name);
     }
     CHECK_ALL(y, 0);
+}
+
+/* It is 5 at the first corner, at one step from there, and at the far corner. */
+TEST_EVERYWHERE(fractional_slopes_are_refused_even_where_they_cancel)
+{
+    CHECK_REFUSED(
+        rotated(q, weft_shape(16, 16), 0, ramp(weft_shape(10)), zeros(weft_shape(16, 16))));
+    CHECK_ERROR_SAYS("not affine");
 }
 
 TEST_EVERYWHERE(a_subscript_that_reads_a_buffer_is_refused)

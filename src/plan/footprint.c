@@ -27,6 +27,7 @@ static weft_status study(const weft_kernel_ *kernel, wf_kernel_facts *facts)
             *subscript = (wf_subscript){.parameter = parameter, .text = parameter->subscript[d]};
             WF_TRY(wf_subscript_read(subscript, kernel, NULL));
             facts->is_stepped |= subscript->is_stepped;
+            facts->mixes_indices |= subscript->mixes_indices;
             facts->divides_by_name |= subscript->divides_by_name;
         }
     }
@@ -151,16 +152,50 @@ static int64_t clip(wide value, int64_t extent)
     return value < 0 ? 0 : value > extent ? extent : (int64_t)value;
 }
 
+static weft_status refuse_as_crooked(const samples *seen, const wf_subscript *subscript)
+{
+    return wf_invalid(
+        "the subscript '%s' of '%s' is not affine over the range %s: it overflows, or "
+        "is not an integer",
+        wf_subscript_describe(subscript).text, subscript->parameter->name,
+        wf_box_describe(seen->range).text);
+}
+
+/* The fractions of two slopes can cancel at the far corner, but not at all the others. */
+static weft_status check_corners(const samples *seen, const weft_kernel_ *kernel, const void *args)
+{
+    const weft_box *const range = seen->range;
+    weft_reach_ found[MOST_SUBSCRIPTS];
+    int64_t at[WEFT_MAX_RANK] = {0};
+    for (uint32_t corner = 1; corner < (1U << range->rank) - 1; corner++) {
+        for (int32_t d = 0; d < range->rank; d++)
+            at[d] = corner >> d & 1 ? range->dim[d].hi - 1 : range->dim[d].lo;
+        kernel->reach(args, at, found);
+        for (uint32_t s = 0; s < seen->facts->subscript_count; s++) {
+            const wf_subscript *const subscript = &seen->facts->subscripts[s];
+            if (!subscript->mixes_indices || subscript->is_stepped)
+                continue;
+            reach wanted = reach_of(subscript->form, seen->first[s]);
+            for (int32_t d = 0; d < range->rank; d++) {
+                const reach slope = slope_of(seen, s, d);
+                wanted.lo += slope.lo * (at[d] - range->dim[d].lo);
+                wanted.hi += slope.hi * (at[d] - range->dim[d].lo);
+            }
+            const reach here = reach_of(subscript->form, found[s]);
+            if (here.lo != wanted.lo || here.hi != wanted.hi)
+                return refuse_as_crooked(seen, subscript);
+        }
+    }
+    return WEFT_OK;
+}
+
 static weft_status find_interval(const samples *seen, uint32_t s, int64_t extent,
                                  struct weft_interval *interval)
 {
     const wf_subscript *const subscript = &seen->facts->subscripts[s];
     reach hull = {0, extent};
     if (subscript->form != WF_ALL && !hull_of(seen, s, &hull))
-        return wf_invalid("the subscript '%s' of '%s' is not affine over the range %s: it "
-                          "overflows, or is not an integer",
-                          wf_subscript_describe(subscript).text, subscript->parameter->name,
-                          wf_box_describe(seen->range).text);
+        return refuse_as_crooked(seen, subscript);
     if (subscript->form == WF_EXACT && (hull.lo < 0 || hull.hi > extent))
         return wf_invalid("over the range %s the subscript '%s' of '%s' reaches %.0f, outside the "
                           "slice's extent of %.0f",
@@ -306,6 +341,8 @@ weft_status wf_footprints_find(const weft_kernel_ *kernel, const wf_kernel_facts
         WF_TRY(check_divisors(kernel, facts, args));
     if (!is_empty)
         take_samples(&seen, kernel, args);
+    if (!is_empty && aliased && facts->mixes_indices)
+        WF_TRY(check_corners(&seen, kernel, args));
 
     for (uint32_t k = 0, s = 0; k < facts->buffer_count; s += facts->buffers[k++]->rank) {
         const weft_parameter_ *const parameter = facts->buffers[k];

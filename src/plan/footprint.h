@@ -8,7 +8,7 @@
 /* What is learnt from a kernel's text, once for each process. */
 typedef struct {
     uint32_t subscript_count, buffer_count;
-    bool is_stepped, divides_by_name, reduces;
+    bool is_stepped, mixes_indices, divides_by_name, reduces;
     const weft_parameter_ *buffers[WF_MAX_PARAMETERS]; /* the parameters that are no values */
     wf_subscript subscripts[];
 } wf_kernel_facts;

@@ -13,6 +13,7 @@ typedef struct {
     const char *text;
     wf_form form;
     bool is_stepped;      /* divides an index; still monotonic in each */
+    bool mixes_indices;   /* has more than one */
     bool divides_by_name; /* so it must be read again with each launch's values */
 } wf_subscript;
 
