@@ -9,6 +9,7 @@
 #define __extension__
 #define _Generic(...) weft_atomic_ // only WEFT_ATOMIC_ADD leaves one
 
+#define __builtin_offsetof(T, member) ((size_t)__INTADDR__(&((T *)0)->member))
 #define __builtin_inff() __builtin_bit_cast(float, 0x7f800000U)
 #define __builtin_inf() __builtin_bit_cast(double, 0x7ff0000000000000UL)
 #define __builtin_nanf(payload) __builtin_bit_cast(float, 0x7fc00000U)

@@ -1,6 +1,7 @@
 #include "codegen/source.h"
 
 #include <inttypes.h>
+#include <string.h>
 #include <weft/detail/c_math.h>
 
 static const char *const prelude[] = {
@@ -38,6 +39,16 @@ void wf_source_of_builtins(wf_text *source)
     add_lines(source, builtins, WF_COUNT(builtins));
 }
 
+/* C's NULL, as gcc and as clang spell it, converts to no other pointer in C++. */
+static size_t length_of_null(const char *at)
+{
+    static const char *const spellings[] = {"((void *)0)", "((void*)0)"};
+    for (size_t k = 0; k < WF_COUNT(spellings); k++)
+        if (strncmp(at, spellings[k], strlen(spellings[k])) == 0)
+            return strlen(spellings[k]);
+    return 0;
+}
+
 /* The preprocessor left the text on one line. Breaking it up again lets the compiler's log quote
  * the statement at fault. */
 static void add_users_text(wf_text *source, const char *name, const char *text)
@@ -46,6 +57,12 @@ static void add_users_text(wf_text *source, const char *name, const char *text)
     char quote = 0;
     int32_t depth = 0;
     for (const char *at = text; *at; at++) {
+        const size_t null_length = quote ? 0 : length_of_null(at);
+        if (null_length) {
+            wf_text_add(source, "(nullptr)");
+            at += null_length - 1;
+            continue;
+        }
         wf_text_append(source, at, 1);
         if (quote && *at == '\\' && at[1])
             wf_text_append(source, ++at, 1);

@@ -49,6 +49,13 @@ WEFT_KERNEL(everything, (i, j, k),
     *most = fmaxf(*most, v);
 })
 
+WEFT_KERNEL(stddef_macros, (i), (WEFT_IN(float, x, i), WEFT_OUT(float, y, i)),
+{
+    const float *const from = i ? &x[i] : NULL;
+    char bytes[offsetof(point, y)] = "abc";
+    y[i] = from != NULL ? *from : (float)bytes[0];
+})
+
 static int host_only(void) { return 1; }
 
 WEFT_KERNEL(not_portable, (i), (WEFT_OUT(int32_t, x, i)),
@@ -95,6 +102,15 @@ TEST(every_variant_of_a_kernel_compiles)
         everything(q, weft_shape(1, 1, 1), (point){0}, none, none, none, none, none, none);
         CHECK(caught_compiles(cuda, variant));
     }
+}
+
+TEST(null_and_offsetof_compile_as_c_expanded_them)
+{
+    const wf_backend *const cuda = cuda_module();
+    if (!cuda)
+        return;
+    stddef_macros(q, weft_shape(1), (weft_buffer){0}, (weft_buffer){0});
+    CHECK(caught_compiles(cuda, (wf_variant){.unroll = 1}));
 }
 
 TEST(the_built_in_kernels_compile)
