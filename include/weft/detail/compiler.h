@@ -61,7 +61,10 @@ WEFT_INLINE_ weft_reach_ weft_reach_of_(weft_reach_ reach)
 
 #define WEFT_CAST_(T, pointer) static_cast<T>(pointer)
 #define WEFT_REACH_OF_(subscript) weft_reach_of_(subscript)
-#define WEFT_DECLARE_VALUE_(T, name, from) WEFT_UNUSED_ T const &name = from;
+#define WEFT_DECLARE_VALUE_(T, name, from)                                                         \
+    static_assert(!std::is_array<T>::value,                                                        \
+                  "an array is passed as a pointer: put it in a struct");                          \
+    WEFT_UNUSED_ T const &name = from;
 #define WEFT_DECLARE_ROWS_(T, name, rank, from)                                                    \
     WEFT_UNUSED_ const weft_rows_<T, rank> name = {static_cast<T *>((from).base), (from).pitch, 0};
 
