@@ -106,6 +106,27 @@ TEST_OFF_CPU(released_memory_is_reused_at_once_whatever_the_sizes)
     CHECK_ARRAY(lasts, ramp_memory(12), 12);
 }
 
+/* The buffer is too large a part of the device to be given one window at once. */
+TEST_SIM(rows_used_one_by_one_are_seldom_moved)
+{
+    reopen("device_memory=64M");
+    const weft_task task = {.name = "record_address", .cpu = record_address};
+    void **const seen = scratch(sizeof *seen);
+    const weft_buffer x = zeros(weft_shape(64 * (int64_t)MEGABYTE));
+    int moves = 0;
+    for (int64_t row = 0; row < 2048; row++) {
+        const void *const before = *seen;
+        fill(q, part(x, 64 * row, 64 * row + 64), 1);
+        if (row % 64)
+            continue;
+        CHECK_OK(
+            weft_event_wait(weft_submit(q, &task, &seen, sizeof seen, weft_read(part(x, 0, 1)))));
+        moves += *seen != before;
+    }
+    CHECK(moves <= 8);
+    CHECK_ALL(part(x, 0, 2048 * (int64_t)64), 1);
+}
+
 TEST_SIM(a_failed_allocation_is_a_refusal)
 {
     reopen("sim_fault=alloc:1");

@@ -76,6 +76,7 @@ static weft_box generous_box(const wf_memory *memory, const wf_buffer *buffer, u
     const weft_box *const shape = wf_buffer_shape(buffer);
     weft_box box = *needed;
     weft_box all = *needed;
+    const weft_box *largest = needed;
     int64_t volume = wf_box_volume(needed);
     int32_t count = 0;
     for (const wf_window *window = buffer->windows; window; window = window->next) {
@@ -84,6 +85,8 @@ static weft_box generous_box(const wf_memory *memory, const wf_buffer *buffer, u
         count++;
         volume += wf_box_volume(&window->box);
         wf_box_enclose(&all, &window->box);
+        if (wf_box_volume(&window->box) > wf_box_volume(largest))
+            largest = &window->box;
         weft_box hull = box;
         wf_box_enclose(&hull, &window->box);
         /* A row and a column cross, but their hull is everything. */
@@ -99,6 +102,7 @@ static weft_box generous_box(const wf_memory *memory, const wf_buffer *buffer, u
         return *shape;
     if (count >= MANY_WINDOWS && wf_buffer_bytes(buffer, shape) <= capacity / 8)
         return *shape;
+    leave_room(&all, largest, shape);
     return count >= MANY_WINDOWS && wf_buffer_bytes(buffer, &all) <= capacity / 8 ? all : box;
 }
 
