@@ -88,3 +88,18 @@ TEST(types_match_those_of_c)
     CHECK_OK(kernel_double(q, y, typed(WEFT_TYPE(level))).status);
     CHECK_REFUSED(kernel_double(q, y, typed(WEFT_TYPE(unsigned))));
 }
+
+/* clang-format off */
+WEFT_KERNEL(with_const, (i),
+            (WEFT_VALUE(const int32_t, k), WEFT_IN(const int32_t, x, i), WEFT_OUT(int32_t, y, i)),
+{
+    y[i] = x[i] + k;
+})
+/* clang-format on */
+
+TEST_EVERYWHERE(inputs_may_be_declared_const)
+{
+    const weft_buffer y = zeros(weft_shape(3));
+    with_const(q, weft_shape(3), 7, zeros(weft_shape(3)), y);
+    CHECK_ALL(y, 7);
+}

@@ -232,3 +232,15 @@ TEST_EVERYWHERE(a_replay_skips_on_spoiled_input_and_works_once_it_is_healed)
     CHECK_ALL(x, 10);
     CHECK_STATUS(weft_wait(q), WEFT_ERR_TASK);
 }
+
+TEST_OFF_CPU(a_replay_that_does_not_fit_changes_no_data)
+{
+    reopen("device_memory=64K");
+    const weft_buffer small = zeros(weft_shape(4)), large = zeros(weft_shape(1 << 20));
+    CHECK_OK(weft_record_begin(q));
+    kernel_add(q, small, 1);
+    kernel_add(q, large, 1);
+    CHECK_STATUS(weft_replay(q, weft_record_end(q)).status, WEFT_ERR_NO_MEMORY);
+    CHECK_STATUS(weft_wait(q), WEFT_ERR_NO_MEMORY);
+    CHECK_ALL(small, 0);
+}

@@ -139,6 +139,24 @@ TEST_EVERYWHERE(a_divisor_must_be_positive)
     CHECK_ALL(y, 1);
 }
 
+/* clang-format off */
+WEFT_KERNEL(divided_twice, (i),
+            (WEFT_VALUE(const int, n), WEFT_IN(const int32_t, x, i / (n >> 1)),
+             WEFT_IN(int32_t, z, WEFT_ALL), WEFT_OUT(int32_t, y, i / WEFT_EXTENT(z, 0))),
+{
+    y[i / WEFT_EXTENT(z, 0)] = x[i / (n >> 1)];
+})
+/* clang-format on */
+
+TEST_EVERYWHERE(a_divisor_made_of_a_shift_or_an_extent_must_be_positive)
+{
+    const weft_buffer x = ramp(weft_shape(2)), y = zeros(weft_shape(4));
+    CHECK_REFUSED(divided_twice(q, weft_shape(4), 1, x, part(x, 0, 1), y));
+    CHECK_REFUSED(divided_twice(q, weft_shape(4), 4, x, part(x, 0, 0), y));
+    divided_twice(q, weft_shape(4), 4, x, part(x, 0, 1), y);
+    CHECK_INTS(y, 0, 0, 1, 1);
+}
+
 TEST_EVERYWHERE(a_wrong_rank_is_refused)
 {
     const weft_buffer line = zeros(weft_shape(4)), plane = zeros(weft_shape(4, 1));

@@ -67,7 +67,7 @@ static weft_status find_planner(const weft_buffer *handle, wf_planner **planner)
 {
     weft_context *const context = wf_context_with_id(handle->context_);
     if (!context)
-        return wf_handle_refuse(handle);
+        return wf_handle_refuse(NULL, handle);
     *planner = &context->planner;
     return WEFT_OK;
 }

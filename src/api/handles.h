@@ -57,7 +57,9 @@ weft_context *wf_context_without_queue(void);
 /* Puts the function's name before the message of a failure. */
 static inline weft_status wf_blame(const char *function, weft_status status)
 {
-    return status == WEFT_OK ? WEFT_OK : wf_fail(status, "%s: %s", function, wf_message());
+    if (status != WEFT_OK)
+        wf_say("%s: %s", function, wf_message());
+    return status;
 }
 
 /* It must be off its list. */

@@ -143,10 +143,7 @@ static weft_status replay(weft_queue *queue, const weft_graph *graph, wf_ref *ev
     if (!atomic_load(&queue->is_recording))
         return wf_replay(&queue->lane, &graph->recording, event);
     wf_recording copy = {0};
-    weft_status status = WEFT_OK;
-    for (const wf_recorded *entry = graph->recording.first; entry && status == WEFT_OK;
-         entry = entry->next)
-        status = wf_recording_add(&copy, queue->lane.planner, &entry->submission);
+    const weft_status status = wf_recording_copy(&copy, queue->lane.planner, &graph->recording);
     return record(queue, &copy, status, event);
 }
 

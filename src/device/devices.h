@@ -34,7 +34,7 @@ void wf_devices_stop(wf_devices *devices);
 weft_status wf_devices_close(wf_devices *devices);
 
 /* Opens the device if need be. NULL is the option `device`. */
-weft_status wf_devices_get(wf_devices *devices, const char *name, uint8_t *index);
+weft_status wf_devices_get(wf_devices *devices, const char *text, uint8_t *index);
 
 /* The name of the nth device that is present, or NULL. */
 const char *wf_devices_present(wf_devices *devices, int32_t nth);

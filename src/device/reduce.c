@@ -42,11 +42,14 @@ DEFINE_ARITHMETIC(f64, double, double, -HUGE_VAL, HUGE_VAL, isnan)
 static const arithmetic *arithmetic_of(const weft_parameter_ *parameter)
 {
     static const arithmetic table[][2] = {
-        [WEFT_KIND_SIGNED_] = {{i32_start, i32_combine}, {i64_start, i64_combine}},
-        [WEFT_KIND_UNSIGNED_] = {{u32_start, u32_combine}, {u64_start, u64_combine}},
-        [WEFT_KIND_FLOAT_] = {{f32_start, f32_combine}, {f64_start, f64_combine}},
+        {{i32_start, i32_combine}, {i64_start, i64_combine}},
+        {{u32_start, u32_combine}, {u64_start, u64_combine}},
+        {{f32_start, f32_combine}, {f64_start, f64_combine}},
     };
-    return &table[parameter->type.kind_][parameter->type.size == sizeof(int64_t)];
+    const uint32_t kind = parameter->type.kind_;
+    return &table[kind == WEFT_KIND_SIGNED_     ? 0
+                  : kind == WEFT_KIND_UNSIGNED_ ? 1
+                                                : 2][parameter->type.size == sizeof(int64_t)];
 }
 
 void wf_reduce_start(const weft_parameter_ *parameter, void *values, int64_t count)

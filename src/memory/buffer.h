@@ -114,7 +114,7 @@ typedef struct {
 } wf_buffer_spec;
 
 /* Checks the description and makes the buffer. These two need no lock. */
-weft_status wf_buffer_new(const wf_buffer_spec *spec, wf_buffer **buffer);
+weft_status wf_buffer_new(const wf_buffer_spec *spec, wf_buffer **made);
 void wf_buffer_delete(wf_buffer *buffer);
 
 #endif

@@ -21,8 +21,7 @@ static weft_status bring(wf_memory *memory, const wf_use *use)
 
 static weft_status add_edges(wf_memory *memory, const wf_use *use, wf_edges *edges)
 {
-    WF_FOR_FRAGMENTS(fragment, use->buffer, use->box)
-    {
+    WF_FOR_FRAGMENTS (fragment, use->buffer, use->box) {
         if (use->mode & WEFT_READ)
             WF_TRY(wf_refs_add(&edges->data, wf_replica_in(fragment, use->window)->producer));
         if (use->mode == WEFT_READ)
@@ -64,8 +63,7 @@ static void commit_write(const wf_use *use, wf_ref node)
 {
     bool joinable = true;
     size_t count = 0;
-    WF_FOR_FRAGMENTS(fragment, use->buffer, use->box)
-    {
+    WF_FOR_FRAGMENTS (fragment, use->buffer, use->box) {
         overwrite(fragment, use->window, node);
         joinable &= wf_box_contains(use->box, &fragment->cell.box);
         count++;
@@ -84,8 +82,8 @@ void wf_memory_commit(const wf_use *uses, size_t count, wf_ref node)
     for (const wf_use *use = uses; use < uses + count; use++) {
         use->buffer->last_user = node;
         if (use->mode == WEFT_READ)
-            WF_FOR_FRAGMENTS(fragment, use->buffer, use->box)
-        wf_refs_put(&fragment->readers, node);
+            WF_FOR_FRAGMENTS (fragment, use->buffer, use->box)
+                wf_refs_put(&fragment->readers, node);
     }
     for (const wf_use *use = uses; use < uses + count; use++) {
         if (use->mode != WEFT_READ && use->buffer->whole)

@@ -72,8 +72,7 @@ static weft_status split(wf_buffer *buffer, wf_fragment *fragment, int32_t d, in
 weft_status wf_fragments_cut(wf_buffer *buffer, const weft_box *box)
 {
     size_t walked = 0;
-    WF_FOR_FRAGMENTS(fragment, buffer, box)
-    {
+    WF_FOR_FRAGMENTS (fragment, buffer, box) {
         for (int32_t d = 0; d < box->rank; d++) {
             wf_fragment *upper = NULL;
             if (fragment->cell.box.dim[d].lo < box->dim[d].lo) {
@@ -125,8 +124,7 @@ static void join_neighbours(wf_graph *graph, wf_buffer *buffer)
 {
     const weft_box *const shape = wf_buffer_shape(buffer);
     wf_fragment *previous = NULL;
-    WF_FOR_FRAGMENTS(fragment, buffer, shape)
-    {
+    WF_FOR_FRAGMENTS (fragment, buffer, shape) {
         forget_finished(graph, fragment);
         if (previous && wf_box_adjoins(&previous->cell.box, &fragment->cell.box) &&
             same_state(previous, fragment)) {

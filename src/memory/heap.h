@@ -32,8 +32,8 @@ weft_status wf_heap_add_slab(wf_heap *heap, void *data, int64_t size);
  * Returns NULL if there is none, and then sets *busy to a node that keeps one in use, or to 0. */
 void *wf_heap_remove_slab(wf_heap *heap, const wf_graph *graph, int64_t *size, wf_ref *busy);
 
-/* `size` is a multiple of the alignment. *block is NULL when nothing fits. */
-weft_status wf_heap_take(wf_heap *heap, const wf_graph *graph, int64_t size, wf_block **block);
+/* `size` is a multiple of the alignment. *taken is NULL when nothing fits. */
+weft_status wf_heap_take(wf_heap *heap, const wf_graph *graph, int64_t size, wf_block **taken);
 void wf_heap_give(wf_heap *heap, const wf_graph *graph, wf_block *block);
 
 #endif

@@ -54,8 +54,8 @@ static weft_status free_host_memory_later(wf_memory *memory, wf_buffer *buffer)
 {
     wf_edges *const edges = &memory->scratch;
     wf_edges_clear(edges);
-    WF_FOR_FRAGMENTS(fragment, buffer, wf_buffer_shape(buffer))
-    WF_TRY(wf_fragment_add_users(fragment, &edges->order));
+    WF_FOR_FRAGMENTS (fragment, buffer, wf_buffer_shape(buffer))
+        WF_TRY(wf_fragment_add_users(fragment, &edges->order));
     const wf_node_spec spec = {.kind = WF_OP_FREE, .payload_size = sizeof(wf_free_op)};
     wf_op *op = NULL;
     WF_TRY(wf_graph_add(memory->graph, &spec, edges, &op));

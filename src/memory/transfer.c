@@ -81,8 +81,7 @@ static weft_status copy_run(wf_memory *memory, wf_buffer *buffer, wf_window *win
         WF_TRY(wf_fetch(memory, buffer, &what.box, &buffer->host, NULL));
         return wf_fetch(memory, buffer, &what.box, window, NULL);
     }
-    WF_FOR_FRAGMENTS(fragment, buffer, &what.box)
-    {
+    WF_FOR_FRAGMENTS (fragment, buffer, &what.box) {
         WF_TRY(wf_replica_make_room(fragment));
         WF_TRY(wf_graph_make_room(memory->graph, &fragment->readers));
     }
@@ -92,9 +91,10 @@ static weft_status copy_run(wf_memory *memory, wf_buffer *buffer, wf_window *win
     if (purpose != WF_ZERO || window->device != WF_HOST) { /* fresh host memory is zeros already */
         WF_TRY(follow_last_users(&memory->scratch, window));
         WF_TRY(wf_refs_add(&memory->scratch.data, what.source.producer));
+        const wf_window *const on_device =
+            window->device == WF_HOST && what.source.window ? what.source.window : window;
         const wf_node_spec spec = {.kind = purpose >= WF_UP ? WF_OP_TRANSFER : WF_OP_MOVE,
-                                   .device = purpose == WF_DOWN ? what.source.window->device
-                                                                : window->device};
+                                   .device = on_device->device};
         const wf_use to = {.buffer = buffer, .box = &what.box, .window = window};
         const wf_use from = {.buffer = buffer, .box = &what.box, .window = what.source.window};
         wf_op *op = NULL;
@@ -103,8 +103,7 @@ static weft_status copy_run(wf_memory *memory, wf_buffer *buffer, wf_window *win
         producer = op->id;
         wf_graph_launch(memory->graph, op);
     }
-    WF_FOR_FRAGMENTS(fragment, buffer, &what.box)
-    {
+    WF_FOR_FRAGMENTS (fragment, buffer, &what.box) {
         fragment->replicas[fragment->replica_count++] = (wf_replica){window, producer};
         wf_refs_put(&fragment->readers, producer);
     }
@@ -169,8 +168,7 @@ weft_status wf_fetch(wf_memory *memory, wf_buffer *buffer, const weft_box *box, 
     /* A stack, so that tiles join into a row and then rows into a block. */
     run runs[WEFT_MAX_RANK + 1];
     size_t count = 0;
-    WF_FOR_FRAGMENTS(fragment, buffer, box)
-    {
+    WF_FOR_FRAGMENTS (fragment, buffer, box) {
         if (keeps_replica_in(memory->graph, fragment, window) ||
             (only && !keeps_replica_in(memory->graph, fragment, only)))
             continue;

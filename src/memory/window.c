@@ -17,8 +17,7 @@ static wf_window *find(wf_buffer *buffer, uint8_t device, const weft_box *box)
 weft_status wf_window_note_users(wf_memory *memory, wf_buffer *buffer, wf_window *window)
 {
     wf_refs *const users = &window->block->last_users;
-    WF_FOR_FRAGMENTS(fragment, buffer, &window->box)
-    {
+    WF_FOR_FRAGMENTS (fragment, buffer, &window->box) {
         wf_graph_prune(memory->graph, &fragment->readers);
         WF_TRY(wf_fragment_add_users(fragment, users));
     }
@@ -42,8 +41,7 @@ static weft_status absorb(wf_memory *memory, wf_buffer *buffer, wf_window *windo
     window->is_used |= old->is_used;
     WF_TRY(wf_fetch(memory, buffer, &old->box, window, old));
     WF_TRY(wf_window_note_users(memory, buffer, old));
-    WF_FOR_FRAGMENTS(fragment, buffer, &old->box)
-    {
+    WF_FOR_FRAGMENTS (fragment, buffer, &old->box) {
         wf_replica *const replica = wf_replica_in(fragment, old);
         if (replica)
             wf_replica_drop(fragment, replica);

@@ -213,13 +213,9 @@ static weft_status add_nodes(plan *p)
     if (p->nodes.count == 1)
         return WEFT_OK;
 
-    wf_op *op = NULL;
-    const wf_node_spec spec = wf_plan_spec(p->attempt, WF_OP_JOIN, true);
     WF_TRY(wf_plan_gather(p->attempt->lane, NULL, 0));
     WF_TRY(wf_refs_add_all(&p->planner->edges.data, &p->nodes));
-    WF_TRY(wf_graph_add(&p->planner->graph, &spec, &p->planner->edges, &op));
-    wf_plan_commit(p->attempt, NULL, 0, op);
-    return WEFT_OK;
+    return wf_plan_join(p->attempt, 0);
 }
 
 /* Only the host's memory running out gets here. Chunks that were planned cannot be taken back. */
@@ -250,7 +246,7 @@ weft_status wf_plan_launch(wf_attempt *attempt, wf_launch *launch)
         p.of[k].buffer = p.planner->slices[k].buffer;
 
     weft_status status = place(&p);
-    if (status == WEFT_OK)
+    if (status == WEFT_OK && !attempt->is_rehearsal)
         status = add_nodes(&p);
     if (status != WEFT_OK && attempt->event)
         give_up_outputs(&p, status);

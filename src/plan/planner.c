@@ -44,23 +44,18 @@ weft_buffer wf_planner_handle(const wf_planner *planner, const wf_buffer *buffer
                          .hi_ = buffer->whole_code};
 }
 
-weft_status wf_handle_refuse(const weft_buffer *handle)
+void wf_handle_explain(const wf_planner *planner, const weft_buffer *handle)
 {
-    if (handle->status != WEFT_OK) {
+    if (handle->status != WEFT_OK)
         wf_ticket_recall(handle->lo_);
-        return handle->status;
-    }
-    if (!handle->context_)
-        return wf_invalid("the buffer is all zeros: it was never created");
-    return wf_invalid("the buffer belongs to another context, or to one that was closed or stayed "
-                      "with the parent of a fork");
-}
-
-weft_status wf_planner_refuse_handle(const wf_planner *planner, const weft_buffer *handle)
-{
-    if (handle->status != WEFT_OK || handle->context_ != planner->id)
-        return wf_handle_refuse(handle);
-    return wf_invalid("the buffer has been released");
+    else if (!handle->context_)
+        wf_say("the buffer is all zeros: it was never created");
+    else if (planner && handle->context_ == planner->id)
+        wf_say("the buffer has been released");
+    else
+        wf_say(
+            "the buffer belongs to another context, or to one that was closed or stayed with the "
+            "parent of a fork");
 }
 
 weft_status wf_slice_refuse(const wf_slice *slice, weft_mode mode)

@@ -79,9 +79,15 @@ static inline weft_status wf_planner_reserve(wf_planner *planner, size_t count)
 /* Under the lock. */
 weft_buffer wf_planner_handle(const wf_planner *planner, const wf_buffer *buffer);
 
-/* Why a handle that failed, or belongs to no living context, is refused. */
-weft_status wf_handle_refuse(const weft_buffer *handle);
-weft_status wf_planner_refuse_handle(const wf_planner *planner, const weft_buffer *handle);
+/* Says why a handle names no buffer of the planner, which is NULL if its context is gone. */
+void wf_handle_explain(const wf_planner *planner, const weft_buffer *handle);
+
+static inline weft_status wf_handle_refuse(const wf_planner *planner, const weft_buffer *handle)
+{
+    const weft_status status = handle->status;
+    wf_handle_explain(planner, handle);
+    return status != WEFT_OK ? status : WEFT_ERR_INVALID;
+}
 
 /* Under the lock. */
 static inline weft_status wf_planner_resolve(const wf_planner *planner, const weft_buffer *handle,
@@ -91,7 +97,7 @@ static inline weft_status wf_planner_resolve(const wf_planner *planner, const we
                         ? wf_memory_find(&planner->memory, handle)
                         : NULL;
     if (WF_RARELY(!slice->buffer))
-        return wf_planner_refuse_handle(planner, handle);
+        return wf_handle_refuse(planner, handle);
     slice->box = wf_buffer_shape(slice->buffer);
     if (handle->lo_ || handle->hi_ != slice->buffer->whole_code) {
         wf_slice_decode(slice->buffer, handle, &slice->storage);
@@ -117,12 +123,11 @@ bool wf_types_match(const weft_type *a, const weft_type *b);
 
 /* ---- submit.c. Without the lock. A failure has changed no data, and is the caller's to report. */
 
+/* Without `event` it is a rehearsal: it checks, compiles and finds memory, but adds no node. */
 weft_status wf_submit(wf_lane *lane, const wf_submission *submission, wf_ref *event);
 
-/* Makes the checks that need no device, and with a lane also those that its device adds. Sets
- * *size to that of the submission's `args`. */
-weft_status wf_submission_check(wf_planner *planner, const wf_lane *lane,
-                                const wf_submission *submission, size_t *size);
+/* Makes the checks that need no device. Sets *size to that of the submission's `args`. */
+weft_status wf_submission_check(wf_planner *planner, const wf_submission *submission, size_t *size);
 
 /* Puts the name of what was refused before the thread's message. */
 void wf_submission_blame(const wf_submission *submission);

@@ -26,8 +26,8 @@ static weft_status list_users(wf_planner *planner, wf_buffer *buffer, wf_refs *u
 {
     users->count = 0;
     if (!wf_box_empty(wf_buffer_shape(buffer)))
-        WF_FOR_FRAGMENTS(fragment, buffer, wf_buffer_shape(buffer))
-    WF_TRY(wf_fragment_add_users(fragment, users));
+        WF_FOR_FRAGMENTS (fragment, buffer, wf_buffer_shape(buffer))
+            WF_TRY(wf_fragment_add_users(fragment, users));
     wf_graph_prune(&planner->graph, users);
     return WEFT_OK;
 }

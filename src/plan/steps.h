@@ -11,6 +11,7 @@ typedef struct {
     wf_lane *lane;
     const wf_submission *submission;
     uint8_t device;
+    bool is_rehearsal; /* stops once the windows are there */
     wf_demand demand;
     wf_ref event;
 } wf_attempt;
@@ -55,10 +56,14 @@ static inline void wf_plan_commit(wf_attempt *attempt, const wf_use *uses, size_
 
 /* task.c. Picking the body and the device needs no lock. */
 weft_status wf_task_place(const wf_lane *lane, const weft_task *task, uint8_t *device);
-weft_status wf_plan_task(wf_attempt *attempt);
-weft_status wf_plan_move(wf_attempt *attempt);
-weft_status wf_plan_flush(wf_attempt *attempt);
 weft_status wf_copy_check(const wf_slice *to, const wf_slice *from);
+
+/* Makes a use of each slice that is not empty, and leaves the node's edges in the planner's. One of
+ * the three below then adds the node. */
+weft_status wf_plan_uses(wf_attempt *attempt, size_t *count);
+weft_status wf_plan_task(wf_attempt *attempt, size_t use_count);
+weft_status wf_plan_move(wf_attempt *attempt, size_t use_count);
+weft_status wf_plan_join(wf_attempt *attempt, size_t use_count);
 
 /* launch.c and chunks.c. */
 typedef struct {
@@ -67,12 +72,6 @@ typedef struct {
     bool aliased;
     wf_footprint prints[WF_MAX_PARAMETERS];
 } wf_launch;
-
-/* An array's extents in the struct of arguments; its pitches follow. See WEFT_ARRAY_. */
-static inline int64_t *wf_argument_extents(void *args, const weft_parameter_ *parameter)
-{
-    return (int64_t *)(void *)((char *)args + parameter->offset + sizeof(void *));
-}
 
 /* Without the lock: checks the launch, and compiles it for the lane's device if there is a lane.
  * The submission's `args` get the extents. */

@@ -24,27 +24,38 @@ static wf_refs *list_for_new(wf_lane *lane)
     return wf_inside_task() ? &lane->nested : &lane->pending;
 }
 
+static weft_status resolve(wf_planner *planner, const wf_submission *submission)
+{
+    WF_TRY(wf_plan_resolve(planner, submission));
+    return submission->kind == WF_SUBMIT_COPY
+               ? wf_copy_check(&planner->slices[0], &planner->slices[1])
+               : WEFT_OK;
+}
+
+static weft_status add_nodes(wf_attempt *attempt, wf_launch *launch)
+{
+    const wf_submission_kind kind = attempt->submission->kind;
+    if (kind == WF_SUBMIT_KERNEL)
+        return wf_plan_launch(attempt, launch);
+    size_t use_count = 0;
+    WF_TRY(wf_plan_uses(attempt, &use_count));
+    if (attempt->is_rehearsal)
+        return WEFT_OK;
+    if (kind == WF_SUBMIT_TASK)
+        return wf_plan_task(attempt, use_count);
+    return kind == WF_SUBMIT_FLUSH ? wf_plan_join(attempt, use_count)
+                                   : wf_plan_move(attempt, use_count);
+}
+
 static weft_status try_once(wf_attempt *attempt, wf_launch *launch)
 {
     wf_lane *const lane = attempt->lane;
     wf_refs *const list = list_for_new(lane);
     WF_TRY(wf_graph_make_room(&lane->planner->graph, list));
-    WF_TRY(wf_plan_resolve(lane->planner, attempt->submission));
-    switch (attempt->submission->kind) {
-    case WF_SUBMIT_TASK:
-        WF_TRY(wf_plan_task(attempt));
-        break;
-    case WF_SUBMIT_KERNEL:
-        WF_TRY(wf_plan_launch(attempt, launch));
-        break;
-    case WF_SUBMIT_FLUSH:
-        WF_TRY(wf_plan_flush(attempt));
-        break;
-    default:
-        WF_TRY(wf_plan_move(attempt));
-    }
+    WF_TRY(resolve(lane->planner, attempt->submission));
+    WF_TRY(add_nodes(attempt, launch));
     wf_refs_put(list, attempt->event);
-    if (lane->in_order)
+    if (lane->in_order && attempt->event)
         lane->barrier = attempt->event;
     return WEFT_OK;
 }
@@ -52,7 +63,7 @@ static weft_status try_once(wf_attempt *attempt, wf_launch *launch)
 weft_status wf_submit(wf_lane *lane, const wf_submission *submission, wf_ref *event)
 {
     wf_planner *const planner = lane->planner;
-    wf_attempt attempt = {.lane = lane, .submission = submission};
+    wf_attempt attempt = {.lane = lane, .submission = submission, .is_rehearsal = !event};
     wf_launch launch;
     WF_TRY(choose_device(lane, submission, &attempt.device));
     if (submission->kind == WF_SUBMIT_KERNEL)
@@ -65,25 +76,20 @@ weft_status wf_submit(wf_lane *lane, const wf_submission *submission, wf_ref *ev
            attempt.demand.wanted)
         status = wf_memory_acquire(&planner->memory, attempt.device, &attempt.demand);
     wf_graph_unlock(&planner->graph);
-    *event = attempt.event;
+    if (event)
+        *event = attempt.event;
     return status;
 }
 
-weft_status wf_submission_check(wf_planner *planner, const wf_lane *lane,
-                                const wf_submission *submission, size_t *size)
+weft_status wf_submission_check(wf_planner *planner, const wf_submission *submission, size_t *size)
 {
-    uint8_t device = WF_HOST;
     wf_launch launch;
     *size = submission->size;
-    if (lane)
-        WF_TRY(choose_device(lane, submission, &device));
     if (submission->kind == WF_SUBMIT_KERNEL)
-        return wf_launch_prepare(planner, lane, submission, &launch);
+        return wf_launch_prepare(planner, NULL, submission, &launch);
 
     wf_graph_lock(&planner->graph);
-    weft_status status = wf_plan_resolve(planner, submission);
-    if (status == WEFT_OK && submission->kind == WF_SUBMIT_COPY)
-        status = wf_copy_check(&planner->slices[0], &planner->slices[1]);
+    const weft_status status = resolve(planner, submission);
     if (status == WEFT_OK && submission->kind == WF_SUBMIT_FILL)
         *size = planner->slices[0].buffer->type.size;
     wf_graph_unlock(&planner->graph);

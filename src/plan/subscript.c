@@ -164,6 +164,23 @@ static bool accept_cast(reader *in)
     return false;
 }
 
+/* WEFT_EXTENT(x, d) has become weft_extent_x[d]. */
+static term read_extent(reader *in)
+{
+    const char *const array = in->at;
+    in->at += word_length(in->at);
+    accept(in, "[");
+    const term d = read_expression(in);
+    accept(in, "]");
+    for (uint32_t k = 0; k < in->kernel->parameter_count && in->args && d.is_known; k++) {
+        const weft_parameter_ *const parameter = &in->kernel->parameters[k];
+        if (is_word(array, parameter->name) && (uint64_t)d.value < parameter->rank)
+            return (term){.is_known = true,
+                          .value = wf_argument_extents(in->args, parameter)[d.value]};
+    }
+    return opaque(d, d);
+}
+
 static term read_operand(reader *in)
 {
     if (accept(in, "+") || accept_cast(in))
@@ -181,6 +198,8 @@ static term read_operand(reader *in)
         accept(in, ")");
         if (peek(in) && word_length(in->at)) /* it was some other cast */
             return opaque(value, read_operand(in));
+    } else if (accept(in, "weft_extent_")) {
+        value = read_extent(in);
     } else if (isdigit((unsigned char)*in->at)) {
         char *end = NULL;
         value = (term){.value = strtoll(in->at, &end, 0)};
@@ -243,11 +262,13 @@ static term read_expression(reader *in)
     term a = read_sum(in);
     for (bool down; (down = accept(in, ">>")) || accept(in, "<<");) {
         const term b = read_sum(in);
+        const uint32_t places = (uint32_t)b.value % 64;
+        const int64_t shifted = down ? a.value >> places : (int64_t)((uint64_t)a.value << places);
         a = b.indices ? opaque(a, b) : linear(a, b);
         a.is_stepped |= down && a.indices;
-        a.is_known = false;
+        a.value = shifted;
     }
-    if (!peek(in) || strchr(",)", *in->at))
+    if (!peek(in) || strchr(",)]", *in->at))
         return a;
     in->has_bad_divisor = had_bad_divisor; /* a condition may guard it */
     return opaque(a, skip(in));

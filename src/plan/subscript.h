@@ -6,6 +6,12 @@
 
 #include "util/basics.h"
 
+/* An array's extents in the struct of arguments; its pitches follow. See WEFT_ARRAY_. */
+static inline int64_t *wf_argument_extents(const void *args, const weft_parameter_ *parameter)
+{
+    return (int64_t *)((uintptr_t)args + parameter->offset + sizeof(void *));
+}
+
 typedef enum { WF_EXACT, WF_NEAR, WF_PERIODIC, WF_SPAN, WF_ALL } wf_form;
 
 typedef struct {

@@ -19,8 +19,7 @@ weft_status wf_task_place(const wf_lane *lane, const weft_task *task, uint8_t *d
     return WEFT_OK;
 }
 
-/* Makes a use of each slice that is not empty, and leaves the node's edges in the planner's. */
-static weft_status prepare(wf_attempt *attempt, size_t *count)
+weft_status wf_plan_uses(wf_attempt *attempt, size_t *count)
 {
     wf_planner *const planner = attempt->lane->planner;
     const wf_submission *const submission = attempt->submission;
@@ -33,7 +32,7 @@ static weft_status prepare(wf_attempt *attempt, size_t *count)
     }
     WF_TRY(wf_memory_place(&planner->memory, attempt->device, planner->uses, *count,
                            &attempt->demand));
-    return wf_plan_gather(attempt->lane, planner->uses, *count);
+    return attempt->is_rehearsal ? WEFT_OK : wf_plan_gather(attempt->lane, planner->uses, *count);
 }
 
 /* `use` is NULL for an empty slice. */
@@ -51,13 +50,10 @@ static int64_t *pack_view(int64_t *words, const wf_slice *slice, const wf_use *u
     return words;
 }
 
-weft_status wf_plan_task(wf_attempt *attempt)
+weft_status wf_plan_task(wf_attempt *attempt, size_t use_count)
 {
     wf_planner *const planner = attempt->lane->planner;
     const wf_submission *const submission = attempt->submission;
-    size_t use_count = 0;
-    WF_TRY(prepare(attempt, &use_count));
-
     size_t words = 0;
     for (size_t k = 0; k < submission->count; k++)
         words += wf_view_words(planner->slices[k].box->rank);
@@ -92,7 +88,7 @@ weft_status wf_plan_task(wf_attempt *attempt)
     return WEFT_OK;
 }
 
-static weft_status add_join(wf_attempt *attempt, size_t use_count)
+weft_status wf_plan_join(wf_attempt *attempt, size_t use_count)
 {
     wf_planner *const planner = attempt->lane->planner;
     const wf_node_spec spec = wf_plan_spec(attempt, WF_OP_JOIN, true);
@@ -100,13 +96,6 @@ static weft_status add_join(wf_attempt *attempt, size_t use_count)
     WF_TRY(wf_graph_add(&planner->graph, &spec, &planner->edges, &op));
     wf_plan_commit(attempt, planner->uses, use_count, op);
     return WEFT_OK;
-}
-
-weft_status wf_plan_flush(wf_attempt *attempt)
-{
-    size_t use_count = 0;
-    WF_TRY(prepare(attempt, &use_count));
-    return add_join(attempt, use_count);
 }
 
 weft_status wf_copy_check(const wf_slice *to, const wf_slice *from)
@@ -127,16 +116,12 @@ weft_status wf_copy_check(const wf_slice *to, const wf_slice *from)
     return WEFT_OK;
 }
 
-weft_status wf_plan_move(wf_attempt *attempt)
+weft_status wf_plan_move(wf_attempt *attempt, size_t use_count)
 {
     wf_planner *const planner = attempt->lane->planner;
     const bool copies = attempt->submission->kind == WF_SUBMIT_COPY;
-    if (copies)
-        WF_TRY(wf_copy_check(&planner->slices[0], &planner->slices[1]));
-    size_t use_count = 0;
-    WF_TRY(prepare(attempt, &use_count));
     if (!use_count)
-        return add_join(attempt, 0);
+        return wf_plan_join(attempt, 0);
 
     wf_op *op = NULL;
     const wf_use *const uses = planner->uses;

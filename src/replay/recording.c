@@ -6,38 +6,6 @@
 #include "util/aligned.h"
 #include "util/error.h"
 
-static size_t alignment_of(const wf_submission *submission)
-{
-    return (size_t)wf_max(submission->kernel ? (int64_t)submission->kernel->args_alignment : 0,
-                          alignof(max_align_t));
-}
-
-/* Checking or submitting a kernel writes to its arguments, and replays may run at once. So it gets
- * a copy, which *scratch is for the caller to free. */
-static weft_status borrow(const wf_submission *original, wf_submission *copy, void **scratch)
-{
-    *copy = *original;
-    *scratch = NULL;
-    if (!original->kernel)
-        return WEFT_OK;
-    *scratch = wf_aligned_alloc(alignment_of(original), original->size);
-    if (!*scratch)
-        return wf_no_memory();
-    copy->args = memcpy(*scratch, original->args, original->size);
-    return WEFT_OK;
-}
-
-static weft_status check(wf_planner *planner, const wf_lane *lane, const wf_submission *original,
-                         size_t *size)
-{
-    wf_submission submission;
-    void *scratch = NULL;
-    WF_TRY(borrow(original, &submission, &scratch));
-    const weft_status status = wf_submission_check(planner, lane, &submission, size);
-    wf_aligned_free(scratch);
-    return status;
-}
-
 static void *keep(char **room, const void *bytes, size_t size)
 {
     void *const kept = size ? memcpy(*room, bytes, size) : NULL;
@@ -49,7 +17,7 @@ weft_status wf_recording_add(wf_recording *recording, wf_planner *planner,
                              const wf_submission *submission)
 {
     size_t size = 0;
-    WF_TRY(check(planner, NULL, submission, &size));
+    WF_TRY(wf_submission_check(planner, submission, &size));
     const char *const name = submission->task ? submission->task->name : NULL;
     const size_t name_size = name ? strlen(name) + 1 : 0;
     const size_t accesses_size = submission->count * sizeof(weft_access);
@@ -92,37 +60,60 @@ void wf_recording_free(wf_recording *recording)
     }
 }
 
-static weft_status submit(wf_lane *lane, const wf_submission *original, wf_refs *events)
+/* Planning a kernel writes to its arguments, and replays may run at once, so each has a copy. */
+static weft_status borrow(const wf_recorded *entry, wf_submission *submission, void **scratch)
+{
+    *submission = entry->submission;
+    if (!submission->kernel)
+        return WEFT_OK;
+    *scratch = wf_aligned_alloc(
+        (size_t)wf_max((int64_t)submission->kernel->args_alignment, sizeof(void *)),
+        submission->size);
+    if (!*scratch)
+        return wf_no_memory();
+    submission->args = memcpy(*scratch, submission->args, submission->size);
+    return WEFT_OK;
+}
+
+weft_status wf_recording_copy(wf_recording *copy, wf_planner *planner, const wf_recording *original)
+{
+    for (const wf_recorded *entry = original->first; entry; entry = entry->next) {
+        wf_submission submission;
+        void *scratch = NULL;
+        WF_TRY(borrow(entry, &submission, &scratch));
+        const weft_status status = wf_recording_add(copy, planner, &submission);
+        wf_aligned_free(scratch);
+        WF_TRY(status);
+    }
+    return WEFT_OK;
+}
+
+static weft_status submit(wf_lane *lane, const wf_recorded *entry, wf_ref *event)
 {
     wf_submission submission;
     void *scratch = NULL;
-    wf_ref event = 0;
-    WF_TRY(wf_refs_reserve(events, 1));
-    WF_TRY(borrow(original, &submission, &scratch));
-    const weft_status status = wf_submit(lane, &submission, &event);
-    wf_refs_put(events, event);
+    WF_TRY(borrow(entry, &submission, &scratch));
+    const weft_status status = wf_submit(lane, &submission, event);
     wf_aligned_free(scratch);
-    return status;
-}
-
-static weft_status blame(const wf_recorded *entry, weft_status status)
-{
     if (status != WEFT_OK)
-        wf_submission_blame(&entry->submission);
+        wf_submission_blame(&submission);
     return status;
 }
 
 weft_status wf_replay(wf_lane *lane, const wf_recording *recording, wf_ref *event)
 {
-    size_t size = 0;
-    for (const wf_recorded *entry = recording->first; entry; entry = entry->next)
-        WF_TRY(blame(entry, check(lane->planner, lane, &entry->submission, &size)));
+    size_t count = 0;
+    for (const wf_recorded *entry = recording->first; entry; entry = entry->next, count++)
+        WF_TRY(submit(lane, entry, NULL));
 
     wf_refs events = {0};
-    weft_status status = WEFT_OK;
+    weft_status status = wf_refs_reserve(&events, count);
     for (const wf_recorded *entry = recording->first; entry && status == WEFT_OK;
-         entry = entry->next)
-        status = blame(entry, submit(lane, &entry->submission, &events));
+         entry = entry->next) {
+        wf_ref one = 0;
+        status = submit(lane, entry, &one);
+        wf_refs_put(&events, one);
+    }
     if (status == WEFT_OK)
         status = wf_submit_join(lane, &events, event);
     wf_refs_free(&events);

@@ -21,12 +21,15 @@ typedef struct {
 weft_status wf_recording_add(wf_recording *recording, wf_planner *planner,
                              const wf_submission *submission);
 
+weft_status wf_recording_copy(wf_recording *copy, wf_planner *planner,
+                              const wf_recording *original);
+
 /* Moves all of `more` to the end. */
 void wf_recording_append(wf_recording *recording, wf_recording *more);
 void wf_recording_free(wf_recording *recording);
 
-/* Nothing is submitted unless every submission passes its checks. If the memory then runs out, the
- * submissions before that one stand. */
+/* Nothing is submitted unless every submission passes its checks and has its device memory. If the
+ * host's memory then runs out, the submissions before that one stand. */
 weft_status wf_replay(wf_lane *lane, const wf_recording *recording, wf_ref *event);
 
 #endif

@@ -14,7 +14,7 @@ typedef struct {
     bool failed;
 } wf_span;
 
-weft_status wf_trace_open(const char *path, wf_trace **trace);
+weft_status wf_trace_open(const char *path, wf_trace **opened);
 
 /* Returns the first failure to record or to write. Nothing may be recording. NULL is ignored. */
 weft_status wf_trace_close(wf_trace *trace);

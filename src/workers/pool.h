@@ -22,7 +22,7 @@ typedef struct {
 } wf_pool_client;
 
 weft_status wf_pool_start(const wf_topology *topology, int32_t count, wf_pool_client client,
-                          wf_pool **pool);
+                          wf_pool **started);
 
 /* Stopping joins the workers, which must be out of work. Other threads may still be returning from
  * the calls below until the free. Both ignore NULL. */

@@ -6,7 +6,7 @@
 
 typedef struct wf_topology wf_topology;
 
-weft_status wf_topology_open(wf_topology **topology);
+weft_status wf_topology_open(wf_topology **opened);
 void wf_topology_close(wf_topology *topology);
 
 /* One for each core inside the process's CPU mask, and no more than its cgroup's quota. */

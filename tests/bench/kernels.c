@@ -36,31 +36,40 @@ static double a[COUNT], b[COUNT], c[COUNT], expected[COUNT], total;
 #define TUNED
 #endif
 
-static TUNED double run_row(int loop, double *out, int64_t first)
+static TUNED double triad_row(int64_t first)
+{
+#pragma omp simd
+    for (int64_t k = first; k < first + SIDE; k++)
+        expected[k] = b[k] + 3 * c[k];
+    return 0;
+}
+
+static TUNED double dot_row(int64_t first)
 {
     double sum = 0;
-    if (loop == TRIAD) {
-#pragma omp simd
-        for (int64_t k = first; k < first + SIDE; k++)
-            out[k] = b[k] + 3 * c[k];
-    } else if (loop == DOT) {
 #pragma omp simd reduction(+ : sum)
-        for (int64_t k = first; k < first + SIDE; k++)
-            sum += b[k] * c[k];
-    } else if (first > 0 && first < COUNT - SIDE) {
-#pragma omp simd
-        for (int64_t k = first + 1; k < first + SIDE - 1; k++)
-            out[k] = 0.25 * (b[k - SIDE] + b[k + SIDE] + b[k - 1] + b[k + 1]);
-    }
+    for (int64_t k = first; k < first + SIDE; k++)
+        sum += b[k] * c[k];
     return sum;
 }
 
-static double run_openmp(int loop, double *out)
+static TUNED double stencil_row(int64_t first)
 {
+    if (first == 0 || first == COUNT - SIDE)
+        return 0;
+#pragma omp simd
+    for (int64_t k = first + 1; k < first + SIDE - 1; k++)
+        expected[k] = 0.25 * (b[k - SIDE] + b[k + SIDE] + b[k - 1] + b[k + 1]);
+    return 0;
+}
+
+static double run_openmp(int loop)
+{
+    double (*const rows[])(int64_t) = {triad_row, dot_row, stencil_row};
     double sum = 0;
 #pragma omp parallel for reduction(+ : sum)
     for (int64_t i = 0; i < SIDE; i++)
-        sum += run_row(loop, out, i * SIDE);
+        sum += rows[loop](i * SIDE);
     return sum;
 }
 
@@ -94,7 +103,7 @@ static bool compare(const rig *on, int loop)
         ours[round] = time_weft(on, loop);
         const double start = seconds_now();
         for (int k = 0; k < REPEATS; k++)
-            sum = run_openmp(loop, expected);
+            sum = run_openmp(loop);
         theirs[round] = seconds_now() - start;
         usleep(50000); /* until OpenMP's threads have stopped spinning */
         if (ours[round] < 0)

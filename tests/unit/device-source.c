@@ -43,7 +43,7 @@ WEFT_KERNEL(everything, (i, j, k),
     if (odd || fpclassify(v) == FP_ZERO || isunordered(v, NAN) || v > DBL_MAX || v == HUGE_VAL)
         return;
     WEFT_ATOMIC_ADD(bins[max(abs((int)v), 1)], 1);
-    WEFT_ATOMIC_ADD(mass[0], sqrt(v) * weights[i % 3] * M_PI);
+    WEFT_ATOMIC_ADD(mass[0], sqrt(i) * weights[i % 3] * M_PI);
     *count += 1;
     *least = k < *least ? k : *least;
     *most = fmaxf(*most, v);

@@ -59,12 +59,14 @@ WEFT_INLINE_ weft_reach_ weft_reach_of_(weft_reach_ reach)
     return reach;
 }
 
+#define WEFT_PLAIN_(T) std::remove_const_t<T>
+#define WEFT_CONST_(T) std::add_const_t<T>
 #define WEFT_CAST_(T, pointer) static_cast<T>(pointer)
 #define WEFT_REACH_OF_(subscript) weft_reach_of_(subscript)
 #define WEFT_DECLARE_VALUE_(T, name, from)                                                         \
     static_assert(!std::is_array<T>::value,                                                        \
                   "an array is passed as a pointer: put it in a struct");                          \
-    WEFT_UNUSED_ T const &name = from;
+    WEFT_UNUSED_ WEFT_CONST_(T) &name = from;
 #define WEFT_DECLARE_ROWS_(T, name, rank, from)                                                    \
     WEFT_UNUSED_ const weft_rows_<T, rank> name = {static_cast<T *>((from).base), (from).pitch, 0};
 
@@ -77,12 +79,14 @@ WEFT_INLINE_ weft_reach_ weft_reach_of_(weft_reach_ reach)
 #define WEFT_PITCHES_5(pitch) WEFT_PITCHES_4(pitch)[(pitch)[4]]
 #define WEFT_PITCHES_6(pitch) WEFT_PITCHES_5(pitch)[(pitch)[5]]
 
+#define WEFT_PLAIN_(T) T
+#define WEFT_CONST_(T) __typeof__(T) const
 #define WEFT_CAST_(T, pointer) ((T)(pointer))
 /* clang-format off */
 #define WEFT_REACH_OF_(subscript)                                                                  \
     _Generic((subscript), weft_reach_: weft_same_, default: weft_exact_)(subscript)
 /* clang-format on */
-#define WEFT_DECLARE_VALUE_(T, name, from) WEFT_UNUSED_ T const name = from;
+#define WEFT_DECLARE_VALUE_(T, name, from) WEFT_UNUSED_ WEFT_CONST_(T) name = from;
 #define WEFT_DECLARE_ROWS_(T, name, rank, from)                                                    \
     __extension__ WEFT_UNUSED_ T(*const name) WEFT_JOIN_(WEFT_PITCHES_, rank)((from).pitch) =      \
         (from).base;

@@ -12,7 +12,7 @@
 /* clang-format off */
 
 /* The struct of arguments. */
-#define WEFT_MEMBER_VALUE_(k, role, T, x, ...) T x;
+#define WEFT_MEMBER_VALUE_(k, role, T, x, ...) WEFT_PLAIN_(T) x;
 #define WEFT_MEMBER_INPUT_(k, role, T, x, ...) WEFT_ARRAY_(WEFT_COUNT_(__VA_ARGS__)) x;
 #define WEFT_MEMBER_OUTPUT_ WEFT_MEMBER_INPUT_
 #define WEFT_MEMBER_REDUCED_(k, role, T, x, ...) void *x;
@@ -21,7 +21,8 @@
 #define WEFT_INDEX_(i, after)                                                                      \
     WEFT_UNUSED_ const int64_t i = (after) ? weft_last_[-(after)] : weft_inner_;
 #define WEFT_NAME_VALUE_(k, role, T, x, ...) WEFT_DECLARE_VALUE_(T, x, weft_args_->x)
-#define WEFT_NAME_INPUT_(k, role, T, x, ...) WEFT_NAME_OUTPUT_(k, role, T const, x, __VA_ARGS__)
+#define WEFT_NAME_INPUT_(k, role, T, x, ...)                                                       \
+    WEFT_NAME_OUTPUT_(k, role, WEFT_CONST_(T), x, __VA_ARGS__)
 #define WEFT_NAME_OUTPUT_(k, role, T, x, ...)                                                      \
     WEFT_UNUSED_ const int64_t *const weft_extent_##x = weft_args_->x.extent;                      \
     WEFT_DECLARE_ROWS_(T, x, WEFT_COUNT_(__VA_ARGS__), weft_args_->x)
@@ -66,7 +67,8 @@
 #define WEFT_TAKE_INPUT_(k, role, T, x, ...) , weft_buffer x
 #define WEFT_TAKE_OUTPUT_ WEFT_TAKE_INPUT_
 #define WEFT_TAKE_REDUCED_ WEFT_TAKE_INPUT_
-#define WEFT_PASS_VALUE_(k, role, T, x, ...) memcpy(&weft_args_.x, &x, sizeof(T));
+#define WEFT_PASS_VALUE_(k, role, T, x, ...)                                                       \
+    memcpy((char *)&weft_args_ + offsetof(struct weft_args_##k, x), &x, sizeof(T));
 #define WEFT_PASS_INPUT_(k, role, T, x, ...) weft_buffers_[weft_count_++] = x;
 #define WEFT_PASS_OUTPUT_ WEFT_PASS_INPUT_
 #define WEFT_PASS_REDUCED_ WEFT_PASS_INPUT_

@@ -8,7 +8,7 @@
 typedef struct wf_cpu wf_cpu;
 
 weft_status wf_cpu_open(const wf_topology *topology, int32_t threads, const wf_observer *observer,
-                        wf_trace *trace, wf_cpu **cpu);
+                        wf_trace *trace, wf_cpu **opened);
 
 /* Stop the pool first. NULL is ignored. */
 void wf_cpu_free(wf_cpu *cpu);

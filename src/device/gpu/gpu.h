@@ -25,7 +25,7 @@ typedef struct {
 } wf_gpu_config;
 
 /* What `config` points to must outlive the device. */
-weft_status wf_gpu_open(const wf_gpu_config *config, wf_gpu **gpu);
+weft_status wf_gpu_open(const wf_gpu_config *config, wf_gpu **opened);
 
 /* All work must have finished. Stop every device before freeing any, since one device's threads
  * may still be returning from a call on another. */

@@ -94,8 +94,8 @@ static inline bool wf_stream_is_full(const wf_stream *stream)
 }
 
 /* issue.c */
-void *wf_helper_main(void *helper);
-void wf_gpu_progress(void *gpu);
+void *wf_helper_main(void *self);
+void wf_gpu_progress(void *self);
 
 /* encode.c. Puts the operation's work on a stream. */
 weft_status wf_gpu_encode(wf_gpu *gpu, wf_op *op, wf_card_stream *stream);
