@@ -70,6 +70,36 @@ TEST_SIM(the_link_is_no_faster_than_its_bandwidth)
     CHECK(seconds_now() - start >= 0.09);
 }
 
+/* Each device's download ends on the thread of its stream for small copies, and readies more
+ * uploads than the other device's stream holds. */
+static void flood_each_other(void)
+{
+    enum { COUNT = 3000 };
+    reopen("sim=2,sim_bandwidth=1M");
+    weft_queue *const queues[] = {q, weft_queue_create(ctx, "sim:1", 0)};
+    const weft_buffer x[] = {zeros(weft_shape(COUNT)), zeros(weft_shape(COUNT))};
+    const weft_buffer both = zeros(weft_shape(1));
+    gate *const start = gate_create();
+    task_await(weft_queue_create(ctx, "cpu", 0), start, weft_write(both));
+    for (int d = 0; d < 2; d++) {
+        CHECK_OK(weft_queue_after(queues[d], task_nothing(queues[d], weft_read(both))));
+        fill(queues[d], x[d], 1);
+        weft_flush(queues[d], x[d]);
+    }
+    for (int d = 0; d < 2; d++)
+        for (int k = 0; k < COUNT; k++)
+            task_nothing(queues[1 - d], weft_read(part(x[d], k, k + 1)));
+    gate_open(start);
+    CHECK_OK(weft_wait(queues[0]));
+    CHECK_OK(weft_wait(queues[1]));
+}
+
+TEST_SIM(two_devices_may_flood_each_other_with_small_copies)
+{
+    for (int round = 0; round < 8; round++)
+        flood_each_other();
+}
+
 TEST_OFF_CPU(past_the_memory_cap_a_submission_is_refused_and_the_device_goes_on)
 {
     reopen("device_memory=4M");

@@ -77,7 +77,8 @@ static void issue(wf_gpu *gpu, wf_op *op, uint32_t index, const uint64_t after[W
     (void)pthread_mutex_lock(&gpu->lock);
 }
 
-/* A transfer's predecessors have all finished, so none holds up the next, and room always comes. */
+/* A transfer's predecessors have all finished, so none holds up the next, and room always comes.
+ * Only a courier may wait for it: any other caller may be the thread of a sim stream. */
 static void issue_transfer(wf_gpu *gpu, wf_op *op, uint32_t index)
 {
     static const uint64_t nothing[WF_MAX_STREAMS];
@@ -86,6 +87,15 @@ static void issue_transfer(wf_gpu *gpu, wf_op *op, uint32_t index)
         finish_completed(gpu);
     }
     issue(gpu, op, index, nothing);
+}
+
+static void give_to_courier(wf_gpu *gpu, wf_op *op)
+{
+    const wf_move_op *const move = op->payload;
+    wf_helper *const courier =
+        &gpu->helpers[move->purpose == WF_DOWN ? WF_STREAM_DOWN : WF_STREAM_UP];
+    wf_work_push(&courier->transfers, &op->work);
+    (void)pthread_cond_signal(&courier->needed);
 }
 
 /* A chain stays on its stream, and other work takes an idle one, or else the one longest unused.
@@ -126,7 +136,10 @@ static int32_t place(wf_gpu *gpu, wf_op *op)
     const wf_observer *const observer = gpu->config.observer;
     uint64_t after[WF_MAX_STREAMS] = {0};
     if (op->kind == WF_OP_TRANSFER) {
-        issue_transfer(gpu, op, WF_STREAM_SMALL);
+        if (wf_stream_is_full(&gpu->streams[WF_STREAM_SMALL]))
+            give_to_courier(gpu, op);
+        else
+            issue_transfer(gpu, op, WF_STREAM_SMALL);
         return WF_STREAM_SMALL;
     }
     observer->follows(observer->self, op, after);
@@ -218,10 +231,7 @@ void wf_gpu_submit(wf_gpu *gpu, wf_op *op)
     }
     void *const previous = enter(gpu);
     if (needs_courier) {
-        wf_helper *const courier =
-            &gpu->helpers[move->purpose == WF_DOWN ? WF_STREAM_DOWN : WF_STREAM_UP];
-        wf_work_push(&courier->transfers, &op->work);
-        (void)pthread_cond_signal(&courier->needed);
+        give_to_courier(gpu, op);
     } else {
         wf_work_push(&gpu->pending, &op->work);
         issue_or_delegate(gpu);
