@@ -100,6 +100,22 @@ TEST_SIM(two_devices_may_flood_each_other_with_small_copies)
         flood_each_other();
 }
 
+/* More pairs than there are streams. Each second task could queue behind its first. */
+TEST_SIM(tasks_that_wait_leave_a_stream_for_one_that_can_start)
+{
+    const weft_buffer blocked = zeros(weft_shape(1));
+    gate *const last = gate_create(), *const submitted = gate_create();
+    task_await(q, last, weft_write(blocked));
+    for (int k = 0; k < 12; k++) {
+        const weft_buffer own = zeros(weft_shape(1));
+        task_await(q, submitted, weft_write(own));
+        weft_copy(q, own, blocked);
+    }
+    gate_open(submitted);
+    task_open(q, last, unrelated());
+    CHECK_OK(weft_wait(q));
+}
+
 TEST_OFF_CPU(past_the_memory_cap_a_submission_is_refused_and_the_device_goes_on)
 {
     reopen("device_memory=4M");

@@ -103,17 +103,18 @@ static void give_to_courier(wf_gpu *gpu, wf_op *op)
  * does not depend on, and the last idle stream is kept for one that can start at once. */
 static int32_t choose_stream(wf_gpu *gpu, const uint64_t after[WF_MAX_STREAMS])
 {
+    int32_t chain = ALL_BUSY;
     int32_t idle = ALL_BUSY;
     int32_t stalest = ALL_BUSY;
     uint32_t idle_count = WF_MAX_STREAMS - gpu->stream_count;
-    bool must_wait = false;
+    uint32_t awaited_count = 0;
     for (int32_t k = (int32_t)gpu->stream_count - 1; k >= WF_FIRST_COMPUTE; k--) {
         const wf_stream *const stream = &gpu->streams[k];
-        must_wait |= after[k] > stream->done;
+        awaited_count += after[k] > stream->done;
         if (wf_stream_is_full(stream))
             continue;
-        if (after[k] == stream->issued && after[k] > stream->done)
-            return k;
+        if (chain < 0 && after[k] == stream->issued && after[k] > stream->done)
+            chain = k;
         if (stream->done == stream->issued) {
             idle = k;
             idle_count++;
@@ -121,7 +122,10 @@ static int32_t choose_stream(wf_gpu *gpu, const uint64_t after[WF_MAX_STREAMS])
         if (stalest < 0 || stream->last_use < gpu->streams[stalest].last_use)
             stalest = k;
     }
-    if (gpu->backend->call && must_wait && idle_count == 1)
+    /* With none idle, the chain's stream may be the kept one, which must not wait for another. */
+    if (chain >= 0)
+        return gpu->backend->call && awaited_count > 1 && !idle_count ? LAST_IDLE_KEPT : chain;
+    if (gpu->backend->call && awaited_count && idle_count == 1)
         return LAST_IDLE_KEPT;
     if (idle >= 0)
         return idle;
