@@ -204,3 +204,25 @@ TEST(another_thread_may_end_the_map)
         pthread_join(other, NULL);
     CHECK_INTS(x, 1);
 }
+
+/* The close may have ended the map already. */
+static int try_to_unmap(const weft_frame *frame)
+{
+    (void)weft_unmap(*(const weft_buffer *)frame->args);
+    return 0;
+}
+
+TEST(tasks_may_end_maps_while_the_close_does)
+{
+    const weft_task task = {.name = "try_to_unmap", .cpu = try_to_unmap};
+    for (int round = 0; round < 50; round++) {
+        const weft_buffer x = zeros(weft_shape(1));
+        weft_view view;
+        for (int k = 0; k < 200; k++)
+            CHECK_OK(weft_map(x, WEFT_READ, &view));
+        for (int k = 0; k < 200; k++)
+            weft_submit(q, &task, &x, sizeof x);
+        CHECK_OK(close_context());
+        reopen("");
+    }
+}

@@ -186,10 +186,12 @@ weft_status wf_unmap_slice(wf_planner *planner, const weft_buffer *handle)
 
 void wf_unmap_all(wf_planner *planner)
 {
+    wf_graph_lock(&planner->graph);
     while (planner->mappings) {
-        wf_graph_lock(&planner->graph);
         end_mapping(planner, &planner->mappings);
+        wf_graph_lock(&planner->graph);
     }
+    wf_graph_unlock(&planner->graph);
 }
 
 weft_status wf_write_back(wf_planner *planner, const weft_buffer *handle, wf_ref *node)

@@ -19,7 +19,7 @@ weft_status wf_put(wf_planner *planner, const weft_buffer *handle, const void *d
 weft_status wf_map_slice(wf_planner *planner, const weft_buffer *handle, weft_mode mode,
                          weft_view *view);
 weft_status wf_unmap_slice(wf_planner *planner, const weft_buffer *handle);
-void wf_unmap_all(wf_planner *planner); /* for a close, when no other thread is left */
+void wf_unmap_all(wf_planner *planner); /* for a close; tasks may still be running */
 
 /* *node is the hold that did it, or zero if it was refused or had nothing to do. */
 weft_status wf_write_back(wf_planner *planner, const weft_buffer *handle, wf_ref *node);
