@@ -4,7 +4,7 @@
 static weft_box random_shape(int rank)
 {
     static const int64_t small[] = {60, 12, 6, 4, 3, 3}, large[] = {9000, 100, 22, 9, 6, 4};
-    const int64_t most = (one_in(patchy ? 2 : 8) ? large : small)[rank - 1];
+    const int64_t most = one_in(patchy ? 2 : 8) ? large[rank - 1] : small[rank - 1];
     weft_box shape = {.rank = rank};
     for (int d = 0; d < rank; d++)
         shape.dim[d].hi = random_between(one_in(6) ? 1 : most / 2 + 1, most);
