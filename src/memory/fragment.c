@@ -69,11 +69,24 @@ static weft_status split(wf_buffer *buffer, wf_fragment *fragment, int32_t d, in
     return status;
 }
 
+/* Cutting rows first keeps tiles in row-major order, so that they join again. But a fragment far
+ * longer in another dimension is cut across that, or it would leave slivers for later boxes to cut.
+ */
+static int32_t first_to_cut(const weft_box *box)
+{
+    int32_t first = 0;
+    for (int32_t d = 1; d < box->rank; d++)
+        if (wf_box_extent(box, d) / 4 > wf_box_extent(box, first))
+            first = d;
+    return first;
+}
+
 weft_status wf_fragments_cut(wf_buffer *buffer, const weft_box *box)
 {
     size_t walked = 0;
     WF_FOR_FRAGMENTS (fragment, buffer, box) {
-        for (int32_t d = 0; d < box->rank; d++) {
+        int32_t d = first_to_cut(&fragment->cell.box);
+        for (int32_t k = 0; k < box->rank; k++, d = d + 1 < box->rank ? d + 1 : 0) {
             wf_fragment *upper = NULL;
             if (fragment->cell.box.dim[d].lo < box->dim[d].lo) {
                 WF_TRY(split(buffer, fragment, d, box->dim[d].lo, &upper));

@@ -239,8 +239,8 @@ static bool conflict(const wf_footprint *a, const wf_footprint *b)
         return false;
     for (uint32_t m = 0; m < wf_footprint_pieces(a); m++) {
         for (uint32_t n = 0; n < wf_footprint_pieces(b); n++) {
-            weft_box one;
-            weft_box other;
+            weft_box one = {0};
+            weft_box other = {0};
             wf_footprint_piece(a, m, &one);
             wf_footprint_piece(b, n, &other);
             if (wf_box_overlaps(&one, &other))

@@ -14,7 +14,7 @@ static weft_status resolve_whole(wf_planner *planner, const weft_buffer *handle,
         return wf_invalid("a slice of buffer '%s' cannot be released: release the buffer itself",
                           slice.buffer->name);
     for (const wf_mapping *mapping = planner->mappings; mapping; mapping = mapping->next) {
-        if (wf_memory_find(&planner->memory, &mapping->handle) != slice.buffer)
+        if (mapping->handle.index_ != handle->index_)
             continue;
         if (slice.buffer->origin == WF_CREATED || !mapping->hold)
             return wf_invalid("buffer '%s' is mapped: unmap it first", slice.buffer->name);
