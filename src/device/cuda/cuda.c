@@ -69,6 +69,7 @@ static void leave(wf_card *card, void *previous)
         (void)wf_cuda.cuCtxSetCurrent(previous);
 }
 
+/* The primary context stays retained, as under the runtime API: making it takes 0.3 s. */
 static void close_card(wf_card *card)
 {
     if (card->context) {
@@ -78,7 +79,6 @@ static void close_card(wf_card *card)
         if (card->idle)
             (void)wf_cuda.cuStreamDestroy(card->idle);
         leave(card, previous);
-        (void)wf_cuda.cuDevicePrimaryCtxRelease(card->device);
     }
     free(card);
 }
