@@ -253,3 +253,24 @@ TEST(after_refuses_an_event_of_another_context)
     CHECK_INVALID(weft_queue_after(weft_queue_create(other, NULL, 0), foreign));
     weft_close(other);
 }
+
+/* Each round joins several streams, whose completions reach the host in any order. */
+TEST_OFF_CPU(what_a_finished_submission_depended_on_is_finished_too)
+{
+    enum { PARTS = 6, ROUNDS = 300 };
+    const weft_buffer x = zeros(weft_shape(PARTS));
+    for (int round = 0; round < ROUNDS && !case_has_failed(); round++) {
+        weft_event parts[PARTS];
+        for (int k = 0; k < PARTS; k++)
+            parts[k] = kernel_add(q, part(x, k, k + 1), 1);
+        const weft_event whole = kernel_add(q, x, 1);
+        weft_flush(q, x);
+        for (bool done = false; !done;)
+            CHECK_OK(weft_event_query(whole, &done));
+        for (int k = 0; k < PARTS; k++) {
+            bool done = false;
+            CHECK(weft_event_query(parts[k], &done) == WEFT_OK && done);
+        }
+    }
+    CHECK_ALL(x, 2 * ROUNDS);
+}

@@ -52,7 +52,7 @@ typedef struct {
     uint64_t id;
     _Atomic wf_mark mark; /* set when it is issued */
     uint8_t kind, device;
-    bool skipped, failed;
+    bool skipped, failed, has_run;
 } wf_op;
 
 static inline wf_op *wf_op_of(wf_work *work)

@@ -82,7 +82,8 @@ static bool pass(wf_graph *graph, wf_node *node, wf_ref ref)
         uint64_t state = wf_node_look(pred, ref, &mark);
         if (wf_state_is_finished(state, ref))
             return true;
-        if (mark && wf_mark_device(mark) == node->op.device && node->op.kind != WF_OP_TRANSFER)
+        if (mark && wf_mark_device(mark) == node->op.device && node->op.kind != WF_OP_TRANSFER &&
+            !node->op.has_run)
             return true;
         node->next_waiter = (uint32_t)(state & WF_INDEX_MASK);
         if (!atomic_compare_exchange_weak(&pred->state, &state,
@@ -126,7 +127,9 @@ static void advance_all(wf_graph *graph, wf_work_list *moving)
         while (ready && node->passed < node->pred_count)
             if ((ready = pass(graph, node, preds[node->passed])))
                 node->passed++;
-        if (ready)
+        if (ready && node->op.has_run)
+            enter_phase(graph, node->op.id, WF_FINISHED, moving);
+        else if (ready)
             dispatch(graph, &node->op, moving);
     }
 }
@@ -150,9 +153,17 @@ static void issued(void *self, uint64_t id)
     move_on(self, id, WF_ISSUED);
 }
 
+/* A device's streams are seen to complete in any order. So there a node passes its predecessors a
+ * second time, and nobody finds it finished while one of them is not. */
 static void finished(void *self, wf_op *op)
 {
-    move_on(self, op->id, WF_FINISHED);
+    if (op->device == WF_HOST) {
+        move_on(self, op->id, WF_FINISHED);
+        return;
+    }
+    op->has_run = true;
+    wf_node_of(op)->passed = 0;
+    admit(self, op);
 }
 
 void wf_graph_end_hold(wf_graph *graph, wf_ref hold)

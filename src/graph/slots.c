@@ -171,7 +171,7 @@ weft_status wf_graph_add(wf_graph *graph, const wf_node_spec *spec, wf_edges *ed
     node->op.id = *latest;
     node->op.kind = (uint8_t)spec->kind;
     node->op.device = spec->device;
-    node->op.skipped = node->op.failed = false;
+    node->op.skipped = node->op.failed = node->op.has_run = false;
     node->pred_count = pred_count;
     node->data_count = edges->data.count;
     node->passed = 0;
