@@ -18,11 +18,9 @@ static inline wf_fragment *wf_fragment_next(const wf_fragment *fragment, const w
     return fragment->cell.parent ? wf_fragment_of(wf_map_next(&fragment->cell, box)) : NULL;
 }
 
-/* NOLINTBEGIN(bugprone-macro-parentheses): a declarator */
 #define WF_FOR_FRAGMENTS(fragment, buffer, box)                                                    \
     for (wf_fragment *fragment = wf_fragment_first(buffer, box); fragment;                         \
          fragment = wf_fragment_next(fragment, box))
-/* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline wf_replica *wf_replica_in(const wf_fragment *fragment, const wf_window *window)
 {

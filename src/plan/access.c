@@ -73,13 +73,20 @@ static weft_status begin(wf_planner *planner, const weft_buffer *handle, hold *h
     return wf_cause_tell(cause);
 }
 
+/* A hold that ends at once: it brings the data to the host, and tells whether that is spoiled. */
+static weft_status look(wf_planner *planner, const weft_buffer *handle, hold *held)
+{
+    WF_TRY(begin(planner, handle, held));
+    wf_graph_end_hold(&planner->graph, held->node);
+    return WEFT_OK;
+}
+
 static weft_status transfer(wf_planner *planner, const weft_buffer *handle, weft_mode mode,
                             wf_move_op move)
 {
     hold held = {.mode = WEFT_READ, .heeds_refusals = mode == WEFT_READ};
     if (!move.to && !move.from) { /* fine for an empty slice, and else must not count as a write */
-        WF_TRY(begin(planner, handle, &held));
-        wf_graph_end_hold(&planner->graph, held.node);
+        WF_TRY(look(planner, handle, &held));
         return held.node ? wf_invalid("the pointer to the dense memory is NULL") : WEFT_OK;
     }
     held.mode = mode;
@@ -116,10 +123,8 @@ weft_status wf_map_slice(wf_planner *planner, const weft_buffer *handle, weft_mo
 {
     /* An update that found part of its box spoiled would spoil the rest, so a read looks first. */
     hold held = {.mode = WEFT_READ, .heeds_refusals = true};
-    if (mode == WEFT_UPDATE) {
-        WF_TRY(begin(planner, handle, &held));
-        wf_graph_end_hold(&planner->graph, held.node);
-    }
+    if (mode == WEFT_UPDATE)
+        WF_TRY(look(planner, handle, &held));
     wf_mapping *const mapping = malloc(sizeof *mapping);
     if (!mapping)
         return wf_no_memory();
@@ -197,9 +202,7 @@ void wf_unmap_all(wf_planner *planner)
 weft_status wf_write_back(wf_planner *planner, const weft_buffer *handle, wf_ref *node)
 {
     hold held = {.mode = WEFT_READ};
-    const weft_status status = begin(planner, handle, &held);
-    if (status == WEFT_OK)
-        wf_graph_end_hold(&planner->graph, held.node);
+    const weft_status status = look(planner, handle, &held);
     *node = held.node;
     return status;
 }

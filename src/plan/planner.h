@@ -82,12 +82,10 @@ weft_buffer wf_planner_handle(const wf_planner *planner, const wf_buffer *buffer
 /* Says why a handle names no buffer of the planner, which is NULL if its context is gone. */
 void wf_handle_explain(const wf_planner *planner, const weft_buffer *handle);
 
-static inline weft_status wf_handle_refuse(const wf_planner *planner, const weft_buffer *handle)
-{
-    const weft_status status = handle->status;
-    wf_handle_explain(planner, handle);
-    return status != WEFT_OK ? status : WEFT_ERR_INVALID;
-}
+/* A macro, as wf_fail is, so that static analysis sees at any depth that it is never WEFT_OK. */
+#define wf_handle_refuse(planner, handle)                                                          \
+    (wf_handle_explain(planner, handle),                                                           \
+     (handle)->status != WEFT_OK ? (handle)->status : (weft_status)WEFT_ERR_INVALID)
 
 /* Under the lock. */
 static inline weft_status wf_planner_resolve(const wf_planner *planner, const weft_buffer *handle,

@@ -24,7 +24,6 @@
     X(nvrtcGetCUBIN)
 /* clang-format on */
 
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator */
 #define WF_CALL_MEMBER(name) __typeof__(name) *name;
 
 extern struct wf_cuda_calls {
