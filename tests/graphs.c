@@ -235,7 +235,7 @@ TEST_EVERYWHERE(a_replay_skips_on_spoiled_input_and_works_once_it_is_healed)
 
 TEST_OFF_CPU(a_replay_that_does_not_fit_changes_no_data)
 {
-    reopen("device_memory=64K");
+    reopen("device_memory=64K,split=0");
     const weft_buffer small = zeros(weft_shape(4)), large = zeros(weft_shape(1 << 20));
     CHECK_OK(weft_record_begin(q));
     kernel_add(q, small, 1);

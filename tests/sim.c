@@ -118,7 +118,7 @@ TEST_SIM(tasks_that_wait_leave_a_stream_for_one_that_can_start)
 
 TEST_OFF_CPU(past_the_memory_cap_a_submission_is_refused_and_the_device_goes_on)
 {
-    reopen("device_memory=4M");
+    reopen("device_memory=4M,split=0");
     const weft_buffer large = ramp(weft_shape(5 * MEGABYTE));
     CHECK_REFUSED_WITH(kernel_add(q, large, 1), WEFT_ERR_NO_MEMORY);
     kernel_add(q, part(large, 10, 10 + MEGABYTE), 1);
@@ -128,7 +128,7 @@ TEST_OFF_CPU(past_the_memory_cap_a_submission_is_refused_and_the_device_goes_on)
 
 TEST_OFF_CPU(a_refusal_for_memory_keeps_none)
 {
-    reopen("device_memory=4M");
+    reopen("device_memory=4M,split=0");
     const weft_buffer x = zeros(weft_shape(3 * MEGABYTE)), y = zeros(weft_shape(3 * MEGABYTE));
     const weft_buffer z = zeros(weft_shape(3 * MEGABYTE));
     CHECK_REFUSED_WITH(kernel_double(q, y, x), WEFT_ERR_NO_MEMORY);

@@ -46,6 +46,13 @@ WEFT_API weft_buffer weft_buffer_wrap_const(weft_context *context, const char *n
                                             weft_box shape, const void *host,
                                             const int64_t *stride);
 
+/* Zeroed, page-aligned host memory that the context's GPUs copy at the link's full speed. Without a
+ * GPU it is ordinary memory. It outlives the context. Returns NULL on failure. */
+WEFT_API void *weft_host_alloc(weft_context *context, size_t size);
+
+/* The memory must no longer be wrapped. NULL is ignored. */
+WEFT_API weft_status weft_host_free(void *memory);
+
 /* A buffer that holds no data. Tasks name it with weft_read, weft_write and weft_update to be
  * ordered by it, and get a view whose `ptr` is NULL. Release it as any buffer. */
 WEFT_API weft_buffer weft_token_create(weft_context *context, const char *name);
@@ -77,6 +84,10 @@ WEFT_API weft_event weft_fill(weft_queue *queue, weft_buffer buffer, const void 
 
 /* Copies between slices of one type and shape that do not overlap. */
 WEFT_API weft_event weft_copy(weft_queue *queue, weft_buffer to, weft_buffer from);
+
+/* Brings the slice to the queue's device ahead of its use. Does nothing if it is larger than the
+ * device's memory. */
+WEFT_API weft_event weft_prefetch(weft_queue *queue, weft_buffer buffer);
 
 /* Brings the slice to host memory. Wrapped memory may be read once the event has finished. */
 WEFT_API weft_event weft_flush(weft_queue *queue, weft_buffer buffer);

@@ -35,8 +35,8 @@ WEFT_API const char *weft_backend_name(int32_t index);
 /* The devices present: "cpu" first, then "cuda:0" and so on. */
 WEFT_API const char *weft_device_name(weft_context *context, int32_t index);
 
-/* One line about a device, named as for weft_queue_create. Returns NULL when the device is not
- * there, and weft_error() says why. */
+/* One line about a device, named as for weft_queue_create; of several, the first. Returns NULL when
+ * the device is not there, and weft_error() says why. */
 WEFT_API const char *weft_device_description(weft_context *context, const char *device);
 
 #endif

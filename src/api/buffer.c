@@ -63,6 +63,31 @@ weft_buffer weft_token_create(weft_context *context, const char *name)
                 (wf_buffer_spec){name, WEFT_TYPE(char), &one, WF_TOKEN, NULL, NULL});
 }
 
+/* Pins for the first device that is open, and so for a real GPU before a simulated one. */
+static weft_status allocate(wf_devices *devices, size_t size, void **memory)
+{
+    wf_device_set defaults;
+    (void)wf_devices_get(devices, NULL, &defaults); /* opens it */
+    uint8_t device = WF_HOST;
+    for (uint8_t k = WF_MAX_DEVICES - 1; k > WF_HOST; k--)
+        device = wf_devices_gpu(devices, k) ? k : device;
+    const wf_pin pin = wf_devices_pin(devices, device);
+    return wf_host_allocate(pin.backend, pin.ordinal, size, memory);
+}
+
+void *weft_host_alloc(weft_context *context, size_t size)
+{
+    void *memory = NULL;
+    if (wf_blame(__func__, wf_context_check(context)) == WEFT_OK)
+        wf_blame(__func__, allocate(&context->planner.devices, size, &memory));
+    return memory;
+}
+
+weft_status weft_host_free(void *memory)
+{
+    return memory ? wf_blame(__func__, wf_host_free(memory)) : WEFT_OK;
+}
+
 static weft_status find_planner(const weft_buffer *handle, wf_planner **planner)
 {
     weft_context *const context = wf_context_with_id(handle->context_);

@@ -151,10 +151,11 @@ const char *weft_device_name(weft_context *context, int32_t index)
 
 const char *weft_device_description(weft_context *context, const char *device)
 {
-    uint8_t index = WF_HOST;
+    wf_device_set set;
     if (wf_blame(__func__, wf_context_check(context)) != WEFT_OK ||
-        wf_devices_get(&context->planner.devices, device, &index) != WEFT_OK)
+        wf_devices_get(&context->planner.devices, device, &set) != WEFT_OK)
         return NULL;
+    const uint8_t index = set.of[0];
     const wf_devices *const devices = &context->planner.devices;
     return index == WF_HOST ? devices->cpu_description
                             : wf_gpu_info(wf_devices_gpu(devices, index))->description;

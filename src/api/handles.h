@@ -21,11 +21,13 @@ struct weft_context {
 struct weft_queue {
     uint32_t context_id;
     atomic_bool is_recording;
+    atomic_bool has_policies; /* weft_with has been called on it */
     wf_lane lane;
     /* Under the graph's lock. */
     wf_recording recording;
     const wf_cause *recording_refusal;
     weft_queue *next;
+    char device[]; /* as weft_queue_device gives it */
 };
 
 struct weft_graph {
@@ -61,6 +63,9 @@ static inline weft_status wf_blame(const char *function, weft_status status)
         wf_say("%s: %s", function, wf_message());
     return status;
 }
+
+/* policy.c. Takes what weft_with left for this submission, if anything. */
+weft_status wf_policy_take(const weft_queue *queue, int32_t *priority);
 
 /* It must be off its list. */
 void wf_queue_free(weft_queue *queue);

@@ -1,3 +1,4 @@
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "api/handles.h"
@@ -8,13 +9,18 @@ static weft_status create(weft_context *context, const char *device, unsigned fl
     if (flags & ~WEFT_IN_ORDER)
         return wf_invalid("the flags 0x%x are unknown: use 0 or WEFT_IN_ORDER", flags);
     wf_planner *const planner = &context->planner;
-    uint8_t index = WF_HOST;
-    WF_TRY(wf_devices_get(&planner->devices, device, &index));
-    weft_queue *const queue = calloc(1, sizeof *queue);
+    wf_device_set choices;
+    WF_TRY(wf_devices_get(&planner->devices, device, &choices));
+    const size_t name_size = (size_t)choices.count * sizeof planner->devices.list[0].name;
+    weft_queue *const queue = calloc(1, sizeof *queue + name_size);
     if (!queue)
         return wf_no_memory();
     queue->context_id = planner->id;
-    queue->lane = (wf_lane){.planner = planner, .device = index, .in_order = flags & WEFT_IN_ORDER};
+    queue->lane =
+        (wf_lane){.planner = planner, .choices = choices, .in_order = flags & WEFT_IN_ORDER};
+    for (size_t k = 0, length = 0; k < (size_t)choices.count; k++)
+        length += (size_t)snprintf(queue->device + length, name_size - length, "%s%s", k ? "+" : "",
+                                   planner->devices.list[choices.of[k]].name);
     wf_graph_lock(&planner->graph);
     queue->next = context->queues;
     context->queues = queue;
@@ -77,7 +83,7 @@ const char *weft_queue_device(weft_queue *queue)
 {
     if (wf_blame(__func__, wf_queue_check(queue)) != WEFT_OK)
         return NULL;
-    return queue->lane.planner->devices.list[queue->lane.device].name;
+    return queue->device;
 }
 
 /* *planner stays NULL for an event that has no node: a zeroed or a refused one. */

@@ -49,10 +49,15 @@ static weft_status record(weft_queue *queue, wf_recording *more, weft_status sta
     return status;
 }
 
-static weft_event submit(weft_queue *queue, const wf_submission *submission)
+/* `status` is that of the checks so far. */
+static weft_event submit(weft_queue *queue, wf_submission *submission, weft_status status)
 {
     wf_ref event = 0;
-    weft_status status = wf_queue_check(queue);
+    status = status == WEFT_OK ? wf_queue_check(queue) : status;
+    if (queue && WF_RARELY(atomic_load_explicit(&queue->has_policies, memory_order_relaxed))) {
+        const weft_status verdict = wf_policy_take(queue, &submission->priority);
+        status = verdict == WEFT_OK ? status : verdict;
+    }
     if (status == WEFT_OK && WF_RARELY(atomic_load(&queue->is_recording))) {
         wf_recording one = {0};
         status =
@@ -87,10 +92,8 @@ weft_event weft_submit_sized(weft_queue *queue, const weft_task *task, size_t ta
                              const void *args, size_t size, const weft_access *accesses,
                              size_t count)
 {
-    const wf_submission submission = {WF_SUBMIT_TASK, accesses, count, args,
-                                      size,           task,     NULL,  NULL};
-    const weft_status status = check_task(&submission, task_size);
-    return status == WEFT_OK ? submit(queue, &submission) : refuse(queue, &submission, status);
+    wf_submission submission = {WF_SUBMIT_TASK, accesses, count, args, size, task, NULL, NULL, 0};
+    return submit(queue, &submission, check_task(&submission, task_size));
 }
 
 weft_event weft_launch_kernel(weft_queue *queue, const weft_kernel_ *kernel, const weft_box *range,
@@ -107,43 +110,55 @@ weft_event weft_launch_kernel(weft_queue *queue, const weft_kernel_ *kernel, con
             role == WEFT_ROLE_IN_ ? weft_read(buffers[count]) : weft_update(buffers[count]);
         count++;
     }
-    return submit(queue, &(wf_submission){WF_SUBMIT_KERNEL, accesses, count, args,
-                                          kernel->args_size, NULL, kernel, range});
+    return submit(queue,
+                  &(wf_submission){WF_SUBMIT_KERNEL, accesses, count, args, kernel->args_size, NULL,
+                                   kernel, range, 0},
+                  WEFT_OK);
 }
 
 weft_event weft_fill(weft_queue *queue, weft_buffer buffer, const void *element)
 {
     const weft_access access = weft_write(buffer);
-    const wf_submission submission = {
+    wf_submission submission = {
         .kind = WF_SUBMIT_FILL, .accesses = &access, .count = 1, .args = element};
-    return element ? submit(queue, &submission)
-                   : refuse(queue, &submission, wf_invalid("the element is NULL"));
+    return submit(queue, &submission, element ? WEFT_OK : wf_invalid("the element is NULL"));
 }
 
 weft_event weft_copy(weft_queue *queue, weft_buffer to, weft_buffer from)
 {
     const weft_access accesses[] = {weft_write(to), weft_read(from)};
-    return submit(queue,
-                  &(wf_submission){.kind = WF_SUBMIT_COPY, .accesses = accesses, .count = 2});
+    return submit(queue, &(wf_submission){.kind = WF_SUBMIT_COPY, .accesses = accesses, .count = 2},
+                  WEFT_OK);
 }
 
 weft_event weft_flush(weft_queue *queue, weft_buffer buffer)
 {
     const weft_access access = weft_read(buffer);
+    return submit(queue, &(wf_submission){.kind = WF_SUBMIT_FLUSH, .accesses = &access, .count = 1},
+                  WEFT_OK);
+}
+
+weft_event weft_prefetch(weft_queue *queue, weft_buffer buffer)
+{
+    const weft_access access = weft_read(buffer);
     return submit(queue,
-                  &(wf_submission){.kind = WF_SUBMIT_FLUSH, .accesses = &access, .count = 1});
+                  &(wf_submission){.kind = WF_SUBMIT_PREFETCH, .accesses = &access, .count = 1},
+                  WEFT_OK);
 }
 
 static weft_status replay(weft_queue *queue, const weft_graph *graph, wf_ref *event)
 {
     WF_TRY(wf_queue_check(queue));
+    int32_t priority = 0;
+    WF_TRY(wf_policy_take(queue, &priority));
     WF_TRY(wf_graph_check(graph));
     if (graph->context_id != queue->context_id)
         return wf_invalid("the graph belongs to another context");
     if (!atomic_load(&queue->is_recording))
-        return wf_replay(&queue->lane, &graph->recording, event);
+        return wf_replay(&queue->lane, &graph->recording, priority, event);
     wf_recording copy = {0};
-    const weft_status status = wf_recording_copy(&copy, queue->lane.planner, &graph->recording);
+    const weft_status status =
+        wf_recording_copy(&copy, queue->lane.planner, &graph->recording, priority);
     return record(queue, &copy, status, event);
 }
 

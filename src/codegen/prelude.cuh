@@ -102,6 +102,32 @@ template <class T, int rank> struct weft_rows {
     }
 };
 
+struct weft_interval {
+    int64_t lo, hi;
+};
+
+template <int count> struct weft_seams {
+    weft_interval of[count];
+};
+
+// An index below the seam's start has wrapped round, and lies past the end.
+template <class T, int rank> struct weft_seamed_rows {
+    T *base;
+    const int64_t *pitch;
+    int64_t offset;
+    const int64_t *extent;
+    const weft_interval *seam;
+
+    __forceinline__ decltype(auto) operator[](int64_t i) const
+    {
+        const int64_t at = offset + (i < seam->lo ? i + *extent : i);
+        if constexpr (rank == 1)
+            return base[at];
+        else
+            return weft_seamed_rows<T, rank - 1>{base, pitch + 1, at * pitch[1], extent + 1, seam + 1};
+    }
+};
+
 // `dim` and `step` are the cut of a launch that reduces.
 template <int rank> struct weft_range {
     int64_t dim, step, lo[rank], extent[rank];

@@ -18,6 +18,13 @@ static const char *const c_math[] = {WEFT_C_MATH_(C_FUNCTION)};
 
 static const char *const reductions[] = {"WEFT_SUM", "WEFT_MIN", "WEFT_MAX"};
 
+bool wf_body_is_simple(const weft_kernel_ *kernel)
+{
+    enum { LONGEST_SIMPLE_BODY = 1000 };
+    return strlen(kernel->body) <= LONGEST_SIMPLE_BODY && !strstr(kernel->body, "for") &&
+           !strstr(kernel->body, "while");
+}
+
 static void add_lines(wf_text *source, const char *const *lines, size_t count)
 {
     for (size_t k = 0; k < count; k++)
@@ -124,33 +131,47 @@ static void add_signature(wf_text *source, const weft_kernel_ *kernel, wf_varian
                    "extern \"C\" __global__ void __launch_bounds__(WEFT_THREADS) " WF_ENTRY
                    "%s(const weft_range<%u> weft_whole, const weft_args weft_given",
                    kernel->name, kernel->rank);
+    uint32_t subscripts = 0;
     for (uint32_t k = 0; k < kernel->parameter_count; k++) {
         const uint32_t role = kernel->parameters[k].role;
+        subscripts += kernel->parameters[k].rank;
         if (role != WEFT_ROLE_VALUE_)
             wf_text_format(source, ",\n%sweft_type_%u *%s weft_base_%u",
                            role == WEFT_ROLE_IN_ ? "const " : "", k,
                            variant.aliased ? "" : "__restrict__", k);
     }
+    if (variant.has_seams)
+        wf_text_format(source, ",\nconst weft_seams<%u> weft_seam", subscripts);
     wf_text_add(source, ")\n");
 }
 
+static void add_array(wf_text *source, const weft_parameter_ *parameter, uint32_t k,
+                      wf_variant variant, uint32_t first_subscript)
+{
+    wf_text_format(
+        source,
+        "const int64_t *const weft_extent_%s = weft_given.p%u.extent;\n"
+        "const weft_%srows<%sweft_type_%u, %u> %s = {weft_base_%u, weft_given.p%u.pitch, 0",
+        parameter->name, k, variant.has_seams ? "seamed_" : "",
+        parameter->role == WEFT_ROLE_IN_ ? "const " : "", k, parameter->rank, parameter->name, k,
+        k);
+    if (variant.has_seams)
+        wf_text_format(source, ", weft_given.p%u.extent, weft_seam.of + %u", k, first_subscript);
+    wf_text_add(source, "};\n");
+}
+
 /* These names exist only inside the body, where they cannot hide CUDA's own from the code above. */
-static void add_names(wf_text *source, const weft_kernel_ *kernel)
+static void add_names(wf_text *source, const weft_kernel_ *kernel, wf_variant variant)
 {
     for (uint32_t d = 0; d < kernel->rank; d++)
         wf_text_format(source, "const int64_t %s = weft_at[%u];\n", kernel->index[d], d);
-    for (uint32_t k = 0; k < kernel->parameter_count; k++) {
+    for (uint32_t k = 0, s = 0; k < kernel->parameter_count; s += kernel->parameters[k++].rank) {
         const weft_parameter_ *const parameter = &kernel->parameters[k];
         const char *const name = parameter->name;
         if (parameter->role == WEFT_ROLE_VALUE_)
             wf_text_format(source, "const weft_type_%u &%s = weft_given.p%u;\n", k, name, k);
         else if (parameter->rank)
-            wf_text_format(source,
-                           "const int64_t *const weft_extent_%s = weft_given.p%u.extent;\n"
-                           "const weft_rows<%sweft_type_%u, %u> %s = "
-                           "{weft_base_%u, weft_given.p%u.pitch, 0};\n",
-                           name, k, parameter->role == WEFT_ROLE_IN_ ? "const " : "", k,
-                           parameter->rank, name, k, k);
+            add_array(source, parameter, k, variant, s);
         else
             wf_text_format(source, "weft_type_%u *const %s = &weft_partial_%u;\n", k, name, k);
     }
@@ -180,7 +201,7 @@ void wf_source_of_kernel(wf_text *source, const weft_kernel_ *kernel, wf_variant
                    "%s<%d>(weft_whole, [&](const int64_t *weft_at) "
                    "__attribute__((always_inline)) {\n",
                    finish.length ? "weft_for_block" : "weft_for_all", variant.unroll);
-    add_names(source, kernel);
+    add_names(source, kernel, variant);
     wf_text_add(source, "{");
     add_users_text(source, kernel->name, kernel->body);
     wf_text_format(source, "}});\n%s}\n}}}\n", finish.length ? finish.data : "");

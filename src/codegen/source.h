@@ -1,7 +1,8 @@
 /* Device source from kernel descriptions.
  *
  * The entry WF_ENTRY takes: int64_t {dim, step, lo[rank], extent[rank]}; the struct of arguments;
- * and then the pointer of each parameter that is no value, again, so that it can be `restrict`. */
+ * and then the pointer of each parameter that is no value, again, so that it can be `restrict`.
+ * With seams, the intervals of wf_kernel_op follow. */
 #ifndef WF_CODEGEN_SOURCE_H
 #define WF_CODEGEN_SOURCE_H
 
@@ -17,6 +18,7 @@ enum { WF_BLOCK_THREADS = 256, WF_MOVE_RANK = WEFT_MAX_RANK + 1, WF_PATTERN_BYTE
 typedef struct {
     bool aliased;   /* two parameters are one slice, and one of them is written */
     int32_t unroll; /* iterations for each thread */
+    bool has_seams;
 } wf_variant;
 
 /* The argument of the built-in weft_move_1, weft_move_4 and weft_move_16, named by word size. */
@@ -27,6 +29,9 @@ typedef struct {
     int64_t extent[WF_MOVE_RANK], to_stride[WF_MOVE_RANK], from_stride[WF_MOVE_RANK];
     alignas(16) char pattern[WF_PATTERN_BYTES];
 } wf_device_move;
+
+/* Whether it is short and has no loop, as far as its text shows. */
+bool wf_body_is_simple(const weft_kernel_ *kernel);
 
 /* The entry is named WF_ENTRY followed by the kernel's name. */
 void wf_source_of_kernel(wf_text *source, const weft_kernel_ *kernel, wf_variant variant);

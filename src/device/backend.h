@@ -7,7 +7,7 @@
 
 #include "util/options.h"
 
-enum { WF_BACKEND_VERSION = 1 };
+enum { WF_BACKEND_VERSION = 2 };
 
 typedef struct wf_card wf_card;
 typedef struct wf_card_stream wf_card_stream;
@@ -17,14 +17,15 @@ typedef enum {
     WF_CARD_OK,
     WF_CARD_PENDING, /* only from event_query */
     WF_CARD_FULL,
+    WF_CARD_MIXED,  /* only from copy: the host's memory is partly pinned, and nothing still runs */
     WF_CARD_FAILED, /* this call only */
     WF_CARD_LOST,   /* the card has faulted, and no work that the call covers still runs */
 } wf_card_result;
 
 typedef struct {
     int32_t ordinal;
-    bool timed; /* events will be asked for their time */
-    int64_t bandwidth;
+    bool traced; /* event_times will be called */
+    int64_t bandwidth, memory;
     wf_fault fault;
     /* May be called when a stream reaches an event, to spare the wait for the next poll. */
     void (*progress)(void *listener);
@@ -33,8 +34,10 @@ typedef struct {
 
 typedef struct {
     char description[320];
-    char target[32]; /* for `compile` */
-    int64_t memory;  /* in bytes */
+    char target[32];   /* for `compile` */
+    int64_t memory;    /* in bytes */
+    int64_t lanes;     /* iterations that it takes to keep the card busy */
+    int64_t bandwidth; /* of its link, in bytes a second: a guess */
 } wf_card_info;
 
 /* Rows of `width` bytes. A slab's pitch is a multiple of the row's. */
@@ -53,7 +56,6 @@ typedef struct {
 
 typedef struct {
     uint32_t version;
-    bool copies_between_cards;
 
     /* The calling thread's last failure. */
     const char *(*error)(void);
@@ -66,18 +68,31 @@ typedef struct {
 
     wf_card_result (*allocate)(wf_card *card, size_t size, void **memory);
     void (*release)(wf_card *card, void *memory, size_t size);
+    int64_t (*available)(wf_card *card); /* bytes that nobody has allocated */
+    /* Lets `card` copy straight from the memory of `peer`, if the hardware can. */
+    bool (*link)(wf_card *card, wf_card *peer);
 
-    wf_card_result (*stream_create)(wf_card *card, wf_card_stream **stream);
+    /* Pins host memory for all cards of this kind. These two need no card to be open. */
+    bool (*pin)(int32_t ordinal, void *memory, size_t size, bool read_only);
+    void (*unpin)(int32_t ordinal, void *memory);
+    /* Whether it lies in one pinned range, whoever pinned that. */
+    bool (*is_pinned)(wf_card *card, const void *memory, size_t size);
+
+    /* `urgency` is -1, 0 or 1. */
+    wf_card_result (*stream_create)(wf_card *card, int32_t urgency, wf_card_stream **stream);
     void (*stream_destroy)(wf_card *card, wf_card_stream *stream);
     wf_card_result (*stream_finish)(wf_card *card, wf_card_stream *stream);
     /* Waits for the event's latest recording at the time of this call. */
     wf_card_result (*stream_wait)(wf_card *card, wf_card_stream *stream, wf_card_event *event);
 
-    wf_card_result (*event_create)(wf_card *card, wf_card_event **event);
+    wf_card_result (*event_create)(wf_card *card, bool timed, wf_card_event **event);
     void (*event_destroy)(wf_card *card, wf_card_event *event);
     wf_card_result (*event_record)(wf_card *card, wf_card_event *event, wf_card_stream *stream);
     wf_card_result (*event_query)(wf_card *card, wf_card_event *event);
-    /* When two finished events were reached, by wf_now(). One thread at a time. */
+    wf_card_result (*event_finish)(wf_card *card, wf_card_event *event);
+    /* These take finished, timed events: the nanoseconds between two, and when each was reached, by
+     * wf_now(). One thread at a time. */
+    int64_t (*event_interval)(wf_card *card, wf_card_event *start, wf_card_event *end);
     void (*event_times)(wf_card *card, wf_card_event *start, wf_card_event *end, int64_t times[2]);
 
     /* May block until the copy is over. */

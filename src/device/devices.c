@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "device/module.h"
 #include "util/error.h"
@@ -38,11 +39,12 @@ weft_status wf_devices_open(wf_devices *devices, wf_options *options, const wf_o
     WF_TRY(wf_topology_open(&devices->topology));
     wf_topology_describe(devices->topology, devices->cpu_description,
                          sizeof devices->cpu_description);
+    devices->cores = wf_topology_default_threads(devices->topology);
     if (!options->threads)
-        WF_TRY(settle(options, "threads",
-                      wf_min(wf_topology_default_threads(devices->topology), WF_MAX_THREADS)));
-    if (!options->sim && options->device.kind == WF_SIM)
-        WF_TRY(settle(options, "sim", 1));
+        WF_TRY(settle(options, "threads", wf_min(devices->cores, WF_MAX_THREADS)));
+    for (int32_t k = 0; k < options->device.count; k++)
+        if (!options->sim && options->device.of[k].kind == WF_SIM)
+            WF_TRY(settle(options, "sim", 1));
     if (options->bind)
         WF_TRY(wf_topology_share_out(devices->topology, (int32_t)options->threads));
     if (options->trace)
@@ -85,6 +87,22 @@ static int32_t count_cards(const wf_devices *devices, wf_device_kind kind,
     return (int32_t)wf_min(count, WF_MAX_ORDINAL);
 }
 
+static void meet_the_others(wf_devices *devices, uint8_t index, wf_gpu *gpu)
+{
+    wf_device *const device = &devices->list[index];
+    device->model = index;
+    for (uint32_t k = 0; k < WF_MAX_DEVICES; k++) {
+        wf_device *const other = &devices->list[k];
+        wf_gpu *const peer = wf_devices_gpu(devices, k);
+        if (!peer || other->kind != device->kind)
+            continue;
+        atomic_store(&device->reads[k], wf_gpu_link(gpu, peer));
+        atomic_store(&other->reads[index], wf_gpu_link(peer, gpu));
+        if (strcmp(wf_gpu_info(gpu)->description, wf_gpu_info(peer)->description) == 0)
+            device->model = other->model;
+    }
+}
+
 /* Needs the lock. */
 static weft_status open_card(wf_devices *devices, wf_device_name name, uint8_t *index)
 {
@@ -112,6 +130,7 @@ static weft_status open_card(wf_devices *devices, wf_device_name name, uint8_t *
     wf_gpu *gpu = NULL;
     WF_TRY(wf_gpu_open(&config, &gpu));
     device->backend = backend;
+    meet_the_others(devices, *index, gpu);
     atomic_store(&device->gpu, gpu);
     return WEFT_OK;
 }
@@ -137,26 +156,71 @@ static void keep_message(kept_message *kept)
     (void)snprintf(kept->text, sizeof kept->text, "%s", wf_message());
 }
 
-weft_status wf_devices_get(wf_devices *devices, const char *text, uint8_t *index)
+static void include(wf_device_set *set, uint8_t index)
 {
-    wf_device_name name = devices->options->device;
-    if (text)
-        WF_TRY(wf_device_name_parse(text, &name));
-    *index = WF_HOST;
-    if (name.kind == WF_CPU)
-        return WEFT_OK;
+    if (set->count < WF_MOST_CHOICES && wf_device_set_find(set, index) < 0)
+        set->of[set->count++] = index;
+}
 
+/* A card that does not open, because another process owns it perhaps, is left out. */
+static void include_all(wf_devices *devices, wf_device_set *set)
+{
+    include(set, WF_HOST);
+    for (wf_device_kind kind = WF_CUDA; kind <= WF_SIM; kind++) {
+        const wf_backend *backend = NULL;
+        const int32_t count = count_cards(devices, kind, &backend);
+        uint8_t index = WF_HOST;
+        for (int32_t ordinal = 0; ordinal < count; ordinal++) {
+            if (set->count == WF_MOST_CHOICES ||
+                open_card(devices, (wf_device_name){kind, ordinal}, &index) != WEFT_OK)
+                continue;
+            include(set, index);
+            if (kind == WF_SIM && devices->options->threads + ordinal >= devices->cores)
+                set->crowded |= 1U << wf_device_set_find(set, index);
+        }
+    }
+}
+
+/* Needs the lock. */
+static weft_status include_named(wf_devices *devices, wf_device_name name, wf_device_set *set)
+{
+    uint8_t index = WF_HOST;
+    if (name.kind == WF_ANY) {
+        include_all(devices, set);
+    } else if (name.kind > WF_SIM) {
+        const weft_status status = open_first_gpu(devices, &index);
+        if (name.kind != WF_AUTO || status != WEFT_ERR_NO_DEVICE)
+            WF_TRY(status);
+    } else if (name.kind != WF_CPU) {
+        WF_TRY(open_card(devices, name, &index));
+    }
+    include(set, index);
+    return WEFT_OK;
+}
+
+weft_status wf_devices_get(wf_devices *devices, const char *text, wf_device_set *set)
+{
+    wf_device_names names = devices->options->device;
+    if (text)
+        WF_TRY(wf_device_names_parse(text, &names));
     kept_message before;
     keep_message(&before);
+    *set = (wf_device_set){0};
+    weft_status status = WEFT_OK;
     (void)pthread_mutex_lock(&devices->lock);
-    weft_status status =
-        name.kind <= WF_SIM ? open_card(devices, name, index) : open_first_gpu(devices, index);
+    for (int32_t k = 0; k < names.count && status == WEFT_OK; k++)
+        status = include_named(devices, names.of[k], set);
     (void)pthread_mutex_unlock(&devices->lock);
-    if (name.kind == WF_ANY && status == WEFT_ERR_NO_DEVICE)
-        status = WEFT_OK;
     if (status == WEFT_OK)
         wf_say("%s", before.text);
     return status;
+}
+
+wf_pin wf_devices_pin(const wf_devices *devices, uint8_t device)
+{
+    return (wf_pin){.backend = devices->list[device].backend,
+                    .ordinal = (device - 1) % WF_MAX_ORDINAL,
+                    .owner = devices->options};
 }
 
 const char *wf_devices_present(wf_devices *devices, int32_t nth)

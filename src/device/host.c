@@ -111,6 +111,9 @@ weft_status wf_host_run(const wf_op *op)
     switch (op->kind) {
     case WF_OP_TASK:
         return wf_task_call(op->payload, NULL);
+    case WF_OP_PIN:
+        wf_pin_apply(*(wf_pin *const *)op->payload);
+        break;
     case WF_OP_KERNEL:
         if (launch->reduces)
             wf_host_kernel(launch, 0, wf_cut_count(launch->cut, &launch->range));

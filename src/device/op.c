@@ -86,6 +86,22 @@ void wf_move_offsets(const wf_move_op *move, const int64_t *at, int64_t *to, int
     }
 }
 
+wf_move_op wf_move_part(const wf_move_op *whole, const weft_box *box)
+{
+    wf_move_op part = {.purpose = whole->purpose,
+                       .element_size = whole->element_size,
+                       .to = whole->to,
+                       .from = whole->from,
+                       .shape = wf_box_shape(box)};
+    for (int32_t d = 0; d < box->rank; d++) {
+        part.to += box->dim[d].lo * whole->to_stride[d];
+        part.from += box->dim[d].lo * whole->from_stride[d];
+        part.to_stride[d] = whole->to_stride[d];
+        part.from_stride[d] = whole->from_stride[d];
+    }
+    return part;
+}
+
 bool wf_move_is_uniform(const wf_move_op *move)
 {
     return memcmp(move->element, move->element + 1, (size_t)move->element_size - 1) == 0;
@@ -106,7 +122,13 @@ bool wf_op_describe(const wf_op *op, wf_span *span)
         span->name = (const char *)task + task->name_at;
         span->category = "task";
         break;
+    case WF_OP_PIN:
+        span->name = span->category = "pin";
+        span->bytes = (int64_t)(*(wf_pin *const *)op->payload)->size;
+        break;
     case WF_OP_KERNEL:
+        span->chunk = launch->chunk.index;
+        span->chunks = launch->chunk.count;
         span->name = launch->kernel->name;
         span->category = "kernel";
         span->iterations = wf_box_volume(&launch->range);
@@ -120,6 +142,8 @@ bool wf_op_describe(const wf_op *op, wf_span *span)
         span->name = move->name;
         span->category = purposes[move->purpose];
         span->bytes = wf_move_bytes(move);
+        span->chunk = move->chunk.index;
+        span->chunks = move->chunk.count;
         return move->purpose != WF_POISON && !op->skipped;
     default:
         return false;

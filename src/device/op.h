@@ -6,17 +6,20 @@
 #include <weft/detail/launch.h>
 #include <weft/task.h>
 
+#include "device/pins.h"
 #include "region/box.h"
 #include "trace/trace.h"
 #include "workers/work.h"
 
-enum { WF_HOST = 0, WF_MAX_DEVICES = 128, WF_MAX_STREAMS = 11, WF_MAX_PARAMETERS = 32 };
+enum { WF_HOST = 0, WF_MAX_DEVICES = 128, WF_MAX_STREAMS = 16, WF_MAX_PARAMETERS = 32 };
+enum { WF_SMALL_BYTES = 64 * 1024 }; /* moving this much takes no longer than asking for it */
 
 typedef enum {
     WF_OP_JOIN, /* does nothing */
     WF_OP_HOLD, /* finished from outside, as a map is */
     WF_OP_FREE, /* wf_free_op */
     WF_OP_TASK,
+    WF_OP_PIN, /* a pointer to a wf_pin */
     WF_OP_KERNEL,
     WF_OP_MERGE,
     WF_OP_MOVE,     /* wf_move_op, inside one memory */
@@ -52,6 +55,9 @@ typedef struct {
     uint64_t id;
     _Atomic wf_mark mark; /* set when it is issued */
     uint8_t kind, device;
+    int8_t priority;
+    bool is_paced; /* a chunk of a pipeline: see gpu.h */
+    bool is_timed; /* the observer is told how long it ran */
     bool skipped, failed, has_run;
 } wf_op;
 
@@ -68,6 +74,9 @@ typedef struct {
     bool (*skips)(void *self, wf_op *op);
     /* Raises after[s] to the last position in stream s that the operation must follow. */
     void (*follows)(void *self, const wf_op *op, uint64_t after[WF_MAX_STREAMS]);
+    /* Of two paced operations of one priority, that with the lower number goes first. */
+    uint64_t (*due)(void *self, const wf_op *op);
+    void (*timed)(void *self, const wf_op *op, int64_t nanoseconds);
     void (*fail)(void *self, wf_op *op, weft_status status); /* with the thread's message */
     void (*issued)(void *self, uint64_t id);
     void (*finished)(void *self, wf_op *op);
@@ -77,6 +86,7 @@ typedef struct {
     void (*release)(void *memory, size_t size);
     void *memory;
     size_t size;
+    wf_pin *pin; /* may be NULL */
 } wf_free_op;
 
 /* Followed by the views, the arguments and the name. Views are packed, because a whole weft_view
@@ -92,12 +102,23 @@ static inline size_t wf_view_words(int32_t rank)
     return 2 * (size_t)rank + 1;
 }
 
+/* An operation's place among those of its submission on one device. Zero is the only one. */
+typedef struct {
+    uint32_t index, count;
+} wf_chunk_place;
+
 /* With reductions, `cut` fixes the blocks, and each reduction's argument points at one partial for
  * each block. Without, the device cuts as it likes. */
 typedef struct {
     const weft_kernel_ *kernel;
     void *function; /* the device's compiled code */
     void *args;     /* later in the payload */
+    /* NULL, or an interval for each subscript. An array whose intervals are not empty is a dense
+     * copy of that box of its slice, which goes on past the slice's end with what is at its start.
+     */
+    struct weft_interval *seams;
+    int64_t started; /* on the CPU, if it is timed */
+    wf_chunk_place chunk;
     int32_t unroll;
     bool reduces, tiny;
     wf_cut cut;
@@ -131,6 +152,9 @@ typedef struct {
     char *to;
     const char *from;
     const char *element, *name; /* later in the payload */
+    int64_t started;            /* when it is staged, or timed on the CPU */
+    uint32_t taken, done;       /* blocks of `cut`, when it is staged */
+    wf_chunk_place chunk;
     wf_cut cut;
     weft_box shape;
     int64_t to_stride[WEFT_MAX_RANK], from_stride[WEFT_MAX_RANK]; /* in bytes */
@@ -155,6 +179,9 @@ static inline bool wf_is_array(uint32_t role)
  * both sides. Needs the element's size. `from_stride` is NULL for a fill. */
 void wf_move_lay_out(wf_move_op *move, const weft_box *box, const int64_t *to_stride,
                      const int64_t *from_stride);
+
+/* The move of a box of `whole`'s shape. */
+wf_move_op wf_move_part(const wf_move_op *whole, const weft_box *box);
 
 /* Moves *to and *from, offsets in bytes, to the element `at`. */
 void wf_move_offsets(const wf_move_op *move, const int64_t *at, int64_t *to, int64_t *from);

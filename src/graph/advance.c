@@ -1,4 +1,7 @@
 /* A node's way from launched to finished. */
+#include <float.h>
+#include <math.h>
+
 #include "graph/node.h"
 
 static void keep_failure(wf_graph *graph, wf_op *op, const wf_cause *cause)
@@ -50,6 +53,25 @@ static void follows(void *self, const wf_op *op, uint64_t after[WF_MAX_STREAMS])
     }
 }
 
+static uint64_t due(void *self, const wf_op *op)
+{
+    return wf_note_at(self, op->id)->due;
+}
+
+/* First runs are often slow, for pages and libraries to be loaded, so a faster one replaces them.
+ */
+static void timed(void *self, const wf_op *op, int64_t nanoseconds)
+{
+    const wf_note *const note = wf_note_at(self, op->id);
+    const float sample = (float)((double)nanoseconds / note->units);
+    const float cost = atomic_load(&note->speed->cost);
+    const uint32_t samples = atomic_load(&note->speed->samples);
+    const bool replaces = !samples || (samples < WF_SETTLED_SAMPLES && sample < cost);
+    atomic_store(&note->speed->cost,
+                 replaces ? sample : cost + (fminf(sample, 8 * cost + FLT_MIN) - cost) / 4);
+    atomic_store(&note->speed->samples, samples + (samples < UINT32_MAX));
+}
+
 /* Moves the node to a later phase, unless it is there already, and lists those that waited. */
 static void enter_phase(wf_graph *graph, wf_ref ref, uint64_t phase, wf_work_list *moving)
 {
@@ -82,8 +104,7 @@ static bool pass(wf_graph *graph, wf_node *node, wf_ref ref)
         uint64_t state = wf_node_look(pred, ref, &mark);
         if (wf_state_is_finished(state, ref))
             return true;
-        if (mark && wf_mark_device(mark) == node->op.device && node->op.kind != WF_OP_TRANSFER &&
-            !node->op.has_run)
+        if (mark && !node->op.has_run && wf_gpu_can_follow(&node->op, mark))
             return true;
         node->next_waiter = (uint32_t)(state & WF_INDEX_MASK);
         if (!atomic_compare_exchange_weak(&pred->state, &state,
@@ -109,10 +130,13 @@ static void dispatch(wf_graph *graph, wf_op *op, wf_work_list *moving)
         enter_phase(graph, op->id, WF_FINISHED, moving);
     } else if (op->kind == WF_OP_FREE) {
         const wf_free_op *const what = op->payload;
+        wf_pin_delete(what->pin);
         what->release(what->memory, what->size);
         enter_phase(graph, op->id, WF_FINISHED, moving);
     } else if (op->kind == WF_OP_TRANSFER) {
         wf_gpu_submit(wf_devices_gpu(graph->devices, op->device), op);
+    } else if (WF_RARELY(op->priority)) {
+        wf_pool_push_ranked(graph->devices->pool, &op->work, op->priority);
     } else {
         wf_pool_push(graph->devices->pool, &op->work, !wf_inside_task());
     }
@@ -173,12 +197,13 @@ void wf_graph_end_hold(wf_graph *graph, wf_ref hold)
 
 wf_observer wf_graph_observer(wf_graph *graph)
 {
-    return (wf_observer){graph, admit, skips, follows, fail, issued, finished};
+    return (wf_observer){graph, admit, skips, follows, due, timed, fail, issued, finished};
 }
 
 void wf_graph_launch(wf_graph *graph, wf_op *op)
 {
-    if (op->device == WF_HOST && op->kind >= WF_OP_TASK &&
+    /* The inbox is read only once the workers run out of work, which is too late for a priority. */
+    if (op->device == WF_HOST && op->kind >= WF_OP_TASK && op->priority <= 0 &&
         wf_pool_post(graph->devices->pool, &op->work))
         graph->posted = true;
     else
@@ -191,6 +216,7 @@ void wf_graph_unlock(wf_graph *graph)
     const bool posted = graph->posted;
     graph->to_start.first = NULL;
     graph->posted = false;
+    graph->priority = 0;
     wf_lock_drop(&graph->lock);
     if (posted)
         wf_pool_notify(graph->devices->pool);

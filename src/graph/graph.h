@@ -26,17 +26,38 @@ typedef struct {
     uint32_t *free_slots;
     uint64_t serial; /* numbers submissions and nodes in their order */
     int64_t submissions;
+    int8_t priority; /* of the nodes being added; 0 whenever the lock is free */
 
     alignas(WF_CACHE_LINE) wf_failures failures;
     alignas(WF_CACHE_LINE) _Atomic uint32_t wakings; /* a futex for all who wait for a node */
 } wf_graph;
+
+/* Nanoseconds for each unit of some work on some device, learnt from the nodes that do it. */
+typedef struct {
+    _Atomic float cost;
+    _Atomic uint32_t samples;
+} wf_speed;
+
+enum { WF_SETTLED_SAMPLES = 4 };
+
+/* What few nodes need. */
+typedef struct {
+    bool is_part; /* of a submission that was split */
+    bool is_paced;
+    wf_ref gate;          /* of a part: fails if what its submission reads is spoiled */
+    int64_t expected_end; /* by wf_now(); 0 if unknown */
+    wf_speed *speed;      /* NULL unless the node is timed */
+    double units;
+    uint64_t due; /* set by the graph */
+} wf_note;
 
 typedef struct {
     wf_op_kind kind;
     uint8_t device;
     bool is_submission; /* counts in "tasks" */
     size_t payload_size, payload_alignment;
-    wf_report *report; /* told when the node fails or is skipped; may be NULL */
+    wf_report *report;   /* told when the node fails or is skipped; may be NULL */
+    const wf_note *note; /* may be NULL */
 } wf_node_spec;
 
 /* `graph` starts zeroed, and needs the free even after a failure. */
@@ -74,6 +95,9 @@ static inline weft_status wf_graph_make_room(const wf_graph *graph, wf_refs *ref
 
 /* Gives zero for a node that finished well, else `ref`. */
 wf_ref wf_graph_simplify(wf_graph *graph, wf_ref ref);
+
+/* NULL unless the node is unfinished and has one. */
+const wf_note *wf_graph_note(const wf_graph *graph, wf_ref ref);
 
 /* For an unfinished node. */
 uint64_t wf_graph_serial(const wf_graph *graph, wf_ref ref);

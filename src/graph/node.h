@@ -32,12 +32,13 @@ typedef struct {
     uint64_t serial, visit;
     wf_report *report;
     void *spilled; /* storage that the node had no room for */
-    bool is_submission;
+    bool is_submission, has_note;
 } wf_slot;
 
 struct wf_chunk {
     wf_node nodes[WF_CHUNK_NODES];
     wf_slot slots[WF_CHUNK_NODES];
+    wf_note notes[WF_CHUNK_NODES];
     wf_ref latest[WF_CHUNK_NODES]; /* with WF_FINISHED once the planner has seen that */
 };
 
@@ -54,6 +55,11 @@ static inline wf_node *wf_node_at(const wf_graph *graph, wf_ref ref)
 static inline wf_slot *wf_slot_at(const wf_graph *graph, wf_ref ref)
 {
     return &wf_chunk_of(graph, ref)->slots[ref % WF_CHUNK_NODES];
+}
+
+static inline wf_note *wf_note_at(const wf_graph *graph, wf_ref ref)
+{
+    return &wf_chunk_of(graph, ref)->notes[ref % WF_CHUNK_NODES];
 }
 
 static inline wf_ref *wf_latest_at(const wf_graph *graph, wf_ref ref)

@@ -12,6 +12,13 @@ bool wf_graph_knows(const wf_graph *graph, wf_ref ref)
            ref <= (*wf_latest_at(graph, ref) & ~WF_FINISHED);
 }
 
+const wf_note *wf_graph_note(const wf_graph *graph, wf_ref ref)
+{
+    return !wf_graph_finished(graph, ref) && wf_slot_at(graph, ref)->has_note
+               ? wf_note_at(graph, ref)
+               : NULL;
+}
+
 uint64_t wf_graph_serial(const wf_graph *graph, wf_ref ref)
 {
     return wf_slot_at(graph, ref)->serial;

@@ -25,3 +25,20 @@ void wf_refs_free(wf_refs *refs)
         free(refs->spilled);
     *refs = (wf_refs){0};
 }
+
+static int compare(const void *first, const void *second)
+{
+    const wf_ref a = *(const wf_ref *)first;
+    const wf_ref b = *(const wf_ref *)second;
+    return (a > b) - (a < b);
+}
+
+void wf_refs_drop_repeats(wf_refs *refs)
+{
+    wf_ref *const items = wf_refs_items(refs);
+    const uint32_t count = refs->count;
+    qsort(items, count, sizeof *items, compare);
+    refs->count = 0;
+    for (uint32_t k = 0; k < count; k++)
+        wf_refs_put(refs, items[k]);
+}

@@ -31,6 +31,7 @@ static inline uint32_t wf_refs_room(const wf_refs *refs)
 
 weft_status wf_refs_grow(wf_refs *refs, size_t room);
 void wf_refs_free(wf_refs *refs);
+void wf_refs_drop_repeats(wf_refs *refs); /* changes the order */
 
 static inline weft_status wf_refs_reserve(wf_refs *refs, size_t room)
 {

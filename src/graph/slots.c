@@ -136,6 +136,28 @@ void wf_graph_throttle(wf_graph *graph)
         (void)grow(graph, graph->stalls);
 }
 
+/* A paced node is due when the last of its inputs is: a large transfer in the order of planning,
+ * and another paced node by this rule. So a pipeline runs depth first, and nothing starves. */
+static void keep_note(wf_graph *graph, wf_op *op, const wf_note *note, wf_refs *inputs)
+{
+    uint64_t due = 0;
+    for (uint32_t k = 0; k < inputs->count && note->is_paced; k++) {
+        const wf_ref input = wf_refs_items(inputs)[k];
+        const wf_op *const producer = &wf_node_at(graph, input)->op;
+        const wf_slot *const slot = wf_slot_at(graph, input);
+        if ((*wf_latest_at(graph, input) & ~WF_FINISHED) != input)
+            continue;
+        if (slot->has_note && producer->is_paced)
+            due = (uint64_t)wf_max((int64_t)due, (int64_t)wf_note_at(graph, input)->due);
+        else if (producer->kind == WF_OP_TRANSFER)
+            due = (uint64_t)wf_max((int64_t)due, (int64_t)slot->serial);
+    }
+    *wf_note_at(graph, op->id) = *note;
+    wf_note_at(graph, op->id)->due = due ? due : graph->serial;
+    op->is_paced = note->is_paced;
+    op->is_timed = note->speed != NULL;
+}
+
 weft_status wf_graph_add(wf_graph *graph, const wf_node_spec *spec, wf_edges *edges, wf_op **op)
 {
     if (WF_RARELY(!slots_left(graph)) && !sweep(graph))
@@ -163,15 +185,19 @@ weft_status wf_graph_add(wf_graph *graph, const wf_node_spec *spec, wf_edges *ed
 
     wf_ref *const latest = wf_latest_at(graph, index);
     *latest = (*latest & ~WF_FINISHED) + WF_GENERATION;
-    *wf_slot_at(graph, index) =
-        (wf_slot){++graph->serial, 0, spec->report, spilled, spec->is_submission};
+    *wf_slot_at(graph, index) = (wf_slot){
+        ++graph->serial, 0, spec->report, spilled, spec->is_submission, spec->note != NULL};
     graph->submissions += spec->is_submission;
 
     node->op.payload = (spilled ? spilled : node->storage) + payload_at;
     node->op.id = *latest;
     node->op.kind = (uint8_t)spec->kind;
     node->op.device = spec->device;
+    node->op.priority = graph->priority;
+    node->op.is_paced = node->op.is_timed = false;
     node->op.skipped = node->op.failed = node->op.has_run = false;
+    if (WF_RARELY(spec->note))
+        keep_note(graph, &node->op, spec->note, &edges->data);
     node->pred_count = pred_count;
     node->data_count = edges->data.count;
     node->passed = 0;

@@ -16,7 +16,19 @@ typedef struct wf_window {
     struct wf_window *next;
     int64_t stride[WEFT_MAX_RANK]; /* in elements */
     weft_box box;
+
+    /* The rest is only for those on devices. */
+    struct wf_buffer *buffer;
+    wf_refs users; /* each follows the block's last users */
+    bool has_had_users;
+    uint64_t stamp; /* of the last node placed in it */
+    struct wf_window_list *list;
+    struct wf_window *older, *newer;
 } wf_window;
+
+typedef struct wf_window_list {
+    wf_window *oldest, *newest;
+} wf_window_list;
 
 /* A window that holds a fragment's current contents, once `producer` has finished. */
 typedef struct {
@@ -50,6 +62,14 @@ static inline wf_fragment *wf_fragment_of(wf_cell *cell)
 
 typedef enum { WF_CREATED, WF_WRAPPED, WF_WRAPPED_CONST, WF_TOKEN } wf_origin;
 
+/* How a buffer's data is arriving in chunks, for later launches to follow. */
+typedef struct {
+    wf_ref last;   /* it has all arrived once this has finished */
+    int32_t depth; /* launches since the transfer */
+    double slack;  /* nanoseconds of the transfer that they do not cover */
+    int64_t border[WEFT_MAX_RANK], step[WEFT_MAX_RANK]; /* a step of 0 is no cut */
+} wf_flow;
+
 /* What a task on a whole buffer needs comes first. */
 typedef struct wf_buffer {
     alignas(WF_CACHE_LINE) uint8_t origin;
@@ -65,8 +85,19 @@ typedef struct wf_buffer {
     size_t tidy_at; /* a count of fragments */
     size_t visited; /* fragments walked since they were last tidied */
     uint32_t index;
-    bool is_aliased; /* these two only while a node is placed */
-    weft_box cover;  /* the hull of its uses */
+    struct {
+        bool is_joined, is_counted; /* its uses share one window */
+        int64_t volume;
+        weft_box hull;
+    } placing; /* only while a node is placed */
+
+    int64_t travelled; /* bytes to and from its host memory */
+    wf_pin *pin;
+    wf_ref pinning;
+
+    wf_flow flow;
+    double regret; /* nanoseconds lost by leaving it where it is */
+    int32_t moves; /* that regret has brought about */
     char *name;
 } wf_buffer;
 

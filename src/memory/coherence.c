@@ -29,6 +29,7 @@ static weft_status add_edges(wf_memory *memory, const wf_use *use, wf_edges *edg
         else if (use->mode == WEFT_WRITE || fragment->readers.count)
             WF_TRY(wf_fragment_add_users(fragment, &edges->order));
     }
+    WF_TRY(wf_window_make_room(memory, use->window));
     /* What is read got there by a node that followed these. */
     wf_block *const block = use->mode == WEFT_WRITE ? use->window->block : NULL;
     if (!block || !block->last_users.count)
@@ -81,6 +82,10 @@ void wf_memory_commit(const wf_use *uses, size_t count, wf_ref node)
 {
     for (const wf_use *use = uses; use < uses + count; use++) {
         use->buffer->last_user = node;
+        if (use->window->block && use->mode != WEFT_READ &&
+            wf_box_equal(use->box, &use->window->box))
+            use->window->users.count = 0; /* the node follows them all */
+        wf_window_add_user(use->window, node);
         if (use->mode == WEFT_READ)
             WF_FOR_FRAGMENTS (fragment, use->buffer, use->box)
                 wf_refs_put(&fragment->readers, node);

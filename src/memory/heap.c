@@ -36,8 +36,17 @@ static void destroy(wf_heap *heap, wf_block *block)
 weft_status wf_heap_add_slab(wf_heap *heap, void *data, int64_t size)
 {
     wf_block *const block = malloc(sizeof *block);
-    if (!block)
+    wf_slab *const slab = malloc(sizeof *slab);
+    if (!block || !slab) {
+        free(block);
+        free(slab);
         return wf_no_memory();
+    }
+    wf_slab **link = &heap->slabs;
+    while (*link && (*link)->size > size)
+        link = &(*link)->next;
+    *slab = (wf_slab){data, size, *link};
+    *link = slab;
     *block = (wf_block){.data = data, .size = size};
     list_free(heap, block);
     heap->held += size;
@@ -60,6 +69,7 @@ static bool join_above(wf_heap *heap, const wf_graph *graph, wf_block *block, bo
     if (!((is_idle(graph, above) && idle) || forced) ||
         wf_refs_add_all(&block->last_users, &above->last_users) != WEFT_OK)
         return false;
+    wf_refs_drop_repeats(&block->last_users); /* or splitting and joining would double them */
     block->size += above->size;
     block->above = above->above;
     if (block->above)
@@ -75,6 +85,17 @@ static void join_all(wf_heap *heap, const wf_graph *graph)
             continue;
 }
 
+static void unlist_slab(wf_heap *heap, const void *data)
+{
+    wf_slab **link = &heap->slabs;
+    while ((*link)->data != data)
+        link = &(*link)->next;
+    wf_slab *const slab = *link;
+    *link = slab->next;
+    heap->held -= slab->size;
+    free(slab);
+}
+
 void *wf_heap_remove_slab(wf_heap *heap, const wf_graph *graph, int64_t *size, wf_ref *busy)
 {
     join_all(heap, graph);
@@ -88,7 +109,7 @@ void *wf_heap_remove_slab(wf_heap *heap, const wf_graph *graph, int64_t *size, w
         }
         void *const data = block->data;
         *size = block->size;
-        heap->held -= block->size;
+        unlist_slab(heap, data);
         destroy(heap, block);
         return data;
     }

@@ -18,13 +18,26 @@ typedef struct wf_block {
     struct wf_block *older, *newer; /* in the list of free blocks */
 } wf_block;
 
+typedef struct wf_slab {
+    void *data;
+    int64_t size;
+    struct wf_slab *next; /* no larger */
+} wf_slab;
+
 /* Zero is empty. */
 typedef struct {
+    wf_slab *slabs;
     wf_block *oldest, *newest;
     int64_t free_count;
     int64_t held, used, peak; /* bytes in slabs; in blocks that are not free; the most of those */
-    bool tight;               /* no further slab will come, so packing matters most */
+    bool tight;               /* the device gives no more, so room is made by evicting */
+    int64_t tight_until;      /* then it is worth asking again */
 } wf_heap;
+
+static inline int64_t wf_heap_largest_slab(const wf_heap *heap)
+{
+    return heap->slabs ? heap->slabs->size : 0;
+}
 
 weft_status wf_heap_add_slab(wf_heap *heap, void *data, int64_t size);
 

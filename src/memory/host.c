@@ -1,7 +1,8 @@
-/* The host memory of created buffers. It starts as zeros, and pages are taken only when touched. */
+/* Buffers' host memory. A created buffer's starts as zeros, and takes pages only when touched. */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "memory/internal.h"
 #include "util/aligned.h"
@@ -9,13 +10,18 @@
 
 enum { SMALLEST_MAPPING = 32 * 1024, HUGE_PAGE = 2 * 1024 * 1024 };
 
+/* Pinning takes as long as several staged transfers, so one trip there and back does not pay. */
+enum { SMALLEST_PINNED = 1 << 20, CROSSINGS_BEFORE_PINNING = 3 };
+
 static size_t size_of(const wf_buffer *buffer)
 {
     return (size_t)wf_buffer_bytes(buffer, wf_buffer_shape(buffer));
 }
 
-weft_status wf_host_window_make(wf_buffer *buffer, const weft_box *first_use)
+weft_status wf_host_window_ensure(wf_buffer *buffer, const weft_box *first_use)
 {
+    if (buffer->host.data || buffer->origin == WF_TOKEN)
+        return WEFT_OK;
     const bool all_needed = wf_box_volume(first_use) > wf_box_volume(wf_buffer_shape(buffer)) / 2;
     const size_t size = size_of(buffer);
     void *data = NULL;
@@ -49,5 +55,40 @@ static void release(void *data, size_t size)
 
 wf_free_op wf_host_window_freeing(const wf_buffer *buffer)
 {
-    return (wf_free_op){release, buffer->host.data, size_of(buffer)};
+    return (wf_free_op){release, buffer->host.data, size_of(buffer), buffer->pin};
+}
+
+static bool is_dense(const wf_buffer *buffer)
+{
+    const weft_box *const shape = wf_buffer_shape(buffer);
+    return buffer->host.stride[0] * shape->dim[0].hi == wf_box_volume(shape);
+}
+
+/* Padding, and the rest of the first and last pages, may be someone else's, and a driver refuses to
+ * copy memory that is partly pinned. Without memory for the node, the next transfer tries again. */
+void wf_host_window_note_travel(wf_memory *memory, wf_buffer *buffer, uint8_t device, int64_t bytes)
+{
+    const wf_devices *const devices = memory->graph->devices;
+    const size_t size = size_of(buffer);
+    buffer->travelled += bytes;
+    if (buffer->pin || size < SMALLEST_PINNED || !devices->options->pin || !is_dense(buffer) ||
+        buffer->travelled <= CROSSINGS_BEFORE_PINNING * (int64_t)size)
+        return;
+
+    wf_pin *const pin = malloc(sizeof *pin);
+    const wf_node_spec spec = {.kind = WF_OP_PIN, .payload_size = sizeof(wf_pin *)};
+    wf_op *op = NULL;
+    if (!pin || wf_graph_add(memory->graph, &spec, &(wf_edges){0}, &op) != WEFT_OK) {
+        free(pin);
+        return;
+    }
+    const size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    const size_t head = -(uintptr_t)buffer->host.data % page;
+    *pin = wf_devices_pin(devices, device);
+    pin->memory = buffer->host.data + head;
+    pin->size = (size - head) / page * page;
+    pin->read_only = buffer->origin == WF_WRAPPED_CONST;
+    *(wf_pin **)op->payload = buffer->pin = pin;
+    buffer->pinning = op->id;
+    wf_graph_launch(memory->graph, op);
 }

@@ -13,30 +13,45 @@ typedef struct {
     uint32_t generation, next_free;
 } wf_buffer_entry;
 
+/* A device's windows. Those found to hold the only copy of something are kept apart until their
+ * next use, so that an eviction need not look at them again. */
+typedef struct {
+    wf_window_list unsorted, dirty;
+    uint64_t clock; /* counts the nodes placed */
+} wf_residents;
+
 typedef struct {
     wf_graph *graph;
+    wf_trace_row *row; /* of the planner's decisions; NULL without a trace */
     wf_buffer_entry *entries;
     uint32_t entry_count, entry_capacity, first_free; /* first_free counts from 1 */
     wf_wraps wraps;
     wf_edges scratch;
     wf_heap heaps[WF_MAX_DEVICES];
+    wf_residents residents[WF_MAX_DEVICES];
 } wf_memory;
 
 /* One access of a node to a box that is not empty. */
 typedef struct {
     wf_buffer *buffer;
     weft_mode mode;
-    bool is_piece; /* one of several boxes that must be in one window */
     const weft_box *box;
+    const weft_box *cover; /* what its window must hold; for all of a node's uses, or for none */
     wf_window *window;
 } wf_use;
 
 /* A submission's attempts to get device memory. Start with zero. */
 typedef struct {
-    int64_t wanted; /* bytes; not zero when placing failed for want of a slab */
-    int64_t total;  /* bytes of the submission's new windows, for the message */
-    bool frugal;    /* no window is made larger than it must be */
-    bool trimmed;
+    /* Set when placing fails for want of a slab: its bytes, the node's, and where. */
+    int64_t wanted, total;
+    uint8_t device;
+
+    bool is_rehearsal; /* it is enough to know that there can be room: nothing is evicted */
+    bool can_stream;   /* so whatever the device has left is of use */
+    bool frugal;       /* no window is made larger than it must be */
+    bool knows_full;   /* a tight heap is not asked to grow */
+    uint8_t repacked;  /* the device whose slabs were joined for it */
+    uint64_t spared;   /* the windows of this many latest nodes are evicted last */
 } wf_demand;
 
 /* All nodes must have finished. */
@@ -47,7 +62,8 @@ void wf_memory_free(wf_memory *memory);
 /* Takes the buffer over, even on failure. */
 weft_status wf_memory_add(wf_memory *memory, wf_buffer *buffer);
 
-/* Its memory is freed after the nodes that use it. On failure nothing has changed. */
+/* Its memory is freed after the nodes that use it. On failure nothing has changed. The pin of a
+ * wrapped buffer is the caller's to delete. */
 weft_status wf_memory_release(wf_memory *memory, wf_buffer *buffer);
 
 static inline wf_buffer *wf_memory_find(const wf_memory *memory, const weft_buffer *handle)
@@ -58,13 +74,14 @@ static inline wf_buffer *wf_memory_find(const wf_memory *memory, const weft_buff
     return entry->generation == handle->generation_ ? entry->buffer : NULL;
 }
 
-/* ---- window.c */
+/* ---- place.c */
 
 weft_status wf_memory_place_slowly(wf_memory *memory, uint8_t device, wf_use *uses, size_t count,
                                    wf_demand *demand);
 
-/* Gives each use a window that holds its box. Uses that overlap, one of them written, share one.
- * After a failure with demand->wanted set, call wf_memory_acquire and start the plan again. */
+/* Gives each use a window that holds its box, evicting others if need be. Without covers, uses that
+ * overlap, one of them written, share one; with, those of equal covers do. After a failure with
+ * demand->wanted set, call wf_memory_acquire and start the plan again. */
 static inline weft_status wf_memory_place(wf_memory *memory, uint8_t device, wf_use *uses,
                                           size_t count, wf_demand *demand)
 {
@@ -76,8 +93,31 @@ static inline weft_status wf_memory_place(wf_memory *memory, uint8_t device, wf_
     return WEFT_OK;
 }
 
-/* ---- slabs.c. Drops the graph's lock meanwhile. */
-weft_status wf_memory_acquire(wf_memory *memory, uint8_t device, wf_demand *demand);
+/* ---- slabs.c */
+
+/* The most that the device could ever hold. */
+int64_t wf_memory_limit(const wf_memory *memory, uint8_t device);
+
+/* After placing has failed: whether that was because the device has too little, not the heap. */
+bool wf_memory_is_short(const wf_memory *memory, const wf_demand *demand);
+
+/* Asks for all that the device will give, and fails as placing does. Once it succeeds, and while
+ * demand->knows_full is set, any node whose windows take at most *room can be placed. */
+weft_status wf_memory_claim(wf_memory *memory, uint8_t device, int64_t least, wf_demand *demand,
+                            int64_t *room);
+
+/* Drops the graph's lock meanwhile. WEFT_OK means that the plan is worth another try. */
+weft_status wf_memory_acquire(wf_memory *memory, wf_demand *demand);
+
+static inline int64_t wf_window_bytes(const wf_buffer *buffer, const weft_box *box)
+{
+    return (int64_t)wf_align((size_t)wf_buffer_bytes(buffer, box), WF_HEAP_ALIGNMENT);
+}
+
+/* ---- host.c */
+
+/* Makes the host memory of a created buffer, if it has none. */
+weft_status wf_host_window_ensure(wf_buffer *buffer, const weft_box *first_use);
 
 /* ---- transfer.c */
 
@@ -87,6 +127,10 @@ weft_status wf_memory_acquire(wf_memory *memory, uint8_t device, wf_demand *dema
 weft_status wf_memory_add_move(wf_memory *memory, wf_node_spec spec, wf_edges *edges,
                                wf_move_purpose purpose, const wf_use *to, const wf_use *from,
                                const void *element, wf_op **op);
+
+/* The nanoseconds for which links would be busy bringing the box to the device. */
+double wf_memory_travel_time(const wf_memory *memory, wf_buffer *buffer, const weft_box *box,
+                             uint8_t device);
 
 /* ---- coherence.c */
 

@@ -40,7 +40,7 @@ weft_status wf_memory_add(wf_memory *memory, wf_buffer *buffer)
 static void forget(wf_memory *memory, wf_buffer *buffer)
 {
     while (buffer->windows)
-        wf_window_free(memory, buffer, buffer->windows);
+        wf_window_free(memory, buffer->windows);
     if (wf_buffer_is_wrapped(buffer))
         wf_wraps_remove(&memory->wraps, buffer);
     wf_buffer_entry *const entry = &memory->entries[buffer->index];
@@ -54,6 +54,7 @@ static weft_status free_host_memory_later(wf_memory *memory, wf_buffer *buffer)
 {
     wf_edges *const edges = &memory->scratch;
     wf_edges_clear(edges);
+    wf_refs_put(&edges->order, buffer->pinning);
     WF_FOR_FRAGMENTS (fragment, buffer, wf_buffer_shape(buffer))
         WF_TRY(wf_fragment_add_users(fragment, &edges->order));
     const wf_node_spec spec = {.kind = WF_OP_FREE, .payload_size = sizeof(wf_free_op)};
@@ -66,8 +67,6 @@ static weft_status free_host_memory_later(wf_memory *memory, wf_buffer *buffer)
 
 weft_status wf_memory_release(wf_memory *memory, wf_buffer *buffer)
 {
-    for (wf_window *window = buffer->windows; window; window = window->next)
-        WF_TRY(wf_window_note_users(memory, buffer, window));
     if (buffer->origin == WF_CREATED && buffer->host.data)
         WF_TRY(free_host_memory_later(memory, buffer));
     forget(memory, buffer);
@@ -80,6 +79,7 @@ void wf_memory_free(wf_memory *memory)
         wf_buffer *const buffer = memory->entries[k].buffer;
         if (!buffer)
             continue;
+        wf_pin_delete(buffer->pin);
         if (buffer->origin == WF_CREATED && buffer->host.data) {
             const wf_free_op freeing = wf_host_window_freeing(buffer);
             freeing.release(freeing.memory, freeing.size);

@@ -34,11 +34,11 @@ static weft_status follow_last_users(wf_edges *edges, const wf_window *window)
     return window->block ? wf_refs_add_all(&edges->order, &window->block->last_users) : WEFT_OK;
 }
 
-weft_status wf_poison(wf_memory *memory, wf_buffer *buffer, wf_window *window)
+weft_status wf_poison(wf_memory *memory, wf_window *window)
 {
     WF_TRY(follow_last_users(&memory->scratch, window));
     const wf_node_spec spec = {.kind = WF_OP_MOVE, .device = window->device};
-    const wf_use to = {.buffer = buffer, .box = &window->box, .window = window};
+    const wf_use to = {.buffer = window->buffer, .box = &window->box, .window = window};
     wf_op *op = NULL;
     WF_TRY(wf_memory_add_move(memory, spec, &memory->scratch, WF_POISON, &to, NULL, NULL, &op));
     window->block->last_users.count = 0;
@@ -66,18 +66,47 @@ static wf_move_purpose purpose_of(const wf_window *to, const wf_window *from)
 
 static bool is_linked(const wf_devices *devices, uint8_t to, uint8_t from)
 {
-    const wf_backend *const backend = devices->list[to].backend;
     return to == WF_HOST || from == WF_HOST || to == from ||
-           (backend == devices->list[from].backend && backend->copies_between_cards &&
+           (atomic_load(&devices->list[to].reads[from]) &&
             !wf_gpu_fault(wf_devices_gpu(devices, from)));
+}
+
+static weft_status add_copy(wf_memory *memory, wf_buffer *buffer, wf_window *window,
+                            const run *what, wf_ref *producer)
+{
+    wf_window *const source = what->source.window;
+    const wf_move_purpose purpose = purpose_of(window, source);
+    const uint8_t device = purpose == WF_DOWN && source ? source->device : window->device;
+    WF_TRY(wf_window_make_room(memory, window));
+    if (source)
+        WF_TRY(wf_window_make_room(memory, source));
+    WF_TRY(follow_last_users(&memory->scratch, window));
+    WF_TRY(wf_refs_add(&memory->scratch.data, what->source.producer));
+    const wf_node_spec spec = {.kind = purpose >= WF_UP ? WF_OP_TRANSFER : WF_OP_MOVE,
+                               .device = device};
+    const wf_use to = {.buffer = buffer, .box = &what->box, .window = window};
+    const wf_use from = {.buffer = buffer, .box = &what->box, .window = source};
+    wf_op *op = NULL;
+    WF_TRY(wf_memory_add_move(memory, spec, &memory->scratch, purpose, &to, source ? &from : NULL,
+                              NULL, &op));
+    *producer = op->id;
+    wf_graph_launch(memory->graph, op);
+
+    wf_window_add_user(window, *producer);
+    if (source) {
+        wf_window_add_user(source, *producer);
+        wf_window_may_be_clean(memory, source);
+    }
+    if (purpose == WF_UP || purpose == WF_DOWN)
+        wf_host_window_note_travel(memory, buffer, device, wf_buffer_bytes(buffer, &what->box));
+    return WEFT_OK;
 }
 
 static weft_status copy_run(wf_memory *memory, wf_buffer *buffer, wf_window *window, run what)
 {
     const wf_devices *const devices = memory->graph->devices;
     if (what.source.window && !is_linked(devices, window->device, what.source.window->device)) {
-        if (!buffer->host.data)
-            WF_TRY(wf_host_window_make(buffer, &what.box));
+        WF_TRY(wf_host_window_ensure(buffer, &what.box));
         WF_TRY(wf_fetch(memory, buffer, &what.box, &buffer->host, NULL));
         return wf_fetch(memory, buffer, &what.box, window, NULL);
     }
@@ -85,24 +114,9 @@ static weft_status copy_run(wf_memory *memory, wf_buffer *buffer, wf_window *win
         WF_TRY(wf_replica_make_room(fragment));
         WF_TRY(wf_graph_make_room(memory->graph, &fragment->readers));
     }
-
-    const wf_move_purpose purpose = purpose_of(window, what.source.window);
     wf_ref producer = 0;
-    if (purpose != WF_ZERO || window->device != WF_HOST) { /* fresh host memory is zeros already */
-        WF_TRY(follow_last_users(&memory->scratch, window));
-        WF_TRY(wf_refs_add(&memory->scratch.data, what.source.producer));
-        const wf_window *const on_device =
-            window->device == WF_HOST && what.source.window ? what.source.window : window;
-        const wf_node_spec spec = {.kind = purpose >= WF_UP ? WF_OP_TRANSFER : WF_OP_MOVE,
-                                   .device = on_device->device};
-        const wf_use to = {.buffer = buffer, .box = &what.box, .window = window};
-        const wf_use from = {.buffer = buffer, .box = &what.box, .window = what.source.window};
-        wf_op *op = NULL;
-        WF_TRY(wf_memory_add_move(memory, spec, &memory->scratch, purpose, &to,
-                                  from.window ? &from : NULL, NULL, &op));
-        producer = op->id;
-        wf_graph_launch(memory->graph, op);
-    }
+    if (what.source.window || window->device != WF_HOST) /* fresh host memory is zeros already */
+        WF_TRY(add_copy(memory, buffer, window, &what, &producer));
     WF_FOR_FRAGMENTS (fragment, buffer, &what.box) {
         fragment->replicas[fragment->replica_count++] = (wf_replica){window, producer};
         wf_refs_put(&fragment->readers, producer);
@@ -116,6 +130,13 @@ static bool is_failed_copy(wf_graph *graph, const wf_fragment *fragment, const w
            wf_graph_finished(graph, replica->producer) &&
            wf_failure_of(&graph->failures, replica->producer) &&
            !wf_failure_of(&graph->failures, fragment->writer);
+}
+
+bool wf_replica_is_sound(wf_graph *graph, const wf_fragment *fragment, const wf_replica *replica)
+{
+    const uint8_t device = replica->window->device;
+    return !is_failed_copy(graph, fragment, replica) &&
+           (device == WF_HOST || !wf_gpu_fault(wf_devices_gpu(graph->devices, device)));
 }
 
 /* A copy that failed spoiled only its own replica, so the next reader there gets a new one. Those
@@ -183,4 +204,33 @@ weft_status wf_fetch(wf_memory *memory, wf_buffer *buffer, const weft_box *box, 
     for (size_t k = 0; k < count; k++)
         WF_TRY(copy_run(memory, buffer, window, runs[k]));
     return WEFT_OK;
+}
+
+static double link_cost(const wf_devices *devices, uint8_t to, uint8_t from)
+{
+    const double up = to == WF_HOST ? 0 : wf_gpu_link_cost(wf_devices_gpu(devices, to), false);
+    if (from == WF_HOST || (to != WF_HOST && is_linked(devices, to, from)))
+        return up;
+    return up + wf_gpu_link_cost(wf_devices_gpu(devices, from), true);
+}
+
+double wf_memory_travel_time(const wf_memory *memory, wf_buffer *buffer, const weft_box *box,
+                             uint8_t device)
+{
+    double time = 0;
+    WF_FOR_FRAGMENTS (fragment, buffer, box) {
+        bool is_there = fragment->is_zero || !fragment->replica_count;
+        uint8_t source = UINT8_MAX;
+        for (uint32_t k = 0; k < fragment->replica_count; k++) {
+            is_there |= fragment->replicas[k].window->device == device;
+            source = (uint8_t)wf_min(source, fragment->replicas[k].window->device);
+        }
+        if (is_there || buffer->origin == WF_TOKEN)
+            continue;
+        weft_box part = fragment->cell.box;
+        wf_box_intersect(&part, box);
+        time += (double)wf_buffer_bytes(buffer, &part) *
+                link_cost(memory->graph->devices, device, source);
+    }
+    return time;
 }

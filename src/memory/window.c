@@ -1,53 +1,33 @@
-/* Which windows a buffer has on a device. */
+/* The life of a window on a device. */
 #include <stdlib.h>
 
 #include "memory/internal.h"
 #include "util/error.h"
 
-enum { SMALL_BUFFER = 1 << 20, MANY_WINDOWS = 64, MOST_COMPARED = 32 };
+enum { SMALL_BUFFER = 1 << 20, MANY_WINDOWS = 64, MANY_LAST_USERS = 8 };
 
-static wf_window *find(wf_buffer *buffer, uint8_t device, const weft_box *box)
+void wf_window_drop_replicas(wf_window *window)
 {
-    wf_window *window = buffer->windows;
-    while (window && (window->device != device || !wf_box_contains(&window->box, box)))
-        window = window->next;
-    return window;
-}
-
-weft_status wf_window_note_users(wf_memory *memory, wf_buffer *buffer, wf_window *window)
-{
-    wf_refs *const users = &window->block->last_users;
-    WF_FOR_FRAGMENTS (fragment, buffer, &window->box) {
-        wf_graph_prune(memory->graph, &fragment->readers);
-        WF_TRY(wf_fragment_add_users(fragment, users));
-    }
-    wf_graph_prune(memory->graph, users);
-    return WEFT_OK;
-}
-
-void wf_window_free(wf_memory *memory, wf_buffer *buffer, wf_window *window)
-{
-    wf_window **link = &buffer->windows;
-    while (*link != window)
-        link = &(*link)->next;
-    *link = window->next;
-    wf_heap_give(&memory->heaps[window->device], memory->graph, window->block);
-    free(window);
-}
-
-/* Moves what is current in `old` to a window that contains it. */
-static weft_status absorb(wf_memory *memory, wf_buffer *buffer, wf_window *window, wf_window *old)
-{
-    window->is_used |= old->is_used;
-    WF_TRY(wf_fetch(memory, buffer, &old->box, window, old));
-    WF_TRY(wf_window_note_users(memory, buffer, old));
-    WF_FOR_FRAGMENTS (fragment, buffer, &old->box) {
-        wf_replica *const replica = wf_replica_in(fragment, old);
+    WF_FOR_FRAGMENTS (fragment, window->buffer, &window->box) {
+        wf_replica *const replica = wf_replica_in(fragment, window);
         if (replica)
             wf_replica_drop(fragment, replica);
     }
-    wf_window_free(memory, buffer, old);
-    return WEFT_OK;
+}
+
+void wf_window_free(wf_memory *memory, wf_window *window)
+{
+    wf_window **link = &window->buffer->windows;
+    while (*link != window)
+        link = &(*link)->next;
+    *link = window->next;
+    wf_window_unlist(window);
+    if (window->has_had_users) {
+        wf_refs_free(&window->block->last_users);
+        window->block->last_users = window->users;
+    }
+    wf_heap_give(&memory->heaps[window->device], memory->graph, window->block);
+    free(window);
 }
 
 /* Doubles the hull on the sides where it has grown past `old`, so that a sliding box moves its data
@@ -63,14 +43,10 @@ static void leave_room(weft_box *hull, const weft_box *old, const weft_box *shap
     }
 }
 
-/* A box around `needed` that is likely to serve later accesses too. */
-static weft_box generous_box(const wf_memory *memory, const wf_buffer *buffer, uint8_t device,
-                             const weft_box *needed)
+weft_box wf_window_generous_box(const wf_memory *memory, const wf_buffer *buffer, uint8_t device,
+                                const weft_box *needed)
 {
-    const wf_devices *const devices = memory->graph->devices;
-    const int64_t capacity = devices->options->device_memory
-                                 ? devices->options->device_memory
-                                 : wf_gpu_info(wf_devices_gpu(devices, device))->memory;
+    const int64_t capacity = wf_memory_limit(memory, device);
     const weft_box *const shape = wf_buffer_shape(buffer);
     weft_box box = *needed;
     weft_box all = *needed;
@@ -104,115 +80,56 @@ static weft_box generous_box(const wf_memory *memory, const wf_buffer *buffer, u
     return count >= MANY_WINDOWS && wf_buffer_bytes(buffer, &all) <= capacity / 8 ? all : box;
 }
 
-static weft_status make_window(wf_memory *memory, wf_buffer *buffer, uint8_t device,
-                               const weft_box *needed, wf_demand *demand)
+/* Or each user of the block's next owner would have an edge to each of these. */
+static weft_status join_last_users(wf_memory *memory, uint8_t device, wf_block *block)
 {
-    const weft_box box = demand->frugal ? *needed : generous_box(memory, buffer, device, needed);
-    const int64_t size =
-        (int64_t)wf_align((size_t)wf_buffer_bytes(buffer, &box), WF_HEAP_ALIGNMENT);
-    demand->total += size;
-    wf_window *const window = malloc(sizeof *window);
-    if (!window)
-        return wf_no_memory();
-    *window = (wf_window){.device = device, .next = buffer->windows};
-    const weft_status status =
-        wf_heap_take(&memory->heaps[device], memory->graph, size, &window->block);
-    if (status != WEFT_OK || !window->block) {
-        free(window);
-        demand->wanted = status == WEFT_OK ? size : 0;
-        return WEFT_ERR_NO_MEMORY;
-    }
-    window->data = window->block->data;
-    wf_window_lay_out(window, &box);
-    buffer->windows = window;
-    if (memory->graph->devices->list[device].kind == WF_SIM)
-        WF_TRY(wf_poison(memory, buffer, window));
-
-    wf_heap *const heap = &memory->heaps[device];
-    for (wf_window *old = window->next, *next = NULL; old; old = next) {
-        next = old->next;
-        if (old->device != device || !wf_box_contains(&box, &old->box))
-            continue;
-        heap->peak = old->is_used ? wf_max(heap->peak, heap->used) : heap->peak;
-        WF_TRY(absorb(memory, buffer, window, old));
-    }
+    if (block->last_users.count <= MANY_LAST_USERS)
+        return WEFT_OK;
+    wf_edges edges = {.order = block->last_users};
+    wf_op *op = NULL;
+    WF_TRY(wf_graph_add(memory->graph, &(wf_node_spec){.kind = WF_OP_JOIN, .device = device},
+                        &edges, &op));
+    block->last_users.count = 0;
+    wf_refs_put(&block->last_users, op->id);
+    wf_graph_launch(memory->graph, op);
     return WEFT_OK;
 }
 
-static bool conflict(const wf_use *a, const wf_use *b)
+/* Moves what is current in `old` to a window that contains it. */
+static weft_status absorb(wf_memory *memory, wf_window *window, wf_window *old)
 {
-    return a->buffer == b->buffer && (a->mode | b->mode) & WEFT_WRITE &&
-           wf_box_overlaps(a->box, b->box);
+    wf_heap *const heap = &memory->heaps[window->device];
+    heap->peak = old->is_used ? wf_max(heap->peak, heap->used) : heap->peak;
+    window->is_used |= old->is_used;
+    WF_TRY(wf_fetch(memory, window->buffer, &old->box, window, old));
+    wf_window_drop_replicas(old);
+    wf_window_free(memory, old);
+    return WEFT_OK;
 }
 
-/* Among many uses, a buffer that is written counts as aliased without a closer look. */
-static void find_covers(wf_use *uses, size_t count)
+weft_status wf_window_make(wf_memory *memory, wf_buffer *buffer, uint8_t device,
+                           const weft_box *box, wf_block *block)
 {
-    for (size_t k = 0; k < count; k++) {
-        uses[k].buffer->cover = *uses[k].box;
-        uses[k].buffer->is_aliased = false;
+    wf_window *const window = malloc(sizeof *window);
+    if (!window) {
+        wf_heap_give(&memory->heaps[device], memory->graph, block);
+        return wf_no_memory();
     }
-    for (size_t k = 0; k < count; k++) {
-        wf_buffer *const buffer = uses[k].buffer;
-        wf_box_enclose(&buffer->cover, uses[k].box);
-        buffer->is_aliased |=
-            uses[k].is_piece || (count > MOST_COMPARED && uses[k].mode & WEFT_WRITE);
-        for (size_t other = 0; other < k && count <= MOST_COMPARED; other++)
-            buffer->is_aliased |= conflict(&uses[k], &uses[other]);
+    *window = (wf_window){.data = block->data,
+                          .device = device,
+                          .block = block,
+                          .next = buffer->windows,
+                          .buffer = buffer};
+    wf_window_lay_out(window, box);
+    buffer->windows = window;
+    wf_window_touch(memory, window);
+    WF_TRY(memory->graph->devices->list[device].kind == WF_SIM
+               ? wf_poison(memory, window)
+               : join_last_users(memory, device, block));
+    for (wf_window *old = window->next, *next = NULL; old; old = next) {
+        next = old->next;
+        if (old->device == device && wf_box_contains(box, &old->box))
+            WF_TRY(absorb(memory, window, old));
     }
-}
-
-static const weft_box *cover_of(const wf_use *use)
-{
-    return use->buffer->is_aliased ? &use->buffer->cover : use->box;
-}
-
-/* A refused submission keeps no memory. */
-static void drop_unused(wf_memory *memory, const wf_use *uses, size_t count)
-{
-    for (size_t k = 0; k < count; k++) {
-        wf_buffer *const buffer = uses[k].buffer;
-        for (wf_window *window = buffer->windows, *next = NULL; window; window = next) {
-            next = window->next;
-            if (!window->is_used)
-                wf_window_free(memory, buffer, window);
-        }
-    }
-}
-
-static weft_status ensure(wf_memory *memory, uint8_t device, const wf_use *use, wf_demand *demand)
-{
-    wf_buffer *const buffer = use->buffer;
-    if (buffer->origin == WF_TOKEN)
-        return WEFT_OK;
-    if (device == WF_HOST)
-        return buffer->host.data ? WEFT_OK : wf_host_window_make(buffer, use->box);
-    return find(buffer, device, cover_of(use))
-               ? WEFT_OK
-               : make_window(memory, buffer, device, cover_of(use), demand);
-}
-
-weft_status wf_memory_place_slowly(wf_memory *memory, uint8_t device, wf_use *uses, size_t count,
-                                   wf_demand *demand)
-{
-    find_covers(uses, count);
-    demand->total = 0;
-    for (size_t k = 0; k < count; k++) {
-        const weft_status status = ensure(memory, device, &uses[k], demand);
-        if (status != WEFT_OK) {
-            drop_unused(memory, uses, k + 1);
-            return status;
-        }
-    }
-    /* Only now, since a later window may have absorbed an earlier one. */
-    for (size_t k = 0; k < count; k++) {
-        wf_buffer *const buffer = uses[k].buffer;
-        uses[k].window = device == WF_HOST || buffer->origin == WF_TOKEN
-                             ? &buffer->host
-                             : find(buffer, device, cover_of(&uses[k]));
-        uses[k].window->is_used = true;
-    }
-    wf_heap *const heap = &memory->heaps[device];
-    heap->peak = wf_max(heap->peak, heap->used);
     return WEFT_OK;
 }

@@ -1,216 +1,280 @@
 /* A launch as a list of nodes: its chunks, a merge for each reduction, and a join if need be.
  *
- * Windows are found for the whole footprint first, so that a lack of device memory is a refusal. */
+ * Every device's memory and code are found first, so that a lack of either is a refusal. */
 #include <string.h>
 
-#include "plan/steps.h"
+#include "memory/fragment.h"
+#include "plan/launch.h"
+
+enum { TIMED_ONE_IN = 8, MOST_SPARED = 4 };
 
 typedef struct {
     wf_attempt *attempt;
     wf_planner *planner;
     wf_launch *launch;
-    int64_t block_count;
+    bool is_split;
+    wf_ref gate;
     wf_refs nodes; /* those that no later node of the launch reads from */
-    struct {
-        wf_buffer *buffer, *partials; /* a reduction of one block needs no partials */
-        wf_window *window, *partials_window;
-    } of[WF_MAX_PARAMETERS];
+    int32_t part_count;
+    wf_part parts[WF_MOST_CHOICES];
 } plan;
 
-static bool reduces(const plan *p, uint32_t k)
+static weft_status find_code(const plan *p, wf_kernel_op *op, bool has_seams)
 {
-    return wf_is_reduction(p->launch->facts->buffers[k]->role);
+    wf_attempt *const attempt = p->attempt;
+    wf_gpu *const gpu = wf_devices_gpu(&p->planner->devices, attempt->device);
+    const wf_variant variant = {.aliased = p->launch->aliased, .has_seams = has_seams};
+    weft_status status = WEFT_OK;
+    *op = p->launch->op;
+    if (!gpu || !p->launch->facts || wf_box_empty(&op->range) ||
+        wf_gpu_find_program(gpu, op, variant, &status))
+        return status;
+    attempt->errand = WF_COMPILE;
+    attempt->variant = variant;
+    return WEFT_ERR_COMPILE;
 }
 
-/* The box lives in the planner's slices, which the launch no longer needs. */
-static wf_use *add_use(const plan *p, size_t *count, wf_buffer *buffer, weft_mode mode,
-                       const weft_box *box)
+static weft_status prepare(plan *p)
 {
-    const weft_box *const shape = wf_buffer_shape(buffer);
-    weft_box *const kept = &p->planner->slices[*count].storage;
-    *kept = *box;
-    wf_use *const use = &p->planner->uses[(*count)++];
-    *use = (wf_use){.buffer = buffer, .mode = mode, .box = wf_box_equal(box, shape) ? shape : kept};
-    return use;
-}
-
-static void add_footprint(const plan *p, size_t *count, uint32_t k)
-{
-    const wf_footprint *const print = &p->launch->prints[k];
-    const uint32_t pieces = wf_footprint_pieces(print);
-    for (uint32_t nth = 0; nth < pieces; nth++) {
-        weft_box piece;
-        wf_footprint_piece(print, nth, &piece);
-        wf_use *const use = add_use(p, count, p->of[k].buffer, print->mode, &piece);
-        use->is_piece = pieces > 1;
-        use->window = p->of[k].window;
-    }
-}
-
-static void add_partials(const plan *p, size_t *count, uint32_t k, weft_mode mode, int64_t first,
-                         int64_t end)
-{
-    const weft_box box = {1, {{first, end}}};
-    add_use(p, count, p->of[k].partials, mode, &box)->window = p->of[k].partials_window;
-}
-
-static weft_status reserve_uses(const plan *p)
-{
-    size_t count = 0;
-    for (uint32_t k = 0; k < p->launch->facts->buffer_count; k++)
-        count += wf_footprint_pieces(&p->launch->prints[k]) + 1;
-    return wf_planner_reserve(p->planner, count);
-}
-
-static weft_status make_partials(plan *p, uint32_t k)
-{
-    const weft_parameter_ *const parameter = p->launch->facts->buffers[k];
-    const weft_box shape = {1, {{0, p->block_count}}};
-    const wf_buffer_spec spec = {.name = parameter->name, .type = parameter->type, .shape = &shape};
-    wf_buffer *partials = NULL;
-    WF_TRY(wf_buffer_new(&spec, &partials));
-    WF_TRY(wf_memory_add(&p->planner->memory, partials));
-    p->of[k].partials = partials;
-    return WEFT_OK;
-}
-
-static weft_status place(plan *p)
-{
-    const uint32_t buffer_count = p->launch->facts->buffer_count;
-    size_t first_use[WF_MAX_PARAMETERS + 1] = {0};
-    size_t count = 0;
-    WF_TRY(reserve_uses(p));
-    for (uint32_t k = 0; k < buffer_count; k++) {
-        add_footprint(p, &count, k);
-        if (reduces(p, k) && p->block_count > 1) {
-            WF_TRY(make_partials(p, k));
-            add_partials(p, &count, k, WEFT_WRITE, 0, p->block_count);
-        }
-        first_use[k + 1] = count;
-    }
-    wf_use *const uses = p->planner->uses;
-    WF_TRY(
-        wf_memory_place(&p->planner->memory, p->attempt->device, uses, count, &p->attempt->demand));
-    for (uint32_t k = 0; k < buffer_count; k++) {
-        if (first_use[k] == first_use[k + 1])
-            continue;
-        p->of[k].window = uses[first_use[k]].window;
-        p->of[k].partials_window = uses[first_use[k + 1] - 1].window;
+    wf_attempt *const attempt = p->attempt;
+    wf_launch *const launch = p->launch;
+    const weft_box blocks = {1, {{0, launch->block_count}}};
+    for (uint32_t k = 0; k < launch->count && launch->block_count > 1; k++)
+        if (wf_launch_reduces(launch, k))
+            WF_TRY(wf_temporary_make(p->planner, launch->operands[k].buffer, &blocks,
+                                     &launch->operands[k].partials));
+    p->is_split = p->part_count > 1;
+    for (wf_part *part = p->parts; part < p->parts + p->part_count; part++) {
+        attempt->device = part->assignment.device;
+        WF_TRY(find_code(p, &part->op, false));
+        WF_TRY(wf_split(attempt, launch, part));
+        if (part->has_seams)
+            WF_TRY(find_code(p, &part->seamed_op, true));
+        p->is_split |= part->reason != WF_UNCUT;
     }
     return WEFT_OK;
 }
 
-static char *address_of(const plan *p, uint32_t k)
+static weft_status add_writers(wf_graph *graph, wf_buffer *buffer, const weft_box *box,
+                               wf_refs *writers)
 {
-    const wf_window *const window = p->of[k].window;
-    return window ? wf_window_address(p->of[k].buffer, window, &p->launch->prints[k].slice) : NULL;
-}
-
-static void bind_arguments(const plan *p, void *args, int64_t first_block)
-{
-    for (uint32_t k = 0; k < p->launch->facts->buffer_count; k++) {
-        const weft_parameter_ *const parameter = p->launch->facts->buffers[k];
-        const char *const base =
-            p->of[k].partials
-                ? p->of[k].partials_window->data + (uint64_t)first_block * parameter->type.size
-                : address_of(p, k);
-        memcpy((char *)args + parameter->offset, &base, sizeof base);
-        int64_t *const pitch = wf_argument_extents(args, parameter) + parameter->rank;
-        for (uint32_t d = 1; d < parameter->rank && p->of[k].window; d++)
-            pitch[d] = p->of[k].window->stride[d - 1] / p->of[k].window->stride[d];
+    WF_FOR_FRAGMENTS (fragment, buffer, box) {
+        const wf_note *const note = wf_graph_note(graph, fragment->writer);
+        WF_TRY(wf_refs_add(
+            writers,
+            wf_graph_simplify(graph, note && note->is_part ? note->gate : fragment->writer)));
     }
-}
-
-static weft_status add_node(plan *p, wf_node_spec spec, size_t use_count, wf_op **op)
-{
-    WF_TRY(wf_refs_reserve(&p->nodes, 1));
-    WF_TRY(wf_plan_gather(p->attempt->lane, p->planner->uses, use_count));
-    return wf_graph_add(&p->planner->graph, &spec, &p->planner->edges, op);
-}
-
-/* The launch's footprints must be those of `range`, which is blocks [first, end) of a reduction. */
-static weft_status add_chunk(plan *p, const weft_box *range, int64_t first, int64_t end,
-                             bool is_last)
-{
-    const weft_kernel_ *const kernel = p->launch->op.kernel;
-    size_t count = 0;
-    WF_TRY(reserve_uses(p));
-    for (uint32_t k = 0; k < p->launch->facts->buffer_count; k++) {
-        if (p->of[k].partials)
-            add_partials(p, &count, k, WEFT_WRITE, first, end);
-        else
-            add_footprint(p, &count, k);
-    }
-    wf_node_spec spec = wf_plan_spec(p->attempt, WF_OP_KERNEL, is_last);
-    spec.payload_alignment = (size_t)wf_max((int64_t)kernel->args_alignment, sizeof(int64_t));
-    const size_t args_at = wf_align(sizeof(wf_kernel_op), spec.payload_alignment);
-    spec.payload_size = args_at + kernel->args_size;
-    wf_op *op = NULL;
-    WF_TRY(add_node(p, spec, count, &op));
-
-    wf_kernel_op *const chunk = op->payload;
-    *chunk = p->launch->op;
-    chunk->range = *range;
-    chunk->args = memcpy((char *)chunk + args_at, p->launch->op.args, kernel->args_size);
-    bind_arguments(p, chunk->args, first);
-    if (p->block_count <= 1)
-        wf_refs_put(&p->nodes, op->id);
-    wf_plan_commit(p->attempt, p->planner->uses, count, op);
     return WEFT_OK;
 }
 
-static weft_status add_chunks(plan *p)
+/* A launch that reads anything spoiled is skipped whole, however it is cut. So every chunk follows
+ * all the writers of its input. For those that are chunks themselves their own gate stands in. */
+static weft_status make_gate(plan *p)
 {
     wf_launch *const launch = p->launch;
-    const weft_box *const range = &launch->op.range;
-    const int64_t limit = p->planner->options.chunk;
-    const int64_t wanted = limit ? wf_divide_up(wf_box_volume(range), limit) : 1;
-    if (wanted == 1 || p->block_count == 1)
-        return add_chunk(p, range, 0, p->block_count, p->block_count <= 1);
-
-    const wf_cut cut = launch->op.reduces ? launch->op.cut : wf_cut_into(range, wanted);
-    const int64_t blocks = wf_cut_count(cut, range);
-    const int64_t blocks_each = launch->op.reduces ? wf_divide_up(blocks, wanted) : 1;
-    for (int64_t first = 0, end = 0; first < blocks; first = end) {
-        weft_box part;
-        end = first + wf_cut_run(cut, range, first, blocks_each, &part);
-        WF_TRY(wf_footprints_find(launch->op.kernel, launch->facts, launch->op.args, &part,
-                                  launch->prints, NULL));
-        WF_TRY(add_chunk(p, &part, first, end, false));
+    wf_edges *const edges = &p->planner->edges;
+    wf_edges_clear(edges);
+    wf_launch_narrow(launch, &launch->op.range);
+    for (uint32_t k = 0; k < launch->count; k++) {
+        const wf_footprint *const print = &launch->prints[k];
+        for (uint32_t nth = 0; print->mode & WEFT_READ && nth < wf_footprint_pieces(print); nth++) {
+            weft_box piece;
+            wf_footprint_piece(print, nth, &piece);
+            WF_TRY(
+                add_writers(&p->planner->graph, launch->operands[k].buffer, &piece, &edges->data));
+        }
     }
+    wf_refs_drop_repeats(&edges->data);
+    p->gate = edges->data.count ? wf_refs_items(&edges->data)[0] : 0;
+    if (edges->data.count < 2)
+        return WEFT_OK;
+    wf_op *op = NULL;
+    WF_TRY(wf_graph_add(&p->planner->graph, &(wf_node_spec){.kind = WF_OP_JOIN}, edges, &op));
+    p->gate = op->id;
+    wf_graph_launch(&p->planner->graph, op);
+    return WEFT_OK;
+}
+
+static const char *base_of(const wf_launch *launch, uint32_t k)
+{
+    const wf_operand *const operand = &launch->operands[k];
+    const wf_footprint *const print = &launch->prints[k];
+    if (operand->partials)
+        return operand->window->data +
+               (uint64_t)wf_first_block(launch) * operand->partials->type.size;
+    if (!operand->unwrapped)
+        return operand->window ? wf_window_address(operand->buffer, operand->window, &print->slice)
+                               : NULL;
+    weft_box origin = print->box;
+    for (int32_t d = 0; d < origin.rank; d++)
+        origin.dim[d].lo = -origin.dim[d].lo;
+    return wf_window_address(operand->unwrapped, operand->window, &origin);
+}
+
+static void bind_arguments(const wf_launch *launch, const wf_kernel_op *chunk)
+{
+    struct weft_interval *seam = chunk->seams;
+    for (uint32_t k = 0; k < launch->count; k++) {
+        const weft_parameter_ *const parameter = launch->facts->buffers[k];
+        const wf_window *const window = launch->operands[k].window;
+        const char *const base = base_of(launch, k);
+        memcpy((char *)chunk->args + parameter->offset, &base, sizeof base);
+        int64_t *const pitch = wf_argument_extents(chunk->args, parameter) + parameter->rank;
+        for (uint32_t d = 1; d < parameter->rank && window; d++)
+            pitch[d] = window->stride[d - 1] / window->stride[d];
+        for (uint32_t d = 0; d < parameter->rank && seam; d++)
+            *seam++ = launch->operands[k].unwrapped ? launch->prints[k].box.dim[d]
+                                                    : (struct weft_interval){0, 0};
+    }
+}
+
+static weft_status add_kernel(const plan *p, const wf_part *part, wf_node_spec spec, bool has_seams,
+                              wf_op **op)
+{
+    const wf_launch *const launch = p->launch;
+    const weft_kernel_ *const kernel = launch->op.kernel;
+    const size_t seams_size =
+        has_seams ? launch->facts->subscript_count * sizeof(struct weft_interval) : 0;
+    spec.payload_alignment = (size_t)wf_max((int64_t)kernel->args_alignment, sizeof(int64_t));
+    const size_t args_at = wf_align(sizeof(wf_kernel_op) + seams_size, spec.payload_alignment);
+    spec.payload_size = args_at + kernel->args_size;
+    WF_TRY(wf_graph_add(&p->planner->graph, &spec, &p->planner->edges, op));
+
+    wf_kernel_op *const chunk = (*op)->payload;
+    *chunk = has_seams ? part->seamed_op : part->op;
+    chunk->range = launch->printed;
+    chunk->seams = has_seams ? (struct weft_interval *)(void *)(chunk + 1) : NULL;
+    chunk->args = memcpy((char *)chunk + args_at, launch->op.args, kernel->args_size);
+    bind_arguments(launch, chunk);
+    return WEFT_OK;
+}
+
+/* The chunk has been placed. */
+static weft_status add_node(plan *p, const wf_part *part, int64_t nth, const wf_note *note,
+                            bool has_seams)
+{
+    const wf_launch *const launch = p->launch;
+    const wf_use *const uses = p->planner->uses;
+    WF_TRY(wf_refs_reserve(&p->nodes, 1));
+    WF_TRY(wf_plan_gather(p->attempt->lane, uses, launch->use_count));
+    if (launch->kind == WF_SUBMIT_PREFETCH)
+        return WEFT_OK;
+    WF_TRY(wf_refs_add(&p->planner->edges.data, p->gate));
+
+    wf_node_spec spec = wf_plan_spec(p->attempt, launch->facts ? WF_OP_KERNEL : WF_OP_MOVE,
+                                     !p->is_split && launch->block_count <= 1);
+    spec.note = note;
+    const wf_chunk_place place = {(uint32_t)nth,
+                                  part->tiling.total > 1 ? (uint32_t)part->tiling.total : 0};
+    const bool copies = launch->kind == WF_SUBMIT_COPY;
+    wf_op *op = NULL;
+    if (launch->facts) {
+        WF_TRY(add_kernel(p, part, spec, has_seams, &op));
+        ((wf_kernel_op *)op->payload)->chunk = place;
+    } else {
+        WF_TRY(wf_memory_add_move(&p->planner->memory, spec, &p->planner->edges,
+                                  copies ? WF_COPY : WF_FILL, &uses[0], copies ? &uses[1] : NULL,
+                                  p->attempt->submission->args, &op));
+        ((wf_move_op *)op->payload)->chunk = place;
+    }
+    if (launch->block_count <= 1)
+        wf_refs_put(&p->nodes, op->id);
+    wf_plan_commit(p->attempt, uses, launch->use_count, op);
+    return WEFT_OK;
+}
+
+static weft_status add_chunk(plan *p, const wf_part *part, int64_t nth, wf_speed *speed)
+{
+    wf_attempt *const attempt = p->attempt;
+    wf_launch *const launch = p->launch;
+    const weft_box tile = wf_tile(&part->tiling, nth);
+    const wf_note untimed = {.is_part = p->is_split,
+                             .is_paced = part->tiling.total > 1 && attempt->device != WF_HOST,
+                             .gate = p->gate,
+                             .expected_end = part->assignment.expected_end};
+    wf_note note = untimed;
+    note.speed = speed;
+    note.units = (double)wf_box_volume(&tile);
+    const bool has_note = p->is_split || speed || note.expected_end;
+    const bool is_placed =
+        !p->is_split && launch->block_count <= 1 && wf_box_equal(&launch->printed, &tile);
+
+    wf_launch_narrow(launch, &tile);
+    bool has_seams = false;
+    weft_status status =
+        part->has_seams ? wf_seams_open(attempt, launch, &untimed, &has_seams) : WEFT_OK;
+    if (status == WEFT_OK && !is_placed)
+        status = wf_place_chunk(attempt, launch);
+    if (status == WEFT_OK)
+        status = add_node(p, part, nth, has_note ? &note : NULL, has_seams);
+    return part->has_seams ? wf_seams_close(attempt, launch, &untimed, status, &p->nodes) : status;
+}
+
+/* Chunks on the CPU run at once, so their times say little. */
+static weft_status add_part(plan *p, const wf_part *part)
+{
+    wf_attempt *const attempt = p->attempt;
+    wf_speed *speed = part->assignment.speed;
+    attempt->device = part->assignment.device;
+    attempt->demand.frugal = attempt->demand.knows_full = true;
+    if (part->tiling.total > 1)
+        speed = attempt->device == WF_HOST
+                    ? NULL
+                    : &wf_history_open(&p->planner->history, &p->planner->devices,
+                                       wf_attempt_size(attempt, p->launch), attempt->device)
+                           ->speed;
+    /* So that the next chunks' data can travel while these are at work. */
+    attempt->demand.spared = part->reason != WF_STREAMED
+                                 ? 0
+                                 : (uint64_t)wf_min(p->planner->memory.heaps[attempt->device].held /
+                                                        part->chunk_bytes / 2,
+                                                    MOST_SPARED);
+    if (p->planner->memory.row && part->reason != WF_UNCUT)
+        wf_split_trace(attempt, part);
+    for (int64_t nth = 0; nth < part->tiling.total; nth++)
+        WF_TRY(add_chunk(p, part, nth, nth % TIMED_ONE_IN == 0 ? speed : NULL));
     return WEFT_OK;
 }
 
 static weft_status add_merge(plan *p, uint32_t k, bool is_last)
 {
-    size_t count = 0;
-    add_footprint(p, &count, k);
-    if (p->of[k].partials)
-        add_partials(p, &count, k, WEFT_READ, 0, p->block_count);
+    wf_launch *const launch = p->launch;
+    const wf_operand *const operand = &launch->operands[k];
+    WF_TRY(wf_place_merge(p->attempt, launch, k));
+    const wf_use *const uses = p->planner->uses;
     wf_node_spec spec = wf_plan_spec(p->attempt, WF_OP_MERGE, is_last);
     spec.payload_size = sizeof(wf_merge_op);
     wf_op *op = NULL;
-    WF_TRY(add_node(p, spec, count, &op));
+    WF_TRY(wf_refs_reserve(&p->nodes, 1));
+    WF_TRY(wf_plan_gather(p->attempt->lane, uses, launch->use_count));
+    WF_TRY(wf_graph_add(&p->planner->graph, &spec, &p->planner->edges, &op));
     *(wf_merge_op *)op->payload =
-        (wf_merge_op){p->launch->op.kernel, p->launch->facts->buffers[k], address_of(p, k),
-                      p->of[k].partials ? p->of[k].partials_window->data : NULL, p->block_count};
+        (wf_merge_op){launch->op.kernel, launch->facts->buffers[k],
+                      wf_window_address(operand->buffer, uses[0].window, uses[0].box),
+                      operand->partials ? uses[1].window->data : NULL, launch->block_count};
     wf_refs_put(&p->nodes, op->id);
-    wf_plan_commit(p->attempt, p->planner->uses, count, op);
+    wf_plan_commit(p->attempt, uses, launch->use_count, op);
     return WEFT_OK;
 }
 
-static weft_status add_nodes(plan *p)
+static weft_status add_last_nodes(plan *p)
 {
-    const uint32_t buffer_count = p->launch->facts->buffer_count;
+    wf_launch *const launch = p->launch;
+    p->attempt->device = p->parts[0].assignment.device;
+    if (launch->kind == WF_SUBMIT_PREFETCH) {
+        wf_launch_narrow(launch, &launch->op.range);
+        WF_TRY(wf_place_whole(p->attempt, launch));
+        WF_TRY(wf_plan_gather(p->attempt->lane, p->planner->uses, launch->use_count));
+        return wf_plan_join(p->attempt, launch->use_count);
+    }
     uint32_t merges = 0;
-    for (uint32_t k = 0; k < buffer_count; k++)
-        merges += reduces(p, k) && p->block_count != 1;
-    if (!wf_box_empty(&p->launch->op.range))
-        WF_TRY(add_chunks(p));
-    for (uint32_t k = 0; k < buffer_count && merges; k++)
-        if (reduces(p, k))
-            WF_TRY(add_merge(p, k, merges == 1));
-    if (p->nodes.count == 1)
+    for (uint32_t k = 0; k < launch->count && launch->block_count != 1; k++)
+        merges += wf_launch_reduces(launch, k);
+    const bool merge_is_last = merges == 1 && !p->nodes.count;
+    for (uint32_t k = 0; k < launch->count && merges; k++)
+        if (wf_launch_reduces(launch, k))
+            WF_TRY(add_merge(p, k, merge_is_last));
+    if (merge_is_last || (!p->is_split && !merges && p->nodes.count))
         return WEFT_OK;
 
     WF_TRY(wf_plan_gather(p->attempt->lane, NULL, 0));
@@ -218,41 +282,51 @@ static weft_status add_nodes(plan *p)
     return wf_plan_join(p->attempt, 0);
 }
 
+static weft_status add_nodes(plan *p)
+{
+    if (p->is_split)
+        WF_TRY(make_gate(p));
+    for (int32_t k = 0; k < p->part_count && !wf_box_empty(&p->launch->op.range); k++)
+        WF_TRY(add_part(p, &p->parts[k]));
+    WF_TRY(add_last_nodes(p));
+    for (const wf_part *part = p->parts; part < p->parts + p->part_count; part++)
+        if (part->reason == WF_FOR_OVERLAP || part->reason == WF_INHERITED)
+            wf_flow_pass_on(p->launch, part, p->attempt->event);
+    return WEFT_OK;
+}
+
 /* Only the host's memory running out gets here. Chunks that were planned cannot be taken back. */
 static void give_up_outputs(const plan *p, weft_status status)
 {
     wf_graph *const graph = &p->planner->graph;
-    wf_say("only part of kernel '%s' ran, and what it writes is lost: %s",
-           p->launch->op.kernel->name, wf_message());
+    wf_say("only part of '%s' ran, and what it writes is lost: %s",
+           wf_submission_name(p->attempt->submission), wf_message());
     const wf_cause *const cause = wf_cause_make(&graph->failures, status, graph->serial);
-    for (uint32_t k = 0; k < p->launch->facts->buffer_count; k++)
+    for (uint32_t k = 0; k < p->launch->count; k++)
         if (p->launch->prints[k].mode & WEFT_WRITE)
-            p->of[k].buffer->lost = cause;
+            p->launch->operands[k].buffer->lost = cause;
 }
 
 weft_status wf_plan_launch(wf_attempt *attempt, wf_launch *launch)
 {
-    plan p; /* `of` is large, and filled only as far as the kernel needs */
+    plan p; /* `parts` is large, and filled only as far as needed */
     p.attempt = attempt;
     p.planner = attempt->lane->planner;
     p.launch = launch;
+    p.gate = 0;
     p.nodes = (wf_refs){0};
-    p.block_count = launch->op.reduces && !wf_box_empty(&launch->op.range)
-                        ? wf_cut_count(launch->op.cut, &launch->op.range)
-                        : 0;
-    const uint32_t buffer_count = launch->facts->buffer_count;
-    memset(p.of, 0, buffer_count * sizeof p.of[0]);
-    for (uint32_t k = 0; k < buffer_count; k++)
-        p.of[k].buffer = p.planner->slices[k].buffer;
+    p.part_count = attempt->assignment_count;
+    for (int32_t k = 0; k < p.part_count; k++)
+        p.parts[k].assignment = attempt->assignments[k];
 
-    weft_status status = place(&p);
+    weft_status status = prepare(&p);
     if (status == WEFT_OK && !attempt->is_rehearsal)
         status = add_nodes(&p);
     if (status != WEFT_OK && attempt->event)
         give_up_outputs(&p, status);
-    for (uint32_t k = 0; k < buffer_count; k++)
-        if (p.of[k].partials)
-            (void)wf_memory_release(&p.planner->memory, p.of[k].partials); /* else at close */
+    for (uint32_t k = 0; k < launch->count; k++)
+        if (launch->operands[k].partials) /* after a failure to release, the close does it */
+            (void)wf_memory_release(&p.planner->memory, launch->operands[k].partials);
     wf_refs_free(&p.nodes);
     return status;
 }

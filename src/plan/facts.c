@@ -2,10 +2,12 @@
 
 #include <stdlib.h>
 
+#include "codegen/source.h"
 #include "util/error.h"
 
 static weft_status study(const weft_kernel_ *kernel, wf_kernel_facts *facts)
 {
+    facts->is_simple = wf_body_is_simple(kernel);
     for (uint32_t k = 0; k < kernel->parameter_count; k++) {
         const weft_parameter_ *const parameter = &kernel->parameters[k];
         if (parameter->role != WEFT_ROLE_VALUE_)

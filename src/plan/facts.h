@@ -7,7 +7,7 @@
 
 typedef struct {
     uint32_t subscript_count, buffer_count;
-    bool is_stepped, mixes_indices, divides_by_name, reduces;
+    bool is_stepped, mixes_indices, divides_by_name, reduces, is_simple;
     const weft_parameter_ *buffers[WF_MAX_PARAMETERS]; /* the parameters that are no values */
     wf_subscript subscripts[];
 } wf_kernel_facts;

@@ -204,35 +204,6 @@ static bool same_exact_subscripts(const samples *seen, uint32_t a, uint32_t b, u
     return true;
 }
 
-static bool wraps_round(const wf_footprint *print, int32_t d)
-{
-    return print->box.dim[d].hi > wf_box_extent(&print->slice, d);
-}
-
-uint32_t wf_footprint_pieces(const wf_footprint *print)
-{
-    uint32_t count = !wf_box_empty(&print->box);
-    for (int32_t d = 0; d < print->box.rank; d++)
-        count <<= wraps_round(print, d);
-    return count;
-}
-
-void wf_footprint_piece(const wf_footprint *print, uint32_t nth, weft_box *piece)
-{
-    piece->rank = print->box.rank;
-    for (int32_t d = 0; d < piece->rank; d++) {
-        const int64_t extent = wf_box_extent(&print->slice, d);
-        struct weft_interval part = print->box.dim[d];
-        if (wraps_round(print, d)) {
-            part = nth & 1 ? (struct weft_interval){0, part.hi - extent}
-                           : (struct weft_interval){part.lo, extent};
-            nth >>= 1;
-        }
-        piece->dim[d].lo = print->slice.dim[d].lo + part.lo;
-        piece->dim[d].hi = print->slice.dim[d].lo + part.hi;
-    }
-}
-
 static bool conflict(const wf_footprint *a, const wf_footprint *b)
 {
     if (a->buffer != b->buffer || !((a->mode | b->mode) & WEFT_WRITE))

@@ -21,7 +21,14 @@ weft_status wf_footprints_find(const weft_kernel_ *kernel, const wf_kernel_facts
                                bool *aliased);
 
 /* A footprint is this many boxes of the buffer, none of them empty. */
-uint32_t wf_footprint_pieces(const wf_footprint *print);
-void wf_footprint_piece(const wf_footprint *print, uint32_t nth, weft_box *piece);
+static inline uint32_t wf_footprint_pieces(const wf_footprint *print)
+{
+    return wf_wrap_count(&print->box, &print->slice);
+}
+
+static inline void wf_footprint_piece(const wf_footprint *print, uint32_t nth, weft_box *piece)
+{
+    wf_wrap_piece(&print->box, &print->slice, nth, piece, NULL);
+}
 
 #endif

@@ -1,9 +1,14 @@
-/* Checking a kernel launch, and getting it ready for a device. */
+/* Checking a launch, and what it touches. */
 #include <inttypes.h>
+#include <math.h>
 
-#include "plan/steps.h"
+#include "plan/launch.h"
 
 #define LARGEST_INDEX (INT64_C(1) << 61)
+
+/* Nanoseconds on one core, until a launch has been timed. */
+#define GUESSED_COST_OF_A_BYTE 0.1
+#define GUESSED_COST_OF_A_LOOP 100.0
 
 static weft_status check_range(const weft_kernel_ *kernel, const weft_box *range)
 {
@@ -61,17 +66,7 @@ static weft_status take_slices(wf_planner *planner, const wf_submission *submiss
     return WEFT_OK;
 }
 
-/* The blocks of a reduction depend on nothing but the range and the kind of device. A CPU wants a
- * few even of a short range, whose iterations may be long. */
-static wf_cut reduction_cut(const weft_box *range, bool on_gpu)
-{
-    const int64_t iterations = wf_box_volume(range);
-    return wf_cut_into(range, on_gpu ? wf_clamp(iterations / 512, 1, 2048)
-                                     : wf_clamp(iterations / 4096, 16, 1024));
-}
-
-weft_status wf_launch_prepare(wf_planner *planner, const wf_lane *lane,
-                              const wf_submission *submission, wf_launch *launch)
+weft_status wf_launch_check(wf_planner *planner, const wf_submission *submission, wf_launch *launch)
 {
     const weft_kernel_ *const kernel = submission->kernel;
     WF_TRY(wf_kernel_study(kernel, &launch->facts));
@@ -81,20 +76,145 @@ weft_status wf_launch_prepare(wf_planner *planner, const wf_lane *lane,
                                 .args = (void *)(uintptr_t)submission->args,
                                 .reduces = launch->facts->reduces,
                                 .range = *submission->range};
+    launch->printed = launch->op.range;
     wf_graph_lock(&planner->graph);
     const weft_status status = take_slices(planner, submission, launch);
     wf_graph_unlock(&planner->graph);
     WF_TRY(status);
-    WF_TRY(wf_footprints_find(kernel, launch->facts, launch->op.args, &launch->op.range,
-                              launch->prints, &launch->aliased));
-    if (!lane || wf_box_empty(&launch->op.range))
-        return WEFT_OK;
+    return wf_footprints_find(kernel, launch->facts, launch->op.args, &launch->op.range,
+                              launch->prints, &launch->aliased);
+}
 
-    const wf_device_kind kind = planner->devices.list[lane->device].kind;
-    if (launch->op.reduces)
-        launch->op.cut = reduction_cut(&launch->op.range, kind == WF_CUDA || kind == WF_HIP);
-    if (kind == WF_CPU)
-        return WEFT_OK;
-    return wf_gpu_prepare(wf_devices_gpu(&planner->devices, lane->device), &launch->op,
-                          launch->aliased);
+weft_status wf_copy_check(const wf_slice *to, const wf_slice *from)
+{
+    if (!wf_types_match(&to->buffer->type, &from->buffer->type))
+        return wf_invalid("buffer '%s' holds %s, but buffer '%s' holds %s", to->buffer->name,
+                          to->buffer->type.name, from->buffer->name, from->buffer->type.name);
+    bool equal = to->box->rank == from->box->rank;
+    for (int32_t d = 0; d < to->box->rank && equal; d++)
+        equal = wf_box_extent(to->box, d) == wf_box_extent(from->box, d);
+    if (!equal)
+        return wf_invalid("%s of buffer '%s' and %s of buffer '%s' differ in shape",
+                          wf_box_describe(to->box).text, to->buffer->name,
+                          wf_box_describe(from->box).text, from->buffer->name);
+    if (to->buffer == from->buffer && wf_box_overlaps(to->box, from->box))
+        return wf_invalid("%s and %s of buffer '%s' overlap", wf_box_describe(to->box).text,
+                          wf_box_describe(from->box).text, to->buffer->name);
+    return WEFT_OK;
+}
+
+/* The range of a fill, copy or prefetch is the shape of its slices. */
+static void begin_move(const wf_planner *planner, const wf_submission *submission,
+                       wf_launch *launch)
+{
+    launch->facts = NULL;
+    launch->aliased = false;
+    launch->op = (wf_kernel_op){.range = wf_box_shape(planner->slices[0].box)};
+    launch->printed = launch->op.range;
+    for (uint32_t k = 0; k < launch->count; k++) {
+        const wf_slice *const slice = &planner->slices[k];
+        launch->prints[k] = (wf_footprint){slice->buffer->index, *slice->box,
+                                           submission->accesses[k].mode, launch->printed};
+    }
+}
+
+void wf_launch_begin(const wf_planner *planner, const wf_submission *submission, wf_launch *launch)
+{
+    launch->kind = submission->kind;
+    launch->count = (uint32_t)submission->count;
+    launch->status = WEFT_OK;
+    launch->block_count = 0;
+    for (uint32_t k = 0; k < launch->count; k++) {
+        wf_operand *const operand = &launch->operands[k];
+        operand->buffer = planner->slices[k].buffer;
+        operand->partials = operand->unwrapped = NULL;
+    }
+    if (launch->kind != WF_SUBMIT_KERNEL)
+        begin_move(planner, submission, launch);
+}
+
+void wf_launch_narrow(wf_launch *launch, const weft_box *box)
+{
+    if (wf_box_equal(&launch->printed, box))
+        return;
+    launch->printed = *box;
+    for (uint32_t k = 0; k < launch->count && !launch->facts; k++)
+        launch->prints[k].box = *box;
+    if (launch->facts && launch->status == WEFT_OK)
+        launch->status = wf_footprints_find(launch->op.kernel, launch->facts, launch->op.args, box,
+                                            launch->prints, NULL);
+}
+
+/* The blocks depend on nothing but the range and the kind of device. A CPU wants a few even of a
+ * short range, whose iterations may be long. A GPU wants enough for each chunk of a long one. */
+void wf_launch_cut_blocks(wf_launch *launch, bool on_gpu)
+{
+    const weft_box *const range = &launch->op.range;
+    const int64_t iterations = launch->op.reduces ? wf_box_volume(range) : 0;
+    if (!iterations)
+        return;
+    launch->op.cut = wf_cut_into(
+        range, on_gpu ? wf_clamp(iterations / 512, 1, wf_clamp(iterations >> 15, 2048, 65536))
+                      : wf_clamp(iterations / 4096, 16, 1024));
+    launch->block_count = wf_cut_count(launch->op.cut, range);
+}
+
+int64_t wf_launch_bytes(const wf_launch *launch)
+{
+    int64_t bytes = 0;
+    for (uint32_t k = 0; k < launch->count; k++)
+        bytes += wf_buffer_bytes(launch->operands[k].buffer, &launch->prints[k].box);
+    return bytes;
+}
+
+double wf_launch_travel_time(const wf_planner *planner, const wf_launch *launch, uint32_t k,
+                             uint8_t device)
+{
+    const wf_footprint *const print = &launch->prints[k];
+    wf_buffer *const buffer = launch->operands[k].buffer;
+    double time = 0;
+    if (!(print->mode & WEFT_READ) || (device == WF_HOST && !buffer->windows))
+        return 0;
+    for (uint32_t nth = 0; nth < wf_footprint_pieces(print); nth++) {
+        weft_box piece;
+        wf_footprint_piece(print, nth, &piece);
+        time += wf_memory_travel_time(&planner->memory, buffer, &piece, device);
+    }
+    return time;
+}
+
+double wf_launch_total_travel_time(const wf_planner *planner, const wf_launch *launch,
+                                   uint8_t device)
+{
+    double time = 0;
+    for (uint32_t k = 0; k < launch->count; k++)
+        time += wf_launch_travel_time(planner, launch, k, device);
+    return time;
+}
+
+/* A body with a loop is taken to go over all that one iteration names. */
+static wf_work_size size_of(wf_launch *launch)
+{
+    const weft_box *const range = &launch->op.range;
+    wf_launch_narrow(launch, range);
+    wf_work_size size = {.code = launch->facts ? (uintptr_t)launch->facts : launch->kind,
+                         .bytes = wf_launch_bytes(launch),
+                         .units = (double)wf_box_volume(range)};
+    size.guess = fmax((double)size.bytes * GUESSED_COST_OF_A_BYTE, size.units / 4);
+    if (!launch->facts || launch->facts->is_simple)
+        return size;
+    weft_box last = *range;
+    for (int32_t d = 0; d < last.rank; d++)
+        last.dim[d].lo = last.dim[d].hi - 1;
+    wf_launch_narrow(launch, &last);
+    size.guess = size.units * fmax((double)wf_launch_bytes(launch) * GUESSED_COST_OF_A_BYTE,
+                                   GUESSED_COST_OF_A_LOOP);
+    return size;
+}
+
+const wf_work_size *wf_attempt_size(wf_attempt *attempt, wf_launch *launch)
+{
+    if (!attempt->size.code)
+        attempt->size = launch ? size_of(launch) : wf_task_size(attempt);
+    return &attempt->size;
 }

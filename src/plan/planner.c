@@ -10,7 +10,9 @@ weft_status wf_planner_open(wf_planner *planner, const char *options)
     WF_TRY(wf_options_read(&planner->options, options));
     WF_TRY(wf_graph_init(&planner->graph, &planner->devices));
     const wf_observer observer = wf_graph_observer(&planner->graph);
-    return wf_devices_open(&planner->devices, &planner->options, &observer);
+    WF_TRY(wf_devices_open(&planner->devices, &planner->options, &observer));
+    planner->memory.row = wf_trace_add_row(planner->devices.trace, "planner");
+    return WEFT_OK;
 }
 
 weft_status wf_planner_close(wf_planner *planner)

@@ -3,6 +3,7 @@
 #define WF_PLAN_PLANNER_H
 
 #include "memory/memory.h"
+#include "plan/history.h"
 
 /* A handle, looked up. Valid until the graph's lock is dropped. */
 typedef struct {
@@ -10,6 +11,22 @@ typedef struct {
     const weft_box *box; /* the buffer's own shape, or `storage` */
     weft_box storage;
 } wf_slice;
+
+/* When a device is expected to have done what was chosen for it. */
+typedef struct {
+    int64_t free_at;
+    wf_ref last;
+} wf_load;
+
+/* What one device does of a submission. All after `range` is zero unless the device was chosen. */
+typedef struct {
+    uint8_t device;
+    weft_box range;  /* of a launch */
+    wf_speed *speed; /* NULL unless it is to be timed */
+    wf_record *record;
+    wf_load *load;
+    int64_t expected_end, free_at;
+} wf_assignment;
 
 typedef struct wf_mapping wf_mapping;
 typedef struct wf_refusal wf_refusal;
@@ -30,16 +47,23 @@ typedef struct {
     wf_memory memory;
     wf_options options;
     wf_devices devices;
+
+    wf_assignment assignments[WF_MOST_CHOICES]; /* scratch too */
+    wf_load loads[WF_MAX_DEVICES];
+    wf_history history;
 } wf_planner;
 
 /* A queue, as the planner sees it. */
 typedef struct {
     wf_planner *planner;
-    uint8_t device;
     bool in_order;
+    _Atomic int32_t priority;
     wf_ref barrier;          /* what every new submission follows */
     wf_refs pending, nested; /* submitted from outside, and from inside, a task */
     wf_report report;
+    wf_device_set choices;
+    bool has_shares;
+    double shares[WF_MOST_CHOICES]; /* of its last launch that was shared */
 } wf_lane;
 
 typedef enum {
@@ -47,6 +71,7 @@ typedef enum {
     WF_SUBMIT_KERNEL,
     WF_SUBMIT_FILL,
     WF_SUBMIT_COPY,
+    WF_SUBMIT_PREFETCH,
     WF_SUBMIT_FLUSH,
 } wf_submission_kind;
 
@@ -59,6 +84,7 @@ typedef struct {
     const weft_task *task;
     const weft_kernel_ *kernel;
     const weft_box *range;
+    int32_t priority; /* on top of its queue's */
 } wf_submission;
 
 /* ---- planner.c. The planner starts zeroed, and needs the close even after a failure. */
@@ -126,6 +152,9 @@ weft_status wf_submit(wf_lane *lane, const wf_submission *submission, wf_ref *ev
 
 /* Makes the checks that need no device. Sets *size to that of the submission's `args`. */
 weft_status wf_submission_check(wf_planner *planner, const wf_submission *submission, size_t *size);
+
+/* The kernel's or the task's, or that of the call. */
+const char *wf_submission_name(const wf_submission *submission);
 
 /* Puts the name of what was refused before the thread's message. */
 void wf_submission_blame(const wf_submission *submission);

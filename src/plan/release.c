@@ -25,6 +25,7 @@ static weft_status resolve_whole(wf_planner *planner, const weft_buffer *handle,
 static weft_status list_users(wf_planner *planner, wf_buffer *buffer, wf_refs *users)
 {
     users->count = 0;
+    wf_refs_put(users, buffer->pinning);
     if (!wf_box_empty(wf_buffer_shape(buffer)))
         WF_FOR_FRAGMENTS (fragment, buffer, wf_buffer_shape(buffer))
             WF_TRY(wf_fragment_add_users(fragment, users));
@@ -43,45 +44,55 @@ static const wf_cause *outcome_of(wf_planner *planner, const wf_buffer *buffer, 
     return cause;
 }
 
-/* A task that is waited for may submit more work on the buffer, hence the loop. */
-static weft_status release(wf_planner *planner, const weft_buffer *handle, wf_refs *users,
-                           const wf_cause **cause)
+/* Takes the lock held, and drops it. A task that is waited for may submit more work on the buffer,
+ * hence the loop. */
+static weft_status release_wrapped(wf_planner *planner, const weft_buffer *handle,
+                                   wf_buffer *buffer, wf_refs *users)
 {
     uint64_t since = 0;
-    for (wf_ref write_back = 0;;) {
-        wf_buffer *buffer = NULL;
-        wf_graph_lock(&planner->graph);
-        weft_status status = resolve_whole(planner, handle, &buffer);
-        const bool is_wrapped = status == WEFT_OK && wf_buffer_is_wrapped(buffer);
-        if (is_wrapped)
-            status = wf_check_may_block();
-        if (is_wrapped && status == WEFT_OK)
-            status = list_users(planner, buffer, users);
-        if (status != WEFT_OK || !is_wrapped ||
-            (!users->count && (buffer->last_user == write_back || buffer->lost))) {
-            if (is_wrapped && status == WEFT_OK)
-                *cause = outcome_of(planner, buffer, write_back, since);
-            if (status == WEFT_OK)
-                status = wf_memory_release(&planner->memory, buffer);
-            wf_graph_unlock(&planner->graph);
-            return status;
-        }
-        since = planner->graph.serial;
+    wf_ref write_back = 0;
+    weft_status status = wf_check_may_block();
+    while (status == WEFT_OK && (status = list_users(planner, buffer, users)) == WEFT_OK &&
+           (users->count || (buffer->last_user != write_back && !buffer->lost))) {
         const bool is_lost = buffer->lost;
+        const bool is_written_back = buffer->last_user == write_back;
+        since = is_written_back ? since : planner->graph.serial;
         WF_TRY(wf_wait_unlocking(planner, users));
-        status = wf_write_back(planner, handle, &write_back);
-        if (!write_back && !is_lost)
-            return status; /* refused, as opposed to spoiled */
+        if (!is_written_back) {
+            status = wf_write_back(planner, handle, &write_back);
+            if (!write_back && !is_lost)
+                return status; /* refused, as opposed to spoiled */
+        }
+        wf_graph_lock(&planner->graph);
+        status = resolve_whole(planner, handle, &buffer);
     }
+    if (status != WEFT_OK) {
+        wf_graph_unlock(&planner->graph);
+        return status;
+    }
+    const wf_cause *const cause = outcome_of(planner, buffer, write_back, since);
+    wf_pin *const pin = buffer->pin;
+    (void)wf_memory_release(&planner->memory, buffer); /* which cannot fail for a wrapped one */
+    wf_graph_unlock(&planner->graph);
+    wf_pin_delete(pin);
+    return wf_cause_tell(cause);
 }
 
 weft_status wf_release(wf_planner *planner, const weft_buffer *handle)
 {
-    wf_refs users = {0};
-    const wf_cause *cause = NULL;
-    const weft_status status = release(planner, handle, &users, &cause);
-    wf_refs_free(&users);
-    return status != WEFT_OK ? status : wf_cause_tell(cause);
+    wf_buffer *buffer = NULL;
+    wf_graph_lock(&planner->graph);
+    weft_status status = resolve_whole(planner, handle, &buffer);
+    if (status == WEFT_OK && wf_buffer_is_wrapped(buffer)) {
+        wf_refs users = {0};
+        status = release_wrapped(planner, handle, buffer, &users);
+        wf_refs_free(&users);
+        return status;
+    }
+    if (status == WEFT_OK)
+        status = wf_memory_release(&planner->memory, buffer);
+    wf_graph_unlock(&planner->graph);
+    return status;
 }
 
 weft_status wf_write_all_back(wf_planner *planner)

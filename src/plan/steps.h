@@ -2,24 +2,46 @@
 #ifndef WF_PLAN_STEPS_H
 #define WF_PLAN_STEPS_H
 
-#include "plan/footprint.h"
 #include "plan/planner.h"
 #include "util/error.h"
 
-/* One try at planning a submission. It starts afresh if device memory had to be fetched. */
+/* What must be done without the lock before another try, besides what `demand` asks for. */
+typedef enum { WF_NO_ERRAND, WF_COMPILE, WF_AWAIT } wf_errand;
+
+/* The tries at planning a submission. Each starts afresh. */
 typedef struct {
     wf_lane *lane;
     const wf_submission *submission;
-    uint8_t device;
-    bool is_rehearsal; /* stops once the windows are there */
+    uint8_t device;           /* that the next node is for */
+    bool is_rehearsal;        /* stops once there is sure to be room */
+    uint32_t candidates;      /* a bit for each of the lane's choices that could run it */
+    int32_t assignment_count; /* may be 0 for a task or flush, which then runs on `device` */
+    wf_assignment *assignments;
     wf_demand demand;
+    wf_errand errand;
+    wf_variant variant;
+    wf_ref awaited;
     wf_ref event;
+    wf_work_size size; /* its `code` is 0 until it is needed */
 } wf_attempt;
+
+/* All of it to one device. */
+static inline void wf_attempt_assign(wf_attempt *attempt, uint8_t device, const weft_box *range)
+{
+    wf_assignment *const only = attempt->assignments;
+    attempt->assignment_count = 1;
+    attempt->device = only->device = device;
+    if (range)
+        only->range = *range;
+    only->speed = NULL;
+    only->record = NULL;
+    only->expected_end = 0;
+}
 
 static inline weft_status wf_plan_resolve(wf_planner *planner, const wf_submission *submission)
 {
     const bool needs_data =
-        submission->kind != WF_SUBMIT_TASK && submission->kind != WF_SUBMIT_FLUSH;
+        submission->kind != WF_SUBMIT_TASK && submission->kind < WF_SUBMIT_PREFETCH;
     WF_TRY(wf_planner_reserve(planner, submission->count));
     for (size_t k = 0; k < submission->count; k++) {
         const weft_access *const access = &submission->accesses[k];
@@ -54,29 +76,19 @@ static inline void wf_plan_commit(wf_attempt *attempt, const wf_use *uses, size_
     wf_graph_launch(&attempt->lane->planner->graph, op);
 }
 
-/* task.c. Picking the body and the device needs no lock. */
-weft_status wf_task_place(const wf_lane *lane, const weft_task *task, uint8_t *device);
-weft_status wf_copy_check(const wf_slice *to, const wf_slice *from);
+/* task.c */
+
+static inline weft_body *wf_body_for(const weft_task *task, wf_device_kind kind)
+{
+    return kind == WF_CUDA ? task->cuda : kind == WF_HIP ? task->hip : task->cpu;
+}
+
+wf_work_size wf_task_size(const wf_attempt *attempt);
 
 /* Makes a use of each slice that is not empty, and leaves the node's edges in the planner's. One of
- * the three below then adds the node. */
+ * the two below then adds the node. */
 weft_status wf_plan_uses(wf_attempt *attempt, size_t *count);
 weft_status wf_plan_task(wf_attempt *attempt, size_t use_count);
-weft_status wf_plan_move(wf_attempt *attempt, size_t use_count);
 weft_status wf_plan_join(wf_attempt *attempt, size_t use_count);
-
-/* launch.c and chunks.c. */
-typedef struct {
-    const wf_kernel_facts *facts;
-    wf_kernel_op op; /* for the whole range */
-    bool aliased;
-    wf_footprint prints[WF_MAX_PARAMETERS];
-} wf_launch;
-
-/* Without the lock: checks the launch, and compiles it for the lane's device if there is a lane.
- * The submission's `args` get the extents. */
-weft_status wf_launch_prepare(wf_planner *planner, const wf_lane *lane,
-                              const wf_submission *submission, wf_launch *launch);
-weft_status wf_plan_launch(wf_attempt *attempt, wf_launch *launch);
 
 #endif

@@ -1,5 +1,11 @@
 /* The way of every submission: check, lock, plan, and take its place in its queue. */
-#include "plan/steps.h"
+#include <weft/queue.h>
+
+#include "plan/launch.h"
+#include "util/clock.h"
+
+/* How long a submitter waits for the first timing of some work, which may be waiting for it. */
+#define PATIENCE (250 * WF_MILLISECOND)
 
 static weft_status check_sound(const wf_planner *planner, uint8_t device)
 {
@@ -10,13 +16,48 @@ static weft_status check_sound(const wf_planner *planner, uint8_t device)
                  : WEFT_OK;
 }
 
-static weft_status choose_device(const wf_lane *lane, const wf_submission *submission,
-                                 uint8_t *device)
+/* Leaves no candidate for what runs on the host whatever the lane's devices. */
+static weft_status find_candidates(wf_attempt *attempt)
 {
-    *device = submission->kind == WF_SUBMIT_FLUSH ? WF_HOST : lane->device;
-    if (submission->kind == WF_SUBMIT_TASK)
-        WF_TRY(wf_task_place(lane, submission->task, device));
-    return check_sound(lane->planner, *device);
+    const wf_device_set *const choices = &attempt->lane->choices;
+    const wf_devices *const devices = &attempt->lane->planner->devices;
+    const weft_task *const task = attempt->submission->task;
+    uint8_t faulted = WF_HOST;
+    for (int32_t k = 0; k < choices->count && attempt->submission->kind != WF_SUBMIT_FLUSH; k++) {
+        const uint8_t device = choices->of[k];
+        if (task && !wf_body_for(task, devices->list[device].kind))
+            continue;
+        if (device != WF_HOST && wf_gpu_fault(wf_devices_gpu(devices, device)))
+            faulted = device;
+        else
+            attempt->candidates |= 1U << k;
+    }
+    if (attempt->candidates || faulted != WF_HOST)
+        return attempt->candidates ? WEFT_OK : check_sound(attempt->lane->planner, faulted);
+    const wf_device *const first = &devices->list[choices->of[0]];
+    if (task && !task->cpu)
+        return wf_invalid("it has no body for %s%s", first->name,
+                          wf_device_is_real_gpu(first) ? ", and none for the CPU"
+                                                       : ": that needs .cpu");
+    return WEFT_OK;
+}
+
+/* A prefetch has no later launch to go by, and takes the first device that is not the host. */
+static uint8_t first_candidate(const wf_attempt *attempt)
+{
+    const wf_device_set *const choices = &attempt->lane->choices;
+    uint8_t device = WF_HOST;
+    for (uint32_t rest = attempt->candidates; rest; rest &= rest - 1) {
+        device = choices->of[__builtin_ctz(rest)];
+        if (device != WF_HOST || attempt->submission->kind != WF_SUBMIT_PREFETCH)
+            break;
+    }
+    return device;
+}
+
+static bool has_a_choice(const wf_attempt *attempt)
+{
+    return attempt->candidates & (attempt->candidates - 1);
 }
 
 static wf_refs *list_for_new(wf_lane *lane)
@@ -32,49 +73,128 @@ static weft_status resolve(wf_planner *planner, const wf_submission *submission)
                : WEFT_OK;
 }
 
+static bool is_on_a_real_gpu(const wf_attempt *attempt)
+{
+    const wf_lane *const lane = attempt->lane;
+    for (uint32_t rest = attempt->candidates; rest; rest &= rest - 1)
+        if (wf_device_is_real_gpu(
+                &lane->planner->devices.list[lane->choices.of[__builtin_ctz(rest)]]))
+            return true;
+    return false;
+}
+
+/* What does not fit will be streamed, and gains nothing from an early start. */
+static bool is_worth_prefetching(const wf_attempt *attempt, const wf_launch *launch)
+{
+    const wf_buffer *const buffer = launch->operands[0].buffer;
+    return buffer->origin != WF_TOKEN &&
+           (attempt->device == WF_HOST ||
+            wf_window_bytes(buffer, &launch->op.range) <=
+                wf_memory_limit(&attempt->lane->planner->memory, attempt->device));
+}
+
+static weft_status add_launch(wf_attempt *attempt, wf_launch *launch)
+{
+    wf_launch_begin(attempt->lane->planner, attempt->submission, launch);
+    wf_launch_cut_blocks(launch, is_on_a_real_gpu(attempt));
+    wf_attempt_assign(attempt, attempt->device, &launch->op.range);
+    if (launch->kind == WF_SUBMIT_PREFETCH && !is_worth_prefetching(attempt, launch))
+        launch->op.range.dim[0].hi = attempt->assignments[0].range.dim[0].hi = 0;
+    if (has_a_choice(attempt) && launch->kind != WF_SUBMIT_PREFETCH &&
+        !wf_box_empty(&launch->op.range))
+        WF_TRY(wf_choose_devices(attempt, launch));
+    return wf_plan_launch(attempt, launch);
+}
+
 static weft_status add_nodes(wf_attempt *attempt, wf_launch *launch)
 {
     const wf_submission_kind kind = attempt->submission->kind;
-    if (kind == WF_SUBMIT_KERNEL)
-        return wf_plan_launch(attempt, launch);
+    attempt->device = first_candidate(attempt);
+    attempt->assignment_count = 0;
+    if (kind != WF_SUBMIT_TASK && kind != WF_SUBMIT_FLUSH)
+        return add_launch(attempt, launch);
+    if (has_a_choice(attempt))
+        WF_TRY(wf_choose_devices(attempt, NULL));
     size_t use_count = 0;
     WF_TRY(wf_plan_uses(attempt, &use_count));
     if (attempt->is_rehearsal)
         return WEFT_OK;
-    if (kind == WF_SUBMIT_TASK)
-        return wf_plan_task(attempt, use_count);
-    return kind == WF_SUBMIT_FLUSH ? wf_plan_join(attempt, use_count)
-                                   : wf_plan_move(attempt, use_count);
+    return kind == WF_SUBMIT_TASK ? wf_plan_task(attempt, use_count)
+                                  : wf_plan_join(attempt, use_count);
 }
 
 static weft_status try_once(wf_attempt *attempt, wf_launch *launch)
 {
     wf_lane *const lane = attempt->lane;
     wf_refs *const list = list_for_new(lane);
+    /* Relaxed: it orders nothing. */
+    const int32_t priority =
+        atomic_load_explicit(&lane->priority, memory_order_relaxed) + attempt->submission->priority;
+    lane->planner->graph.priority =
+        (int8_t)wf_clamp(priority, -WEFT_MAX_PRIORITY, WEFT_MAX_PRIORITY);
     WF_TRY(wf_graph_make_room(&lane->planner->graph, list));
     WF_TRY(resolve(lane->planner, attempt->submission));
     WF_TRY(add_nodes(attempt, launch));
+    if (has_a_choice(attempt))
+        wf_choice_commit(attempt);
     wf_refs_put(list, attempt->event);
     if (lane->in_order && attempt->event)
         lane->barrier = attempt->event;
     return WEFT_OK;
 }
 
+/* Does what the last try asked for, without the lock. `status` is what that try returned. */
+static weft_status run_errand(wf_attempt *attempt, const wf_launch *launch, weft_status status)
+{
+    wf_planner *const planner = attempt->lane->planner;
+    const wf_errand errand = attempt->errand;
+    attempt->errand = WF_NO_ERRAND;
+    if (errand == WF_NO_ERRAND)
+        return attempt->demand.wanted ? wf_memory_acquire(&planner->memory, &attempt->demand)
+                                      : status;
+    wf_graph_unlock(&planner->graph);
+    status = WEFT_OK;
+    if (errand == WF_COMPILE)
+        status = wf_gpu_compile(wf_devices_gpu(&planner->devices, attempt->device), &launch->op,
+                                attempt->variant);
+    else
+        wf_graph_wait(&planner->graph, attempt->awaited, wf_now() + PATIENCE);
+    wf_graph_lock(&planner->graph);
+    return status;
+}
+
+/* What one device cannot compile or hold, another may. */
+static bool give_up_device(wf_attempt *attempt, weft_status status)
+{
+    const int32_t k = wf_device_set_find(&attempt->lane->choices, attempt->device);
+    if (status == WEFT_ERR_INVALID || attempt->device == WF_HOST || k < 0 ||
+        !(attempt->candidates >> k & 1) || !has_a_choice(attempt))
+        return false;
+    attempt->candidates &= ~(1U << k);
+    return true;
+}
+
 weft_status wf_submit(wf_lane *lane, const wf_submission *submission, wf_ref *event)
 {
     wf_planner *const planner = lane->planner;
-    wf_attempt attempt = {.lane = lane, .submission = submission, .is_rehearsal = !event};
+    wf_attempt attempt = {.lane = lane,
+                          .submission = submission,
+                          .is_rehearsal = !event,
+                          .assignments = planner->assignments,
+                          .demand.is_rehearsal = !event};
     wf_launch launch;
-    WF_TRY(choose_device(lane, submission, &attempt.device));
+    WF_TRY(find_candidates(&attempt));
     if (submission->kind == WF_SUBMIT_KERNEL)
-        WF_TRY(wf_launch_prepare(planner, lane, submission, &launch));
+        WF_TRY(wf_launch_check(planner, submission, &launch));
 
     wf_graph_lock(&planner->graph);
     wf_graph_throttle(&planner->graph);
     weft_status status = WEFT_OK;
-    while (status == WEFT_OK && (status = try_once(&attempt, &launch)) != WEFT_OK &&
-           attempt.demand.wanted)
-        status = wf_memory_acquire(&planner->memory, attempt.device, &attempt.demand);
+    while ((status = try_once(&attempt, &launch)) != WEFT_OK && !attempt.event) {
+        status = run_errand(&attempt, &launch, status);
+        if (status != WEFT_OK && !give_up_device(&attempt, status))
+            break;
+    }
     wf_graph_unlock(&planner->graph);
     if (event)
         *event = attempt.event;
@@ -86,7 +206,7 @@ weft_status wf_submission_check(wf_planner *planner, const wf_submission *submis
     wf_launch launch;
     *size = submission->size;
     if (submission->kind == WF_SUBMIT_KERNEL)
-        return wf_launch_prepare(planner, NULL, submission, &launch);
+        return wf_launch_check(planner, submission, &launch);
 
     wf_graph_lock(&planner->graph);
     const weft_status status = resolve(planner, submission);
@@ -96,18 +216,26 @@ weft_status wf_submission_check(wf_planner *planner, const wf_submission *submis
     return status;
 }
 
-void wf_submission_blame(const wf_submission *submission)
+const char *wf_submission_name(const wf_submission *submission)
 {
     static const char *const calls[] = {[WF_SUBMIT_TASK] = "weft_submit",
                                         [WF_SUBMIT_FILL] = "weft_fill",
                                         [WF_SUBMIT_COPY] = "weft_copy",
+                                        [WF_SUBMIT_PREFETCH] = "weft_prefetch",
                                         [WF_SUBMIT_FLUSH] = "weft_flush"};
     if (submission->kind == WF_SUBMIT_KERNEL)
-        wf_say("kernel '%s' was refused: %s", submission->kernel->name, wf_message());
-    else if (submission->task && submission->task->name)
-        wf_say("task '%s' was refused: %s", submission->task->name, wf_message());
+        return submission->kernel->name;
+    return submission->task && submission->task->name ? submission->task->name
+                                                      : calls[submission->kind];
+}
+
+void wf_submission_blame(const wf_submission *submission)
+{
+    const char *const name = wf_submission_name(submission);
+    if (submission->kind == WF_SUBMIT_KERNEL || (submission->task && submission->task->name))
+        wf_say("%s '%s' was refused: %s", submission->task ? "task" : "kernel", name, wf_message());
     else
-        wf_say("%s was refused: %s", calls[submission->kind], wf_message());
+        wf_say("%s was refused: %s", name, wf_message());
 }
 
 /* Under the lock. The join follows the lane's barrier too, and becomes it if `bars`. */
@@ -119,8 +247,9 @@ static weft_status join(wf_lane *lane, wf_refs *data, wf_ref order, bool bars, w
     WF_TRY(wf_plan_gather(lane, NULL, 0));
     WF_TRY(wf_refs_add_all(&planner->edges.data, data));
     WF_TRY(wf_refs_add(&planner->edges.order, order));
-    const bool is_sound = check_sound(planner, lane->device) == WEFT_OK;
-    const wf_node_spec spec = {.kind = WF_OP_JOIN, .device = is_sound ? lane->device : WF_HOST};
+    const uint8_t device = lane->choices.count == 1 ? lane->choices.of[0] : WF_HOST;
+    const wf_node_spec spec = {
+        .kind = WF_OP_JOIN, .device = check_sound(planner, device) == WEFT_OK ? device : WF_HOST};
     wf_op *op = NULL;
     WF_TRY(wf_graph_add(&planner->graph, &spec, &planner->edges, &op));
     *event = op->id;

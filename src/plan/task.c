@@ -1,22 +1,21 @@
-/* Submissions that are one node on the boxes that they name: tasks, fills, copies and flushes. */
+/* Submissions that are one node on the boxes that they name: tasks and flushes. */
 #include <string.h>
 
 #include "plan/steps.h"
 
-static weft_body *body_for(const weft_task *task, wf_device_kind kind)
-{
-    return kind == WF_CUDA ? task->cuda : kind == WF_HIP ? task->hip : task->cpu;
-}
+/* Until it is timed, a task is taken to do a little more than touch its data. */
+#define GUESSED_COST_OF_A_BYTE 0.5
 
-weft_status wf_task_place(const wf_lane *lane, const weft_task *task, uint8_t *device)
+wf_work_size wf_task_size(const wf_attempt *attempt)
 {
-    const wf_device *const own = &lane->planner->devices.list[lane->device];
-    *device = body_for(task, own->kind) ? lane->device : WF_HOST;
-    if (*device == WF_HOST && !task->cpu)
-        return wf_invalid("it has no body for %s%s", own->name,
-                          own->kind == WF_CUDA || own->kind == WF_HIP ? ", and none for the CPU"
-                                                                      : ": that needs .cpu");
-    return WEFT_OK;
+    const weft_task *const task = attempt->submission->task;
+    const wf_slice *const slices = attempt->lane->planner->slices;
+    int64_t bytes = 0;
+    for (size_t k = 0; k < attempt->submission->count; k++)
+        bytes = wf_min(bytes + wf_buffer_bytes(slices[k].buffer, slices[k].box), INT64_MAX / 2);
+    const uintptr_t code =
+        (uintptr_t)task->cpu + 3 * (uintptr_t)task->cuda + 5 * (uintptr_t)task->hip;
+    return (wf_work_size){code, bytes, 1, (double)bytes * GUESSED_COST_OF_A_BYTE, true};
 }
 
 weft_status wf_plan_uses(wf_attempt *attempt, size_t *count)
@@ -66,13 +65,19 @@ weft_status wf_plan_task(wf_attempt *attempt, size_t use_count)
     const size_t name_size = strlen(name) + 1;
 
     wf_node_spec spec = wf_plan_spec(attempt, WF_OP_TASK, true);
+    wf_note note;
+    const wf_assignment *const chosen = attempt->assignment_count ? attempt->assignments : NULL;
+    if (WF_RARELY(chosen) && (chosen->speed || chosen->expected_end)) {
+        note = (wf_note){.expected_end = chosen->expected_end, .speed = chosen->speed, .units = 1};
+        spec.note = &note;
+    }
     spec.payload_size = args_at + size + name_size;
     spec.payload_alignment = alignment;
     wf_op *op = NULL;
     WF_TRY(wf_graph_add(&planner->graph, &spec, &planner->edges, &op));
 
     wf_task_op *const task = op->payload;
-    task->body = body_for(submission->task, planner->devices.list[attempt->device].kind);
+    task->body = wf_body_for(submission->task, planner->devices.list[attempt->device].kind);
     task->view_count = submission->count;
     task->args_at = size ? args_at : 0;
     task->name_at = args_at + size;
@@ -95,39 +100,5 @@ weft_status wf_plan_join(wf_attempt *attempt, size_t use_count)
     wf_op *op = NULL;
     WF_TRY(wf_graph_add(&planner->graph, &spec, &planner->edges, &op));
     wf_plan_commit(attempt, planner->uses, use_count, op);
-    return WEFT_OK;
-}
-
-weft_status wf_copy_check(const wf_slice *to, const wf_slice *from)
-{
-    if (!wf_types_match(&to->buffer->type, &from->buffer->type))
-        return wf_invalid("buffer '%s' holds %s, but buffer '%s' holds %s", to->buffer->name,
-                          to->buffer->type.name, from->buffer->name, from->buffer->type.name);
-    bool equal = to->box->rank == from->box->rank;
-    for (int32_t d = 0; d < to->box->rank && equal; d++)
-        equal = wf_box_extent(to->box, d) == wf_box_extent(from->box, d);
-    if (!equal)
-        return wf_invalid("%s of buffer '%s' and %s of buffer '%s' differ in shape",
-                          wf_box_describe(to->box).text, to->buffer->name,
-                          wf_box_describe(from->box).text, from->buffer->name);
-    if (to->buffer == from->buffer && wf_box_overlaps(to->box, from->box))
-        return wf_invalid("%s and %s of buffer '%s' overlap", wf_box_describe(to->box).text,
-                          wf_box_describe(from->box).text, to->buffer->name);
-    return WEFT_OK;
-}
-
-weft_status wf_plan_move(wf_attempt *attempt, size_t use_count)
-{
-    wf_planner *const planner = attempt->lane->planner;
-    const bool copies = attempt->submission->kind == WF_SUBMIT_COPY;
-    if (!use_count)
-        return wf_plan_join(attempt, 0);
-
-    wf_op *op = NULL;
-    const wf_use *const uses = planner->uses;
-    WF_TRY(wf_memory_add_move(&planner->memory, wf_plan_spec(attempt, WF_OP_MOVE, true),
-                              &planner->edges, copies ? WF_COPY : WF_FILL, &uses[0],
-                              copies ? &uses[1] : NULL, attempt->submission->args, &op));
-    wf_plan_commit(attempt, uses, use_count, op);
     return WEFT_OK;
 }

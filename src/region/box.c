@@ -17,6 +17,28 @@ weft_status wf_box_check_rank(const weft_box *box, const char *what)
     return WEFT_OK;
 }
 
+void wf_wrap_piece(const weft_box *box, const weft_box *slice, uint32_t nth, weft_box *piece,
+                   weft_box *unwrapped)
+{
+    piece->rank = box->rank;
+    if (unwrapped)
+        unwrapped->rank = box->rank;
+    for (int32_t d = 0; d < box->rank; d++) {
+        const int64_t extent = wf_box_extent(slice, d);
+        struct weft_interval part = box->dim[d];
+        int64_t origin = slice->dim[d].lo;
+        if (part.hi > extent) {
+            *(nth & 1 ? &part.lo : &part.hi) = extent;
+            origin -= nth & 1 ? extent : 0;
+            nth >>= 1;
+        }
+        piece->dim[d] = (struct weft_interval){origin + part.lo, origin + part.hi};
+        if (unwrapped)
+            unwrapped->dim[d] =
+                (struct weft_interval){part.lo - box->dim[d].lo, part.hi - box->dim[d].lo};
+    }
+}
+
 bool wf_box_adjoins(const weft_box *a, const weft_box *b)
 {
     int32_t differing = 0;

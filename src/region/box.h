@@ -61,6 +61,39 @@ static inline void wf_box_enclose(weft_box *box, const weft_box *other)
     }
 }
 
+/* Shrinks `box` to what it shares with `other`. */
+static inline void wf_box_intersect(weft_box *box, const weft_box *other)
+{
+    for (int32_t d = 0; d < box->rank; d++) {
+        box->dim[d].lo = wf_max(box->dim[d].lo, other->dim[d].lo);
+        box->dim[d].hi = wf_min(box->dim[d].hi, other->dim[d].hi);
+    }
+}
+
+/* The box of the same extents that starts at 0. */
+static inline weft_box wf_box_shape(const weft_box *box)
+{
+    weft_box shape = {.rank = box->rank};
+    for (int32_t d = 0; d < box->rank; d++)
+        shape.dim[d].hi = wf_box_extent(box, d);
+    return shape;
+}
+
+/* `box` counts from the corner of `slice`, and wraps round where it ends past the slice's extent.
+ * That makes it this many pieces, none of them empty. */
+static inline uint32_t wf_wrap_count(const weft_box *box, const weft_box *slice)
+{
+    uint32_t count = !wf_box_empty(box);
+    for (int32_t d = 0; d < box->rank; d++)
+        count <<= box->dim[d].hi > wf_box_extent(slice, d);
+    return count;
+}
+
+/* *piece is counted as `slice` is. *unwrapped, unless NULL, is its place from the corner of `box`.
+ */
+void wf_wrap_piece(const weft_box *box, const weft_box *slice, uint32_t nth, weft_box *piece,
+                   weft_box *unwrapped);
+
 /* For a box that a user gave; `what` names it in the message. */
 weft_status wf_box_check_rank(const weft_box *box, const char *what);
 

@@ -61,9 +61,11 @@ void wf_recording_free(wf_recording *recording)
 }
 
 /* Planning a kernel writes to its arguments, and replays may run at once, so each has a copy. */
-static weft_status borrow(const wf_recorded *entry, wf_submission *submission, void **scratch)
+static weft_status borrow(const wf_recorded *entry, int32_t priority, wf_submission *submission,
+                          void **scratch)
 {
     *submission = entry->submission;
+    submission->priority = (int32_t)wf_clamp(submission->priority + priority, INT16_MIN, INT16_MAX);
     if (!submission->kernel)
         return WEFT_OK;
     *scratch = wf_aligned_alloc(
@@ -75,12 +77,13 @@ static weft_status borrow(const wf_recorded *entry, wf_submission *submission, v
     return WEFT_OK;
 }
 
-weft_status wf_recording_copy(wf_recording *copy, wf_planner *planner, const wf_recording *original)
+weft_status wf_recording_copy(wf_recording *copy, wf_planner *planner, const wf_recording *original,
+                              int32_t priority)
 {
     for (const wf_recorded *entry = original->first; entry; entry = entry->next) {
         wf_submission submission;
         void *scratch = NULL;
-        WF_TRY(borrow(entry, &submission, &scratch));
+        WF_TRY(borrow(entry, priority, &submission, &scratch));
         const weft_status status = wf_recording_add(copy, planner, &submission);
         wf_aligned_free(scratch);
         WF_TRY(status);
@@ -88,11 +91,11 @@ weft_status wf_recording_copy(wf_recording *copy, wf_planner *planner, const wf_
     return WEFT_OK;
 }
 
-static weft_status submit(wf_lane *lane, const wf_recorded *entry, wf_ref *event)
+static weft_status submit(wf_lane *lane, const wf_recorded *entry, int32_t priority, wf_ref *event)
 {
     wf_submission submission;
     void *scratch = NULL;
-    WF_TRY(borrow(entry, &submission, &scratch));
+    WF_TRY(borrow(entry, priority, &submission, &scratch));
     const weft_status status = wf_submit(lane, &submission, event);
     wf_aligned_free(scratch);
     if (status != WEFT_OK)
@@ -100,18 +103,18 @@ static weft_status submit(wf_lane *lane, const wf_recorded *entry, wf_ref *event
     return status;
 }
 
-weft_status wf_replay(wf_lane *lane, const wf_recording *recording, wf_ref *event)
+weft_status wf_replay(wf_lane *lane, const wf_recording *recording, int32_t priority, wf_ref *event)
 {
     size_t count = 0;
     for (const wf_recorded *entry = recording->first; entry; entry = entry->next, count++)
-        WF_TRY(submit(lane, entry, NULL));
+        WF_TRY(submit(lane, entry, priority, NULL));
 
     wf_refs events = {0};
     weft_status status = wf_refs_reserve(&events, count);
     for (const wf_recorded *entry = recording->first; entry && status == WEFT_OK;
          entry = entry->next) {
         wf_ref one = 0;
-        status = submit(lane, entry, &one);
+        status = submit(lane, entry, priority, &one);
         wf_refs_put(&events, one);
     }
     if (status == WEFT_OK)

@@ -156,28 +156,61 @@ wf_trace_row *wf_trace_add_row(wf_trace *trace, const char *format, ...)
     return row;
 }
 
+/* Microseconds, printed as integers because the locale may change a decimal point. */
+static void add_time(wf_text *text, const char *key, int64_t nanoseconds)
+{
+    const int64_t time = wf_max(nanoseconds, 0);
+    wf_text_format(text, ",\"%s\":%" PRId64 ".%03" PRId64, key, time / 1000, time % 1000);
+}
+
+static void add_names(wf_text *text, const char *category, const char *name)
+{
+    wf_text_format(text, ",\"cat\":\"%s\",\"name\":", category);
+    wf_json_add_string(text, name);
+}
+
+static void end_event(wf_trace_row *row)
+{
+    wf_text_add(&row->text, "}}");
+    if (row->text.length < FLUSH_AT)
+        return;
+    (void)pthread_mutex_lock(&row->trace->lock);
+    write_out(row->trace, &row->text);
+    (void)pthread_mutex_unlock(&row->trace->lock);
+}
+
 void wf_trace_record(wf_trace_row *row, const wf_span *span)
 {
     wf_text *const text = &row->text;
-    const int64_t start = wf_max(span->start - row->trace->origin, 0);
-    const int64_t duration = wf_max(span->end - span->start, 0);
-    /* Microseconds, printed as integers because the locale may change a decimal point. */
-    wf_text_format(text,
-                   ",\n{\"ph\":\"X\",\"pid\":1,\"tid\":%" PRId32 ",\"ts\":%" PRId64 ".%03" PRId64
-                   ",\"dur\":%" PRId64 ".%03" PRId64 ",\"cat\":\"%s\",\"name\":",
-                   row->id, start / 1000, start % 1000, duration / 1000, duration % 1000,
-                   span->category);
-    wf_json_add_string(text, span->name);
+    wf_text_format(text, ",\n{\"ph\":\"X\",\"pid\":1,\"tid\":%" PRId32, row->id);
+    add_time(text, "ts", span->start - row->trace->origin);
+    add_time(text, "dur", span->end - span->start);
+    add_names(text, span->category, span->name);
     wf_text_add(text, span->failed ? ",\"args\":{\"failed\":true" : ",\"args\":{\"failed\":false");
     if (span->bytes)
         wf_text_format(text, ",\"bytes\":%" PRId64, span->bytes);
     if (span->iterations)
         wf_text_format(text, ",\"iterations\":%" PRId64, span->iterations);
-    wf_text_add(text, "}}");
+    if (span->chunks)
+        wf_text_format(text, ",\"chunk\":%" PRIu32 ",\"chunks\":%" PRIu32, span->chunk,
+                       span->chunks);
+    end_event(row);
+}
 
-    if (text->length >= FLUSH_AT) {
-        (void)pthread_mutex_lock(&row->trace->lock);
-        write_out(row->trace, text);
-        (void)pthread_mutex_unlock(&row->trace->lock);
+void wf_trace_decision(wf_trace_row *row, const wf_decision *decision)
+{
+    wf_text *const text = &row->text;
+    wf_text_format(text, ",\n{\"ph\":\"i\",\"s\":\"t\",\"pid\":1,\"tid\":%" PRId32, row->id);
+    add_time(text, "ts", wf_now() - row->trace->origin);
+    add_names(text, decision->category, decision->name);
+    wf_text_add(text, ",\"args\":{");
+    for (size_t k = 0; k < decision->fact_count; k++) {
+        const wf_trace_fact *const fact = &decision->facts[k];
+        wf_text_format(text, "%s\"%s\":", k ? "," : "", fact->key);
+        if (fact->text)
+            wf_json_add_string(text, fact->text);
+        else
+            wf_text_format(text, "%" PRId64, fact->number);
     }
+    end_event(row);
 }

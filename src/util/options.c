@@ -23,18 +23,21 @@ typedef struct {
 static const option table[WF_OPTION_COUNT] = {
     {"threads", "WEFT_THREADS", NULL, COUNT, AT(threads), 1, WF_MAX_THREADS},
     {"bind", "WEFT_BIND", "1", FLAG, AT(bind), 0, 1},
-    {"device", "WEFT_DEVICE", "any", DEVICE, AT(device), 0, 0},
+    {"device", "WEFT_DEVICE", "auto", DEVICE, AT(device), 0, 0},
     {"device_memory", "WEFT_DEVICE_MEMORY", "0", SIZE, AT(device_memory), 0, INT64_MAX},
+    {"split", "WEFT_SPLIT", "1", FLAG, AT(split), 0, 1},
     {"chunk", "WEFT_CHUNK", "0", SIZE, AT(chunk), 0, INT64_MAX},
+    {"pin", "WEFT_PIN", "1", FLAG, AT(pin), 0, 1},
     {"sim", "WEFT_SIM", "0", COUNT, AT(sim), 0, WF_MAX_ORDINAL},
     {"sim_bandwidth", "WEFT_SIM_BANDWIDTH", "0", SIZE, AT(sim_bandwidth), 0, INT64_MAX},
+    {"sim_memory", "WEFT_SIM_MEMORY", "0", SIZE, AT(sim_memory), 0, INT64_MAX},
     {"sim_fault", "WEFT_SIM_FAULT", "off", FAULT, AT(sim_fault), 0, 0},
     {"trace", "WEFT_TRACE", "off", PATH, AT(trace), 0, 0},
     {"cache", "WEFT_CACHE", NULL, PATH, AT(cache), 0, 0},
     {"check", "WEFT_CHECK", "0", FLAG, AT(check), 0, 1},
 };
 
-static const char *const kind_names[] = {"cpu", "cuda", "hip", "sim", "gpu", "any"};
+static const char *const kind_names[] = {"cpu", "cuda", "hip", "sim", "gpu", "auto", "any"};
 
 const char *wf_option_name(int32_t index)
 {
@@ -98,18 +101,38 @@ static int32_t read_name(const char *text, const char *const *names, size_t coun
     return -1;
 }
 
-weft_status wf_device_name_parse(const char *text, wf_device_name *name)
+static bool read_device(const char *text, size_t length, wf_device_name *name)
 {
-    const int32_t kind = read_name(text, kind_names, WF_COUNT(kind_names));
-    const char *const colon = strchr(text, ':');
+    char word[32] = "";
+    if (length >= sizeof word)
+        return false;
+    memcpy(word, text, length);
+    const int32_t kind = read_name(word, kind_names, WF_COUNT(kind_names));
+    const char *const colon = strchr(word, ':');
     const bool numbered = kind == WF_CUDA || kind == WF_HIP || kind == WF_SIM;
     int64_t ordinal = 0;
     if (kind < 0 || (colon && !(numbered && read_count(colon + 1, &ordinal))) ||
         ordinal > INT32_MAX)
-        return wf_invalid("'%s' is no device: use cpu, cuda[:N], hip[:N], sim[:N], gpu or any",
-                          text);
+        return false;
     *name = (wf_device_name){(wf_device_kind)kind, (int32_t)ordinal};
-    return WEFT_OK;
+    return true;
+}
+
+weft_status wf_device_names_parse(const char *text, wf_device_names *names)
+{
+    names->count = 0;
+    for (const char *at = text;; at++) {
+        const size_t length = strcspn(at, "+");
+        if (names->count == WF_MOST_CHOICES)
+            return wf_invalid("'%s' names more than %d devices", text, WF_MOST_CHOICES);
+        if (!read_device(at, length, &names->of[names->count++]))
+            return wf_invalid("'%s' is no device: use cpu, cuda[:N], hip[:N], sim[:N], gpu, auto "
+                              "or any, or several joined by '+'",
+                              text);
+        at += length;
+        if (!*at)
+            return WEFT_OK;
+    }
 }
 
 static weft_status read_fault(const char *text, wf_fault *fault)
@@ -131,7 +154,7 @@ static weft_status read_value(const option *about, const char *text, void *field
     int64_t number = 0;
     switch (about->form) {
     case DEVICE:
-        return wf_device_name_parse(text, field);
+        return wf_device_names_parse(text, field);
     case FAULT:
         return read_fault(text, field);
     case PATH:

@@ -19,7 +19,7 @@ typedef struct {
     int64_t nth;
 } wf_fault;
 
-typedef enum { WF_CPU, WF_CUDA, WF_HIP, WF_SIM, WF_FIRST_GPU, WF_ANY } wf_device_kind;
+typedef enum { WF_CPU, WF_CUDA, WF_HIP, WF_SIM, WF_FIRST_GPU, WF_AUTO, WF_ANY } wf_device_kind;
 enum { WF_BACKEND_COUNT = WF_SIM + 1 };
 
 typedef struct {
@@ -27,13 +27,21 @@ typedef struct {
     int32_t ordinal;
 } wf_device_name;
 
-enum { WF_OPTION_COUNT = 11 };
+/* What a queue's device names: one, or several joined by '+'. */
+enum { WF_MOST_CHOICES = 32 };
+
+typedef struct {
+    int32_t count;
+    wf_device_name of[WF_MOST_CHOICES];
+} wf_device_names;
+
+enum { WF_OPTION_COUNT = 14 };
 
 /* Zero means no limit, or the default, unless said otherwise. */
 typedef struct {
-    int64_t threads, device_memory, sim, sim_bandwidth, chunk;
-    bool bind, check;
-    wf_device_name device;
+    int64_t threads, device_memory, sim, sim_bandwidth, sim_memory, chunk;
+    bool bind, check, split, pin;
+    wf_device_names device;
     wf_fault sim_fault;
     const char *trace, *cache;   /* NULL for none */
     char *text[WF_OPTION_COUNT]; /* each as it would be written; owns the two above */
@@ -48,6 +56,6 @@ const char *wf_options_get(const wf_options *options, const char *name);
 const char *wf_option_name(int32_t index);
 
 const char *wf_device_kind_name(wf_device_kind kind);
-weft_status wf_device_name_parse(const char *text, wf_device_name *name);
+weft_status wf_device_names_parse(const char *text, wf_device_names *names);
 
 #endif

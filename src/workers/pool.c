@@ -49,6 +49,31 @@ void wf_pool_push(wf_pool *pool, wf_work *work, bool by_client)
     }
 }
 
+void wf_pool_push_ranked(wf_pool *pool, wf_work *work, int8_t priority)
+{
+    wf_ranked_lists *const ranked = &pool->ranked;
+    wf_lock_take(&ranked->lock);
+    wf_work_push(&ranked->lists[priority - INT8_MIN], work);
+    if (priority > atomic_load(&ranked->top))
+        atomic_store(&ranked->top, priority);
+    wf_lock_drop(&ranked->lock);
+    wf_pool_notify(pool);
+}
+
+static wf_work *pop_ranked_above(wf_ranked_lists *ranked, int32_t floor)
+{
+    if (atomic_load_explicit(&ranked->top, memory_order_relaxed) <= floor)
+        return NULL;
+    wf_lock_take(&ranked->lock);
+    int32_t top = atomic_load(&ranked->top);
+    wf_work *const work = top > floor ? wf_work_pop(&ranked->lists[top - INT8_MIN]) : NULL;
+    while (top > WF_NO_RANK && !ranked->lists[top - INT8_MIN].first)
+        top--;
+    atomic_store(&ranked->top, top);
+    wf_lock_drop(&ranked->lock);
+    return work;
+}
+
 bool wf_pool_post(wf_pool *pool, wf_work *work)
 {
     const uint64_t posted = atomic_load_explicit(&pool->posted, memory_order_relaxed);
@@ -178,7 +203,12 @@ static void let_work_gather(wf_worker *worker, uint32_t hurried)
 /* Returns whether there was anything to do. */
 static bool work_once(wf_worker *worker, uint32_t *hurried)
 {
-    wf_work *work = take_next(worker);
+    wf_ranked_lists *const ranked = &worker->pool->ranked;
+    wf_work *work = pop_ranked_above(ranked, 0);
+    if (!work)
+        work = take_next(worker);
+    else if (worker->next)
+        ready_push(&worker->ready, take_next(worker));
     if (!work)
         work = ready_pop(&worker->ready);
     if (!work)
@@ -192,7 +222,16 @@ static bool work_once(wf_worker *worker, uint32_t *hurried)
         let_work_gather(worker, *hurried);
         *hurried = atomic_load_explicit(&worker->pool->hurried, memory_order_relaxed);
     }
-    return outcome != FOUND_NOTHING || wf_jobs_help(worker);
+    if (outcome != FOUND_NOTHING || wf_jobs_help(worker))
+        return true;
+    /* While another worker reads the inbox, work that goes first may be about to come out. */
+    if (atomic_load_explicit(&ranked->top, memory_order_relaxed) == WF_NO_RANK ||
+        atomic_load(&worker->pool->posted) != atomic_load(&worker->pool->taken))
+        return false;
+    work = pop_ranked_above(ranked, WF_NO_RANK);
+    if (work)
+        run(worker, work);
+    return work != NULL;
 }
 
 static void *worker_main(void *self)
@@ -228,7 +267,11 @@ weft_status wf_pool_start(const wf_topology *topology, int32_t count, wf_pool_cl
     wf_pool *const pool = aligned_alloc(WF_CACHE_LINE, sizeof *pool);
     if (!pool)
         return wf_no_memory();
-    *pool = (wf_pool){.client = client, .topology = topology, .count = count, .scout = WF_NOBODY};
+    *pool = (wf_pool){.client = client,
+                      .topology = topology,
+                      .count = count,
+                      .scout = WF_NOBODY,
+                      .ranked.top = WF_NO_RANK};
     pool->workers = aligned_alloc(WF_CACHE_LINE, (size_t)count * sizeof(wf_worker));
     pool->inbox = calloc(WF_INBOX_SIZE, sizeof *pool->inbox);
     weft_status status = pool->workers && pool->inbox ? wf_jobs_create(pool) : wf_no_memory();

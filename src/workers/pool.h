@@ -40,6 +40,10 @@ void wf_pool_hurry(wf_pool *pool);
  * outside user code, or no worker at all: a worker then runs the first such work next. */
 void wf_pool_push(wf_pool *pool, wf_work *work, bool by_client);
 
+/* Work that can run, with a priority other than 0. Above 0 it starts before all other work, and
+ * below 0 only when there is none. Work of one priority starts in order. */
+void wf_pool_push_ranked(wf_pool *pool, wf_work *work, int8_t priority);
+
 /* Work in blocks, which idle workers join. */
 typedef struct {
     void *self;

@@ -30,6 +30,14 @@ typedef struct {
     uint64_t watched_progress;                     /* the watcher's */
 } wf_worker;
 
+enum { WF_NO_RANK = INT8_MIN - 1 };
+
+typedef struct {
+    alignas(WF_CACHE_LINE) _Atomic int32_t top; /* the highest priority with work, or WF_NO_RANK */
+    wf_lock lock;
+    wf_work_list lists[UINT8_MAX + 1];
+} wf_ranked_lists;
+
 typedef struct wf_job_slot wf_job_slot;
 
 /* Work that can run is never left while a worker sleeps, because:
@@ -62,6 +70,7 @@ struct wf_pool {
     alignas(WF_CACHE_LINE) wf_lock sleep_lock;
 
     wf_ready_list shared; /* pushed by threads that are no workers */
+    wf_ranked_lists ranked;
 };
 
 /* sleep.c */

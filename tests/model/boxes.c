@@ -1,7 +1,8 @@
 /* Random numbers and box arithmetic, independent of the library's. */
 #include "model.h"
 
-bool patchy;
+bool patchy, splits;
+int64_t capacity;
 static uint64_t state;
 
 void seed_random(uint64_t seed)

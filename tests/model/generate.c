@@ -4,7 +4,7 @@
 static weft_box random_shape(int rank)
 {
     static const int64_t small[] = {60, 12, 6, 4, 3, 3}, large[] = {9000, 100, 22, 9, 6, 4};
-    const int64_t most = one_in(patchy ? 2 : 8) ? large[rank - 1] : small[rank - 1];
+    const int64_t most = one_in(patchy || capacity ? 2 : 8) ? large[rank - 1] : small[rank - 1];
     weft_box shape = {.rank = rank};
     for (int d = 0; d < rank; d++)
         shape.dim[d].hi = random_between(one_in(6) ? 1 : most / 2 + 1, most);
@@ -80,6 +80,9 @@ static step_kind random_kind(int rank, bool may_fail)
     if (may_fail && one_in(25))
         return FAILING;
     const step_kind kind = (step_kind)random_between(0, FAILING - 1);
+    /* A skipped chunk leaves sound the gap that follows it, which the model does not follow. */
+    if (kind == STRIDED && may_fail && splits)
+        return MIX;
     return kind < KERNEL_KINDS && rank > FULL_RANK ? MIX : kind;
 }
 
@@ -93,6 +96,7 @@ static bool fit_slices(step *next)
         return true;
     case FILL:
     case FLUSH:
+    case PREFETCH:
         next->from = next->to;
         return true;
     case SUM:
@@ -114,13 +118,42 @@ static bool fit_slices(step *next)
     return !overlap(next->to, next->from);
 }
 
+/* At most the elements that cannot be cut apart, and so must be on the device at once. */
+static int64_t indivisible(const step *next)
+{
+    const int64_t to = volume(next->to.box), from = volume(next->from.box);
+    switch (next->kind) {
+    case TASK_UPDATE:
+    case TASK_WRITE:
+    case FAILING:
+        return overlap(next->to, next->from) ? volume(next->to.of->shape) : to + from;
+    case HISTOGRAM:
+    case PREFETCH:
+        return to;
+    case SUM:
+    case MAXIMUM:
+        return from < 2048 ? from : 2048;
+    default:
+        return 0;
+    }
+}
+
+static bool fits(const step *next)
+{
+    enum { ROUNDING = 1024 };
+    return !capacity || indivisible(next) * (int64_t)sizeof(uint32_t) + ROUNDING <= capacity;
+}
+
 step random_step(array *const *arrays, int count, bool may_fail)
 {
-    step next = {.kind = random_kind(arrays[0]->shape.rank, may_fail), .salt = random_word()};
+    step next = {.salt = random_word()};
     do {
-        next.to = random_slice(arrays, count);
-        next.from = random_slice(arrays, count);
-    } while (!fit_slices(&next));
+        next.kind = random_kind(arrays[0]->shape.rank, may_fail);
+        do {
+            next.to = random_slice(arrays, count);
+            next.from = random_slice(arrays, count);
+        } while (!fit_slices(&next));
+    } while (!fits(&next));
 
     /* Which spoiled boxes stop a launch that wraps around is exact only when it covers them all. */
     next.range = shape_of(next.from.box);

@@ -26,6 +26,7 @@ typedef enum {
     FILL,
     COPY,
     FLUSH,
+    PREFETCH,
     FAILING,
     STEP_KINDS,
 } step_kind;
@@ -50,7 +51,7 @@ typedef struct {
     weft_box box;
 } slice;
 
-/* One submission. FILL and FLUSH use only `to`. */
+/* One submission. FILL, FLUSH and PREFETCH use only `to`. */
 typedef struct {
     step_kind kind;
     slice to, from;
@@ -61,6 +62,10 @@ typedef struct {
 /* A patchy program uses small boxes of large buffers. So a device gets windows that overlap, grow
  * and absorb one another, and there are enough fragments to be tidied. */
 extern bool patchy;
+
+/* A device's memory in bytes, or 0 for plenty; and whether launches may be split. */
+extern int64_t capacity;
+extern bool splits;
 
 /* boxes.c */
 void seed_random(uint64_t seed);

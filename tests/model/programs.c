@@ -52,8 +52,12 @@ static void create_queue(queue *made)
     const char *on = device;
     if (now.sims && one_in(2))
         on = one_in(3) ? "cpu" : formatted("sim:%d", (int)random_between(0, now.sims - 1));
+    if (now.sims && one_in(4))
+        on = one_in(3) ? "any" : formatted("%s+%s+sim:%d", on, device, now.sims - 1);
     *made = (queue){weft_queue_create(ctx, on, one_in(4) ? WEFT_IN_ORDER : 0), false};
     CHECK(made->handle != NULL);
+    if (one_in(4))
+        CHECK_OK(weft_queue_set_priority(made->handle, (int32_t)random_between(-2, 2)));
 }
 
 static bool check_value(slice which, int64_t n, uint32_t got)
@@ -270,6 +274,7 @@ static void finish(void)
     const bool inspect = one_in(2);
     for (int k = 0; inspect && k < now.submitted; k++)
         CHECK_STATUS(weft_event_wait(now.outcomes[k].event), now.outcomes[k].wanted);
+    CHECK(!capacity || weft_counter(ctx, "device_bytes_peak") <= capacity);
     bool fails = false;
     for (int k = 0; k < ARRAYS; k++) {
         if (now.arrays[k]->host)
@@ -285,18 +290,20 @@ static void finish(void)
             check_written_back(now.arrays[k]);
 }
 
-static void run_program(uint64_t seed, bool may_fail)
+static void run_program(uint64_t seed, bool may_fail, bool is_tight)
 {
     seed_random(seed);
     now = (struct program){.may_fail = may_fail};
     now.rank = (int)random_between(1, one_in(4) ? WEFT_MAX_RANK : FULL_RANK);
     now.sims = strcmp(device, "cpu") == 0 || one_in(4) ? 0 : (int)random_between(1, 3);
     const int threads = (int)random_between(1, 4);
-    /* A chunk that reads nothing spoiled still runs, which the model does not follow. */
-    const int chunk = may_fail || one_in(2) ? 0 : (int)random_between(5, 200);
-    const char *const link = one_in(8) ? "100M" : "0";
+    const int chunk = one_in(2) ? 0 : (int)random_between(5, 200);
+    const char *const link = one_in(8) ? one_in(2) && !patchy ? "10M" : "100M" : "0";
+    capacity = is_tight ? random_between(5, 12) << random_between(8, 12) : 0;
+    splits = chunk || capacity || *link != '0' || now.sims;
     const char *const options =
-        formatted("threads=%d,sim=%d,chunk=%d,sim_bandwidth=%s", threads, now.sims, chunk, link);
+        formatted("threads=%d,sim=%d,chunk=%d,sim_bandwidth=%s,device_memory=%lld", threads,
+                  now.sims, chunk, link, (long long)capacity);
     reopen(options);
     for (int k = 0; k < ARRAYS; k++)
         now.arrays[k] = random_array(now.rank);
@@ -325,14 +332,15 @@ static uint64_t setting(const char *variable, uint64_t otherwise)
     return value;
 }
 
-static void run_programs(bool may_fail, bool is_patchy)
+static void run_programs(bool may_fail, bool is_patchy, bool is_tight)
 {
     patchy = is_patchy;
     const uint64_t first = setting("WEFT_TEST_SEED", 1);
-    const uint64_t count = setting("WEFT_TEST_PROGRAMS", patchy ? PATCHY_PROGRAMS : PROGRAMS);
+    const uint64_t count =
+        setting("WEFT_TEST_PROGRAMS", (patchy ? PATCHY_PROGRAMS : PROGRAMS) / (is_tight ? 2 : 1));
     for (uint64_t k = 0; k < count && !case_has_failed(); k++) {
         name_progress("WEFT_TEST_SEED", first + k);
-        run_program(first + k, may_fail);
+        run_program(first + k, may_fail, is_tight);
         if (!ctx)
             free_scratch();
     }
@@ -340,20 +348,35 @@ static void run_programs(bool may_fail, bool is_patchy)
 
 TEST_EVERYWHERE(random_programs_match_plain_loops)
 {
-    run_programs(false, false);
+    run_programs(false, false, false);
 }
 
 TEST_EVERYWHERE(random_programs_with_failing_tasks_spoil_and_heal_exactly)
 {
-    run_programs(true, false);
+    run_programs(true, false, false);
 }
 
 TEST_EVERYWHERE(patches_of_large_buffers_match_plain_loops)
 {
-    run_programs(false, true);
+    run_programs(false, true, false);
 }
 
 TEST_EVERYWHERE(patches_of_large_buffers_spoil_and_heal_exactly)
 {
-    run_programs(true, true);
+    run_programs(true, true, false);
+}
+
+TEST_OFF_CPU(programs_in_tight_memory_match_plain_loops)
+{
+    run_programs(false, false, true);
+}
+
+TEST_OFF_CPU(programs_in_tight_memory_spoil_and_heal_exactly)
+{
+    run_programs(true, false, true);
+}
+
+TEST_OFF_CPU(patches_in_tight_memory_spoil_and_heal_exactly)
+{
+    run_programs(true, true, true);
 }

@@ -140,7 +140,7 @@ weft_status apply_step(const step *next)
 {
     const step_kind kind = next->kind;
     const slice written = written_footprint(next);
-    if (kind == FLUSH)
+    if (kind == FLUSH || kind == PREFETCH)
         return is_spoiled(next->to) ? WEFT_ERR_TASK : WEFT_OK;
 
     const bool keeps = kind == MIX || kind == STRIDED || kind == HISTOGRAM || kind == TASK_UPDATE;

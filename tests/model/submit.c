@@ -110,6 +110,8 @@ weft_event submit_step(weft_queue *queue, const step *next)
         return weft_copy(queue, to, from);
     case FLUSH:
         return weft_flush(queue, to);
+    case PREFETCH:
+        return weft_prefetch(queue, to);
     default:
         break;
     }

@@ -63,7 +63,7 @@ class Trace:
         for span in self.having("cat", "transfer"):
             moved[self.row(span)] += span["args"]["bytes"]
         links = () if self.device == "cpu" else ("up", "down")
-        expect(dict(moved), {f"{self.device} {link}": BYTES for link in links})
+        expect(dict(moved), {f"{self.device} staged {link}": BYTES for link in links})
 
     def check_times(self):
         slack = 1 if self.device in ("cpu", "sim:0") else CLOCK_SLACK_MICROSECONDS

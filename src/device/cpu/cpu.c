@@ -57,6 +57,8 @@ static double expected_time(const wf_cpu *cpu, const wf_op *op, int32_t worker)
 {
     if (op->kind == WF_OP_MERGE)
         return 0;
+    if (op->kind == WF_OP_PIN)
+        return (double)WF_SECOND;
     if (op->kind == WF_OP_MOVE)
         return (double)wf_move_bytes(op->payload) * NANOSECONDS_PER_BYTE;
     const history *const seen = history_of(cpu, op, worker);
@@ -104,10 +106,20 @@ static void take_part(void *self, wf_work *work, wf_share *share, int32_t worker
     record(cpu, op, worker, start);
 }
 
+/* For the kinds that may be spread, and so finish on another worker than they started on. */
+static int64_t *start_of(const wf_op *op)
+{
+    return op->kind == WF_OP_KERNEL ? &((wf_kernel_op *)op->payload)->started
+                                    : &((wf_move_op *)op->payload)->started;
+}
+
 static void finish(void *self, wf_work *work)
 {
     const wf_cpu *const cpu = self;
-    cpu->observer.finished(cpu->observer.self, wf_op_of(work));
+    wf_op *const op = wf_op_of(work);
+    if (WF_RARELY(op->is_timed) && op->kind != WF_OP_TASK)
+        cpu->observer.timed(cpu->observer.self, op, wf_now() - *start_of(op));
+    cpu->observer.finished(cpu->observer.self, op);
 }
 
 static void spread(wf_cpu *cpu, wf_op *op, int64_t first, int64_t end, int32_t worker)
@@ -158,15 +170,17 @@ static bool spread_move(wf_cpu *cpu, wf_op *op, int32_t worker)
 static void run_whole(wf_cpu *cpu, wf_op *op, int32_t worker)
 {
     /* Reading the clock costs as much as a tiny task, so those are only sampled. */
-    const bool timed =
-        op->kind == WF_OP_TASK && (history_of(cpu, op, worker)->runs++ % TIMED_ONE_IN == 0 ||
-                                   expected_time(cpu, op, worker) >= BRIEF);
+    const bool timed = op->kind == WF_OP_TASK &&
+                       (op->is_timed || history_of(cpu, op, worker)->runs++ % TIMED_ONE_IN == 0 ||
+                        expected_time(cpu, op, worker) >= BRIEF);
     const int64_t start = timed || cpu->workers[worker].row ? wf_now() : 0;
     const weft_status status = wf_host_run(op);
     if (timed)
         learn(cpu, op, worker, (double)(wf_now() - start));
     if (status != WEFT_OK)
         cpu->observer.fail(cpu->observer.self, op, status);
+    else if (timed && op->is_timed)
+        cpu->observer.timed(cpu->observer.self, op, wf_now() - start);
     record(cpu, op, worker, start);
     finish(cpu, &op->work);
 }
@@ -175,6 +189,8 @@ static void run(void *self, wf_work *work, int32_t worker)
 {
     wf_cpu *const cpu = self;
     wf_op *const op = wf_op_of(work);
+    if (WF_RARELY(op->is_timed) && op->kind != WF_OP_TASK)
+        *start_of(op) = wf_now();
     if (op->kind == WF_OP_KERNEL)
         run_kernel(cpu, op, worker);
     else if (op->kind != WF_OP_MOVE || !spread_move(cpu, op, worker))

@@ -4,10 +4,13 @@
 
 #include "device/cuda/compile.h"
 #include "device/cuda/driver.h"
+#include "device/cuda/pinning.h"
 #include "util/clock.h"
 
 /* Times between events are floats in milliseconds, so they are taken from a recent anchor. */
 #define ANCHOR_LIFE (250 * WF_MILLISECOND)
+
+#define USUAL_BANDWIDTH INT64_C(25000000000)
 
 struct wf_card {
     CUdevice device;
@@ -16,7 +19,6 @@ struct wf_card {
     CUevent anchor;
     int64_t anchor_time;
     int max_pitch;
-    bool timed;
 };
 
 static const char *words(CUresult result)
@@ -97,6 +99,9 @@ static void describe(const wf_card *card, wf_card_info *info)
     (void)wf_cuda.cuDeviceGetName(name, sizeof name, card->device);
     (void)wf_cuda.cuDeviceTotalMem(&memory, card->device);
     info->memory = (int64_t)memory;
+    info->lanes = (int64_t)attribute(card, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) *
+                  attribute(card, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
+    info->bandwidth = USUAL_BANDWIDTH;
     (void)snprintf(info->target, sizeof info->target, "sm_%d%d",
                    attribute(card, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
                    attribute(card, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
@@ -124,16 +129,15 @@ static wf_card_result open_card(const wf_card_config *config, wf_card **opened, 
         wf_cuda_say("out of host memory");
         return WF_CARD_FULL;
     }
-    card->timed = config->timed;
     CUresult result = wf_cuda.cuDeviceGet(&card->device, config->ordinal);
     if (result == CUDA_SUCCESS)
         result = wf_cuda.cuDevicePrimaryCtxRetain(&card->context, card->device);
     if (result == CUDA_SUCCESS) {
         void *const previous = enter(card);
-        result = wf_cuda.cuStreamCreate(&card->idle, CU_STREAM_NON_BLOCKING);
-        if (result == CUDA_SUCCESS && card->timed)
+        result = wf_cuda.cuStreamCreateWithPriority(&card->idle, CU_STREAM_NON_BLOCKING, 0);
+        if (result == CUDA_SUCCESS && config->traced)
             result = wf_cuda.cuEventCreate(&card->anchor, CU_EVENT_DEFAULT);
-        if (result == CUDA_SUCCESS && card->timed)
+        if (result == CUDA_SUCCESS && config->traced)
             drop_anchor(card);
         leave(card, previous);
     }
@@ -163,10 +167,34 @@ static void release(wf_card *card, void *memory, size_t size)
     (void)wf_cuda.cuMemFree((uintptr_t)memory);
 }
 
-static wf_card_result stream_create(wf_card *card, wf_card_stream **stream)
+static int64_t available(wf_card *card)
 {
+    (void)card;
+    size_t unused = 0;
+    size_t total = 0;
+    (void)wf_cuda.cuMemGetInfo(&unused, &total);
+    return (int64_t)unused;
+}
+
+static bool link_cards(wf_card *card, wf_card *peer)
+{
+    int possible = 0;
+    if (wf_cuda.cuDeviceCanAccessPeer(&possible, card->device, peer->device) || !possible)
+        return false;
+    const CUresult result = wf_cuda.cuCtxEnablePeerAccess(peer->context, 0);
+    return result == CUDA_SUCCESS || result == CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED;
+}
+
+/* Lower numbers are more urgent, and the default is the least urgent. */
+static wf_card_result stream_create(wf_card *card, int32_t urgency, wf_card_stream **stream)
+{
+    int least = 0;
+    int most = 0;
+    (void)wf_cuda.cuCtxGetStreamPriorityRange(&least, &most);
+    const int priority = urgency > 0 ? most : urgency < 0 ? least : (least + most) / 2;
     CUstream created = NULL;
-    const CUresult result = wf_cuda.cuStreamCreate(&created, CU_STREAM_NON_BLOCKING);
+    const CUresult result =
+        wf_cuda.cuStreamCreateWithPriority(&created, CU_STREAM_NON_BLOCKING, priority);
     *stream = (wf_card_stream *)created;
     return check(card, result);
 }
@@ -187,11 +215,11 @@ static wf_card_result stream_wait(wf_card *card, wf_card_stream *stream, wf_card
     return check(card, wf_cuda.cuStreamWaitEvent((CUstream)stream, (CUevent)event, 0));
 }
 
-static wf_card_result event_create(wf_card *card, wf_card_event **event)
+static wf_card_result event_create(wf_card *card, bool timed, wf_card_event **event)
 {
     CUevent created = NULL;
     const CUresult result =
-        wf_cuda.cuEventCreate(&created, card->timed ? CU_EVENT_DEFAULT : CU_EVENT_DISABLE_TIMING);
+        wf_cuda.cuEventCreate(&created, timed ? CU_EVENT_DEFAULT : CU_EVENT_DISABLE_TIMING);
     *event = (wf_card_event *)created;
     return check(card, result);
 }
@@ -212,11 +240,22 @@ static wf_card_result event_query(wf_card *card, wf_card_event *event)
     return check(card, wf_cuda.cuEventQuery((CUevent)event));
 }
 
+static wf_card_result event_finish(wf_card *card, wf_card_event *event)
+{
+    return check(card, wf_cuda.cuEventSynchronize((CUevent)event));
+}
+
 static int64_t between(CUevent start, CUevent end)
 {
     float milliseconds = 0;
     (void)wf_cuda.cuEventElapsedTime(&milliseconds, start, end);
     return (int64_t)((double)milliseconds * (double)WF_MILLISECOND);
+}
+
+static int64_t event_interval(wf_card *card, wf_card_event *start, wf_card_event *end)
+{
+    (void)card;
+    return between((CUevent)start, (CUevent)end);
 }
 
 static void event_times(wf_card *card, wf_card_event *start, wf_card_event *end, int64_t times[2])
@@ -240,15 +279,15 @@ static CUresult copy_row(const wf_card_copy *what, int64_t y, int64_t z, CUstrea
     return wf_cuda.cuMemcpyDtoDAsync((uintptr_t)to, (uintptr_t)from, size, stream);
 }
 
-static wf_card_result copy(wf_card *card, wf_card_stream *stream, const wf_card_copy *what)
+static CUresult copy_box(const wf_card *card, CUstream stream, const wf_card_copy *what)
 {
     /* Rows further apart than the driver takes are few, since they are gigabytes apart. */
     if (what->height * what->depth == 1 ||
         wf_max(what->to_pitch[0], what->from_pitch[0]) > card->max_pitch) {
         CUresult result = CUDA_SUCCESS;
         for (int64_t row = 0; row < what->height * what->depth && result == CUDA_SUCCESS; row++)
-            result = copy_row(what, row % what->height, row / what->height, (CUstream)stream);
-        return check(card, result);
+            result = copy_row(what, row % what->height, row / what->height, stream);
+        return result;
     }
     const CUDA_MEMCPY3D box = {
         .srcMemoryType = what->from_host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE,
@@ -265,7 +304,18 @@ static wf_card_result copy(wf_card *card, wf_card_stream *stream, const wf_card_
         .Height = (size_t)what->height,
         .Depth = (size_t)what->depth,
     };
-    return check(card, wf_cuda.cuMemcpy3DAsync(&box, (CUstream)stream));
+    return wf_cuda.cuMemcpy3DAsync(&box, stream);
+}
+
+static wf_card_result copy(wf_card *card, wf_card_stream *stream, const wf_card_copy *what)
+{
+    const CUresult result = copy_box(card, (CUstream)stream, what);
+    const wf_card_result outcome = check(card, result);
+    if (outcome != WF_CARD_FAILED || result != CUDA_ERROR_INVALID_VALUE ||
+        !(what->to_host || what->from_host))
+        return outcome;
+    (void)wf_cuda.cuStreamSynchronize((CUstream)stream); /* earlier rows may have gone */
+    return WF_CARD_MIXED;
 }
 
 static wf_card_result set(wf_card *card, wf_card_stream *stream, void *to, uint8_t byte,
@@ -316,6 +366,11 @@ const wf_backend weft_backend = {
     .leave = leave,
     .allocate = allocate,
     .release = release,
+    .available = available,
+    .link = link_cards,
+    .pin = wf_cuda_pin,
+    .unpin = wf_cuda_unpin,
+    .is_pinned = wf_cuda_is_pinned,
     .stream_create = stream_create,
     .stream_destroy = stream_destroy,
     .stream_finish = stream_finish,
@@ -324,6 +379,8 @@ const wf_backend weft_backend = {
     .event_destroy = event_destroy,
     .event_record = event_record,
     .event_query = event_query,
+    .event_finish = event_finish,
+    .event_interval = event_interval,
     .event_times = event_times,
     .copy = copy,
     .set = set,

@@ -4,15 +4,10 @@
 
 #include "device/gpu/state.h"
 #include "device/host.h"
+#include "device/seams.h"
 #include "util/error.h"
 
 enum { MOST_GRID_ROWS = 65535, MOST_MOVE_BLOCKS = 1 << 16 };
-
-static void count(wf_gpu *gpu, wf_tally which, int64_t amount)
-{
-    /* Relaxed: read after a wait, which orders it. */
-    atomic_fetch_add_explicit(&gpu->tally[which], amount, memory_order_relaxed);
-}
 
 static weft_status launch(wf_gpu *gpu, wf_card_stream *stream, void *function,
                           const wf_card_launch *how)
@@ -53,16 +48,17 @@ static weft_status encode_kernel(wf_gpu *gpu, const wf_kernel_op *op, wf_card_st
         range[2 + d] = op->range.dim[d].lo;
         range[2 + rank + d] = wf_box_extent(&op->range, d);
     }
-    void *parameters[2 + WF_MAX_PARAMETERS] = {range, op->args};
+    void *parameters[3 + WF_MAX_PARAMETERS] = {range, op->args};
     uint32_t filled = 2;
     for (uint32_t k = 0; k < op->kernel->parameter_count; k++)
         if (op->kernel->parameters[k].role != WEFT_ROLE_VALUE_)
             parameters[filled++] = (char *)op->args + op->kernel->parameters[k].offset;
+    parameters[filled] = op->seams;
 
     wf_card_launch how = shape_of(op);
     how.parameters = parameters;
     WF_TRY(launch(gpu, stream, op->function, &how));
-    count(gpu, WF_LAUNCHES, 1);
+    wf_gpu_count(gpu, WF_LAUNCHES, 1);
     return WEFT_OK;
 }
 
@@ -142,7 +138,7 @@ static weft_status move_by_kernel(wf_gpu *gpu, const wf_move_op *op, wf_card_str
 }
 
 /* One call covers the last three dimensions. */
-static weft_status move_by_copies(wf_gpu *gpu, const wf_move_op *op, wf_card_stream *stream)
+wf_card_result wf_gpu_copy(wf_gpu *gpu, const wf_move_op *op, wf_card_stream *stream)
 {
     const int32_t last = op->shape.rank - 1;
     wf_card_copy copy = {.to_host = op->purpose == WF_DOWN, .from_host = op->purpose == WF_UP};
@@ -155,35 +151,27 @@ static weft_status move_by_copies(wf_gpu *gpu, const wf_move_op *op, wf_card_str
     copy.from_pitch[1] = last > 1 ? op->from_stride[last - 2] : copy.from_pitch[0] * copy.height;
 
     int64_t at[WEFT_MAX_RANK] = {0};
+    wf_card_result result = WF_CARD_OK;
     do {
         int64_t to = 0;
         int64_t from = 0;
         wf_move_offsets(op, at, &to, &from);
         copy.to = op->to + to;
         copy.from = op->from + from;
-        WF_TRY(wf_gpu_check(gpu, gpu->backend->copy(gpu->card, stream, &copy)));
-    } while (weft_next_row_(at, &op->shape, last - 1));
-    return WEFT_OK;
+        result = gpu->backend->copy(gpu->card, stream, &copy);
+    } while (result == WF_CARD_OK && weft_next_row_(at, &op->shape, last - 1));
+    return result;
 }
 
 static weft_status encode_move(wf_gpu *gpu, const wf_move_op *op, wf_card_stream *stream)
 {
     if (op->shape.rank == 1 && op->from)
-        return move_by_copies(gpu, op, stream);
+        return wf_gpu_check(gpu, wf_gpu_copy(gpu, op, stream));
     if (op->shape.rank == 1 && wf_move_is_uniform(op))
         return wf_gpu_check(gpu,
                             gpu->backend->set(gpu->card, stream, op->to, (uint8_t)op->element[0],
                                               (size_t)wf_move_bytes(op)));
     return move_by_kernel(gpu, op, stream);
-}
-
-static weft_status encode_transfer(wf_gpu *gpu, const wf_move_op *op, wf_card_stream *stream)
-{
-    static const wf_tally tallies[] = {
-        [WF_UP] = WF_BYTES_UP, [WF_DOWN] = WF_BYTES_DOWN, [WF_PEER] = WF_BYTES_PEER};
-    WF_TRY(move_by_copies(gpu, op, stream));
-    count(gpu, tallies[op->purpose], wf_move_bytes(op));
-    return WEFT_OK;
 }
 
 /* On a sim stream. Only now is it known whether the bodies before this one failed. */
@@ -193,17 +181,16 @@ static void run_host_code(void *device, void *work)
     wf_op *const op = work;
     if (gpu->config.observer->skips(gpu->config.observer->self, op))
         return;
-    const weft_status status = wf_host_run(op);
+    const bool has_seams = op->kind == WF_OP_KERNEL && ((const wf_kernel_op *)op->payload)->seams;
+    const weft_status status = has_seams ? wf_host_run_with_seams(op) : wf_host_run(op);
     if (status != WEFT_OK)
         wf_gpu_fail(gpu, op, status);
     if (op->kind == WF_OP_KERNEL)
-        count(gpu, WF_LAUNCHES, 1);
+        wf_gpu_count(gpu, WF_LAUNCHES, 1);
 }
 
 weft_status wf_gpu_encode(wf_gpu *gpu, wf_op *op, wf_card_stream *stream)
 {
-    if (op->kind == WF_OP_TRANSFER)
-        return encode_transfer(gpu, op->payload, stream);
     if (gpu->backend->call)
         return wf_gpu_check(gpu,
                             gpu->backend->call(gpu->card, stream, run_host_code, gpu, op,

@@ -3,7 +3,10 @@
 #include <string.h>
 
 #include "device/gpu/state.h"
+#include "util/clock.h"
 #include "util/error.h"
+
+#define TELLING_BYTES 8e6
 
 static char unknown_fault[] = "the reason was lost";
 
@@ -32,28 +35,61 @@ void wf_gpu_fail(wf_gpu *gpu, wf_op *op, weft_status status)
     gpu->config.observer->fail(gpu->config.observer->self, op, status);
 }
 
+void wf_gpu_count(wf_gpu *gpu, wf_tally which, int64_t amount)
+{
+    /* Relaxed: read after a wait, which orders it. */
+    atomic_fetch_add_explicit(&gpu->tally[which], amount, memory_order_relaxed);
+}
+
+void wf_gpu_count_transfer(wf_gpu *gpu, const wf_move_op *move)
+{
+    static const wf_tally tallies[] = {
+        [WF_UP] = WF_BYTES_UP, [WF_DOWN] = WF_BYTES_DOWN, [WF_PEER] = WF_BYTES_PEER};
+    wf_gpu_count(gpu, tallies[move->purpose], wf_move_bytes(move));
+}
+
+/* A short transfer says little about the link, and so has little weight. */
+void wf_gpu_learn_link(wf_gpu *gpu, const wf_move_op *move, int64_t nanoseconds)
+{
+    const double bytes = (double)wf_move_bytes(move);
+    const double old = wf_gpu_link_cost(gpu, move->purpose == WF_DOWN);
+    const double weight = bytes / (bytes + TELLING_BYTES) / 2;
+    atomic_store(&gpu->link_cost[move->purpose == WF_DOWN],
+                 old + ((double)nanoseconds / bytes - old) * weight);
+}
+
+double wf_gpu_link_cost(const wf_gpu *gpu, bool down)
+{
+    return atomic_load(&gpu->link_cost[down]);
+}
+
 static weft_status start(wf_gpu *gpu)
 {
     const wf_options *const options = gpu->config.options;
-    const wf_card_config config = {gpu->config.ordinal,    gpu->config.trace != NULL,
-                                   options->sim_bandwidth, options->sim_fault,
-                                   wf_gpu_progress,        gpu};
+    const wf_card_config config = {gpu->config.ordinal,
+                                   gpu->config.trace != NULL,
+                                   options->sim_bandwidth,
+                                   options->sim_memory,
+                                   options->sim_fault,
+                                   wf_gpu_progress,
+                                   gpu};
     WF_TRY(wf_gpu_check(gpu, gpu->backend->open(&config, &gpu->card, &gpu->info)));
+    gpu->link_cost[0] = gpu->link_cost[1] = (double)WF_SECOND / (double)gpu->info.bandwidth;
 
     weft_status status = WEFT_OK;
     void *const previous = gpu->backend->enter(gpu->card);
     while (status == WEFT_OK && gpu->stream_count <= WF_FIRST_COMPUTE)
-        status = wf_stream_add(gpu);
+        status = wf_stream_add(gpu, 0);
     gpu->backend->leave(gpu->card, previous);
     WF_TRY(status);
 
-    static const char *const names[] = {"weft-up", "weft-down", "weft-poller", "weft-deputy"};
+    static const char *const names[] = {"weft-poller", "weft-deputy"};
     for (int32_t k = 0; k < WF_HELPER_COUNT; k++) {
         wf_helper *const helper = &gpu->helpers[k];
         WF_TRY(wf_thread_start(&helper->thread, names[k], wf_helper_main, helper));
         helper->started = true;
     }
-    return WEFT_OK;
+    return wf_staging_open(gpu);
 }
 
 weft_status wf_gpu_open(const wf_gpu_config *config, wf_gpu **opened)
@@ -81,6 +117,7 @@ weft_status wf_gpu_open(const wf_gpu_config *config, wf_gpu **opened)
 
 void wf_gpu_stop(wf_gpu *gpu)
 {
+    wf_staging_stop(gpu);
     (void)pthread_mutex_lock(&gpu->lock);
     gpu->stopping = true;
     for (int32_t k = 0; k < WF_HELPER_COUNT; k++)
@@ -103,6 +140,7 @@ void wf_gpu_free(wf_gpu *gpu)
     if (gpu->card) {
         void *const previous = gpu->backend->enter(gpu->card);
         wf_streams_free(gpu);
+        wf_staging_free(gpu);
         wf_programs_free(gpu);
         gpu->backend->leave(gpu->card, previous);
         gpu->backend->close(gpu->card);
@@ -129,6 +167,22 @@ const char *wf_gpu_fault(const wf_gpu *gpu)
 int64_t wf_gpu_tally(const wf_gpu *gpu, wf_tally which)
 {
     return atomic_load(&gpu->tally[which]);
+}
+
+bool wf_gpu_link(wf_gpu *gpu, wf_gpu *peer)
+{
+    void *const previous = gpu->backend->enter(gpu->card);
+    const bool linked = gpu->backend->link(gpu->card, peer->card);
+    gpu->backend->leave(gpu->card, previous);
+    return linked;
+}
+
+int64_t wf_gpu_available(wf_gpu *gpu)
+{
+    void *const previous = gpu->backend->enter(gpu->card);
+    const int64_t bytes = gpu->backend->available(gpu->card);
+    gpu->backend->leave(gpu->card, previous);
+    return bytes;
 }
 
 weft_status wf_gpu_allocate(wf_gpu *gpu, size_t size, void **memory)

@@ -1,6 +1,6 @@
 /* A device with streams and a memory of its own: all that CUDA, HIP and sim share.
  *
- * An operation is submitted once each predecessor has finished or, unless it is a transfer, has
+ * An operation is submitted once each predecessor has finished or, as wf_gpu_can_follow says, has
  * been issued to this device; stream order and events do the rest. Nothing looks at the device
  * until someone asks. Call nothing here under the graph's lock, except what says so. */
 #ifndef WF_DEVICE_GPU_H
@@ -11,6 +11,18 @@
 #include "device/op.h"
 
 typedef struct wf_gpu wf_gpu;
+
+/* Large transfers have a stream for each direction, and small ones another, in which they overtake.
+ * Paced operations share one. These four never wait for an event, and are fed a little at a time,
+ * so what becomes ready later can still go first. */
+enum { WF_STREAM_UP, WF_STREAM_DOWN, WF_STREAM_PACED, WF_STREAM_SMALL, WF_FIRST_COMPUTE };
+
+/* Whether the operation may be submitted while a predecessor that has this mark is unfinished. */
+static inline bool wf_gpu_can_follow(const wf_op *op, wf_mark mark)
+{
+    return wf_mark_device(mark) == op->device && op->kind != WF_OP_TRANSFER &&
+           (!op->is_paced || wf_mark_stream(mark) == WF_STREAM_PACED);
+}
 
 typedef enum { WF_LAUNCHES, WF_BYTES_UP, WF_BYTES_DOWN, WF_BYTES_PEER, WF_TALLY_COUNT } wf_tally;
 
@@ -32,16 +44,27 @@ weft_status wf_gpu_open(const wf_gpu_config *config, wf_gpu **opened);
 void wf_gpu_stop(wf_gpu *gpu);
 void wf_gpu_free(wf_gpu *gpu);
 
-/* These three may be called under any lock. The fault is NULL while the device is sound. */
+/* These five may be called under any lock. The fault is NULL while the device is sound. */
 const wf_card_info *wf_gpu_info(const wf_gpu *gpu);
 const char *wf_gpu_fault(const wf_gpu *gpu);
 int64_t wf_gpu_tally(const wf_gpu *gpu, wf_tally which);
 
+/* Nanoseconds for each byte, as lately measured. */
+double wf_gpu_link_cost(const wf_gpu *gpu, bool down);
+
+/* Sets `function`, `unroll` and `tiny` for a launch of `range`. Returns false if that needs
+ * wf_gpu_compile first; else *status says whether the kernel compiled. */
+bool wf_gpu_find_program(wf_gpu *gpu, wf_kernel_op *launch, wf_variant variant,
+                         weft_status *status);
+
+weft_status wf_gpu_compile(wf_gpu *gpu, const wf_kernel_op *launch, wf_variant variant);
+
+/* Whether `gpu` can now copy straight from `peer`, which has the same back end. */
+bool wf_gpu_link(wf_gpu *gpu, wf_gpu *peer);
+
+int64_t wf_gpu_available(wf_gpu *gpu);
 weft_status wf_gpu_allocate(wf_gpu *gpu, size_t size, void **memory);
 void wf_gpu_release(wf_gpu *gpu, void *memory, size_t size);
-
-/* Sets `function`, `unroll` and `tiny` for a launch of `range`, compiling if need be. */
-weft_status wf_gpu_prepare(wf_gpu *gpu, wf_kernel_op *launch, bool aliased);
 
 void wf_gpu_submit(wf_gpu *gpu, wf_op *op);
 

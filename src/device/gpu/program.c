@@ -7,13 +7,13 @@
 #include "util/error.h"
 
 enum { TINY_ITERATIONS = 1 << 14, UNROLLED_ITERATIONS = 1 << 19 };
-enum { LONGEST_SIMPLE_BODY = 1000, UNROLL = 4 };
+enum { UNROLL = 4 };
 
 /* Never changed once listed, so that lookups take no lock. */
 struct wf_program {
     wf_program *next;
     const void *identity; /* unlike the kernel's address, not reused after a dlclose */
-    bool aliased, large, simple;
+    bool aliased, has_seams, large, simple;
     int32_t unroll;
     void *module, *function;
     char *log; /* of a failed compile, which is not tried again */
@@ -56,11 +56,11 @@ weft_status wf_gpu_builtin(wf_gpu *gpu, const char *name, void **function)
 
 static weft_status load(wf_gpu *gpu, const weft_kernel_ *kernel, wf_program *program)
 {
-    program->simple = strlen(kernel->body) <= LONGEST_SIMPLE_BODY && !strstr(kernel->body, "for") &&
-                      !strstr(kernel->body, "while");
+    program->simple = wf_body_is_simple(kernel);
     program->unroll = program->simple && program->large ? UNROLL : 1;
     wf_text text = {0};
-    wf_source_of_kernel(&text, kernel, (wf_variant){program->aliased, program->unroll});
+    wf_source_of_kernel(&text, kernel,
+                        (wf_variant){program->aliased, program->unroll, program->has_seams});
     weft_status status = build(gpu, &text, &program->module);
     if (status == WEFT_ERR_COMPILE) {
         program->log = strdup(wf_message());
@@ -87,7 +87,7 @@ static const wf_program *find(wf_gpu *gpu, const wf_program *key)
 {
     const wf_program *program = atomic_load(bucket_of(gpu, key));
     while (program && (program->identity != key->identity || program->aliased != key->aliased ||
-                       program->large != key->large))
+                       program->has_seams != key->has_seams || program->large != key->large))
         program = program->next;
     return program;
 }
@@ -111,29 +111,39 @@ static weft_status add(wf_gpu *gpu, const weft_kernel_ *kernel, const wf_program
     return WEFT_OK;
 }
 
-weft_status wf_gpu_prepare(wf_gpu *gpu, wf_kernel_op *launch, bool aliased)
+static wf_program key_of(const wf_kernel_op *launch, wf_variant variant)
 {
-    const int64_t iterations = wf_box_volume(&launch->range);
-    launch->tiny = iterations <= TINY_ITERATIONS;
-    if (!gpu->backend->compile)
-        return WEFT_OK;
+    return (wf_program){.identity = __atomic_load_n(launch->kernel->state, __ATOMIC_RELAXED),
+                        .aliased = variant.aliased,
+                        .has_seams = variant.has_seams,
+                        .large = wf_box_volume(&launch->range) >= UNROLLED_ITERATIONS};
+}
 
-    const wf_program key = {.identity = __atomic_load_n(launch->kernel->state, __ATOMIC_RELAXED),
-                            .aliased = aliased,
-                            .large = iterations >= UNROLLED_ITERATIONS};
-    const wf_program *program = NULL;
-    while (!(program = find(gpu, &key))) {
-        (void)pthread_mutex_lock(&gpu->compile_lock);
-        const weft_status status = find(gpu, &key) ? WEFT_OK : add(gpu, launch->kernel, &key);
-        (void)pthread_mutex_unlock(&gpu->compile_lock);
-        WF_TRY(status);
-    }
+bool wf_gpu_find_program(wf_gpu *gpu, wf_kernel_op *launch, wf_variant variant, weft_status *status)
+{
+    *status = WEFT_OK;
+    launch->tiny = wf_box_volume(&launch->range) <= TINY_ITERATIONS;
+    if (!gpu->backend->compile)
+        return true;
+    const wf_program key = key_of(launch, variant);
+    const wf_program *const program = find(gpu, &key);
+    if (!program)
+        return false;
     if (program->log)
-        return wf_fail(WEFT_ERR_COMPILE, "%s", program->log);
+        *status = wf_fail(WEFT_ERR_COMPILE, "%s", program->log);
     launch->function = program->function;
     launch->unroll = program->unroll;
     launch->tiny &= program->simple;
-    return WEFT_OK;
+    return true;
+}
+
+weft_status wf_gpu_compile(wf_gpu *gpu, const wf_kernel_op *launch, wf_variant variant)
+{
+    const wf_program key = key_of(launch, variant);
+    (void)pthread_mutex_lock(&gpu->compile_lock);
+    const weft_status status = find(gpu, &key) ? WEFT_OK : add(gpu, launch->kernel, &key);
+    (void)pthread_mutex_unlock(&gpu->compile_lock);
+    return status;
 }
 
 void wf_programs_free(wf_gpu *gpu)

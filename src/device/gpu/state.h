@@ -5,14 +5,11 @@
 #include "device/gpu/gpu.h"
 #include "util/thread.h"
 
-/* Large transfers block their caller when the host's memory is not pinned, so each direction has a
- * thread, its courier. Small ones have a stream of their own and overtake them. */
-enum { WF_STREAM_UP, WF_STREAM_DOWN, WF_STREAM_SMALL, WF_FIRST_COMPUTE };
 enum { WF_STREAM_DEPTH = 2048, WF_PROGRAM_BUCKETS = 256 };
 
 typedef struct {
-    wf_op *op;
-    wf_card_event *start, *end; /* either may be NULL */
+    wf_op *op;                  /* NULL for one that went to be staged after all */
+    wf_card_event *start, *end; /* either may be NULL; with a start, both are timed */
 } wf_stream_entry;
 
 /* Positions count a stream's operations from 1; done <= recorded <= issued. */
@@ -24,21 +21,30 @@ typedef struct {
     wf_card_result drained_result;
     uint64_t awaited[WF_MAX_STREAMS];
     uint64_t last_use;
+    int32_t urgency;
+    wf_work_list waiting; /* of a stream that is fed, best first */
+    int64_t bytes;        /* of the transfers in it */
     wf_trace_row *row;
 } wf_stream;
 
-/* The device's own threads. The first two are the couriers of the streams of their number. */
-enum { WF_POLLER = WF_STREAM_DOWN + 1, WF_DEPUTY, WF_HELPER_COUNT };
+/* The device's own threads. */
+enum { WF_POLLER, WF_DEPUTY, WF_HELPER_COUNT };
 
 typedef struct {
     wf_gpu *gpu;
-    wf_work_list transfers;
     pthread_cond_t needed;
     pthread_t thread;
     bool started;
 } wf_helper;
 
+/* The list always has room for every event, so that giving one back cannot fail. */
+typedef struct {
+    wf_card_event **spares;
+    size_t spare_count, count;
+} wf_event_pool;
+
 typedef struct wf_program wf_program;
+typedef struct wf_staging wf_staging;
 
 struct wf_gpu {
     wf_gpu_config config;
@@ -47,13 +53,14 @@ struct wf_gpu {
     wf_card_info info;
     _Atomic int64_t tally[WF_TALLY_COUNT];
     _Atomic(char *) fault;
+    _Atomic double link_cost[2]; /* up, down */
+    wf_staging *staging;
 
     /* Never held while a body runs or the observer is told of progress: either may submit. */
     pthread_mutex_t lock;
     wf_stream streams[WF_MAX_STREAMS];
     uint32_t stream_count;
-    wf_card_event **spare_events;
-    size_t spare_count, event_count;
+    wf_event_pool events[2]; /* plain, timed */
     uint64_t uses;
 
     /* One thread at a time issues, for all. That keeps bodies apart, and lets a body submit. */
@@ -77,11 +84,14 @@ struct wf_gpu {
 /* gpu.c. Gives the status for a result, with the back end's message; notes a fault. */
 weft_status wf_gpu_check(wf_gpu *gpu, wf_card_result result);
 void wf_gpu_fail(wf_gpu *gpu, wf_op *op, weft_status status);
+void wf_gpu_count(wf_gpu *gpu, wf_tally which, int64_t amount);
+void wf_gpu_count_transfer(wf_gpu *gpu, const wf_move_op *move);
+void wf_gpu_learn_link(wf_gpu *gpu, const wf_move_op *move, int64_t nanoseconds);
 
 /* stream.c. All need the lock, and the card entered. */
-weft_status wf_stream_add(wf_gpu *gpu);
+weft_status wf_stream_add(wf_gpu *gpu, int32_t urgency);
 void wf_streams_free(wf_gpu *gpu);
-wf_card_event *wf_stream_mark(wf_gpu *gpu, wf_stream *stream);
+wf_card_event *wf_stream_mark(wf_gpu *gpu, wf_stream *stream, bool timed);
 void wf_stream_record_tail(wf_gpu *gpu, wf_stream *stream);
 void wf_stream_follow(wf_gpu *gpu, wf_stream *stream, const uint64_t after[WF_MAX_STREAMS]);
 void wf_stream_want(wf_gpu *gpu, wf_stream *stream, uint64_t position);
@@ -93,12 +103,34 @@ static inline bool wf_stream_is_full(const wf_stream *stream)
     return stream->issued - stream->done >= WF_STREAM_DEPTH;
 }
 
+/* choice.c. These need the lock. */
+
+/* Gives a stream's index, or one of these. */
+enum { WF_ALL_BUSY = -1, WF_LAST_IDLE_KEPT = -2 };
+int32_t wf_choose_compute_stream(wf_gpu *gpu, const wf_op *op,
+                                 const uint64_t after[WF_MAX_STREAMS]);
+
+/* The fed stream that the operation belongs in, or WF_FIRST_COMPUTE. */
+uint32_t wf_fed_stream_of(const wf_op *op);
+bool wf_fed_stream_has_room(const wf_gpu *gpu, uint32_t index);
+
+/* Puts the operation behind all that should go before it. This needs only the list's own lock. */
+void wf_line_up(const wf_gpu *gpu, wf_work_list *list, wf_op *op);
+
+/* staging.c. Transfers of memory that is not pinned. */
+weft_status wf_staging_open(wf_gpu *gpu);
+void wf_staging_stop(wf_gpu *gpu);
+void wf_staging_free(wf_gpu *gpu); /* needs the card entered */
+bool wf_needs_staging(wf_gpu *gpu, const wf_move_op *move);
+void wf_staging_add(wf_gpu *gpu, wf_op *op);
+
 /* issue.c */
 void *wf_helper_main(void *self);
 void wf_gpu_progress(void *self);
 
-/* encode.c. Puts the operation's work on a stream. */
+/* encode.c. These put work on a stream. The second is for transfers, and counts nothing. */
 weft_status wf_gpu_encode(wf_gpu *gpu, wf_op *op, wf_card_stream *stream);
+wf_card_result wf_gpu_copy(wf_gpu *gpu, const wf_move_op *op, wf_card_stream *stream);
 
 /* program.c */
 weft_status wf_gpu_builtin(wf_gpu *gpu, const char *name, void **function);

@@ -9,19 +9,20 @@ static wf_stream_entry *entry_at(const wf_stream *stream, uint64_t position)
     return &stream->ring[position % WF_STREAM_DEPTH];
 }
 
-weft_status wf_stream_add(wf_gpu *gpu)
+weft_status wf_stream_add(wf_gpu *gpu, int32_t urgency)
 {
-    static const char *const names[] = {"up", "down", "small copies"};
+    static const char *const names[] = {"up", "down", "chunks", "small copies"};
     const uint32_t index = gpu->stream_count;
     wf_stream *const stream = &gpu->streams[index];
     stream->ring = malloc(WF_STREAM_DEPTH * sizeof *stream->ring);
     if (!stream->ring)
         return wf_no_memory();
-    const wf_card_result result = gpu->backend->stream_create(gpu->card, &stream->handle);
+    const wf_card_result result = gpu->backend->stream_create(gpu->card, urgency, &stream->handle);
     if (result != WF_CARD_OK) {
         free(stream->ring);
         return wf_gpu_check(gpu, result);
     }
+    stream->urgency = urgency;
     wf_trace *const trace = gpu->config.trace;
     stream->row =
         index < WF_FIRST_COMPUTE
@@ -31,45 +32,37 @@ weft_status wf_stream_add(wf_gpu *gpu)
     return WEFT_OK;
 }
 
-void wf_streams_free(wf_gpu *gpu)
+static void give_back(wf_gpu *gpu, wf_card_event *event, bool timed)
 {
-    for (uint32_t k = 0; k < gpu->stream_count; k++)
-        free(gpu->streams[k].ring);
-    while (gpu->spare_count)
-        gpu->backend->event_destroy(gpu->card, gpu->spare_events[--gpu->spare_count]);
-    free(gpu->spare_events);
-}
-
-static void give_back(wf_gpu *gpu, wf_card_event *event)
-{
+    wf_event_pool *const pool = &gpu->events[timed];
     if (event)
-        gpu->spare_events[gpu->spare_count++] = event;
+        pool->spares[pool->spare_count++] = event;
 }
 
-/* The list of spares always has room for every event, so that giving one back cannot fail. */
-static wf_card_event *take_event(wf_gpu *gpu)
+static wf_card_event *take_event(wf_gpu *gpu, bool timed)
 {
-    if (gpu->spare_count)
-        return gpu->spare_events[--gpu->spare_count];
+    wf_event_pool *const pool = &gpu->events[timed];
+    if (pool->spare_count)
+        return pool->spares[--pool->spare_count];
     wf_card_event **const spares =
-        realloc(gpu->spare_events, (gpu->event_count + 1) * sizeof(wf_card_event *));
+        realloc(pool->spares, (pool->count + 1) * sizeof(wf_card_event *));
     if (!spares)
         return NULL;
-    gpu->spare_events = spares;
+    pool->spares = spares;
     wf_card_event *event = NULL;
-    if (gpu->backend->event_create(gpu->card, &event) != WF_CARD_OK)
+    if (gpu->backend->event_create(gpu->card, timed, &event) != WF_CARD_OK)
         return NULL;
-    gpu->event_count++;
+    pool->count++;
     return event;
 }
 
 /* Records an event now. NULL means that none could be had. */
-wf_card_event *wf_stream_mark(wf_gpu *gpu, wf_stream *stream)
+wf_card_event *wf_stream_mark(wf_gpu *gpu, wf_stream *stream, bool timed)
 {
-    wf_card_event *const event = take_event(gpu);
+    wf_card_event *const event = take_event(gpu, timed);
     if (!event || gpu->backend->event_record(gpu->card, event, stream->handle) == WF_CARD_OK)
         return event;
-    give_back(gpu, event);
+    give_back(gpu, event, timed);
     return NULL;
 }
 
@@ -85,10 +78,10 @@ void wf_stream_record_tail(wf_gpu *gpu, wf_stream *stream)
 {
     if (stream->recorded == stream->issued)
         return;
-    wf_card_event *const event = wf_stream_mark(gpu, stream);
-    entry_at(stream, stream->issued)->end = event;
+    wf_stream_entry *const entry = entry_at(stream, stream->issued);
+    entry->end = wf_stream_mark(gpu, stream, entry->start != NULL);
     stream->recorded = stream->issued;
-    if (!event)
+    if (!entry->end)
         drain(gpu, stream);
 }
 
@@ -137,10 +130,23 @@ bool wf_streams_wanted(const wf_gpu *gpu)
     return false;
 }
 
+static void learn(wf_gpu *gpu, const wf_stream_entry *entry)
+{
+    const wf_observer *const observer = gpu->config.observer;
+    const wf_op *const op = entry->op;
+    if (op->failed || op->skipped || !(op->is_timed || op->kind == WF_OP_TRANSFER))
+        return;
+    const int64_t time = gpu->backend->event_interval(gpu->card, entry->start, entry->end);
+    if (op->is_timed)
+        observer->timed(observer->self, op, time);
+    else if (wf_move_bytes(op->payload) > WF_SMALL_BYTES)
+        wf_gpu_learn_link(gpu, op->payload, time);
+}
+
 static void trace(wf_gpu *gpu, const wf_stream *stream, const wf_stream_entry *entry)
 {
     wf_span span;
-    if (!entry->start || !entry->end || !wf_op_describe(entry->op, &span))
+    if (!stream->row || !wf_op_describe(entry->op, &span))
         return;
     int64_t times[2];
     gpu->backend->event_times(gpu->card, entry->start, entry->end, times);
@@ -154,14 +160,20 @@ static void retire(wf_gpu *gpu, wf_stream *stream, uint64_t last, wf_card_result
 {
     while (stream->done < last) {
         const wf_stream_entry *const entry = entry_at(stream, ++stream->done);
-        if (result == WF_CARD_OK)
-            trace(gpu, stream, entry);
-        else
-            wf_gpu_fail(gpu, entry->op, wf_gpu_check(gpu, result));
-        give_back(gpu, entry->start);
-        give_back(gpu, entry->end);
-        wf_work_push(finished, &entry->op->work);
         gpu->room_made = true;
+        give_back(gpu, entry->start, true);
+        give_back(gpu, entry->end, entry->start != NULL);
+        if (!entry->op)
+            continue;
+        if (result != WF_CARD_OK) {
+            wf_gpu_fail(gpu, entry->op, wf_gpu_check(gpu, result));
+        } else if (entry->start && entry->end) {
+            learn(gpu, entry);
+            trace(gpu, stream, entry);
+        }
+        if (entry->op->kind == WF_OP_TRANSFER)
+            stream->bytes -= wf_move_bytes(entry->op->payload);
+        wf_work_push(finished, &entry->op->work);
     }
     if (stream->recorded < stream->done)
         stream->recorded = stream->done;
@@ -190,4 +202,19 @@ void wf_streams_collect(wf_gpu *gpu, wf_work_list *finished)
 {
     for (uint32_t k = 0; k < gpu->stream_count; k++)
         collect(gpu, &gpu->streams[k], finished);
+}
+
+void wf_streams_free(wf_gpu *gpu)
+{
+    wf_work_list none = {0};
+    for (uint32_t k = 0; k < gpu->stream_count; k++) {
+        /* Only entries with no operation can be left. */
+        retire(gpu, &gpu->streams[k], gpu->streams[k].issued, WF_CARD_OK, &none);
+        free(gpu->streams[k].ring);
+    }
+    for (wf_event_pool *pool = gpu->events; pool < gpu->events + WF_COUNT(gpu->events); pool++) {
+        while (pool->spare_count)
+            gpu->backend->event_destroy(gpu->card, pool->spares[--pool->spare_count]);
+        free(pool->spares);
+    }
 }

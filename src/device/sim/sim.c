@@ -7,9 +7,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "device/pins.h"
 #include "util/clock.h"
 #include "util/error.h"
 #include "util/thread.h"
+
+#define MEMCPY_BANDWIDTH INT64_C(5000000000)
 
 typedef struct step {
     struct step *next;
@@ -28,6 +31,7 @@ struct wf_card {
     pthread_cond_t stepped;
     int64_t calls[WF_FAULT_DEVICE + 1];
     int64_t link_free_at[2]; /* up, down */
+    int64_t unallocated;
     bool lost;
 };
 
@@ -176,7 +180,10 @@ static wf_card_result open_card(const wf_card_config *config, wf_card **opened, 
     card->config = *config;
     (void)pthread_mutex_init(&card->lock, NULL);
     (void)pthread_cond_init(&card->stepped, NULL);
-    *info = (wf_card_info){"simulated device", "", sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)};
+    card->unallocated =
+        config->memory ? config->memory : sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    *info = (wf_card_info){"simulated device", "", card->unallocated, 1,
+                           config->bandwidth ? config->bandwidth : MEMCPY_BANDWIDTH};
     *opened = card;
     return WF_CARD_OK;
 }
@@ -199,23 +206,68 @@ static void leave(wf_card *card, void *previous)
     (void)previous;
 }
 
+/* Returns what is left. */
+static int64_t charge(wf_card *card, int64_t bytes)
+{
+    (void)pthread_mutex_lock(&card->lock);
+    const int64_t left = card->unallocated -= bytes;
+    (void)pthread_mutex_unlock(&card->lock);
+    return left;
+}
+
 static wf_card_result allocate(wf_card *card, size_t size, void **memory)
 {
     const wf_card_result result = inject(card, WF_FAULT_ALLOC);
     if (result != WF_CARD_OK)
         return result;
-    *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return *memory == MAP_FAILED ? out_of_memory() : WF_CARD_OK;
+    *memory = charge(card, (int64_t)size) < 0
+                  ? MAP_FAILED
+                  : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (*memory != MAP_FAILED)
+        return WF_CARD_OK;
+    charge(card, -(int64_t)size);
+    return fail(WF_CARD_FULL, "out of memory");
 }
 
 static void release(wf_card *card, void *memory, size_t size)
 {
-    (void)card;
+    charge(card, -(int64_t)size);
     (void)munmap(memory, size);
 }
 
-static wf_card_result stream_create(wf_card *card, wf_card_stream **created)
+static int64_t available(wf_card *card)
 {
+    return charge(card, 0);
+}
+
+static bool link_cards(wf_card *card, wf_card *peer)
+{
+    return card != peer;
+}
+
+/* The process's list of pins is all there is to it. */
+static bool pin(int32_t ordinal, void *memory, size_t size, bool read_only)
+{
+    (void)ordinal;
+    (void)read_only;
+    return memory && size;
+}
+
+static void unpin(int32_t ordinal, void *memory)
+{
+    (void)ordinal;
+    (void)memory;
+}
+
+static bool is_pinned(wf_card *card, const void *memory, size_t size)
+{
+    (void)card;
+    return wf_pins_cover(memory, size) == WF_ALL_PINNED;
+}
+
+static wf_card_result stream_create(wf_card *card, int32_t urgency, wf_card_stream **created)
+{
+    (void)urgency;
     wf_card_stream *const stream = calloc(1, sizeof *stream);
     if (!stream)
         return out_of_memory();
@@ -257,9 +309,10 @@ static wf_card_result stream_wait(wf_card *card, wf_card_stream *stream, wf_card
                    (step){.kind = WAIT, .awaited = event->stream, .position = event->position});
 }
 
-static wf_card_result event_create(wf_card *card, wf_card_event **event)
+static wf_card_result event_create(wf_card *card, bool timed, wf_card_event **event)
 {
     (void)card;
+    (void)timed;
     *event = calloc(1, sizeof **event);
     return *event ? WF_CARD_OK : out_of_memory();
 }
@@ -286,6 +339,21 @@ static wf_card_result event_query(wf_card *card, wf_card_event *event)
     return event->lost ? lost() : WF_CARD_OK;
 }
 
+static wf_card_result event_finish(wf_card *card, wf_card_event *event)
+{
+    (void)pthread_mutex_lock(&card->lock);
+    while (event->stream->done < event->position)
+        (void)pthread_cond_wait(&card->stepped, &card->lock);
+    (void)pthread_mutex_unlock(&card->lock);
+    return event->lost ? lost() : WF_CARD_OK;
+}
+
+static int64_t event_interval(wf_card *card, wf_card_event *start, wf_card_event *end)
+{
+    (void)card;
+    return end->time - start->time;
+}
+
 static void event_times(wf_card *card, wf_card_event *start, wf_card_event *end, int64_t times[2])
 {
     (void)card;
@@ -295,6 +363,11 @@ static void event_times(wf_card *card, wf_card_event *start, wf_card_event *end,
 
 static wf_card_result copy(wf_card *card, wf_card_stream *stream, const wf_card_copy *what)
 {
+    const int64_t *const pitch = what->to_host ? what->to_pitch : what->from_pitch;
+    const int64_t span = (what->depth - 1) * pitch[1] + (what->height - 1) * pitch[0] + what->width;
+    if ((what->to_host || what->from_host) &&
+        wf_pins_cover(what->to_host ? what->to : what->from, (size_t)span) == WF_START_PINNED)
+        return fail(WF_CARD_MIXED, "only part of the host's memory is pinned"); /* as CUDA does */
     const wf_card_result result = inject(card, WF_FAULT_COPY);
     return result != WF_CARD_OK ? result : enqueue(stream, (step){.kind = COPY, .copy = *what});
 }
@@ -310,7 +383,6 @@ static wf_card_result call(wf_card *card, wf_card_stream *stream, void (*run)(vo
 
 const wf_backend wf_sim_backend = {
     .version = WF_BACKEND_VERSION,
-    .copies_between_cards = true,
     .error = wf_message,
     .count = count,
     .open = open_card,
@@ -319,6 +391,11 @@ const wf_backend wf_sim_backend = {
     .leave = leave,
     .allocate = allocate,
     .release = release,
+    .available = available,
+    .link = link_cards,
+    .pin = pin,
+    .unpin = unpin,
+    .is_pinned = is_pinned,
     .stream_create = stream_create,
     .stream_destroy = stream_destroy,
     .stream_finish = stream_finish,
@@ -327,6 +404,8 @@ const wf_backend wf_sim_backend = {
     .event_destroy = event_destroy,
     .event_record = event_record,
     .event_query = event_query,
+    .event_finish = event_finish,
+    .event_interval = event_interval,
     .event_times = event_times,
     .copy = copy,
     .call = call,

@@ -1,0 +1,186 @@
+#include "device/pins.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "util/error.h"
+
+enum { HUGE_PAGE = 2 << 20 };
+
+typedef struct allocation {
+    wf_pin pin;
+    struct allocation *next;
+} allocation;
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* of the rest */
+static wf_pin *pins;
+static size_t pinned_bytes;
+static allocation *allocations;
+
+static void take_mutex(void)
+{
+    (void)pthread_mutex_lock(&mutex);
+}
+
+static void unlock(void)
+{
+    (void)pthread_mutex_unlock(&mutex);
+}
+
+/* A child has its parent's memory, and none of the pins. */
+static void forget_pins(void)
+{
+    for (; pins; pins = pins->next)
+        pins->is_listed = pins->is_applied = false;
+    pinned_bytes = 0;
+    unlock();
+}
+
+static void watch_forks(void)
+{
+    (void)pthread_atfork(take_mutex, unlock, forget_pins);
+}
+
+static void lock(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    (void)pthread_once(&once, watch_forks);
+    take_mutex();
+}
+
+static size_t page_size(void)
+{
+    return (size_t)sysconf(_SC_PAGESIZE);
+}
+
+/* Needs the lock. */
+static const wf_pin *first_overlap(const void *memory, size_t size)
+{
+    const wf_pin *pin = pins;
+    while (pin && ((uintptr_t)memory >= (uintptr_t)pin->memory + pin->size ||
+                   (uintptr_t)memory + size <= (uintptr_t)pin->memory))
+        pin = pin->next;
+    return pin;
+}
+
+/* It is listed for as long as the driver may call it pinned, which wf_pins_lent needs. */
+void wf_pin_apply(wf_pin *pin)
+{
+    const size_t most = (size_t)sysconf(_SC_PHYS_PAGES) / 2 * page_size();
+    lock();
+    pin->is_listed =
+        pin->backend && pinned_bytes + pin->size <= most && !first_overlap(pin->memory, pin->size);
+    if (pin->is_listed) {
+        pin->next = pins;
+        pins = pin;
+        pinned_bytes += pin->size;
+    }
+    unlock();
+    pin->is_applied =
+        pin->is_listed && pin->backend->pin(pin->ordinal, pin->memory, pin->size, pin->read_only);
+    if (!pin->is_applied)
+        wf_pin_remove(pin);
+}
+
+void wf_pin_remove(wf_pin *pin)
+{
+    if (pin->is_applied)
+        pin->backend->unpin(pin->ordinal, pin->memory);
+    pin->is_applied = false;
+    if (!pin->is_listed)
+        return;
+    lock();
+    wf_pin **link = &pins;
+    while (*link != pin)
+        link = &(*link)->next;
+    *link = pin->next;
+    pinned_bytes -= pin->size;
+    pin->is_listed = false;
+    unlock();
+}
+
+void wf_pin_delete(wf_pin *pin)
+{
+    if (pin)
+        wf_pin_remove(pin);
+    free(pin);
+}
+
+weft_status wf_pin_map(wf_pin *pin)
+{
+    const size_t size = wf_align(pin->size ? pin->size : 1, page_size());
+    void *const memory =
+        size ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+             : MAP_FAILED;
+    if (memory == MAP_FAILED)
+        return wf_fail(WEFT_ERR_NO_MEMORY, "the host has no %zu bytes", pin->size);
+    if (size >= HUGE_PAGE)
+        (void)madvise(memory, size, MADV_HUGEPAGE);
+    pin->memory = memory;
+    pin->size = size;
+    wf_pin_apply(pin);
+    return WEFT_OK;
+}
+
+void wf_pin_unmap(wf_pin *pin)
+{
+    wf_pin_remove(pin);
+    if (pin->memory)
+        (void)munmap(pin->memory, pin->size);
+}
+
+wf_coverage wf_pins_cover(const void *memory, size_t size)
+{
+    lock();
+    const wf_pin *const pin = first_overlap(memory, 1);
+    const bool all = pin && (uintptr_t)memory + size <= (uintptr_t)pin->memory + pin->size;
+    unlock();
+    return all ? WF_ALL_PINNED : pin ? WF_START_PINNED : WF_START_UNPINNED;
+}
+
+bool wf_pins_lent(const void *address, const void *owner)
+{
+    lock();
+    const wf_pin *const pin = first_overlap(address, 1);
+    const bool lent = pin && pin->owner && pin->owner != owner;
+    unlock();
+    return lent;
+}
+
+weft_status wf_host_allocate(const wf_backend *backend, int32_t ordinal, size_t size, void **memory)
+{
+    allocation *const made = malloc(sizeof *made);
+    if (!made)
+        return wf_no_memory();
+    made->pin = (wf_pin){.backend = backend, .ordinal = ordinal, .size = size};
+    const weft_status status = wf_pin_map(&made->pin);
+    if (status != WEFT_OK) {
+        free(made);
+        return status;
+    }
+    *memory = made->pin.memory;
+    lock();
+    made->next = allocations;
+    allocations = made;
+    unlock();
+    return WEFT_OK;
+}
+
+weft_status wf_host_free(void *memory)
+{
+    lock();
+    allocation **link = &allocations;
+    while (*link && (*link)->pin.memory != memory)
+        link = &(*link)->next;
+    allocation *const found = *link;
+    if (found)
+        *link = found->next;
+    unlock();
+    if (!found)
+        return wf_invalid("the memory is not from weft_host_alloc, or was freed already");
+    wf_pin_unmap(&found->pin);
+    free(found);
+    return WEFT_OK;
+}

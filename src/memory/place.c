@@ -1,0 +1,202 @@
+/* Finding or making a window for each of a node's uses. */
+#include "memory/internal.h"
+#include "util/error.h"
+
+enum { MOST_COMPARED = 32 };
+
+static bool holds_data(const wf_use *use)
+{
+    return use->buffer->origin != WF_TOKEN;
+}
+
+/* Those with equal boxes find one window anyway. */
+static bool conflict(const wf_use *a, const wf_use *b)
+{
+    return a->buffer == b->buffer && (a->mode | b->mode) & WEFT_WRITE &&
+           wf_box_overlaps(a->box, b->box) && !wf_box_equal(a->box, b->box);
+}
+
+/* Among many uses, a buffer's share a window if it is written, without a closer look. */
+static void find_covers(wf_use *uses, size_t count)
+{
+    for (size_t k = 0; k < count; k++) {
+        uses[k].buffer->placing.hull = *uses[k].box;
+        uses[k].buffer->placing.volume = 0;
+        uses[k].buffer->placing.is_joined = false;
+    }
+    for (size_t k = 0; k < count; k++) {
+        wf_buffer *const buffer = uses[k].buffer;
+        wf_box_enclose(&buffer->placing.hull, uses[k].box);
+        buffer->placing.volume =
+            wf_min(buffer->placing.volume + wf_box_volume(uses[k].box), INT64_MAX / 2);
+        buffer->placing.is_joined |= count > MOST_COMPARED && uses[k].mode & WEFT_WRITE;
+        for (size_t other = 0; other < k && count <= MOST_COMPARED; other++)
+            buffer->placing.is_joined |= conflict(&uses[k], &uses[other]);
+    }
+    for (size_t k = 0; k < count; k++) {
+        const wf_buffer *const buffer = uses[k].buffer;
+        const bool joins = buffer->placing.is_joined ||
+                           (count > MOST_COMPARED &&
+                            buffer->placing.volume >= wf_box_volume(&buffer->placing.hull));
+        uses[k].cover = joins ? &buffer->placing.hull : uses[k].box;
+    }
+}
+
+/* Whether the window of another use will do for this one. */
+static bool is_served(const wf_use *uses, size_t count, size_t k)
+{
+    const wf_use *const use = &uses[k];
+    if (!holds_data(use) || (k && uses[k - 1].cover == use->cover))
+        return true;
+    for (size_t other = 0; other < count && count <= MOST_COMPARED; other++)
+        if (other != k && uses[other].buffer == use->buffer &&
+            wf_box_contains(uses[other].cover, use->cover) &&
+            (other < k || !wf_box_equal(uses[other].cover, use->cover)))
+            return true;
+    return false;
+}
+
+/* What the windows would take in an empty heap. */
+static int64_t bytes_needed(const wf_use *uses, size_t count)
+{
+    int64_t bytes = 0;
+    for (size_t k = 0; k < count; k++)
+        uses[k].buffer->placing.is_counted = false;
+    for (size_t k = 0; k < count && bytes < INT64_MAX / 2; k++) {
+        wf_buffer *const buffer = uses[k].buffer;
+        if (buffer->placing.is_counted || is_served(uses, count, k))
+            continue;
+        buffer->placing.is_counted = uses[k].cover == &buffer->placing.hull;
+        bytes += wf_window_bytes(buffer, uses[k].cover);
+    }
+    return bytes;
+}
+
+static wf_window *find(const wf_use *use, uint8_t device)
+{
+    wf_window *window = use->buffer->windows;
+    while (window && (window->device != device || !wf_box_contains(&window->box, use->cover)))
+        window = window->next;
+    return window;
+}
+
+/* Returns whether each use has one. Those found are safe from eviction until the next node. */
+static bool find_all(wf_memory *memory, uint8_t device, wf_use *uses, size_t count)
+{
+    bool complete = true;
+    for (wf_use *use = uses; use < uses + count; use++) {
+        use->window = holds_data(use) ? find(use, device) : &use->buffer->host;
+        if (use->window && holds_data(use))
+            wf_window_touch(memory, use->window);
+        complete &= use->window != NULL;
+    }
+    return complete;
+}
+
+/* A window is larger than it must be only where that evicts nothing. */
+static weft_status make_window(wf_memory *memory, const wf_use *use, bool frugal, wf_demand *demand)
+{
+    wf_heap *const heap = &memory->heaps[demand->device];
+    wf_block *block = NULL;
+    if (!frugal) {
+        const weft_box box =
+            wf_window_generous_box(memory, use->buffer, demand->device, use->cover);
+        const int64_t size = wf_window_bytes(use->buffer, &box);
+        if (!heap->tight || size + demand->total <= heap->held - heap->used)
+            WF_TRY(wf_heap_take(heap, memory->graph, size, &block));
+        if (block)
+            return wf_window_make(memory, use->buffer, demand->device, &box, block);
+        if (!heap->tight) {
+            demand->wanted = size;
+            return WEFT_ERR_NO_MEMORY;
+        }
+    }
+    const int64_t size = wf_window_bytes(use->buffer, use->cover);
+    const bool may_evict = heap->tight && !demand->is_rehearsal && demand->total <= heap->held &&
+                           size <= wf_heap_largest_slab(heap);
+    for (bool evicted = true; evicted;) {
+        WF_TRY(wf_heap_take(heap, memory->graph, size, &block));
+        if (block)
+            return wf_window_make(memory, use->buffer, demand->device, use->cover, block);
+        evicted = false;
+        if (may_evict)
+            WF_TRY(wf_evict_one(memory, demand->device, demand->spared, &evicted));
+    }
+    demand->wanted = size;
+    return WEFT_ERR_NO_MEMORY;
+}
+
+static weft_status make_missing(wf_memory *memory, const wf_use *uses, size_t count, bool frugal,
+                                wf_demand *demand)
+{
+    for (size_t k = 0; k < count; k++)
+        if (!is_served(uses, count, k) && !find(&uses[k], demand->device))
+            WF_TRY(make_window(memory, &uses[k], frugal, demand));
+    return WEFT_OK;
+}
+
+/* A refused submission keeps no memory. */
+static void drop_unused(wf_memory *memory, const wf_use *uses, size_t count)
+{
+    for (size_t k = 0; k < count; k++) {
+        for (wf_window *window = uses[k].buffer->windows, *next = NULL; window; window = next) {
+            next = window->next;
+            if (!window->is_used)
+                wf_window_free(memory, window);
+        }
+    }
+}
+
+static weft_status make_windows(wf_memory *memory, const wf_use *uses, size_t count,
+                                wf_demand *demand)
+{
+    const bool is_tight = wf_memory_is_tight(memory, demand->device, demand);
+    demand->total = bytes_needed(uses, count);
+    if (demand->total > wf_memory_limit(memory, demand->device)) {
+        demand->wanted = demand->total;
+        return WEFT_ERR_NO_MEMORY;
+    }
+    weft_status status = make_missing(memory, uses, count, demand->frugal, demand);
+    if (status == WEFT_OK)
+        return WEFT_OK;
+    drop_unused(memory, uses, count);
+    if (!demand->wanted || !is_tight ||
+        demand->total > wf_heap_largest_slab(&memory->heaps[demand->device]))
+        return status;
+
+    /* The node's own windows are too large or badly placed, and in an empty heap they will fit. */
+    demand->wanted = 0;
+    if (demand->is_rehearsal)
+        return WEFT_OK;
+    WF_TRY(wf_evict_all(memory, demand->device));
+    status = make_missing(memory, uses, count, true, demand);
+    if (status != WEFT_OK)
+        drop_unused(memory, uses, count);
+    return status;
+}
+
+weft_status wf_memory_place_slowly(wf_memory *memory, uint8_t device, wf_use *uses, size_t count,
+                                   wf_demand *demand)
+{
+    if (device == WF_HOST) {
+        for (wf_use *use = uses; use < uses + count; use++) {
+            WF_TRY(wf_host_window_ensure(use->buffer, use->box));
+            use->window = &use->buffer->host;
+        }
+        return WEFT_OK;
+    }
+    if (!uses[0].cover)
+        find_covers(uses, count);
+    memory->residents[device].clock++;
+    if (!find_all(memory, device, uses, count)) {
+        demand->device = device;
+        WF_TRY(make_windows(memory, uses, count, demand));
+        find_all(memory, device, uses, count); /* a later window may have absorbed an earlier one */
+    }
+    for (wf_use *use = uses; use < uses + count; use++)
+        if (use->window) /* a rehearsal may have none */
+            use->window->is_used = true;
+    wf_heap *const heap = &memory->heaps[device];
+    heap->peak = wf_max(heap->peak, heap->used);
+    return WEFT_OK;
+}

@@ -1,0 +1,110 @@
+#include "plan/history.h"
+
+#include <math.h>
+
+#include "util/clock.h"
+
+enum { NEIGHBOURS = 8 };
+
+/* A GPU's lanes that are worth one core, and the iterations that a core runs in the time of one. */
+#define LANES_PER_CORE 1024.0
+#define ITERATIONS_PER_CORE 16.0
+
+/* What a task is taken to last when its first run was waited for in vain. */
+#define LONG_TASK ((double)WF_MILLISECOND)
+
+static uint64_t key_of(const wf_devices *devices, const wf_work_size *work, uint8_t device)
+{
+    const uint64_t order = (uint64_t)__builtin_clzll((uint64_t)work->bytes | 1);
+    return wf_mix(work->code ^ order << 56 ^ (uint64_t)devices->list[device].model << 48) |
+           UINT64_C(1) << 63;
+}
+
+static wf_record *neighbour(wf_history *history, uint64_t key, uint64_t nth)
+{
+    return &history->records[(key + nth) % WF_RECORD_COUNT];
+}
+
+wf_record *wf_history_find(wf_history *history, const wf_devices *devices, const wf_work_size *work,
+                           uint8_t device)
+{
+    const uint64_t key = key_of(devices, work, device);
+    for (uint64_t k = 0; k < NEIGHBOURS; k++)
+        if (neighbour(history, key, k)->key == key)
+            return neighbour(history, key, k);
+    return NULL;
+}
+
+wf_record *wf_history_open(wf_history *history, const wf_devices *devices, const wf_work_size *work,
+                           uint8_t device)
+{
+    wf_record *record = wf_history_find(history, devices, work, device);
+    if (record)
+        return record;
+    const uint64_t key = key_of(devices, work, device);
+    record = neighbour(history, key, 0);
+    for (uint64_t k = 1; k < NEIGHBOURS && record->key; k++)
+        if (!neighbour(history, key, k)->key || neighbour(history, key, k)->runs < record->runs)
+            record = neighbour(history, key, k);
+    record->key = key;
+    record->runs = 0;
+    record->was_awaited = false;
+    record->probe = 0;
+    atomic_store(&record->speed.samples, 0);
+    return record;
+}
+
+double wf_start_cost(const wf_device *device)
+{
+    return device->kind == WF_CPU ? 300 : device->kind == WF_SIM ? 10000 : 4000;
+}
+
+double wf_round_trip_cost(const wf_device *device)
+{
+    return device->kind == WF_SIM ? 150000 : 15000;
+}
+
+/* How many cores the device is worth for this work. */
+static double power_of(const wf_devices *devices, const wf_work_size *work, uint8_t device)
+{
+    if (!wf_device_is_real_gpu(&devices->list[device]))
+        return device == WF_HOST && !work->is_task
+                   ? fmin((double)devices->options->threads, work->units)
+                   : 1;
+    const double full =
+        (double)wf_gpu_info(wf_devices_gpu(devices, device))->lanes / LANES_PER_CORE;
+    return work->is_task ? full / 2 : fmin(full, work->units / ITERATIONS_PER_CORE);
+}
+
+/* A sample on a device includes starting the node, which says nothing about the work. */
+static double measured_time(const wf_devices *devices, const wf_work_size *work,
+                            const wf_record *record, uint8_t device)
+{
+    const double time = (double)atomic_load(&record->speed.cost) * work->units;
+    return device == WF_HOST ? time
+                             : fmax(time - 2 * wf_start_cost(&devices->list[device]), time / 1000);
+}
+
+double wf_history_expect(wf_history *history, const wf_devices *devices, const wf_work_size *work,
+                         uint8_t device, const wf_device_set *others)
+{
+    const wf_record *const own = wf_history_find(history, devices, work, device);
+    const double measured =
+        wf_record_is_measured(own) ? measured_time(devices, work, own, device) : HUGE_VAL;
+    if (own && atomic_load(&own->speed.samples) >= WF_SETTLED_SAMPLES)
+        return measured;
+
+    double on_one_core = HUGE_VAL;
+    double guess = work->guess;
+    for (int32_t k = 0; k < others->count; k++) {
+        const wf_record *const record = wf_history_find(history, devices, work, others->of[k]);
+        if (record != own && wf_record_is_measured(record))
+            on_one_core = fmin(on_one_core, measured_time(devices, work, record, others->of[k]) *
+                                                power_of(devices, work, others->of[k]));
+        else if (record && record->was_awaited && work->is_task)
+            guess = fmax(guess, LONG_TASK);
+    }
+    /* A first sample may be far too slow, and must not keep the device from a second. */
+    const double time = fmin(measured, on_one_core / power_of(devices, work, device));
+    return time < HUGE_VAL ? time : guess / power_of(devices, work, device);
+}

@@ -1,0 +1,125 @@
+/* From a launch's footprints to the uses of one node. */
+#include "plan/launch.h"
+
+weft_status wf_temporary_make(wf_planner *planner, const wf_buffer *like, const weft_box *shape,
+                              wf_buffer **made)
+{
+    const wf_buffer_spec spec = {.name = like->name, .type = like->type, .shape = shape};
+    wf_buffer *buffer = NULL;
+    WF_TRY(wf_buffer_new(&spec, &buffer));
+    WF_TRY(wf_memory_add(&planner->memory, buffer));
+    *made = buffer;
+    return WEFT_OK;
+}
+
+static weft_status start_uses(wf_planner *planner, wf_launch *launch)
+{
+    size_t count = 0;
+    for (uint32_t k = 0; k < launch->count; k++)
+        count += wf_footprint_pieces(&launch->prints[k]) + 1;
+    launch->use_count = 0;
+    return wf_planner_reserve(planner, count);
+}
+
+/* The box is kept in the planner's slices, which the launch no longer needs. */
+static weft_box *next_box(const wf_planner *planner, const wf_launch *launch)
+{
+    return &planner->slices[launch->use_count].storage;
+}
+
+static void add_use(const wf_planner *planner, wf_launch *launch, wf_buffer *buffer, weft_mode mode,
+                    const weft_box *cover)
+{
+    const weft_box *const shape = wf_buffer_shape(buffer);
+    const weft_box *const box =
+        wf_box_equal(next_box(planner, launch), shape) ? shape : next_box(planner, launch);
+    planner->uses[launch->use_count++] = (wf_use){buffer, mode, box, cover ? cover : box, NULL};
+}
+
+static void add_footprint(const wf_planner *planner, wf_launch *launch, uint32_t k)
+{
+    const wf_footprint *const print = &launch->prints[k];
+    wf_operand *const operand = &launch->operands[k];
+    const uint32_t pieces = wf_footprint_pieces(print);
+    for (uint32_t nth = 0; nth < pieces; nth++) {
+        weft_box *const piece = next_box(planner, launch);
+        wf_footprint_piece(print, nth, piece);
+        if (pieces > 1 && nth == 0)
+            operand->cover = *piece;
+        else if (pieces > 1)
+            wf_box_enclose(&operand->cover, piece);
+        add_use(planner, launch, operand->buffer, print->mode, pieces > 1 ? &operand->cover : NULL);
+    }
+}
+
+static void add_temporary(const wf_planner *planner, wf_launch *launch, wf_buffer *buffer,
+                          weft_mode mode, const weft_box *box)
+{
+    *next_box(planner, launch) = box ? *box : *wf_buffer_shape(buffer);
+    add_use(planner, launch, buffer, mode, wf_buffer_shape(buffer));
+}
+
+static weft_status place(wf_attempt *attempt, const wf_launch *launch)
+{
+    wf_planner *const planner = attempt->lane->planner;
+    return wf_memory_place(&planner->memory, attempt->device, planner->uses, launch->use_count,
+                           &attempt->demand);
+}
+
+int64_t wf_first_block(const wf_launch *launch)
+{
+    const weft_box *const range = &launch->op.range;
+    const wf_cut cut = launch->op.cut;
+    int64_t block = 0;
+    for (int32_t d = 0; d <= cut.dim; d++) {
+        const int64_t step = d == cut.dim ? cut.step : 1;
+        block = block * wf_divide_up(wf_box_extent(range, d), step) +
+                (launch->printed.dim[d].lo - range->dim[d].lo) / step;
+    }
+    return block;
+}
+
+static weft_status place_operands(wf_attempt *attempt, wf_launch *launch, bool with_results)
+{
+    wf_planner *const planner = attempt->lane->planner;
+    size_t ends[WF_MAX_PARAMETERS];
+    WF_TRY(start_uses(planner, launch));
+    for (uint32_t k = 0; k < launch->count; k++) {
+        const wf_operand *const operand = &launch->operands[k];
+        if (operand->unwrapped)
+            add_temporary(planner, launch, operand->unwrapped, launch->prints[k].mode, NULL);
+        else if (!operand->partials || with_results)
+            add_footprint(planner, launch, k);
+        if (operand->partials) {
+            const int64_t first = wf_first_block(launch);
+            const weft_box blocks = {
+                1, {{first, first + wf_cut_count(launch->op.cut, &launch->printed)}}};
+            add_temporary(planner, launch, operand->partials, WEFT_WRITE, &blocks);
+        }
+        ends[k] = launch->use_count;
+    }
+    WF_TRY(place(attempt, launch));
+    for (size_t k = 0, start = 0; k < launch->count; start = ends[k++])
+        launch->operands[k].window = ends[k] > start ? planner->uses[ends[k] - 1].window : NULL;
+    return WEFT_OK;
+}
+
+weft_status wf_place_whole(wf_attempt *attempt, wf_launch *launch)
+{
+    return place_operands(attempt, launch, true);
+}
+
+weft_status wf_place_chunk(wf_attempt *attempt, wf_launch *launch)
+{
+    return place_operands(attempt, launch, false);
+}
+
+weft_status wf_place_merge(wf_attempt *attempt, wf_launch *launch, uint32_t k)
+{
+    wf_planner *const planner = attempt->lane->planner;
+    WF_TRY(start_uses(planner, launch));
+    add_footprint(planner, launch, k);
+    if (launch->operands[k].partials)
+        add_temporary(planner, launch, launch->operands[k].partials, WEFT_READ, NULL);
+    return place(attempt, launch);
+}
