@@ -7,8 +7,8 @@
 #include <vector>
 #include <weft.h>
 
+#include "bench.h"
 #include "cuda_triads.h"
-#include "timing.h"
 
 constexpr int ROUNDS = 9, CHAIN_LAUNCHES = 20000, ROUND_TRIPS = 2000, TRIAD_LAUNCHES = 20;
 constexpr int TINY = 32;
@@ -64,14 +64,6 @@ struct rig {
     cudaStream_t stream;
 };
 
-static void require(bool holds, const char *complaint)
-{
-    if (!holds) {
-        fprintf(stderr, "gpu: %s\n", complaint);
-        exit(EXIT_FAILURE);
-    }
-}
-
 static void check(cudaError_t error)
 {
     require(error == cudaSuccess, cudaGetErrorString(error));
@@ -79,7 +71,7 @@ static void check(cudaError_t error)
 
 static void check(weft_status status)
 {
-    require(status == WEFT_OK, weft_error());
+    succeed(status);
 }
 
 template <class T> static T *device_zeros(const rig &on, int64_t count)
