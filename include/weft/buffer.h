@@ -68,7 +68,8 @@ WEFT_API weft_box weft_buffer_shape(weft_buffer buffer);
  * rest is written back, the buffer is released, and the first cause is returned. */
 WEFT_API weft_status weft_buffer_release(weft_buffer buffer);
 
-/* Block. Copy the slice to or from dense row-major memory, after the tasks that touch it. */
+/* Block. Copy the slice to or from dense row-major memory, after the tasks that touch it. A get
+ * that fails may have copied part. */
 WEFT_API weft_status weft_get(weft_buffer buffer, void *dense);
 WEFT_API weft_status weft_put(weft_buffer buffer, const void *dense);
 

@@ -1,20 +1,10 @@
 /* Host access. Each is a hold: a node that is ordered like a task, and that its caller ends. */
 #include <stdlib.h>
 
-#include "device/host.h"
 #include "plan/host.h"
 #include "util/error.h"
 
-typedef struct {
-    weft_mode mode;
-    bool heeds_refusals;
-    wf_ref node; /* zero for an empty slice */
-    weft_view view;
-    weft_box box;
-    int64_t element_size;
-} hold;
-
-static void describe(hold *held, const wf_slice *slice)
+static void describe(wf_hold *held, const wf_slice *slice)
 {
     const wf_window *const window = &slice->buffer->host;
     held->box = *slice->box;
@@ -27,7 +17,7 @@ static void describe(hold *held, const wf_slice *slice)
     }
 }
 
-static weft_status add_hold(wf_planner *planner, const wf_slice *slice, hold *held)
+static weft_status add_hold(wf_planner *planner, const wf_slice *slice, wf_hold *held)
 {
     wf_use use = {.buffer = slice->buffer, .mode = held->mode, .box = slice->box};
     wf_demand demand = {0};
@@ -45,91 +35,63 @@ static weft_status add_hold(wf_planner *planner, const wf_slice *slice, hold *he
     return WEFT_OK;
 }
 
-static weft_status plan_hold(wf_planner *planner, const weft_buffer *handle, hold *held)
+weft_status wf_hold_resolve(wf_planner *planner, const weft_buffer *handle, const wf_hold *held,
+                            wf_slice *slice)
 {
-    wf_slice slice;
-    WF_TRY(wf_planner_resolve(planner, handle, &slice));
-    WF_TRY(wf_slice_check(&slice, held->mode, true));
-    if (held->heeds_refusals)
-        WF_TRY(wf_refusals_check(planner, handle));
-    if (!wf_box_empty(slice.box))
-        WF_TRY(add_hold(planner, &slice, held));
-    describe(held, &slice);
+    WF_TRY(wf_planner_resolve(planner, handle, slice));
+    WF_TRY(wf_slice_check(slice, held->mode, true));
+    return held->heeds_refusals ? wf_refusals_check(planner, handle) : WEFT_OK;
+}
+
+weft_status wf_hold_plan(wf_planner *planner, const wf_slice *slice, wf_hold *held)
+{
+    if (!wf_box_empty(slice->box))
+        WF_TRY(add_hold(planner, slice, held));
+    describe(held, slice);
     return WEFT_OK;
 }
 
-/* After a failure there is nothing to end. */
-static weft_status begin(wf_planner *planner, const weft_buffer *handle, hold *held)
+const wf_cause *wf_hold_await(wf_planner *planner, const wf_hold *held)
 {
-    WF_TRY(wf_check_may_block());
-    wf_graph_lock(&planner->graph);
-    const weft_status status = plan_hold(planner, handle, held);
-    wf_graph_unlock(&planner->graph);
-    WF_TRY(status);
     wf_graph_wait_for_hold(&planner->graph, held->node);
     const wf_cause *const cause = wf_failure_of(&planner->graph.failures, held->node);
     if (cause)
         wf_graph_end_hold(&planner->graph, held->node);
-    return wf_cause_tell(cause);
+    return cause;
 }
 
-/* A hold that ends at once: it brings the data to the host, and tells whether that is spoiled. */
-static weft_status look(wf_planner *planner, const weft_buffer *handle, hold *held)
+weft_status wf_hold_begin(wf_planner *planner, const weft_buffer *handle, wf_hold *held)
 {
-    WF_TRY(begin(planner, handle, held));
+    WF_TRY(wf_check_may_block());
+    wf_slice slice;
+    wf_graph_lock(&planner->graph);
+    weft_status status = wf_hold_resolve(planner, handle, held, &slice);
+    if (status == WEFT_OK)
+        status = wf_hold_plan(planner, &slice, held);
+    wf_graph_unlock(&planner->graph);
+    WF_TRY(status);
+    return wf_cause_tell(wf_hold_await(planner, held));
+}
+
+weft_status wf_hold_look(wf_planner *planner, const weft_buffer *handle, wf_hold *held)
+{
+    WF_TRY(wf_hold_begin(planner, handle, held));
     wf_graph_end_hold(&planner->graph, held->node);
     return WEFT_OK;
-}
-
-static weft_status transfer(wf_planner *planner, const weft_buffer *handle, weft_mode mode,
-                            wf_move_op move)
-{
-    hold held = {.mode = WEFT_READ, .heeds_refusals = mode == WEFT_READ};
-    if (!move.to && !move.from) { /* fine for an empty slice, and else must not count as a write */
-        WF_TRY(look(planner, handle, &held));
-        return held.node ? wf_invalid("the pointer to the dense memory is NULL") : WEFT_OK;
-    }
-    held.mode = mode;
-    WF_TRY(begin(planner, handle, &held));
-    if (!held.node)
-        return WEFT_OK;
-    wf_window dense;
-    wf_window_lay_out(&dense, &held.box);
-    move.element_size = held.element_size;
-    if (mode == WEFT_READ) {
-        move.from = held.view.ptr;
-        wf_move_lay_out(&move, &held.box, dense.stride, held.view.stride);
-    } else {
-        move.to = held.view.ptr;
-        wf_move_lay_out(&move, &held.box, held.view.stride, dense.stride);
-    }
-    wf_host_move(&move);
-    wf_graph_end_hold(&planner->graph, held.node);
-    return WEFT_OK;
-}
-
-weft_status wf_get(wf_planner *planner, const weft_buffer *handle, void *dense)
-{
-    return transfer(planner, handle, WEFT_READ, (wf_move_op){.to = dense});
-}
-
-weft_status wf_put(wf_planner *planner, const weft_buffer *handle, const void *dense)
-{
-    return transfer(planner, handle, WEFT_WRITE, (wf_move_op){.from = dense});
 }
 
 weft_status wf_map_slice(wf_planner *planner, const weft_buffer *handle, weft_mode mode,
                          weft_view *view)
 {
     /* An update that found part of its box spoiled would spoil the rest, so a read looks first. */
-    hold held = {.mode = WEFT_READ, .heeds_refusals = true};
+    wf_hold held = {.mode = WEFT_READ, .heeds_refusals = true};
     if (mode == WEFT_UPDATE)
-        WF_TRY(look(planner, handle, &held));
+        WF_TRY(wf_hold_look(planner, handle, &held));
     wf_mapping *const mapping = malloc(sizeof *mapping);
     if (!mapping)
         return wf_no_memory();
-    held = (hold){.mode = mode, .heeds_refusals = true};
-    weft_status status = begin(planner, handle, &held);
+    held = (wf_hold){.mode = mode, .heeds_refusals = true};
+    weft_status status = wf_hold_begin(planner, handle, &held);
     if (status != WEFT_OK) {
         free(mapping);
         return status;
@@ -201,8 +163,8 @@ void wf_unmap_all(wf_planner *planner)
 
 weft_status wf_write_back(wf_planner *planner, const weft_buffer *handle, wf_ref *node)
 {
-    hold held = {.mode = WEFT_READ};
-    const weft_status status = look(planner, handle, &held);
+    wf_hold held = {.mode = WEFT_READ};
+    const weft_status status = wf_hold_look(planner, handle, &held);
     *node = held.node;
     return status;
 }

@@ -3,7 +3,6 @@
  * Every device's memory and code are found first, so that a lack of either is a refusal. */
 #include <string.h>
 
-#include "memory/fragment.h"
 #include "plan/launch.h"
 
 enum { TIMED_ONE_IN = 8, MOST_SPARED = 4 };
@@ -55,79 +54,6 @@ static weft_status prepare(plan *p)
     return WEFT_OK;
 }
 
-static weft_status add_writers(wf_graph *graph, wf_buffer *buffer, const weft_box *box,
-                               wf_refs *writers)
-{
-    WF_FOR_FRAGMENTS (fragment, buffer, box) {
-        const wf_note *const note = wf_graph_note(graph, fragment->writer);
-        WF_TRY(wf_refs_add(
-            writers,
-            wf_graph_simplify(graph, note && note->is_part ? note->gate : fragment->writer)));
-    }
-    return WEFT_OK;
-}
-
-/* A launch that reads anything spoiled is skipped whole, however it is cut. So every chunk follows
- * all the writers of its input. For those that are chunks themselves their own gate stands in. */
-static weft_status make_gate(plan *p)
-{
-    wf_launch *const launch = p->launch;
-    wf_edges *const edges = &p->planner->edges;
-    wf_edges_clear(edges);
-    wf_launch_narrow(launch, &launch->op.range);
-    for (uint32_t k = 0; k < launch->count; k++) {
-        const wf_footprint *const print = &launch->prints[k];
-        for (uint32_t nth = 0; print->mode & WEFT_READ && nth < wf_footprint_pieces(print); nth++) {
-            weft_box piece;
-            wf_footprint_piece(print, nth, &piece);
-            WF_TRY(
-                add_writers(&p->planner->graph, launch->operands[k].buffer, &piece, &edges->data));
-        }
-    }
-    wf_refs_drop_repeats(&edges->data);
-    p->gate = edges->data.count ? wf_refs_items(&edges->data)[0] : 0;
-    if (edges->data.count < 2)
-        return WEFT_OK;
-    wf_op *op = NULL;
-    WF_TRY(wf_graph_add(&p->planner->graph, &(wf_node_spec){.kind = WF_OP_JOIN}, edges, &op));
-    p->gate = op->id;
-    wf_graph_launch(&p->planner->graph, op);
-    return WEFT_OK;
-}
-
-static const char *base_of(const wf_launch *launch, uint32_t k)
-{
-    const wf_operand *const operand = &launch->operands[k];
-    const wf_footprint *const print = &launch->prints[k];
-    if (operand->partials)
-        return operand->window->data +
-               (uint64_t)wf_first_block(launch) * operand->partials->type.size;
-    if (!operand->unwrapped)
-        return operand->window ? wf_window_address(operand->buffer, operand->window, &print->slice)
-                               : NULL;
-    weft_box origin = print->box;
-    for (int32_t d = 0; d < origin.rank; d++)
-        origin.dim[d].lo = -origin.dim[d].lo;
-    return wf_window_address(operand->unwrapped, operand->window, &origin);
-}
-
-static void bind_arguments(const wf_launch *launch, const wf_kernel_op *chunk)
-{
-    struct weft_interval *seam = chunk->seams;
-    for (uint32_t k = 0; k < launch->count; k++) {
-        const weft_parameter_ *const parameter = launch->facts->buffers[k];
-        const wf_window *const window = launch->operands[k].window;
-        const char *const base = base_of(launch, k);
-        memcpy((char *)chunk->args + parameter->offset, &base, sizeof base);
-        int64_t *const pitch = wf_argument_extents(chunk->args, parameter) + parameter->rank;
-        for (uint32_t d = 1; d < parameter->rank && window; d++)
-            pitch[d] = window->stride[d - 1] / window->stride[d];
-        for (uint32_t d = 0; d < parameter->rank && seam; d++)
-            *seam++ = launch->operands[k].unwrapped ? launch->prints[k].box.dim[d]
-                                                    : (struct weft_interval){0, 0};
-    }
-}
-
 static weft_status add_kernel(const plan *p, const wf_part *part, wf_node_spec spec, bool has_seams,
                               wf_op **op)
 {
@@ -145,7 +71,7 @@ static weft_status add_kernel(const plan *p, const wf_part *part, wf_node_spec s
     chunk->range = launch->printed;
     chunk->seams = has_seams ? (struct weft_interval *)(void *)(chunk + 1) : NULL;
     chunk->args = memcpy((char *)chunk + args_at, launch->op.args, kernel->args_size);
-    bind_arguments(launch, chunk);
+    wf_bind_arguments(launch, chunk);
     return WEFT_OK;
 }
 
@@ -285,7 +211,7 @@ static weft_status add_last_nodes(plan *p)
 static weft_status add_nodes(plan *p)
 {
     if (p->is_split)
-        WF_TRY(make_gate(p));
+        WF_TRY(wf_make_gate(p->planner, p->launch, &p->gate));
     for (int32_t k = 0; k < p->part_count && !wf_box_empty(&p->launch->op.range); k++)
         WF_TRY(add_part(p, &p->parts[k]));
     WF_TRY(add_last_nodes(p));

@@ -1,5 +1,5 @@
-/* The calls that block: host access to buffers, and waits. None is called under the graph's lock.
- */
+/* The calls that block: host access to buffers, and waits. Without the graph's lock, unless said
+ * otherwise. */
 #ifndef WF_PLAN_HOST_H
 #define WF_PLAN_HOST_H
 
@@ -12,10 +12,36 @@ struct wf_mapping {
     uint64_t thread;
 };
 
-/* ---- access.c */
+/* ---- dense.c */
 
 weft_status wf_get(wf_planner *planner, const weft_buffer *handle, void *dense);
 weft_status wf_put(wf_planner *planner, const weft_buffer *handle, const void *dense);
+
+/* ---- access.c */
+
+/* The caller sets the first two. */
+typedef struct {
+    weft_mode mode;
+    bool heeds_refusals;
+    wf_ref node; /* zero for an empty slice */
+    weft_view view;
+    weft_box box;
+    int64_t element_size;
+} wf_hold;
+
+/* The steps of wf_hold_begin. The first two are under the lock. A hold that was planned must be
+ * awaited; if that gives a cause, it has been ended. */
+weft_status wf_hold_resolve(wf_planner *planner, const weft_buffer *handle, const wf_hold *held,
+                            wf_slice *slice);
+weft_status wf_hold_plan(wf_planner *planner, const wf_slice *slice, wf_hold *held);
+const wf_cause *wf_hold_await(wf_planner *planner, const wf_hold *held);
+
+/* After a failure there is nothing to end. */
+weft_status wf_hold_begin(wf_planner *planner, const weft_buffer *handle, wf_hold *held);
+
+/* A hold that ends at once: it brings the data to the host, and tells whether that is spoiled. */
+weft_status wf_hold_look(wf_planner *planner, const weft_buffer *handle, wf_hold *held);
+
 weft_status wf_map_slice(wf_planner *planner, const weft_buffer *handle, weft_mode mode,
                          weft_view *view);
 weft_status wf_unmap_slice(wf_planner *planner, const weft_buffer *handle);

@@ -89,8 +89,11 @@ weft_status wf_place_whole(wf_attempt *attempt, wf_launch *launch);
 weft_status wf_place_chunk(wf_attempt *attempt, wf_launch *launch);
 weft_status wf_place_merge(wf_attempt *attempt, wf_launch *launch, uint32_t k);
 
-/* The first block of a reduction in the part that `prints` are of. */
-int64_t wf_first_block(const wf_launch *launch);
+/* Points the arguments and seams of the chunk that was placed last at its windows. */
+void wf_bind_arguments(const wf_launch *launch, const wf_kernel_op *chunk);
+
+/* ---- gate.c. A node that fails if anything that the launch reads is spoiled, or zero. */
+weft_status wf_make_gate(wf_planner *planner, wf_launch *launch, wf_ref *gate);
 
 /* ---- split.c. Finds the part's memory and its chunks. After it, placing them cannot lack room. */
 weft_status wf_split(wf_attempt *attempt, wf_launch *launch, wf_part *part);

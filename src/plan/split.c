@@ -1,132 +1,11 @@
 /* Whether and how a device's part of a launch is cut into chunks. */
-#include <inttypes.h>
 #include <math.h>
 
-#include "plan/launch.h"
+#include "plan/shape.h"
 
-enum { FEWEST_FOR_OVERLAP = 3, MOST_FOR_OVERLAP = 128, MOST_CHUNKS = 1 << 18 };
-
-/* Long steps along a row are multiples of this, so that chunks start on cache lines. */
-enum { ROW_GRAIN = 64 };
-
-/* How many streamed chunks a device holds at once. Where chunks share much of their data, as those
- * of a matrix product do, larger ones move less in all. */
-enum { CHUNKS_HELD = 8, CHUNKS_HELD_WHEN_SHARING = 3 };
+enum { FEWEST_FOR_OVERLAP = 3, MOST_FOR_OVERLAP = 128 };
 
 enum { LANES_PER_WORKER = 1024, LANES_PER_BLOCK = 1024 };
-
-/* ---- The shape of chunks */
-
-/* What the present footprints take on a device, when streamed. */
-static int64_t window_bytes(const wf_launch *launch)
-{
-    int64_t bytes = 0;
-    for (uint32_t k = 0; k < launch->count; k++) {
-        const wf_operand *const operand = &launch->operands[k];
-        const int64_t copies = wf_footprint_pieces(&launch->prints[k]) > 1 ? 2 : 1;
-        bytes += copies * wf_window_bytes(operand->buffer, &launch->prints[k].box);
-        if (operand->partials)
-            bytes += wf_window_bytes(operand->partials, wf_buffer_shape(operand->partials));
-    }
-    return bytes;
-}
-
-static int64_t sample_bytes(wf_launch *launch, const wf_tiling *tiling,
-                            int64_t (*bytes_of)(const wf_launch *))
-{
-    int64_t most = 0;
-    for (int32_t half = 0; half <= 2; half++) {
-        const weft_box tile = wf_tile_at(tiling, half / 2.0);
-        wf_launch_narrow(launch, &tile);
-        most = wf_max(most, bytes_of(launch));
-    }
-    return most;
-}
-
-/* A chunk of a reduction must be consecutive blocks. */
-static bool halve_along(const wf_launch *launch, wf_tiling *tiling, int32_t d)
-{
-    const wf_cut cut = launch->op.cut;
-    if (launch->op.reduces)
-        return d <= cut.dim && wf_tiling_halve(tiling, d, d == cut.dim ? cut.step : 1);
-    const bool is_long_row = d == tiling->range.rank - 1 && tiling->dim[d].step / ROW_GRAIN >= 8;
-    return wf_tiling_halve(tiling, d, is_long_row ? ROW_GRAIN : 1);
-}
-
-static wf_tiling finest(const wf_launch *launch, wf_tiling tiling)
-{
-    for (int32_t d = 0; d < tiling.range.rank; d++)
-        while (halve_along(launch, &tiling, d))
-            continue;
-    return tiling;
-}
-
-/* Halves where it saves the most bytes above `fixed`, which every chunk has. An outer dimension
- * keeps rows whole, and so wins unless an inner one is clearly better. */
-static bool halve(wf_launch *launch, wf_tiling *tiling, int64_t fixed)
-{
-    const wf_tiling before = *tiling;
-    double least = HUGE_VAL;
-    for (int32_t d = 0; d < before.range.rank; d++) {
-        wf_tiling trial = before;
-        if (!halve_along(launch, &trial, d))
-            continue;
-        const double bytes =
-            (double)wf_max(sample_bytes(launch, &trial, wf_launch_bytes) - fixed, 0);
-        if (bytes < 0.85 * least) {
-            least = bytes;
-            *tiling = trial;
-        }
-        if (launch->op.reduces)
-            break;
-    }
-    return least < HUGE_VAL;
-}
-
-static int64_t fixed_bytes(wf_launch *launch, const wf_tiling *tiling,
-                           int64_t (*bytes_of)(const wf_launch *))
-{
-    const wf_tiling units = finest(launch, *tiling);
-    return sample_bytes(launch, &units, bytes_of);
-}
-
-static void cut_into(wf_launch *launch, wf_tiling *tiling, int64_t wanted)
-{
-    const int64_t fixed = fixed_bytes(launch, tiling, wf_launch_bytes);
-    while (4 * tiling->total <= 3 * wanted && halve(launch, tiling, fixed))
-        continue;
-}
-
-static void cut_by_option(const wf_launch *launch, wf_tiling *tiling, int64_t iterations)
-{
-    const int64_t wanted = wf_divide_up(wf_box_volume(&tiling->range), iterations);
-    if (wanted == 1)
-        return;
-    wf_cut cut = launch->op.reduces ? launch->op.cut : wf_cut_into(&tiling->range, wanted);
-    if (launch->op.reduces)
-        cut.step *= wf_divide_up(wf_cut_count(cut, &tiling->range), wanted);
-    for (int32_t d = 0; d <= cut.dim; d++)
-        wf_tiling_cut(tiling, d, d < cut.dim ? 1 : cut.step, d < cut.dim ? 1 : cut.step);
-}
-
-/* Looks at every chunk. Returns the bytes of all. */
-static double survey(wf_launch *launch, wf_part *part)
-{
-    double all = 0;
-    part->chunk_bytes = 0;
-    part->has_seams = false;
-    for (int64_t nth = 0; nth < part->tiling.total; nth++) {
-        const weft_box tile = wf_tile(&part->tiling, nth);
-        wf_launch_narrow(launch, &tile);
-        part->chunk_bytes = wf_max(part->chunk_bytes, window_bytes(launch));
-        all += (double)wf_launch_bytes(launch);
-        for (uint32_t k = 0; k < launch->count && part->reason == WF_STREAMED; k++)
-            part->has_seams |= wf_footprint_pieces(&launch->prints[k]) > 1;
-    }
-    return all;
-}
-
-/* ---- Overlap */
 
 /* A chunk should keep the whole device busy. */
 static int64_t most_chunks(const wf_planner *planner, const wf_launch *launch, const wf_part *part)
@@ -152,8 +31,8 @@ static double run_time(wf_attempt *attempt, wf_launch *launch, const wf_part *pa
 
 /* With n chunks the pipeline takes 1/n of its stages to fill and drain, and each chunk has a fixed
  * cost. The stages are the kernel, and the download that is likely to follow. */
-static int64_t chunks_for_overlap(wf_attempt *attempt, wf_launch *launch, const wf_part *part,
-                                  double travel)
+int64_t wf_chunks_for_overlap(wf_attempt *attempt, wf_launch *launch, const wf_part *part,
+                              double travel)
 {
     const wf_planner *const planner = attempt->lane->planner;
     const double each = wf_round_trip_cost(&planner->devices.list[attempt->device]);
@@ -186,7 +65,7 @@ static void cut_for_overlap(wf_attempt *attempt, wf_launch *launch, wf_part *par
         part->travels |= (uint32_t)(time > 0) << k;
         travel += time;
     }
-    int64_t wanted = chunks_for_overlap(attempt, launch, part, travel);
+    int64_t wanted = wf_chunks_for_overlap(attempt, launch, part, travel);
     const bool inherits = wf_flow_inherit(planner, launch, part);
     if (!inherits && wanted == 1)
         return;
@@ -195,9 +74,9 @@ static void cut_for_overlap(wf_attempt *attempt, wf_launch *launch, wf_part *par
     if (!inherits || launch->op.reduces || tiling->total > 2 * most || tiling->total < wanted / 2) {
         wanted = wf_max(wanted, wf_min(tiling->total, most));
         wf_tiling_start(tiling, &part->assignment.range);
-        const int64_t whole = sample_bytes(launch, tiling, wf_launch_bytes);
-        cut_into(launch, tiling, wanted);
-        if (sample_bytes(launch, tiling, wf_launch_bytes) > whole - whole / 8)
+        const int64_t whole = wf_sample_bytes(launch, tiling, wf_launch_bytes);
+        wf_cut_chunks(launch, tiling, wanted);
+        if (wf_sample_bytes(launch, tiling, wf_launch_bytes) > whole - whole / 8)
             wf_tiling_start(tiling, &part->assignment.range); /* every chunk would need it all */
     }
     const double starts =
@@ -205,67 +84,6 @@ static void cut_for_overlap(wf_attempt *attempt, wf_launch *launch, wf_part *par
     part->slack += travel - fmax(run_time(attempt, launch, part), starts);
     if (tiling->total > 1)
         part->reason = inherits ? WF_INHERITED : WF_FOR_OVERLAP;
-}
-
-/* ---- Streaming */
-
-/* Returns the bytes of all chunks; part->chunk_bytes may still be above `room`. */
-static double cut_to_fit(wf_launch *launch, wf_part *part, int64_t room, int64_t held)
-{
-    wf_tiling *const tiling = &part->tiling;
-    const int64_t fixed = fixed_bytes(launch, tiling, wf_launch_bytes);
-    const int64_t least = fixed_bytes(launch, tiling, window_bytes);
-    const int64_t budget = least + (room - least) / held;
-    while (2 * tiling->total <= MOST_CHUNKS &&
-           sample_bytes(launch, tiling, window_bytes) > budget && halve(launch, tiling, fixed))
-        continue;
-    double all = survey(launch, part);
-    while (2 * tiling->total <= MOST_CHUNKS && part->chunk_bytes > room &&
-           halve(launch, tiling, fixed))
-        all = survey(launch, part);
-    return all;
-}
-
-/* What the last launch left on the device is used before it is evicted. */
-static void start_where_the_data_is(const wf_attempt *attempt, wf_launch *launch, wf_tiling *tiling)
-{
-    double travel[2];
-    for (int32_t end = 0; end < 2; end++) {
-        const weft_box tile = wf_tile_at(tiling, end);
-        wf_launch_narrow(launch, &tile);
-        travel[end] = wf_launch_total_travel_time(attempt->lane->planner, launch, attempt->device) /
-                      (double)wf_box_volume(&tile);
-    }
-    tiling->reversed = travel[1] < travel[0] / 2;
-}
-
-static weft_status stream(wf_attempt *attempt, wf_launch *launch, wf_part *part)
-{
-    wf_memory *const memory = &attempt->lane->planner->memory;
-    const double whole = (double)wf_launch_bytes(launch);
-    const double travel =
-        wf_launch_total_travel_time(attempt->lane->planner, launch, attempt->device);
-    for (uint32_t k = 0; k < launch->count && !attempt->is_rehearsal; k++)
-        if (launch->prints[k].mode & WEFT_WRITE)
-            WF_TRY(wf_host_window_ensure(launch->operands[k].buffer, &launch->prints[k].box));
-
-    part->reason = WF_STREAMED;
-    int64_t room = 0;
-    WF_TRY(wf_memory_claim(memory, attempt->device,
-                           fixed_bytes(launch, &part->tiling, window_bytes), &attempt->demand,
-                           &room));
-    const wf_tiling start = part->tiling;
-    if (cut_to_fit(launch, part, room, CHUNKS_HELD) > 1.5 * whole) {
-        part->tiling = start;
-        cut_to_fit(launch, part, room, CHUNKS_HELD_WHEN_SHARING);
-    } else {
-        cut_into(launch, &part->tiling, chunks_for_overlap(attempt, launch, part, travel));
-        survey(launch, part);
-    }
-    WF_TRY(launch->status);
-    WF_TRY(wf_memory_claim(memory, attempt->device, part->chunk_bytes, &attempt->demand, &room));
-    start_where_the_data_is(attempt, launch, &part->tiling);
-    return WEFT_OK;
 }
 
 weft_status wf_split(wf_attempt *attempt, wf_launch *launch, wf_part *part)
@@ -281,7 +99,7 @@ weft_status wf_split(wf_attempt *attempt, wf_launch *launch, wf_part *part)
     wf_tiling_start(&part->tiling, range);
     wf_launch_narrow(launch, range);
     if (may_cut && planner->options.chunk)
-        cut_by_option(launch, &part->tiling, planner->options.chunk);
+        wf_cut_by_option(launch, &part->tiling, planner->options.chunk);
 
     wf_demand *const demand = &attempt->demand;
     demand->can_stream = may_cut && launch->kind != WF_SUBMIT_PREFETCH;
@@ -290,14 +108,15 @@ weft_status wf_split(wf_attempt *attempt, wf_launch *launch, wf_part *part)
         if (!demand->can_stream || !wf_memory_is_short(&planner->memory, demand))
             return status;
         demand->wanted = 0;
-        return stream(attempt, launch, part);
+        return wf_plan_streaming(attempt, launch, part);
     }
     if (part->tiling.total > 1)
         part->reason = WF_BY_OPTION;
     else if (may_cut && !planner->options.chunk && could_overlap(attempt, launch))
         cut_for_overlap(attempt, launch, part);
     if (part->tiling.total > 1)
-        survey(launch, part); /* a subscript that is crooked inside the range is a refusal */
+        wf_survey_chunks(launch,
+                         part); /* a subscript that is crooked inside the range is a refusal */
     return launch->status;
 }
 

@@ -76,6 +76,23 @@ static inline void wf_plan_commit(wf_attempt *attempt, const wf_use *uses, size_
     wf_graph_launch(&attempt->lane->planner->graph, op);
 }
 
+/* candidates.c. These need no lock. */
+
+weft_status wf_check_sound(const wf_planner *planner, uint8_t device);
+
+/* Leaves none for what runs on the host whatever the lane's devices. */
+weft_status wf_find_candidates(wf_attempt *attempt);
+uint8_t wf_first_candidate(const wf_attempt *attempt);
+bool wf_may_run_on_a_real_gpu(const wf_attempt *attempt);
+
+/* What one device cannot compile or hold, another may. Returns whether there is one to try. */
+bool wf_give_up_device(wf_attempt *attempt, weft_status status);
+
+static inline bool wf_has_a_choice(const wf_attempt *attempt)
+{
+    return attempt->candidates & (attempt->candidates - 1);
+}
+
 /* task.c */
 
 static inline weft_body *wf_body_for(const weft_task *task, wf_device_kind kind)

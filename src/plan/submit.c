@@ -7,59 +7,6 @@
 /* How long a submitter waits for the first timing of some work, which may be waiting for it. */
 #define PATIENCE (250 * WF_MILLISECOND)
 
-static weft_status check_sound(const wf_planner *planner, uint8_t device)
-{
-    const char *const fault =
-        device == WF_HOST ? NULL : wf_gpu_fault(wf_devices_gpu(&planner->devices, device));
-    return fault ? wf_fail(WEFT_ERR_DEVICE, "%s has faulted: %s",
-                           planner->devices.list[device].name, fault)
-                 : WEFT_OK;
-}
-
-/* Leaves no candidate for what runs on the host whatever the lane's devices. */
-static weft_status find_candidates(wf_attempt *attempt)
-{
-    const wf_device_set *const choices = &attempt->lane->choices;
-    const wf_devices *const devices = &attempt->lane->planner->devices;
-    const weft_task *const task = attempt->submission->task;
-    uint8_t faulted = WF_HOST;
-    for (int32_t k = 0; k < choices->count && attempt->submission->kind != WF_SUBMIT_FLUSH; k++) {
-        const uint8_t device = choices->of[k];
-        if (task && !wf_body_for(task, devices->list[device].kind))
-            continue;
-        if (device != WF_HOST && wf_gpu_fault(wf_devices_gpu(devices, device)))
-            faulted = device;
-        else
-            attempt->candidates |= 1U << k;
-    }
-    if (attempt->candidates || faulted != WF_HOST)
-        return attempt->candidates ? WEFT_OK : check_sound(attempt->lane->planner, faulted);
-    const wf_device *const first = &devices->list[choices->of[0]];
-    if (task && !task->cpu)
-        return wf_invalid("it has no body for %s%s", first->name,
-                          wf_device_is_real_gpu(first) ? ", and none for the CPU"
-                                                       : ": that needs .cpu");
-    return WEFT_OK;
-}
-
-/* A prefetch has no later launch to go by, and takes the first device that is not the host. */
-static uint8_t first_candidate(const wf_attempt *attempt)
-{
-    const wf_device_set *const choices = &attempt->lane->choices;
-    uint8_t device = WF_HOST;
-    for (uint32_t rest = attempt->candidates; rest; rest &= rest - 1) {
-        device = choices->of[__builtin_ctz(rest)];
-        if (device != WF_HOST || attempt->submission->kind != WF_SUBMIT_PREFETCH)
-            break;
-    }
-    return device;
-}
-
-static bool has_a_choice(const wf_attempt *attempt)
-{
-    return attempt->candidates & (attempt->candidates - 1);
-}
-
 static wf_refs *list_for_new(wf_lane *lane)
 {
     return wf_inside_task() ? &lane->nested : &lane->pending;
@@ -71,16 +18,6 @@ static weft_status resolve(wf_planner *planner, const wf_submission *submission)
     return submission->kind == WF_SUBMIT_COPY
                ? wf_copy_check(&planner->slices[0], &planner->slices[1])
                : WEFT_OK;
-}
-
-static bool is_on_a_real_gpu(const wf_attempt *attempt)
-{
-    const wf_lane *const lane = attempt->lane;
-    for (uint32_t rest = attempt->candidates; rest; rest &= rest - 1)
-        if (wf_device_is_real_gpu(
-                &lane->planner->devices.list[lane->choices.of[__builtin_ctz(rest)]]))
-            return true;
-    return false;
 }
 
 /* What does not fit will be streamed, and gains nothing from an early start. */
@@ -96,11 +33,11 @@ static bool is_worth_prefetching(const wf_attempt *attempt, const wf_launch *lau
 static weft_status add_launch(wf_attempt *attempt, wf_launch *launch)
 {
     wf_launch_begin(attempt->lane->planner, attempt->submission, launch);
-    wf_launch_cut_blocks(launch, is_on_a_real_gpu(attempt));
+    wf_launch_cut_blocks(launch, wf_may_run_on_a_real_gpu(attempt));
     wf_attempt_assign(attempt, attempt->device, &launch->op.range);
     if (launch->kind == WF_SUBMIT_PREFETCH && !is_worth_prefetching(attempt, launch))
         launch->op.range.dim[0].hi = attempt->assignments[0].range.dim[0].hi = 0;
-    if (has_a_choice(attempt) && launch->kind != WF_SUBMIT_PREFETCH &&
+    if (wf_has_a_choice(attempt) && launch->kind != WF_SUBMIT_PREFETCH &&
         !wf_box_empty(&launch->op.range))
         WF_TRY(wf_choose_devices(attempt, launch));
     return wf_plan_launch(attempt, launch);
@@ -109,11 +46,11 @@ static weft_status add_launch(wf_attempt *attempt, wf_launch *launch)
 static weft_status add_nodes(wf_attempt *attempt, wf_launch *launch)
 {
     const wf_submission_kind kind = attempt->submission->kind;
-    attempt->device = first_candidate(attempt);
+    attempt->device = wf_first_candidate(attempt);
     attempt->assignment_count = 0;
     if (kind != WF_SUBMIT_TASK && kind != WF_SUBMIT_FLUSH)
         return add_launch(attempt, launch);
-    if (has_a_choice(attempt))
+    if (wf_has_a_choice(attempt))
         WF_TRY(wf_choose_devices(attempt, NULL));
     size_t use_count = 0;
     WF_TRY(wf_plan_uses(attempt, &use_count));
@@ -135,7 +72,7 @@ static weft_status try_once(wf_attempt *attempt, wf_launch *launch)
     WF_TRY(wf_graph_make_room(&lane->planner->graph, list));
     WF_TRY(resolve(lane->planner, attempt->submission));
     WF_TRY(add_nodes(attempt, launch));
-    if (has_a_choice(attempt))
+    if (wf_has_a_choice(attempt))
         wf_choice_commit(attempt);
     wf_refs_put(list, attempt->event);
     if (lane->in_order && attempt->event)
@@ -163,17 +100,6 @@ static weft_status run_errand(wf_attempt *attempt, const wf_launch *launch, weft
     return status;
 }
 
-/* What one device cannot compile or hold, another may. */
-static bool give_up_device(wf_attempt *attempt, weft_status status)
-{
-    const int32_t k = wf_device_set_find(&attempt->lane->choices, attempt->device);
-    if (status == WEFT_ERR_INVALID || attempt->device == WF_HOST || k < 0 ||
-        !(attempt->candidates >> k & 1) || !has_a_choice(attempt))
-        return false;
-    attempt->candidates &= ~(1U << k);
-    return true;
-}
-
 weft_status wf_submit(wf_lane *lane, const wf_submission *submission, wf_ref *event)
 {
     wf_planner *const planner = lane->planner;
@@ -183,7 +109,7 @@ weft_status wf_submit(wf_lane *lane, const wf_submission *submission, wf_ref *ev
                           .assignments = planner->assignments,
                           .demand.is_rehearsal = !event};
     wf_launch launch;
-    WF_TRY(find_candidates(&attempt));
+    WF_TRY(wf_find_candidates(&attempt));
     if (submission->kind == WF_SUBMIT_KERNEL)
         WF_TRY(wf_launch_check(planner, submission, &launch));
 
@@ -192,7 +118,7 @@ weft_status wf_submit(wf_lane *lane, const wf_submission *submission, wf_ref *ev
     weft_status status = WEFT_OK;
     while ((status = try_once(&attempt, &launch)) != WEFT_OK && !attempt.event) {
         status = run_errand(&attempt, &launch, status);
-        if (status != WEFT_OK && !give_up_device(&attempt, status))
+        if (status != WEFT_OK && !wf_give_up_device(&attempt, status))
             break;
     }
     wf_graph_unlock(&planner->graph);
@@ -248,8 +174,9 @@ static weft_status join(wf_lane *lane, wf_refs *data, wf_ref order, bool bars, w
     WF_TRY(wf_refs_add_all(&planner->edges.data, data));
     WF_TRY(wf_refs_add(&planner->edges.order, order));
     const uint8_t device = lane->choices.count == 1 ? lane->choices.of[0] : WF_HOST;
-    const wf_node_spec spec = {
-        .kind = WF_OP_JOIN, .device = check_sound(planner, device) == WEFT_OK ? device : WF_HOST};
+    const wf_node_spec spec = {.kind = WF_OP_JOIN,
+                               .device =
+                                   wf_check_sound(planner, device) == WEFT_OK ? device : WF_HOST};
     wf_op *op = NULL;
     WF_TRY(wf_graph_add(&planner->graph, &spec, &planner->edges, &op));
     *event = op->id;

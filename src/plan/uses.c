@@ -1,4 +1,6 @@
-/* From a launch's footprints to the uses of one node. */
+/* From a launch's footprints to the uses of one node, and from their windows to its arguments. */
+#include <string.h>
+
 #include "plan/launch.h"
 
 weft_status wf_temporary_make(wf_planner *planner, const wf_buffer *like, const weft_box *shape,
@@ -66,7 +68,8 @@ static weft_status place(wf_attempt *attempt, const wf_launch *launch)
                            &attempt->demand);
 }
 
-int64_t wf_first_block(const wf_launch *launch)
+/* Of a reduction, in the part that `prints` are of. */
+static int64_t first_block(const wf_launch *launch)
 {
     const weft_box *const range = &launch->op.range;
     const wf_cut cut = launch->op.cut;
@@ -91,7 +94,7 @@ static weft_status place_operands(wf_attempt *attempt, wf_launch *launch, bool w
         else if (!operand->partials || with_results)
             add_footprint(planner, launch, k);
         if (operand->partials) {
-            const int64_t first = wf_first_block(launch);
+            const int64_t first = first_block(launch);
             const weft_box blocks = {
                 1, {{first, first + wf_cut_count(launch->op.cut, &launch->printed)}}};
             add_temporary(planner, launch, operand->partials, WEFT_WRITE, &blocks);
@@ -122,4 +125,36 @@ weft_status wf_place_merge(wf_attempt *attempt, wf_launch *launch, uint32_t k)
     if (launch->operands[k].partials)
         add_temporary(planner, launch, launch->operands[k].partials, WEFT_READ, NULL);
     return place(attempt, launch);
+}
+
+static const char *base_of(const wf_launch *launch, uint32_t k)
+{
+    const wf_operand *const operand = &launch->operands[k];
+    const wf_footprint *const print = &launch->prints[k];
+    if (operand->partials)
+        return operand->window->data + (uint64_t)first_block(launch) * operand->partials->type.size;
+    if (!operand->unwrapped)
+        return operand->window ? wf_window_address(operand->buffer, operand->window, &print->slice)
+                               : NULL;
+    weft_box origin = print->box;
+    for (int32_t d = 0; d < origin.rank; d++)
+        origin.dim[d].lo = -origin.dim[d].lo;
+    return wf_window_address(operand->unwrapped, operand->window, &origin);
+}
+
+void wf_bind_arguments(const wf_launch *launch, const wf_kernel_op *chunk)
+{
+    struct weft_interval *seam = chunk->seams;
+    for (uint32_t k = 0; k < launch->count; k++) {
+        const weft_parameter_ *const parameter = launch->facts->buffers[k];
+        const wf_window *const window = launch->operands[k].window;
+        const char *const base = base_of(launch, k);
+        memcpy((char *)chunk->args + parameter->offset, &base, sizeof base);
+        int64_t *const pitch = wf_argument_extents(chunk->args, parameter) + parameter->rank;
+        for (uint32_t d = 1; d < parameter->rank && window; d++)
+            pitch[d] = window->stride[d - 1] / window->stride[d];
+        for (uint32_t d = 0; d < parameter->rank && seam; d++)
+            *seam++ = launch->operands[k].unwrapped ? launch->prints[k].box.dim[d]
+                                                    : (struct weft_interval){0, 0};
+    }
 }

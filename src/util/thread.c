@@ -29,6 +29,18 @@ weft_status wf_thread_start(pthread_t *thread, const char *name, void *(*run)(vo
     return WEFT_OK;
 }
 
+void wf_run_together(int64_t count, void *(*run)(void *), void *arg)
+{
+    pthread_t threads[WF_MOST_TOGETHER];
+    int64_t started = 0;
+    while (started < wf_min(count, WF_MOST_TOGETHER) - 1 &&
+           wf_thread_start(&threads[started], "weft-copier", run, arg) == WEFT_OK)
+        started++;
+    run(arg);
+    while (started)
+        (void)pthread_join(threads[--started], NULL);
+}
+
 uint64_t wf_thread_id(void)
 {
     static _Atomic uint64_t last;

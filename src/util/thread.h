@@ -10,6 +10,10 @@
 /* The thread takes none of the program's asynchronous signals. */
 weft_status wf_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *arg);
 
+/* Calls `run` on the caller's thread and on up to `count` - 1 new ones, and waits for them. */
+enum { WF_MOST_TOGETHER = 16 };
+void wf_run_together(int64_t count, void *(*run)(void *), void *arg);
+
 /* Not zero, and never the same for two threads of a process, living or not. */
 uint64_t wf_thread_id(void);
 
