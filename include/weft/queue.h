@@ -8,14 +8,6 @@
 /* Each submission starts after the one before has finished. */
 #define WEFT_IN_ORDER 1U
 
-/* Priorities go from minus this to this. */
-#define WEFT_MAX_PRIORITY 127
-
-/* How one submission is run. Zero is the default for every field. */
-typedef struct weft_policy {
-    int32_t priority; /* added to the queue's */
-} weft_policy;
-
 /* `device` is "cpu", "cuda[:N]", "hip[:N]", "sim[:N]", "gpu", "auto", "any", several joined by '+',
  * or NULL for the option `device`. Returns NULL on failure. The context owns the queue. */
 WEFT_API weft_queue *weft_queue_create(weft_context *context, const char *device, unsigned flags);
@@ -30,18 +22,6 @@ WEFT_API const char *weft_queue_device(weft_queue *queue);
 /* The priority of the queue's later submissions; 0 at first. Of the work that is ready, that of the
  * highest priority starts first. Priorities change no result, and interrupt nothing. */
 WEFT_API weft_status weft_queue_set_priority(weft_queue *queue, int32_t priority);
-
-/* weft_with, told the size of the caller's weft_policy so that the struct can grow. */
-WEFT_API weft_queue *weft_with_sized(weft_queue *queue, const weft_policy *policy, size_t size);
-
-/* Returns `queue`, and applies the policy to the calling thread's next submission if that is to
- * this queue. A bad policy makes that a refusal.
- *
- *     relax(weft_with(queue, (weft_policy){.priority = 1}), range, u, v); */
-static inline weft_queue *weft_with(weft_queue *queue, weft_policy policy)
-{
-    return weft_with_sized(queue, &policy, sizeof policy);
-}
 
 /* The queue's later submissions start after `event`, of the same context, has finished. This
  * orders and no more: the event's failure does not spread. */

@@ -15,12 +15,6 @@ typedef struct weft_frame {
 /* Returns 0 for success. Anything else fails the task and spoils what it writes. */
 typedef int weft_body(const weft_frame *frame);
 
-#ifdef __cplusplus
-#define WEFT_OPTIONAL_ = nullptr
-#else
-#define WEFT_OPTIONAL_
-#endif
-
 /* `cpu` runs on the CPU and on sim devices, and wherever the queue's device has no body; never
  * inside a submit call. `cuda` and `hip` only enqueue work on frame->stream. They are called on
  * any thread, with the device current, one at a time for each device. */

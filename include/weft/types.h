@@ -8,8 +8,10 @@
 #ifdef __cplusplus
 #include <type_traits>
 #define WEFT_API extern "C" __attribute__((visibility("default")))
+#define WEFT_OPTIONAL_ = {} /* lets an initialiser leave the member out without a warning */
 #else
 #define WEFT_API __attribute__((visibility("default")))
+#define WEFT_OPTIONAL_
 #endif
 
 #define WEFT_STATUSES(X)                                                                           \

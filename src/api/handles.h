@@ -64,8 +64,9 @@ static inline weft_status wf_blame(const char *function, weft_status status)
     return status;
 }
 
-/* policy.c. Takes what weft_with left for this submission, if anything. */
-weft_status wf_policy_take(const weft_queue *queue, int32_t *priority);
+/* policy.c. Takes what weft_with left for this submission, or NULL. It lasts until the thread's
+ * next weft_with. */
+weft_status wf_policy_take(const weft_queue *queue, const weft_policy **policy);
 
 /* It must be off its list. */
 void wf_queue_free(weft_queue *queue);

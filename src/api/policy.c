@@ -3,6 +3,8 @@
 
 #include "api/handles.h"
 
+enum { FEWEST_THREADS = 32, MOST_THREADS = 1024 };
+
 /* What weft_with left for the thread's next submission. */
 static _Thread_local struct {
     const weft_queue *queue;
@@ -39,7 +41,38 @@ weft_queue *weft_with_sized(weft_queue *queue, const weft_policy *policy, size_t
     return queue;
 }
 
-weft_status wf_policy_take(const weft_queue *queue, int32_t *priority)
+static bool is_power_of_two_within(int32_t value, int32_t least, int32_t most)
+{
+    return value >= least && value <= most && !(value & (value - 1));
+}
+
+static weft_status check(const weft_policy *policy)
+{
+    const int32_t threads = policy->threads ? policy->threads : WF_BLOCK_THREADS;
+    WF_TRY(check_priority(policy->priority));
+    if (policy->after_count && !policy->after)
+        return wf_invalid("its policy's events are NULL, but their count is %zu",
+                          policy->after_count);
+    if ((uint32_t)policy->schedule > WEFT_SCHEDULE_DYNAMIC)
+        return wf_invalid("its policy's schedule is %d, which is no weft_schedule",
+                          (int)policy->schedule);
+    for (int32_t d = 0; d < WEFT_MAX_RANK; d++)
+        if (policy->tile[d] < 0)
+            return wf_invalid("extent %d of its policy's tile is negative", d);
+    if (!is_power_of_two_within(threads, FEWEST_THREADS, MOST_THREADS))
+        return wf_invalid("its policy has %d threads, which is no power of two from %d to %d",
+                          threads, FEWEST_THREADS, MOST_THREADS);
+    if (policy->columns && !is_power_of_two_within(policy->columns, 1, threads))
+        return wf_invalid(
+            "its policy has %d columns, which is no power of two up to its %d threads",
+            policy->columns, threads);
+    if (policy->cores < WEFT_ALL_CORES)
+        return wf_invalid("its policy has %d cores: give a number, or WEFT_ALL_CORES",
+                          policy->cores);
+    return WEFT_OK;
+}
+
+weft_status wf_policy_take(const weft_queue *queue, const weft_policy **policy)
 {
     if (pending.queue != queue)
         return WEFT_OK;
@@ -47,6 +80,6 @@ weft_status wf_policy_take(const weft_queue *queue, int32_t *priority)
     if (pending.is_too_new)
         return wf_invalid(
             "its policy was built with the headers of a newer Weft than this library");
-    *priority = pending.policy.priority;
-    return check_priority(*priority);
+    *policy = &pending.policy;
+    return check(*policy);
 }

@@ -55,7 +55,8 @@ static weft_event submit(weft_queue *queue, wf_submission *submission, weft_stat
     wf_ref event = 0;
     status = status == WEFT_OK ? wf_queue_check(queue) : status;
     if (queue && WF_RARELY(atomic_load_explicit(&queue->has_policies, memory_order_relaxed))) {
-        const weft_status verdict = wf_policy_take(queue, &submission->priority);
+        const weft_status verdict = wf_policy_take(queue, &submission->policy);
+        submission->priority = submission->policy ? submission->policy->priority : 0;
         status = verdict == WEFT_OK ? status : verdict;
     }
     if (status == WEFT_OK && WF_RARELY(atomic_load(&queue->is_recording))) {
@@ -92,7 +93,8 @@ weft_event weft_submit_sized(weft_queue *queue, const weft_task *task, size_t ta
                              const void *args, size_t size, const weft_access *accesses,
                              size_t count)
 {
-    wf_submission submission = {WF_SUBMIT_TASK, accesses, count, args, size, task, NULL, NULL, 0};
+    wf_submission submission = {WF_SUBMIT_TASK, accesses, count, args, size,
+                                task,           NULL,     NULL,  0,    NULL};
     return submit(queue, &submission, check_task(&submission, task_size));
 }
 
@@ -112,7 +114,7 @@ weft_event weft_launch_kernel(weft_queue *queue, const weft_kernel_ *kernel, con
     }
     return submit(queue,
                   &(wf_submission){WF_SUBMIT_KERNEL, accesses, count, args, kernel->args_size, NULL,
-                                   kernel, range, 0},
+                                   kernel, range, 0, NULL},
                   WEFT_OK);
 }
 
@@ -149,16 +151,19 @@ weft_event weft_prefetch(weft_queue *queue, weft_buffer buffer)
 static weft_status replay(weft_queue *queue, const weft_graph *graph, wf_ref *event)
 {
     WF_TRY(wf_queue_check(queue));
-    int32_t priority = 0;
-    WF_TRY(wf_policy_take(queue, &priority));
+    const weft_policy *taken = NULL;
+    WF_TRY(wf_policy_take(queue, &taken));
+    const weft_policy policy = taken ? *taken : (weft_policy){0};
     WF_TRY(wf_graph_check(graph));
     if (graph->context_id != queue->context_id)
         return wf_invalid("the graph belongs to another context");
     if (!atomic_load(&queue->is_recording))
-        return wf_replay(&queue->lane, &graph->recording, priority, event);
+        return wf_replay(&queue->lane, &graph->recording, &policy, event);
+    if (policy.after_count)
+        return wf_invalid("a replay that is recorded cannot wait for events");
     wf_recording copy = {0};
     const weft_status status =
-        wf_recording_copy(&copy, queue->lane.planner, &graph->recording, priority);
+        wf_recording_copy(&copy, queue->lane.planner, &graph->recording, policy.priority);
     return record(queue, &copy, status, event);
 }
 

@@ -50,6 +50,24 @@ weft_status wf_task_call(const wf_task_op *task, void *stream)
     return code ? wf_fail(WEFT_ERR_TASK, "task '%s' failed with code %d", name, code) : WEFT_OK;
 }
 
+size_t wf_policy_size(const weft_policy *policy)
+{
+    return policy ? wf_align(sizeof *policy + (policy->label ? strlen(policy->label) + 1 : 0),
+                             sizeof(int64_t))
+                  : 0;
+}
+
+const weft_policy *wf_policy_keep(const weft_policy *policy, void *room)
+{
+    if (!policy)
+        return NULL;
+    weft_policy *const kept = memcpy(room, policy, sizeof *policy);
+    kept->label = policy->label ? memcpy(kept + 1, policy->label, strlen(policy->label) + 1) : NULL;
+    kept->after = NULL;
+    kept->after_count = 0;
+    return kept;
+}
+
 void wf_move_lay_out(wf_move_op *move, const weft_box *box, const int64_t *to_stride,
                      const int64_t *from_stride)
 {
@@ -129,7 +147,8 @@ bool wf_op_describe(const wf_op *op, wf_span *span)
     case WF_OP_KERNEL:
         span->chunk = launch->chunk.index;
         span->chunks = launch->chunk.count;
-        span->name = launch->kernel->name;
+        span->name =
+            launch->policy && launch->policy->label ? launch->policy->label : launch->kernel->name;
         span->category = "kernel";
         span->iterations = wf_box_volume(&launch->range);
         break;

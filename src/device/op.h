@@ -4,6 +4,7 @@
 
 #include <stdatomic.h>
 #include <weft/detail/launch.h>
+#include <weft/policy.h>
 #include <weft/task.h>
 
 #include "device/pins.h"
@@ -111,8 +112,9 @@ typedef struct {
  * each block. Without, the device cuts as it likes. */
 typedef struct {
     const weft_kernel_ *kernel;
-    void *function; /* the device's compiled code */
-    void *args;     /* later in the payload */
+    void *function;            /* the device's compiled code */
+    void *args;                /* later in the payload */
+    const weft_policy *policy; /* NULL, or there too, without its events */
     /* NULL, or an interval for each subscript. An array whose intervals are not empty is a dense
      * copy of that box of its slice, which goes on past the slice's end with what is at its start.
      */
@@ -174,6 +176,12 @@ static inline bool wf_is_array(uint32_t role)
 {
     return role != WEFT_ROLE_VALUE_ && !wf_is_reduction(role);
 }
+
+/* The bytes that wf_policy_keep needs, a multiple of 8. NULL needs none. */
+size_t wf_policy_size(const weft_policy *policy);
+
+/* Copies a policy and its label, but not its events. NULL gives NULL. */
+const weft_policy *wf_policy_keep(const weft_policy *policy, void *room);
 
 /* Sets the shape and strides from strides in elements, joining dimensions that are contiguous on
  * both sides. Needs the element's size. `from_stride` is NULL for a fill. */

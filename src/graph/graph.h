@@ -58,6 +58,7 @@ typedef struct {
     size_t payload_size, payload_alignment;
     wf_report *report;   /* told when the node fails or is skipped; may be NULL */
     const wf_note *note; /* may be NULL */
+    const char *name;    /* of a move, in place of its buffer's; may be NULL */
 } wf_node_spec;
 
 /* `graph` starts zeroed, and needs the free even after a failure. */

@@ -10,12 +10,13 @@ weft_status wf_memory_add_move(wf_memory *memory, wf_node_spec spec, wf_edges *e
                                const void *element, wf_op **op)
 {
     const size_t size = to->buffer->type.size;
-    const size_t name_size = strlen(to->buffer->name) + 1;
+    spec.name = spec.name ? spec.name : to->buffer->name;
+    const size_t name_size = strlen(spec.name) + 1;
     spec.payload_size = sizeof(wf_move_op) + name_size + (from ? 0 : size);
     WF_TRY(wf_graph_add(memory->graph, &spec, edges, op));
 
     wf_move_op *const move = (*op)->payload;
-    char *const name = memcpy(move + 1, to->buffer->name, name_size);
+    char *const name = memcpy(move + 1, spec.name, name_size);
     *move = (wf_move_op){.purpose = purpose, .element_size = (int64_t)size, .name = name};
     move->to = wf_window_address(to->buffer, to->window, to->box);
     if (from)

@@ -62,7 +62,9 @@ static weft_status add_kernel(const plan *p, const wf_part *part, wf_node_spec s
     const size_t seams_size =
         has_seams ? launch->facts->subscript_count * sizeof(struct weft_interval) : 0;
     spec.payload_alignment = (size_t)wf_max((int64_t)kernel->args_alignment, sizeof(int64_t));
-    const size_t args_at = wf_align(sizeof(wf_kernel_op) + seams_size, spec.payload_alignment);
+    const size_t args_at =
+        wf_align(sizeof(wf_kernel_op) + seams_size + wf_policy_size(launch->op.policy),
+                 spec.payload_alignment);
     spec.payload_size = args_at + kernel->args_size;
     WF_TRY(wf_graph_add(&p->planner->graph, &spec, &p->planner->edges, op));
 
@@ -70,6 +72,7 @@ static weft_status add_kernel(const plan *p, const wf_part *part, wf_node_spec s
     *chunk = has_seams ? part->seamed_op : part->op;
     chunk->range = launch->printed;
     chunk->seams = has_seams ? (struct weft_interval *)(void *)(chunk + 1) : NULL;
+    chunk->policy = wf_policy_keep(launch->op.policy, (char *)(chunk + 1) + seams_size);
     chunk->args = memcpy((char *)chunk + args_at, launch->op.args, kernel->args_size);
     wf_bind_arguments(launch, chunk);
     return WEFT_OK;
@@ -93,6 +96,7 @@ static weft_status add_node(plan *p, const wf_part *part, int64_t nth, const wf_
     const wf_chunk_place place = {(uint32_t)nth,
                                   part->tiling.total > 1 ? (uint32_t)part->tiling.total : 0};
     const bool copies = launch->kind == WF_SUBMIT_COPY;
+    spec.name = wf_label_of(p->attempt->submission);
     wf_op *op = NULL;
     if (launch->facts) {
         WF_TRY(add_kernel(p, part, spec, has_seams, &op));

@@ -74,6 +74,7 @@ weft_status wf_launch_check(wf_planner *planner, const wf_submission *submission
     launch->aliased = false;
     launch->op = (wf_kernel_op){.kernel = kernel,
                                 .args = (void *)(uintptr_t)submission->args,
+                                .policy = submission->policy,
                                 .reduces = launch->facts->reduces,
                                 .range = *submission->range};
     launch->printed = launch->op.range;

@@ -6,7 +6,7 @@
 
 #include "plan/footprint.h"
 #include "plan/steps.h"
-#include "plan/tiling.h"
+#include "region/tiling.h"
 
 /* A parameter that is no value, or a side of a copy. */
 typedef struct {

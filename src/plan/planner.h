@@ -36,6 +36,7 @@ typedef struct {
     uint32_t id; /* what this context's handles carry */
 
     /* Scratch space of the submission being planned. */
+    wf_ref after; /* what its policy has it follow */
     wf_edges edges;
     wf_slice *slices;
     wf_use *uses;
@@ -84,7 +85,8 @@ typedef struct {
     const weft_task *task;
     const weft_kernel_ *kernel;
     const weft_box *range;
-    int32_t priority; /* on top of its queue's */
+    int32_t priority;          /* on top of its queue's */
+    const weft_policy *policy; /* may be NULL; its priority is part of the above */
 } wf_submission;
 
 /* ---- planner.c. The planner starts zeroed, and needs the close even after a failure. */
@@ -153,7 +155,7 @@ weft_status wf_submit(wf_lane *lane, const wf_submission *submission, wf_ref *ev
 /* Makes the checks that need no device. Sets *size to that of the submission's `args`. */
 weft_status wf_submission_check(wf_planner *planner, const wf_submission *submission, size_t *size);
 
-/* The kernel's or the task's, or that of the call. */
+/* Its label, else the kernel's or the task's name, else that of the call. */
 const char *wf_submission_name(const wf_submission *submission);
 
 /* Puts the name of what was refused before the thread's message. */

@@ -57,7 +57,13 @@ static inline weft_status wf_plan_gather(const wf_lane *lane, const wf_use *uses
     wf_planner *const planner = lane->planner;
     wf_edges_clear(&planner->edges);
     wf_refs_put(&planner->edges.order, lane->barrier);
+    wf_refs_put(&planner->edges.order, planner->after);
     return wf_memory_gather(&planner->memory, uses, count, &planner->edges);
+}
+
+static inline const char *wf_label_of(const wf_submission *submission)
+{
+    return submission->policy ? submission->policy->label : NULL;
 }
 
 /* The last node of a submission stands for all of it. */

@@ -1,6 +1,4 @@
 /* The way of every submission: check, lock, plan, and take its place in its queue. */
-#include <weft/queue.h>
-
 #include "plan/launch.h"
 #include "util/clock.h"
 
@@ -60,6 +58,44 @@ static weft_status add_nodes(wf_attempt *attempt, wf_launch *launch)
                                   : wf_plan_join(attempt, use_count);
 }
 
+/* Joins wait in a stream where they can. */
+static uint8_t device_for_joins(const wf_lane *lane)
+{
+    const uint8_t device = lane->choices.count == 1 ? lane->choices.of[0] : WF_HOST;
+    return device != WF_HOST && wf_gpu_fault(wf_devices_gpu(&lane->planner->devices, device))
+               ? WF_HOST
+               : device;
+}
+
+/* Sets the planner's `after`. A refused event has nothing to wait for. */
+static weft_status follow_events(const wf_lane *lane, const weft_policy *policy)
+{
+    wf_planner *const planner = lane->planner;
+    wf_edges *const edges = &planner->edges;
+    wf_edges_clear(edges);
+    for (const weft_event *event = policy->after;
+         event && event < policy->after + policy->after_count; event++) {
+        if (event->status != WEFT_OK || (!event->context_ && !event->id_))
+            continue;
+        if (event->context_ != planner->id || !wf_graph_knows(&planner->graph, event->id_))
+            return wf_invalid(
+                "event %td of its policy belongs to another context, or was only recorded",
+                event - policy->after);
+        WF_TRY(wf_refs_add(&edges->order, event->id_));
+    }
+    wf_graph_prune(&planner->graph, &edges->order);
+    planner->after = edges->order.count ? wf_refs_items(&edges->order)[0] : 0;
+    if (edges->order.count < 2)
+        return WEFT_OK;
+    wf_op *op = NULL;
+    WF_TRY(wf_graph_add(&planner->graph,
+                        &(wf_node_spec){.kind = WF_OP_JOIN, .device = device_for_joins(lane)},
+                        edges, &op));
+    planner->after = op->id;
+    wf_graph_launch(&planner->graph, op);
+    return WEFT_OK;
+}
+
 static weft_status try_once(wf_attempt *attempt, wf_launch *launch)
 {
     wf_lane *const lane = attempt->lane;
@@ -70,6 +106,9 @@ static weft_status try_once(wf_attempt *attempt, wf_launch *launch)
     lane->planner->graph.priority =
         (int8_t)wf_clamp(priority, -WEFT_MAX_PRIORITY, WEFT_MAX_PRIORITY);
     WF_TRY(wf_graph_make_room(&lane->planner->graph, list));
+    lane->planner->after = 0;
+    if (WF_RARELY(attempt->submission->policy))
+        WF_TRY(follow_events(lane, attempt->submission->policy));
     WF_TRY(resolve(lane->planner, attempt->submission));
     WF_TRY(add_nodes(attempt, launch));
     if (wf_has_a_choice(attempt))
@@ -149,6 +188,8 @@ const char *wf_submission_name(const wf_submission *submission)
                                         [WF_SUBMIT_COPY] = "weft_copy",
                                         [WF_SUBMIT_PREFETCH] = "weft_prefetch",
                                         [WF_SUBMIT_FLUSH] = "weft_flush"};
+    if (wf_label_of(submission))
+        return wf_label_of(submission);
     if (submission->kind == WF_SUBMIT_KERNEL)
         return submission->kernel->name;
     return submission->task && submission->task->name ? submission->task->name
@@ -170,13 +211,11 @@ static weft_status join(wf_lane *lane, wf_refs *data, wf_ref order, bool bars, w
     wf_planner *const planner = lane->planner;
     wf_refs *const list = list_for_new(lane);
     WF_TRY(wf_graph_make_room(&planner->graph, list));
+    planner->after = 0;
     WF_TRY(wf_plan_gather(lane, NULL, 0));
     WF_TRY(wf_refs_add_all(&planner->edges.data, data));
     WF_TRY(wf_refs_add(&planner->edges.order, order));
-    const uint8_t device = lane->choices.count == 1 ? lane->choices.of[0] : WF_HOST;
-    const wf_node_spec spec = {.kind = WF_OP_JOIN,
-                               .device =
-                                   wf_check_sound(planner, device) == WEFT_OK ? device : WF_HOST};
+    const wf_node_spec spec = {.kind = WF_OP_JOIN, .device = device_for_joins(lane)};
     wf_op *op = NULL;
     WF_TRY(wf_graph_add(&planner->graph, &spec, &planner->edges, &op));
     *event = op->id;

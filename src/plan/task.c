@@ -61,7 +61,8 @@ weft_status wf_plan_task(wf_attempt *attempt, size_t use_count)
     const size_t alignment =
         (size_t)wf_clamp((int64_t)(size & -size), alignof(max_align_t), WF_CACHE_LINE);
     const size_t args_at = wf_align(sizeof(wf_task_op) + words * sizeof(int64_t), alignment);
-    const char *const name = submission->task->name ? submission->task->name : "unnamed";
+    const char *name = wf_label_of(submission) ? wf_label_of(submission) : submission->task->name;
+    name = name ? name : "unnamed";
     const size_t name_size = strlen(name) + 1;
 
     wf_node_spec spec = wf_plan_spec(attempt, WF_OP_TASK, true);

@@ -18,15 +18,19 @@ weft_status wf_recording_add(wf_recording *recording, wf_planner *planner,
 {
     size_t size = 0;
     WF_TRY(wf_submission_check(planner, submission, &size));
+    if (submission->policy && submission->policy->after_count)
+        return wf_invalid("a recorded submission cannot wait for events: give them to the replay");
     const char *const name = submission->task ? submission->task->name : NULL;
     const size_t name_size = name ? strlen(name) + 1 : 0;
     const size_t accesses_size = submission->count * sizeof(weft_access);
-    wf_recorded *const entry = malloc(sizeof *entry + accesses_size + size + name_size);
+    wf_recorded *const entry = malloc(sizeof *entry + wf_policy_size(submission->policy) +
+                                      accesses_size + size + name_size);
     if (!entry)
         return wf_no_memory();
 
     *entry = (wf_recorded){.submission = *submission};
-    char *room = (char *)(entry + 1);
+    entry->submission.policy = wf_policy_keep(submission->policy, entry + 1);
+    char *room = (char *)(entry + 1) + wf_policy_size(submission->policy);
     entry->submission.accesses = keep(&room, submission->accesses, accesses_size);
     entry->submission.args = keep(&room, submission->args, size);
     if (submission->task) {
@@ -91,11 +95,19 @@ weft_status wf_recording_copy(wf_recording *copy, wf_planner *planner, const wf_
     return WEFT_OK;
 }
 
-static weft_status submit(wf_lane *lane, const wf_recorded *entry, int32_t priority, wf_ref *event)
+static weft_status submit(wf_lane *lane, const wf_recorded *entry, const weft_policy *policy,
+                          wf_ref *event)
 {
     wf_submission submission;
     void *scratch = NULL;
-    WF_TRY(borrow(entry, priority, &submission, &scratch));
+    WF_TRY(borrow(entry, policy->priority, &submission, &scratch));
+    weft_policy own;
+    if (policy->after_count) {
+        own = submission.policy ? *submission.policy : (weft_policy){0};
+        own.after = policy->after;
+        own.after_count = policy->after_count;
+        submission.policy = &own;
+    }
     const weft_status status = wf_submit(lane, &submission, event);
     wf_aligned_free(scratch);
     if (status != WEFT_OK)
@@ -103,18 +115,19 @@ static weft_status submit(wf_lane *lane, const wf_recorded *entry, int32_t prior
     return status;
 }
 
-weft_status wf_replay(wf_lane *lane, const wf_recording *recording, int32_t priority, wf_ref *event)
+weft_status wf_replay(wf_lane *lane, const wf_recording *recording, const weft_policy *policy,
+                      wf_ref *event)
 {
     size_t count = 0;
     for (const wf_recorded *entry = recording->first; entry; entry = entry->next, count++)
-        WF_TRY(submit(lane, entry, priority, NULL));
+        WF_TRY(submit(lane, entry, policy, NULL));
 
     wf_refs events = {0};
     weft_status status = wf_refs_reserve(&events, count);
     for (const wf_recorded *entry = recording->first; entry && status == WEFT_OK;
          entry = entry->next) {
         wf_ref one = 0;
-        status = submit(lane, entry, priority, &one);
+        status = submit(lane, entry, policy, &one);
         wf_refs_put(&events, one);
     }
     if (status == WEFT_OK)

@@ -21,7 +21,7 @@ typedef struct {
 weft_status wf_recording_add(wf_recording *recording, wf_planner *planner,
                              const wf_submission *submission);
 
-/* Here and below, `priority` is added to each submission's. */
+/* `priority` is added to each submission's. */
 weft_status wf_recording_copy(wf_recording *copy, wf_planner *planner, const wf_recording *original,
                               int32_t priority);
 
@@ -30,8 +30,9 @@ void wf_recording_append(wf_recording *recording, wf_recording *more);
 void wf_recording_free(wf_recording *recording);
 
 /* Nothing is submitted unless every submission passes its checks and can have its device memory. If
- * the host's memory then runs out, the submissions before that one stand. */
-weft_status wf_replay(wf_lane *lane, const wf_recording *recording, int32_t priority,
+ * the host's memory then runs out, the submissions before that one stand. Each gets the
+ * policy's priority and events. */
+weft_status wf_replay(wf_lane *lane, const wf_recording *recording, const weft_policy *policy,
                       wf_ref *event);
 
 #endif

@@ -1,7 +1,7 @@
 /* A box cut by a grid. Along each dimension the first tile has the extent `head`, the last has what
  * is left, and the others have `step`. */
-#ifndef WF_PLAN_TILING_H
-#define WF_PLAN_TILING_H
+#ifndef WF_REGION_TILING_H
+#define WF_REGION_TILING_H
 
 #include "region/box.h"
 

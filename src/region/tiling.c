@@ -1,4 +1,4 @@
-#include "plan/tiling.h"
+#include "region/tiling.h"
 
 void wf_tiling_start(wf_tiling *tiling, const weft_box *range)
 {
