@@ -14,6 +14,7 @@
 #include <weft/policy.h>
 #include <weft/queue.h>
 #include <weft/task.h>
+#include <weft/team.h>
 #include <weft/types.h>
 
 #endif

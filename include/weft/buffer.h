@@ -46,6 +46,26 @@ WEFT_API weft_buffer weft_buffer_wrap_const(weft_context *context, const char *n
                                             weft_box shape, const void *host,
                                             const int64_t *stride);
 
+/* As weft_buffer_wrap_pitched, for memory whose first index is contiguous, as in Fortran: the first
+ * stride is 1, and each other is a multiple of the one before. A NULL `stride` means dense. Work on
+ * the CPU, and maps, use a row-major copy. */
+WEFT_API weft_buffer weft_buffer_wrap_column_major(weft_context *context, const char *name,
+                                                   weft_type type, weft_box shape, void *host,
+                                                   const int64_t *stride);
+
+/* As weft_buffer_wrap_pitched, for the memory of one device, to which release and close write back.
+ * It is used in place, and does not count under `device_memory`. On sim any host memory will do. A
+ * NULL `stride` means dense. */
+WEFT_API weft_buffer weft_buffer_wrap_device(weft_context *context, const char *name,
+                                             weft_type type, weft_box shape, const char *device,
+                                             void *memory, const int64_t *stride);
+
+/* Sets how the buffer lies in a device's memory for later kernels, or in that of every device but
+ * the CPU for NULL. `order` lists its dimensions from the outermost to the contiguous one; NULL is
+ * row-major. No index changes, and tasks and maps still see row-major memory. */
+WEFT_API weft_status weft_buffer_set_layout(weft_buffer buffer, const char *device,
+                                            const int32_t *order);
+
 /* Zeroed, page-aligned host memory that the context's GPUs copy at the link's full speed. Without a
  * GPU it is ordinary memory. It outlives the context. Returns NULL on failure. */
 WEFT_API void *weft_host_alloc(weft_context *context, size_t size);

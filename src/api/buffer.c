@@ -33,34 +33,74 @@ static weft_buffer make(const char *function, weft_context *context, wf_buffer_s
 weft_buffer weft_buffer_create(weft_context *context, const char *name, weft_type type,
                                weft_box shape)
 {
-    return make(__func__, context, (wf_buffer_spec){name, type, &shape, WF_CREATED, NULL, NULL});
+    return make(__func__, context,
+                (wf_buffer_spec){name, type, &shape, WF_CREATED, NULL, NULL, 0, WF_HOST});
 }
 
 weft_buffer weft_buffer_wrap(weft_context *context, const char *name, weft_type type,
                              weft_box shape, void *host)
 {
-    return make(__func__, context, (wf_buffer_spec){name, type, &shape, WF_WRAPPED, host, NULL});
+    return make(__func__, context,
+                (wf_buffer_spec){name, type, &shape, WF_WRAPPED, host, NULL, 0, WF_HOST});
 }
 
 weft_buffer weft_buffer_wrap_pitched(weft_context *context, const char *name, weft_type type,
                                      weft_box shape, void *host, const int64_t *stride)
 {
-    return make(__func__, context, (wf_buffer_spec){name, type, &shape, WF_WRAPPED, host, stride});
+    return make(__func__, context,
+                (wf_buffer_spec){name, type, &shape, WF_WRAPPED, host, stride, 0, WF_HOST});
 }
 
 weft_buffer weft_buffer_wrap_const(weft_context *context, const char *name, weft_type type,
                                    weft_box shape, const void *host, const int64_t *stride)
 {
     void *const never_written = (void *)(uintptr_t)host;
+    return make(
+        __func__, context,
+        (wf_buffer_spec){name, type, &shape, WF_WRAPPED_CONST, never_written, stride, 0, WF_HOST});
+}
+
+weft_buffer weft_buffer_wrap_column_major(weft_context *context, const char *name, weft_type type,
+                                          weft_box shape, void *host, const int64_t *stride)
+{
     return make(__func__, context,
-                (wf_buffer_spec){name, type, &shape, WF_WRAPPED_CONST, never_written, stride});
+                (wf_buffer_spec){name, type, &shape, WF_WRAPPED, host, stride,
+                                 wf_column_major(shape.rank), WF_HOST});
+}
+
+static weft_status find_owner(weft_context *context, const char *device, wf_buffer_spec *spec)
+{
+    WF_TRY(wf_context_check(context));
+    wf_devices *const devices = &context->planner.devices;
+    wf_device_set named;
+    WF_TRY(wf_devices_get(devices, device, &named));
+    if (named.count > 1)
+        return wf_invalid("'%s' is several devices, and the memory is on one",
+                          device ? device : "the option device");
+    spec->device = named.of[0];
+    wf_gpu *const gpu = wf_devices_gpu(devices, spec->device);
+    if (gpu && spec->memory && !wf_gpu_owns(gpu, spec->memory))
+        return wf_invalid("the memory to wrap is not on %s", devices->list[spec->device].name);
+    return WEFT_OK;
+}
+
+weft_buffer weft_buffer_wrap_device(weft_context *context, const char *name, weft_type type,
+                                    weft_box shape, const char *device, void *memory,
+                                    const int64_t *stride)
+{
+    wf_buffer_spec spec = {name, type, &shape, WF_WRAPPED, memory, stride, 0, WF_HOST};
+    const weft_status status = wf_blame(__func__, find_owner(context, device, &spec));
+    if (status == WEFT_OK)
+        return make(__func__, context, spec);
+    return failed((weft_buffer){.context_ = wf_context_is_open(context) ? context->planner.id : 0},
+                  status);
 }
 
 weft_buffer weft_token_create(weft_context *context, const char *name)
 {
     const weft_box one = weft_shape(1);
     return make(__func__, context,
-                (wf_buffer_spec){name, WEFT_TYPE(char), &one, WF_TOKEN, NULL, NULL});
+                (wf_buffer_spec){name, WEFT_TYPE(char), &one, WF_TOKEN, NULL, NULL, 0, WF_HOST});
 }
 
 /* Pins for the first device that is open, and so for a real GPU before a simulated one. */
@@ -155,6 +195,29 @@ weft_box weft_buffer_shape(weft_buffer buffer)
         shape.dim[d].hi = wf_box_extent(slice.box, d);
     wf_graph_unlock(&planner->graph);
     return shape;
+}
+
+static weft_status set_layout(const weft_buffer *handle, const char *device, const int32_t *order)
+{
+    wf_planner *planner = NULL;
+    wf_device_set named;
+    WF_TRY(find_planner(handle, &planner));
+    if (device)
+        WF_TRY(wf_devices_get(&planner->devices, device, &named));
+    wf_slice slice;
+    wf_graph_lock(&planner->graph);
+    weft_status status = wf_planner_resolve(planner, handle, &slice);
+    if (status == WEFT_OK && handle->lo_ & WF_SLICE_BIT)
+        status = wf_invalid("a slice of buffer '%s' has no layout of its own", slice.buffer->name);
+    if (status == WEFT_OK)
+        status = wf_buffer_set_order(slice.buffer, device ? &named : NULL, order);
+    wf_graph_unlock(&planner->graph);
+    return status;
+}
+
+weft_status weft_buffer_set_layout(weft_buffer buffer, const char *device, const int32_t *order)
+{
+    return wf_blame(__func__, set_layout(&buffer, device, order));
 }
 
 weft_status weft_buffer_release(weft_buffer buffer)

@@ -82,12 +82,17 @@ static weft_status refuse(wf_handle_kind kind, const void *handle)
     return wf_invalid("the %s is NULL; before that, %s", names[kind], wf_message());
 }
 
-weft_status wf_context_check(const weft_context *context)
+bool wf_context_is_open(const weft_context *context)
 {
     for (size_t k = 0; k < MOST_CONTEXTS && context; k++)
         if (atomic_load(&slots[k].context) == context)
-            return WEFT_OK;
-    return refuse(WF_CONTEXT_HANDLE, context);
+            return true;
+    return false;
+}
+
+weft_status wf_context_check(const weft_context *context)
+{
+    return wf_context_is_open(context) ? WEFT_OK : refuse(WF_CONTEXT_HANDLE, context);
 }
 
 weft_status wf_queue_check(const weft_queue *queue)

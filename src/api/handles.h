@@ -43,6 +43,8 @@ void wf_context_unregister(const weft_context *context);
 /* NULL for one that was closed, or is the parent's after a fork. */
 weft_context *wf_context_with_id(uint32_t id);
 
+bool wf_context_is_open(const weft_context *context);
+
 /* These refuse a dead handle, and for NULL recall why its constructor failed on this thread. */
 weft_status wf_context_check(const weft_context *context);
 weft_status wf_queue_check(const weft_queue *queue);

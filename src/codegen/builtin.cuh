@@ -2,27 +2,6 @@
 
 namespace weft {
 
-#define WEFT_MERGE(T)                                                                              \
-    WEFT_MERGE_AS(weft_merge_0_##T, WEFT_SUM, T)                                                   \
-    WEFT_MERGE_AS(weft_merge_1_##T, WEFT_MIN, T)                                                   \
-    WEFT_MERGE_AS(weft_merge_2_##T, WEFT_MAX, T)
-
-#define WEFT_MERGE_AS(name, how, T)                                                                \
-    extern "C" __global__ void name(T *result, const T *partials, int64_t count)                   \
-    {                                                                                              \
-        T partial = weft_identity<how, T>();                                                       \
-        for (int64_t k = threadIdx.x; k < count; k += WEFT_THREADS)                                \
-            partial = weft_combine<how>(partial, partials[k]);                                     \
-        weft_finish<how>(partial, result);                                                         \
-    }
-
-WEFT_MERGE(int32_t)
-WEFT_MERGE(int64_t)
-WEFT_MERGE(uint32_t)
-WEFT_MERGE(uint64_t)
-WEFT_MERGE(float)
-WEFT_MERGE(double)
-
 // As wf_device_move. Without `from`, rows repeat the first `period` words of `pattern`.
 struct weft_move {
     char *to;

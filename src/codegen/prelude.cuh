@@ -7,7 +7,7 @@
 #define _Static_assert static_assert
 #define restrict __restrict__
 #define __extension__
-#define _Generic(...) weft_atomic_ // only WEFT_ATOMIC_ADD leaves one
+#define _Generic(...) weft_atomic_ // only the atomic macros leave one
 
 #define __builtin_offsetof(T, member) ((size_t)__INTADDR__(&((T *)0)->member))
 #define __builtin_inff() __builtin_bit_cast(float, 0x7f800000U)
@@ -75,12 +75,54 @@ WEFT_INLINE bool islessequal(double x, double y) { return x <= y; }
 WEFT_INLINE bool islessgreater(double x, double y) { return weft_islessgreater(x, y); }
 WEFT_INLINE bool isunordered(double x, double y) { return x != x || y != y; }
 
-template <class T, class V> WEFT_INLINE T weft_atomic_(int, T *element, V value)
+WEFT_ATOMIC_OPERATIONS
+
+template <class T> struct weft_same {
+    typedef T type;
+};
+
+template <bool wide> struct weft_bits {
+    typedef unsigned type;
+    typedef int signed_type;
+};
+
+template <> struct weft_bits<true> {
+    typedef unsigned long long type;
+    typedef long long signed_type;
+};
+
+template <class T>
+WEFT_INLINE T weft_atomic_(int operation, T *element, typename weft_same<T>::type value,
+                           typename weft_same<T>::type expected)
 {
-    if constexpr (sizeof(T) == 8 && T(0.5) == 0)
-        return (T)atomicAdd((unsigned long long *)element, (unsigned long long)(T)value);
-    else
-        return atomicAdd(element, (T)value);
+    typedef typename weft_bits<sizeof(T) == 8>::type Bits;
+    typedef typename weft_bits<sizeof(T) == 8>::signed_type Signed;
+    Bits *const word = (Bits *)element;
+    const Bits bits = __builtin_bit_cast(Bits, value);
+    if (operation == weft_exchange_)
+        return __builtin_bit_cast(T, atomicExch(word, bits));
+    if (operation == weft_swap_if_)
+        return __builtin_bit_cast(T, atomicCAS(word, __builtin_bit_cast(Bits, expected), bits));
+    if constexpr (T(0.5) != 0) {
+        if (operation == weft_add_)
+            return atomicAdd(element, value);
+        for (Bits seen = *(volatile Bits *)word;;) {
+            const T old = __builtin_bit_cast(T, seen);
+            const Bits before = seen;
+            if (!(operation == weft_min_ ? value < old : value > old) ||
+                (seen = atomicCAS(word, before, bits)) == before)
+                return old;
+        }
+    } else if (operation == weft_min_) {
+        return T(-1) < 0 ? (T)atomicMin((Signed *)word, (Signed)bits) : (T)atomicMin(word, bits);
+    } else if (operation == weft_max_) {
+        return T(-1) < 0 ? (T)atomicMax((Signed *)word, (Signed)bits) : (T)atomicMax(word, bits);
+    } else {
+        return (T)(operation == weft_add_   ? atomicAdd(word, bits)
+                   : operation == weft_and_ ? atomicAnd(word, bits)
+                   : operation == weft_or_  ? atomicOr(word, bits)
+                                            : atomicXor(word, bits));
+    }
 }
 
 template <int rank> struct weft_array {
@@ -110,37 +152,39 @@ template <int count> struct weft_seams {
     weft_interval of[count];
 };
 
+// An array with a layout. Its pitches are strides, and the one `unit` dimensions on is 1.
+template <class T, int rank, int unit> struct weft_strided_rows {
+    T *base;
+    const int64_t *stride;
+    int64_t offset;
+
+    __forceinline__ decltype(auto) operator[](int64_t i) const
+    {
+        const int64_t at = offset + (unit == 0 ? i : i * *stride);
+        if constexpr (rank == 1)
+            return base[at];
+        else
+            return weft_strided_rows<T, rank - 1, unit - 1>{base, stride + 1, at};
+    }
+};
+
 // An index below the seam's start has wrapped round, and lies past the end.
 template <class T, int rank> struct weft_seamed_rows {
     T *base;
-    const int64_t *pitch;
+    const int64_t *stride;
     int64_t offset;
     const int64_t *extent;
     const weft_interval *seam;
 
     __forceinline__ decltype(auto) operator[](int64_t i) const
     {
-        const int64_t at = offset + (i < seam->lo ? i + *extent : i);
+        const int64_t at = offset + (i < seam->lo ? i + *extent : i) * *stride;
         if constexpr (rank == 1)
             return base[at];
         else
-            return weft_seamed_rows<T, rank - 1>{base, pitch + 1, at * pitch[1], extent + 1, seam + 1};
+            return weft_seamed_rows<T, rank - 1>{base, stride + 1, at, extent + 1, seam + 1};
     }
 };
-
-// `dim` and `step` are the cut of a launch that reduces.
-template <int rank> struct weft_range {
-    int64_t dim, step, lo[rank], extent[rank];
-};
-
-// All dimensions but the last count as one: the rows.
-template <int rank> WEFT_INLINE int64_t weft_row_count(const weft_range<rank> &range)
-{
-    int64_t rows = 1;
-    for (int d = 0; d < rank - 1; d++)
-        rows *= range.extent[d];
-    return rows;
-}
 
 // Returns the quotient and leaves the remainder. Dividing 64-bit numbers is slow.
 WEFT_INLINE int64_t weft_divide(int64_t &number, int64_t by)
@@ -148,126 +192,6 @@ WEFT_INLINE int64_t weft_divide(int64_t &number, int64_t by)
     const int64_t quotient = (number | by) >> 32 ? number / by : (uint32_t)number / (uint32_t)by;
     number -= quotient * by;
     return quotient;
-}
-
-template <int rank, class Body>
-WEFT_INLINE void weft_visit(const weft_range<rank> &range, int64_t row, int64_t column, Body &body)
-{
-    int64_t at[rank];
-    at[rank - 1] = range.lo[rank - 1] + column;
-#pragma unroll
-    for (int d = rank - 2; d > 0; d--) {
-        const int64_t outer = weft_divide(row, range.extent[d]);
-        at[d] = range.lo[d] + row;
-        row = outer;
-    }
-    if constexpr (rank > 1)
-        at[0] = range.lo[0] + row;
-    body(at);
-}
-
-// Runs `unroll` iterations that are `stride` apart, from `first`, with no test between them where
-// all are below `end`, so that their loads are in flight together.
-template <int unroll, class Visit>
-WEFT_INLINE void weft_unrolled(int64_t first, int64_t stride, int64_t end, Visit visit)
-{
-    if (first + (unroll - 1) * stride < end) {
-#pragma unroll
-        for (int u = 0; u < unroll; u++)
-            visit(first + u * stride);
-    } else if constexpr (unroll > 1) {
-#pragma unroll 1
-        for (; first < end; first += stride)
-            visit(first);
-    }
-}
-
-template <int unroll, int rank, class Body>
-WEFT_INLINE void weft_for_all(const weft_range<rank> &range, Body body)
-{
-    const int64_t columns = range.extent[rank - 1];
-    if constexpr (rank == 1) {
-        const int64_t tile = unroll * WEFT_THREADS;
-#pragma unroll 1
-        for (int64_t x = blockIdx.x * tile + threadIdx.x; x < columns; x += gridDim.x * tile)
-            weft_unrolled<unroll>(x, WEFT_THREADS, columns,
-                                  [&](int64_t column) { weft_visit(range, 0, column, body); });
-    } else {
-        const int64_t rows = weft_row_count(range);
-        const int64_t width = blockDim.x, height = blockDim.y;
-#pragma unroll 1
-        for (int64_t y = (blockIdx.y * height + threadIdx.y) * unroll; y < rows;
-             y += gridDim.y * height * unroll)
-#pragma unroll 1
-            for (int64_t x = blockIdx.x * width + threadIdx.x; x < columns; x += gridDim.x * width)
-                weft_unrolled<unroll>(y, 1, rows,
-                                      [&](int64_t row) { weft_visit(range, row, x, body); });
-    }
-}
-
-// One thread block runs one block of the cut. The order does not depend on `unroll`.
-template <int unroll, int rank, class Body>
-WEFT_INLINE void weft_for_block(weft_range<rank> range, Body body)
-{
-    int64_t block = blockIdx.x;
-#pragma unroll
-    for (int d = rank - 1; d >= 0; d--) {
-        if (d > range.dim)
-            continue;
-        const int64_t step = d == range.dim ? range.step : 1;
-        const int64_t outer = weft_divide(block, (range.extent[d] - 1) / step + 1);
-        const int64_t left = range.extent[d] - block * step;
-        range.lo[d] += block * step;
-        range.extent[d] = left < step ? left : step;
-        block = outer;
-    }
-    const int64_t rows = weft_row_count(range), columns = range.extent[rank - 1];
-    const int64_t width = blockDim.x;
-#pragma unroll 1
-    for (int64_t y = threadIdx.y; y < rows; y += blockDim.y)
-#pragma unroll 1
-        for (int64_t x = threadIdx.x; x < columns; x += width * unroll)
-            weft_unrolled<unroll>(x, width, columns,
-                                  [&](int64_t column) { weft_visit(range, y, column, body); });
-}
-
-enum { WEFT_SUM, WEFT_MIN, WEFT_MAX };
-
-template <int how, class T> WEFT_INLINE T weft_identity()
-{
-    if constexpr (how == WEFT_SUM)
-        return 0;
-    else if constexpr (T(0.5) != 0)
-        return how == WEFT_MIN ? __builtin_huge_val() : -__builtin_huge_val();
-    else if constexpr (T(-1) > 0)
-        return how == WEFT_MIN ? T(-1) : 0;
-    else
-        return T((1UL << (8 * sizeof(T) - 1)) - (how == WEFT_MIN));
-}
-
-template <int how, class T> WEFT_INLINE T weft_combine(T a, T b)
-{
-    if constexpr (how != WEFT_SUM)
-        return b != b || (how == WEFT_MIN ? b < a : b > a) ? b : a;
-    else if constexpr (T(0.5) != 0)
-        return a + b;
-    else
-        return T((uint64_t)a + (uint64_t)b);
-}
-
-// A fixed tree over the thread block's partials, written to results[blockIdx.x].
-template <int how, class T> WEFT_INLINE void weft_finish(T partial, T *results)
-{
-    __shared__ T tree[WEFT_THREADS];
-    const unsigned thread = threadIdx.y * blockDim.x + threadIdx.x;
-    tree[thread] = partial;
-    for (unsigned half = WEFT_THREADS / 2; half; half /= 2) {
-        __syncthreads();
-        if (thread < half)
-            tree[thread] = weft_combine<how>(tree[thread], tree[thread + half]);
-    }
-    if (thread == 0)
-        results[blockIdx.x] = tree[0];
 }
 
 } // namespace weft

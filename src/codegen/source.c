@@ -2,10 +2,21 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <weft/detail/atomic.h>
 #include <weft/detail/c_math.h>
+#include <weft/detail/combine.h>
+#include <weft/detail/each.h>
 
 static const char *const prelude[] = {
 #include "codegen/prelude.inc"
+};
+
+static const char *const loops[] = {
+#include "codegen/loops.inc"
+};
+
+static const char *const team[] = {
+#include "codegen/team.inc"
 };
 
 static const char *const builtins[] = {
@@ -16,13 +27,14 @@ static const char *const builtins[] = {
     "WEFT_INLINE " #R " " #name #parameters " { return ::" #name #arguments "; }\n",
 static const char *const c_math[] = {WEFT_C_MATH_(C_FUNCTION)};
 
-static const char *const reductions[] = {"WEFT_SUM", "WEFT_MIN", "WEFT_MAX"};
+#define AS_A_LINE(...) WEFT_QUOTE_(__VA_ARGS__) "\n",
+static const char *const combiners[] = {WEFT_COMBINERS_(AS_A_LINE)};
 
 bool wf_body_is_simple(const weft_kernel_ *kernel)
 {
     enum { LONGEST_SIMPLE_BODY = 1000 };
-    return strlen(kernel->body) <= LONGEST_SIMPLE_BODY && !strstr(kernel->body, "for") &&
-           !strstr(kernel->body, "while");
+    return !kernel->scratch && strlen(kernel->body) <= LONGEST_SIMPLE_BODY &&
+           !strstr(kernel->body, "for") && !strstr(kernel->body, "while");
 }
 
 static void add_lines(wf_text *source, const char *const *lines, size_t count)
@@ -31,18 +43,21 @@ static void add_lines(wf_text *source, const char *const *lines, size_t count)
         wf_text_add(source, lines[k]);
 }
 
-static void add_prelude(wf_text *source)
+static void add_prelude(wf_text *source, int32_t threads)
 {
-    wf_text_format(source,
-                   "#define WEFT_THREADS %d\n#define WEFT_MOVE_RANK %d\n"
-                   "#define WEFT_PATTERN_BYTES %d\n",
-                   WF_BLOCK_THREADS, WF_MOVE_RANK, WF_PATTERN_BYTES);
+    wf_text_format(
+        source,
+        "#define WEFT_THREADS %d\n#define WEFT_MOST_THREADS %d\n#define WEFT_MOVE_RANK %d\n"
+        "#define WEFT_PATTERN_BYTES %d\n#define WEFT_SCRATCH_GRAIN %d\n#define "
+        "WEFT_ATOMIC_OPERATIONS %s\n",
+        threads, (int32_t)wf_max(threads, WF_BLOCK_THREADS), WF_MOVE_RANK, WF_PATTERN_BYTES,
+        WEFT_SCRATCH_GRAIN_, WEFT_QUOTE_(WEFT_ATOMIC_OPERATIONS_));
     add_lines(source, prelude, WF_COUNT(prelude));
 }
 
 void wf_source_of_builtins(wf_text *source)
 {
-    add_prelude(source);
+    add_prelude(source, WF_BLOCK_THREADS);
     add_lines(source, builtins, WF_COUNT(builtins));
 }
 
@@ -146,65 +161,113 @@ static void add_signature(wf_text *source, const weft_kernel_ *kernel, wf_varian
 }
 
 static void add_array(wf_text *source, const weft_parameter_ *parameter, uint32_t k,
-                      wf_variant variant, uint32_t first_subscript)
+                      const wf_variant *variant, uint8_t unit, uint32_t first_subscript)
 {
-    wf_text_format(
-        source,
-        "const int64_t *const weft_extent_%s = weft_given.p%u.extent;\n"
-        "const weft_%srows<%sweft_type_%u, %u> %s = {weft_base_%u, weft_given.p%u.pitch, 0",
-        parameter->name, k, variant.has_seams ? "seamed_" : "",
-        parameter->role == WEFT_ROLE_IN_ ? "const " : "", k, parameter->rank, parameter->name, k,
-        k);
-    if (variant.has_seams)
+    wf_text_format(source,
+                   "const int64_t *const weft_extent_%s = weft_given.p%u.extent;\nconst "
+                   "weft_%srows<%sweft_type_%u, %u",
+                   parameter->name, k,
+                   variant->has_seams ? "seamed_"
+                   : unit             ? "strided_"
+                                      : "",
+                   parameter->role == WEFT_ROLE_IN_ ? "const " : "", k, parameter->rank);
+    if (unit)
+        wf_text_format(source, ", %d", unit - 1);
+    wf_text_format(source, "> %s = {weft_base_%u, weft_given.p%u.pitch, 0", parameter->name, k, k);
+    if (variant->has_seams)
         wf_text_format(source, ", weft_given.p%u.extent, weft_seam.of + %u", k, first_subscript);
     wf_text_add(source, "};\n");
 }
 
 /* These names exist only inside the body, where they cannot hide CUDA's own from the code above. */
-static void add_names(wf_text *source, const weft_kernel_ *kernel, wf_variant variant)
+static void add_names(wf_text *source, const weft_kernel_ *kernel, const wf_variant *variant)
 {
-    for (uint32_t d = 0; d < kernel->rank; d++)
-        wf_text_format(source, "const int64_t %s = weft_at[%u];\n", kernel->index[d], d);
+    const uint32_t last = kernel->rank - 1;
+    for (uint32_t d = 0; d <= last; d++)
+        wf_text_format(source, "const int64_t %s = weft_at[%u];\n", kernel->index[d],
+                       d == last             ? variant->inner
+                       : d == variant->inner ? last
+                                             : d);
+    const uint8_t *unit = variant->unit;
     for (uint32_t k = 0, s = 0; k < kernel->parameter_count; s += kernel->parameters[k++].rank) {
         const weft_parameter_ *const parameter = &kernel->parameters[k];
         const char *const name = parameter->name;
         if (parameter->role == WEFT_ROLE_VALUE_)
             wf_text_format(source, "const weft_type_%u &%s = weft_given.p%u;\n", k, name, k);
         else if (parameter->rank)
-            add_array(source, parameter, k, variant, s);
+            add_array(source, parameter, k, variant, *unit, s);
         else
             wf_text_format(source, "weft_type_%u *const %s = &weft_partial_%u;\n", k, name, k);
+        unit += parameter->role != WEFT_ROLE_VALUE_;
     }
+    if (kernel->scratch)
+        wf_text_format(source, "unsigned weft_scratch_used = 0;\n%s\n", kernel->scratch_text);
+}
+
+static void add_reduction(wf_text *source, const weft_parameter_ *parameter, uint32_t k)
+{
+    static const char *const extremes[][2] = {
+        {WEFT_QUOTE_(WEFT_MOST_(weft_t_)), WEFT_QUOTE_(WEFT_LESSER_(weft_a_, weft_b_))},
+        {WEFT_QUOTE_(WEFT_LEAST_(weft_t_)), WEFT_QUOTE_(WEFT_GREATER_(weft_a_, weft_b_))}};
+    if (parameter->role == WEFT_ROLE_SUM_) {
+        wf_text_format(source, "typedef weft_sum<weft_type_%u> weft_how_%u;\n", k, k);
+    } else {
+        const char *const *const texts = parameter->role == WEFT_ROLE_REDUCE_
+                                             ? parameter->subscript
+                                             : extremes[parameter->role == WEFT_ROLE_MAX_];
+        wf_text_format(
+            source,
+            "weft_type_%u weft_identity_%u() { typedef weft_type_%u weft_t_; return %s; }\n"
+            "weft_type_%u weft_combine_%u(weft_type_%u weft_a_, weft_type_%u weft_b_) { return %s; "
+            "}\n"
+            "typedef weft_how<weft_type_%u, weft_identity_%u, weft_combine_%u> weft_how_%u;\n",
+            k, k, k, texts[0], k, k, k, k, texts[1], k, k, k, k);
+    }
+    wf_text_format(source,
+                   "extern \"C\" __global__ void __launch_bounds__(%d) " WF_MERGE_ENTRY
+                   "%u(weft_type_%u *result, const weft_type_%u *partials, int64_t count)\n"
+                   "{ weft_merge<weft_how_%u>(result, partials, count); }\n",
+                   WF_BLOCK_THREADS, k, k, k, k);
 }
 
 void wf_source_of_kernel(wf_text *source, const weft_kernel_ *kernel, wf_variant variant)
 {
-    add_prelude(source);
-    wf_text_add(source, "namespace weft {\nnamespace as_c {\n");
+    add_prelude(source, variant.threads);
+    add_lines(source, loops, WF_COUNT(loops));
+    add_lines(source, team, WF_COUNT(team));
+    wf_text_add(source, "namespace weft {\n");
+    add_lines(source, combiners, WF_COUNT(combiners));
+    wf_text_add(source, "namespace as_c {\n");
     add_lines(source, c_math, WF_COUNT(c_math));
     wf_text_add(source, "namespace text {\n");
     add_common(source, *kernel->common);
     add_arguments(source, kernel);
-    add_signature(source, kernel, variant);
 
-    wf_text_add(source, "{\n");
+    wf_text start = {0};
     wf_text finish = {0};
     for (uint32_t k = 0; k < kernel->parameter_count; k++) {
         if (kernel->parameters[k].role < WEFT_ROLE_SUM_)
             continue;
-        const char *const how = reductions[kernel->parameters[k].role - WEFT_ROLE_SUM_];
-        wf_text_format(source, "auto weft_partial_%u = weft_identity<%s, weft_type_%u>();\n", k,
-                       how, k);
-        wf_text_format(&finish, "weft_finish<%s>(weft_partial_%u, weft_base_%u);\n", how, k, k);
+        add_reduction(source, &kernel->parameters[k], k);
+        wf_text_format(&start, "auto weft_partial_%u = weft_how_%u::identity();\n", k, k);
+        wf_text_format(&finish, "weft_finish<weft_how_%u>(weft_partial_%u, weft_base_%u);\n", k, k,
+                       k);
     }
-    wf_text_format(source,
-                   "%s<%d>(weft_whole, [&](const int64_t *weft_at) "
-                   "__attribute__((always_inline)) {\n",
-                   finish.length ? "weft_for_block" : "weft_for_all", variant.unroll);
-    add_names(source, kernel, variant);
+    const bool reduces = start.length && finish.length;
+    add_signature(source, kernel, variant);
+    wf_text_format(
+        source,
+        "{\n%s%s<%d>(weft_whole, [&](const int64_t *weft_at) __attribute__((always_inline)) {\n",
+        reduces ? start.data : "",
+        kernel->scratch ? "weft_for_teams"
+        : reduces       ? "weft_for_block"
+                        : "weft_for_all",
+        kernel->scratch ? reduces : variant.unroll);
+    add_names(source, kernel, &variant);
     wf_text_add(source, "{");
     add_users_text(source, kernel->name, kernel->body);
-    wf_text_format(source, "}});\n%s}\n}}}\n", finish.length ? finish.data : "");
-    source->failed |= finish.failed;
+    wf_text_format(source, "}});\n%s}\n}}}\n", reduces ? finish.data : "");
+    source->failed |= start.failed || finish.failed;
+    wf_text_free(&start);
     wf_text_free(&finish);
 }

@@ -2,7 +2,10 @@
  *
  * The entry WF_ENTRY takes: int64_t {dim, step, lo[rank], extent[rank]}; the struct of arguments;
  * and then the pointer of each parameter that is no value, again, so that it can be `restrict`.
- * With seams, the intervals of wf_kernel_op follow. */
+ * With seams, the boxes of wf_kernel_op follow.
+ *
+ * WF_MERGE_ENTRY and a reduction's place among the parameters name an entry that takes the result's
+ * address, that of the partials and their count. */
 #ifndef WF_CODEGEN_SOURCE_H
 #define WF_CODEGEN_SOURCE_H
 
@@ -12,13 +15,22 @@
 #include "util/text.h"
 
 #define WF_ENTRY "weft_kernel_"
+#define WF_MERGE_ENTRY "weft_merge_"
+
+enum { WF_MAX_PARAMETERS = 32 };
 
 enum { WF_BLOCK_THREADS = 256, WF_MOVE_RANK = WEFT_MAX_RANK + 1, WF_PATTERN_BYTES = 256 };
 
+/* Compared as bytes, so it has no padding. */
 typedef struct {
     bool aliased;   /* two parameters are one slice, and one of them is written */
-    int32_t unroll; /* iterations for each thread */
-    bool has_seams;
+    bool has_seams; /* every array is strided, and may be joined */
+    uint8_t unroll; /* iterations for each thread */
+    uint8_t inner;  /* the index that changes places with the last in the entry's range */
+    int32_t threads;
+    /* For each parameter that is no value: 0, or it is strided and dimension unit - 1 is
+     * contiguous. */
+    uint8_t unit[WF_MAX_PARAMETERS];
 } wf_variant;
 
 /* The argument of the built-in weft_move_1, weft_move_4 and weft_move_16, named by word size. */

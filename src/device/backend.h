@@ -52,6 +52,7 @@ typedef struct {
 typedef struct {
     uint32_t grid[2], block[2];
     void **parameters;
+    uint32_t shared_bytes;
 } wf_card_launch;
 
 typedef struct {
@@ -69,6 +70,7 @@ typedef struct {
     wf_card_result (*allocate)(wf_card *card, size_t size, void **memory);
     void (*release)(wf_card *card, void *memory, size_t size);
     int64_t (*available)(wf_card *card); /* bytes that nobody has allocated */
+    bool (*owns)(wf_card *card, const void *address);
     /* Lets `card` copy straight from the memory of `peer`, if the hardware can. */
     bool (*link)(wf_card *card, wf_card *peer);
 

@@ -5,8 +5,6 @@
 
 #include "device/reduce.h"
 
-enum { FILL_SOURCE_BYTES = 4096 }; /* a row is filled from this much of its start, kept in cache */
-
 static weft_loop_function_ *best_loop(const weft_kernel_ *kernel)
 {
 #ifdef __x86_64__
@@ -22,7 +20,8 @@ static weft_loop_function_ *best_loop(const weft_kernel_ *kernel)
 static void reduce_block(const wf_kernel_op *launch, const weft_box *box, int64_t block)
 {
     const weft_kernel_ *const kernel = launch->kernel;
-    alignas(WF_CACHE_LINE) char storage[WF_MAX_PARAMETERS][WEFT_LANES_ * sizeof(int64_t)];
+    alignas(WF_CACHE_LINE) char storage[WEFT_LANES_ * WF_MOST_REDUCED_BYTES];
+    char *room = storage;
     const weft_parameter_ *reductions[WF_MAX_PARAMETERS];
     void *lanes[WF_MAX_PARAMETERS];
     uint32_t count = 0;
@@ -30,7 +29,8 @@ static void reduce_block(const wf_kernel_op *launch, const weft_box *box, int64_
         if (!wf_is_reduction(kernel->parameters[k].role))
             continue;
         reductions[count] = &kernel->parameters[k];
-        lanes[count] = storage[count];
+        lanes[count] = room;
+        room += WEFT_LANES_ * reductions[count]->type.size;
         wf_reduce_start(reductions[count], lanes[count], WEFT_LANES_);
         count++;
     }
@@ -58,50 +58,6 @@ void wf_host_kernel(const wf_kernel_op *launch, int64_t first, int64_t end)
             best_loop(launch->kernel)(launch->args, &box, NULL);
         first += count;
     }
-}
-
-static void fill_row(char *row, size_t bytes, const char *element, size_t element_size)
-{
-    memcpy(row, element, element_size);
-    for (size_t done = element_size, source = element_size; done < bytes;) {
-        const size_t count = source < bytes - done ? source : bytes - done;
-        memcpy(row + done, row, count);
-        done += count;
-        if (source < FILL_SOURCE_BYTES)
-            source = done;
-    }
-}
-
-static void move_box(const wf_move_op *move, const weft_box *box)
-{
-    const size_t bytes = (size_t)(wf_box_extent(box, box->rank - 1) * move->element_size);
-    const bool uniform = !move->from && wf_move_is_uniform(move);
-    int64_t at[WEFT_MAX_RANK] = {0};
-    for (int32_t d = 0; d < box->rank; d++)
-        at[d] = box->dim[d].lo;
-    do {
-        int64_t to = 0;
-        int64_t from = 0;
-        wf_move_offsets(move, at, &to, &from);
-        if (move->from)
-            memmove(move->to + to, move->from + from, bytes); /* weft_get may be given the home */
-        else if (uniform)
-            memset(move->to + to, move->element[0], bytes);
-        else
-            fill_row(move->to + to, bytes, move->element, (size_t)move->element_size);
-    } while (weft_next_row_(at, box, box->rank));
-}
-
-void wf_host_move_block(const wf_move_op *move, int64_t block)
-{
-    weft_box box;
-    wf_cut_run(move->cut, &move->shape, block, 1, &box);
-    move_box(move, &box);
-}
-
-void wf_host_move(const wf_move_op *move)
-{
-    move_box(move, &move->shape);
 }
 
 weft_status wf_host_run(const wf_op *op)

@@ -68,15 +68,44 @@ const weft_policy *wf_policy_keep(const weft_policy *policy, void *room)
     return kept;
 }
 
+/* Leaves out the dimensions of one element, whose strides say nothing of the order. */
+static void sort_dimensions(wf_move_op *move)
+{
+    const wf_move_op given = *move;
+    const wf_order order = wf_order_of(given.to_stride, given.shape.rank);
+    int32_t count = 0;
+    for (int32_t place = 0; place < given.shape.rank; place++) {
+        const int32_t d = wf_order_at(order, place);
+        if (given.shape.dim[d].hi == 1)
+            continue;
+        move->shape.dim[count] = given.shape.dim[d];
+        move->to_stride[count] = given.to_stride[d];
+        move->from_stride[count++] = given.from_stride[d];
+    }
+    if (!count || (count < WEFT_MAX_RANK && move->to_stride[count - 1] != move->element_size)) {
+        move->shape.dim[count].hi = 1;
+        move->to_stride[count] = move->from_stride[count] = move->element_size;
+        count++;
+    }
+    move->shape.rank = count;
+}
+
 void wf_move_lay_out(wf_move_op *move, const weft_box *box, const int64_t *to_stride,
                      const int64_t *from_stride)
 {
+    bool is_row_major = true;
     move->shape = (weft_box){.rank = box->rank};
     for (int32_t d = 0; d < box->rank; d++) {
         move->shape.dim[d].hi = wf_box_extent(box, d);
         move->to_stride[d] = to_stride[d] * move->element_size;
         move->from_stride[d] = from_stride ? from_stride[d] * move->element_size : 0;
+        is_row_major &= !d || (to_stride[d] <= to_stride[d - 1] &&
+                               move->from_stride[d] <= move->from_stride[d - 1]);
     }
+    if (!is_row_major || to_stride[box->rank - 1] != 1)
+        sort_dimensions(move);
+    else if (from_stride && move->shape.dim[box->rank - 1].hi == 1)
+        move->from_stride[box->rank - 1] = move->element_size;
     int32_t kept = 0;
     for (int32_t d = 1; d < move->shape.rank; d++) {
         const int64_t outer = move->shape.dim[kept].hi;
@@ -102,6 +131,17 @@ void wf_move_offsets(const wf_move_op *move, const int64_t *at, int64_t *to, int
         *to += at[d] * move->to_stride[d];
         *from += at[d] * move->from_stride[d];
     }
+}
+
+bool wf_move_converts(const wf_move_op *move)
+{
+    const int32_t last = move->shape.rank - 1;
+    if (!move->from)
+        return false;
+    for (int32_t d = 0; d < last; d++)
+        if (move->from_stride[d] < move->from_stride[d + 1])
+            return true;
+    return move->from_stride[last] != move->element_size;
 }
 
 wf_move_op wf_move_part(const wf_move_op *whole, const weft_box *box)

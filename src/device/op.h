@@ -7,13 +7,16 @@
 #include <weft/policy.h>
 #include <weft/task.h>
 
+#include "codegen/source.h"
 #include "device/pins.h"
 #include "region/box.h"
+#include "region/order.h"
 #include "trace/trace.h"
 #include "workers/work.h"
 
-enum { WF_HOST = 0, WF_MAX_DEVICES = 128, WF_MAX_STREAMS = 16, WF_MAX_PARAMETERS = 32 };
-enum { WF_SMALL_BYTES = 64 * 1024 }; /* moving this much takes no longer than asking for it */
+enum { WF_HOST = 0, WF_MAX_DEVICES = 128, WF_MAX_STREAMS = 16 };
+enum { WF_MOST_REDUCED_BYTES = 1024 }; /* of one kernel's partials */
+enum { WF_SMALL_BYTES = 64 * 1024 };   /* moving this much takes no longer than asking for it */
 
 typedef enum {
     WF_OP_JOIN, /* does nothing */
@@ -112,17 +115,20 @@ typedef struct {
  * each block. Without, the device cuts as it likes. */
 typedef struct {
     const weft_kernel_ *kernel;
-    void *function;            /* the device's compiled code */
+    void *const *functions;    /* the device's code: the kernel, then each parameter's merge */
     void *args;                /* later in the payload */
     const weft_policy *policy; /* NULL, or there too, without its events */
-    /* NULL, or an interval for each subscript. An array whose intervals are not empty is a dense
-     * copy of that box of its slice, which goes on past the slice's end with what is at its start.
-     */
-    struct weft_interval *seams;
-    int64_t started; /* on the CPU, if it is timed */
+    /* A bit for each parameter that is no value. The pitches of a strided array are its strides. A
+     * joined one is strided, and goes on past its slice's end with what is at the start. */
+    uint32_t strided, joined;
+    struct weft_interval *boxes; /* with any strided: each subscript's footprint; in the payload */
+    uint32_t scratch_bytes;      /* of a team */
+    int64_t started;             /* on the CPU, if it is timed */
     wf_chunk_place chunk;
-    int32_t unroll;
-    bool reduces, tiny;
+    uint16_t threads; /* these four are set for a GPU */
+    uint8_t unroll, inner;
+    bool tiny;
+    bool reduces, is_simple;
     wf_cut cut;
     weft_box range;
 } wf_kernel_op;
@@ -131,6 +137,7 @@ typedef struct {
 typedef struct {
     const weft_kernel_ *kernel;
     const weft_parameter_ *parameter;
+    void *function; /* the device's code */
     void *result;
     const void *partials;
     int64_t count;
@@ -147,15 +154,16 @@ typedef enum {
     WF_PEER,
 } wf_move_purpose;
 
-/* Copies a box of elements, or fills it when `from` is NULL. The last dimension is contiguous. */
+/* Copies a box of elements, or fills it when `from` is NULL. The last dimension is contiguous in
+ * `to`; see wf_move_converts. */
 typedef struct {
     wf_move_purpose purpose;
     int64_t element_size;
     char *to;
     const char *from;
-    const char *element, *name; /* later in the payload */
-    int64_t started;            /* when it is staged, or timed on the CPU */
-    uint32_t taken, done;       /* blocks of `cut`, when it is staged */
+    const char *element, *name;   /* later in the payload */
+    int64_t started;              /* when it is staged, or timed on the CPU */
+    uint32_t pieces, taken, done; /* when it is staged */
     wf_chunk_place chunk;
     wf_cut cut;
     weft_box shape;
@@ -187,6 +195,9 @@ const weft_policy *wf_policy_keep(const weft_policy *policy, void *room);
  * both sides. Needs the element's size. `from_stride` is NULL for a fill. */
 void wf_move_lay_out(wf_move_op *move, const weft_box *box, const int64_t *to_stride,
                      const int64_t *from_stride);
+
+/* Whether the dimensions lie in another order in `from` than in `to`. */
+bool wf_move_converts(const wf_move_op *move);
 
 /* The move of a box of `whole`'s shape. */
 wf_move_op wf_move_part(const wf_move_op *whole, const weft_box *box);

@@ -54,10 +54,21 @@ static const arithmetic *arithmetic_of(const weft_parameter_ *parameter)
 
 void wf_reduce_start(const weft_parameter_ *parameter, void *values, int64_t count)
 {
-    arithmetic_of(parameter)->start(parameter->role, values, count);
+    if (parameter->role != WEFT_ROLE_REDUCE_) {
+        arithmetic_of(parameter)->start(parameter->role, values, count);
+        return;
+    }
+    for (int64_t k = 0; k < count; k++)
+        parameter->start((char *)values + (uint64_t)k * parameter->type.size);
 }
 
 void wf_reduce(const weft_parameter_ *parameter, const void *values, int64_t count, void *result)
 {
-    arithmetic_of(parameter)->combine(parameter->role, values, count, result);
+    if (parameter->role != WEFT_ROLE_REDUCE_) {
+        arithmetic_of(parameter)->combine(parameter->role, values, count, result);
+        return;
+    }
+    parameter->start(result);
+    for (int64_t k = 0; k < count; k++)
+        parameter->combine(result, (const char *)values + (uint64_t)k * parameter->type.size);
 }

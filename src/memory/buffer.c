@@ -11,16 +11,6 @@
 /* Leaves room for sums and products of a few sizes. */
 #define MOST_BYTES (INT64_C(1) << 56)
 
-void wf_window_lay_out(wf_window *window, const weft_box *box)
-{
-    window->box = *box;
-    int64_t stride = 1;
-    for (int32_t d = box->rank - 1; d >= 0; d--) {
-        window->stride[d] = stride;
-        stride *= wf_max(wf_box_extent(box, d), 1);
-    }
-}
-
 void wf_slice_encode(const wf_buffer *buffer, const weft_box *box, weft_buffer *handle)
 {
     handle->lo_ = handle->hi_ = 0;
@@ -48,6 +38,17 @@ void wf_slice_decode(const wf_buffer *buffer, const weft_buffer *handle, weft_bo
     box->dim[0].hi = (int64_t)hi;
 }
 
+/* Converting takes whole elements through a slot of the staging ring. */
+enum { LARGEST_CONVERTED = 64 * 1024 };
+
+static weft_status check_convertible(const weft_type *type)
+{
+    return type->size <= LARGEST_CONVERTED
+               ? WEFT_OK
+               : wf_invalid("%s is larger than %d bytes, so it can only be laid out row-major",
+                            type->name, LARGEST_CONVERTED);
+}
+
 static weft_status check_shape(const weft_box *shape, uint64_t element_size)
 {
     WF_TRY(wf_box_check_rank(shape, "the shape"));
@@ -69,16 +70,22 @@ static weft_status check_shape(const weft_box *shape, uint64_t element_size)
 static weft_status check_strides(const wf_buffer_spec *spec)
 {
     const int64_t *const stride = spec->stride;
-    const int32_t last = spec->shape->rank - 1;
-    if (stride[last] != 1)
-        return wf_invalid("the last stride is %" PRId64 ", and must be 1", stride[last]);
-    for (int32_t d = last - 1; d >= 0; d--)
-        if (stride[d] < 1 || stride[d] % stride[d + 1] ||
-            stride[d] / stride[d + 1] < spec->shape->dim[d + 1].hi)
-            return wf_invalid("stride %d is %" PRId64 ", and must be a multiple of the next stride"
-                              " (%" PRId64 ") with room for the next extent (%" PRId64 ")",
-                              d, stride[d], stride[d + 1], spec->shape->dim[d + 1].hi);
-    if (stride[0] > MOST_BYTES / (int64_t)spec->type.size / wf_max(spec->shape->dim[0].hi, 1))
+    int32_t inner = wf_order_at(spec->order, spec->shape->rank - 1);
+    if (stride[inner] != 1)
+        return wf_invalid("the %s stride is %" PRId64 ", and must be 1",
+                          spec->order ? "first" : "last", stride[inner]);
+    const char *const side = spec->order ? "previous" : "next";
+    for (int32_t place = spec->shape->rank - 2; place >= 0; place--) {
+        const int32_t d = wf_order_at(spec->order, place);
+        if (stride[d] < 1 || stride[d] % stride[inner] ||
+            stride[d] / stride[inner] < spec->shape->dim[inner].hi)
+            return wf_invalid("stride %d is %" PRId64 ", and must be a multiple of the %s stride"
+                              " (%" PRId64 ") with room for the %s extent (%" PRId64 ")",
+                              d, stride[d], side, stride[inner], side, spec->shape->dim[inner].hi);
+        inner = d;
+    }
+    if (stride[inner] >
+        MOST_BYTES / (int64_t)spec->type.size / wf_max(spec->shape->dim[inner].hi, 1))
         return wf_invalid("the strides are too large: the limit is 2^56 bytes");
     return WEFT_OK;
 }
@@ -93,11 +100,30 @@ static weft_status check(const wf_buffer_spec *spec)
     WF_TRY(check_shape(spec->shape, spec->type.size));
     if (spec->origin != WF_WRAPPED && spec->origin != WF_WRAPPED_CONST)
         return WEFT_OK;
-    if (!spec->host && !wf_box_empty(spec->shape))
+    if (!spec->memory && !wf_box_empty(spec->shape))
         return wf_invalid("the memory to wrap is NULL");
-    if ((uintptr_t)spec->host % alignment)
+    if ((uintptr_t)spec->memory % alignment)
         return wf_invalid("the memory to wrap is not aligned for %s", spec->type.name);
+    if (spec->order)
+        WF_TRY(check_convertible(&spec->type));
     return spec->stride ? check_strides(spec) : WEFT_OK;
+}
+
+/* `apart` is for wrapped memory that cannot serve as the host's window. */
+static void settle_in(wf_buffer *buffer, const wf_buffer_spec *spec, wf_window *apart)
+{
+    wf_window *const home = apart ? apart : &buffer->host;
+    if (apart) {
+        *apart = (wf_window){
+            .device = spec->device, .is_used = true, .order = spec->order, .buffer = buffer};
+        wf_window_lay_out(apart, spec->shape);
+    }
+    if (spec->stride)
+        memcpy(home->stride, spec->stride, (size_t)spec->shape->rank * sizeof(int64_t));
+    home->data = spec->memory;
+    buffer->windows = apart;
+    buffer->home = spec->origin == WF_TOKEN ? NULL : home;
+    buffer->whole->replicas[buffer->whole->replica_count++] = (wf_replica){home, 0};
 }
 
 weft_status wf_buffer_new(const wf_buffer_spec *spec, wf_buffer **made)
@@ -109,8 +135,9 @@ weft_status wf_buffer_new(const wf_buffer_spec *spec, wf_buffer **made)
 
     const size_t name_size = strlen(name) + 1;
     const size_t type_size = strlen(spec->type.name) + 1;
+    const size_t home_size = spec->order || spec->device != WF_HOST ? sizeof(wf_window) : 0;
     wf_buffer *const buffer =
-        wf_aligned_alloc(WF_CACHE_LINE, sizeof *buffer + name_size + type_size);
+        wf_aligned_alloc(WF_CACHE_LINE, sizeof *buffer + home_size + name_size + type_size);
     wf_fragment *const whole = wf_fragment_new();
     if (!buffer || !whole) {
         wf_aligned_free(buffer);
@@ -118,20 +145,16 @@ weft_status wf_buffer_new(const wf_buffer_spec *spec, wf_buffer **made)
         return wf_fail(WEFT_ERR_NO_MEMORY, "buffer '%s': out of host memory", name);
     }
     *buffer = (wf_buffer){.origin = (uint8_t)spec->origin, .whole = whole, .type = spec->type};
-    buffer->name = memcpy(buffer + 1, name, name_size);
+    buffer->name = memcpy((char *)(buffer + 1) + home_size, name, name_size);
     buffer->type.name = memcpy(buffer->name + name_size, spec->type.name, type_size);
     wf_window_lay_out(&buffer->host, spec->shape);
-    if (spec->stride)
-        memcpy(buffer->host.stride, spec->stride, (size_t)spec->shape->rank * sizeof(int64_t));
     wf_map_init(&buffer->fragments, &whole->cell, spec->shape);
     weft_buffer codes;
     wf_slice_encode(buffer, spec->shape, &codes);
     buffer->whole_code = codes.hi_;
     whole->is_zero = spec->origin == WF_CREATED;
-    if (spec->origin != WF_CREATED) {
-        buffer->host.data = spec->host;
-        whole->replicas[whole->replica_count++] = (wf_replica){&buffer->host, 0};
-    }
+    if (spec->origin != WF_CREATED)
+        settle_in(buffer, spec, home_size ? (wf_window *)(void *)(buffer + 1) : NULL);
     *made = buffer;
     return WEFT_OK;
 }
@@ -144,5 +167,36 @@ static void free_cell(wf_cell *cell)
 void wf_buffer_delete(wf_buffer *buffer)
 {
     wf_map_free(&buffer->fragments, free_cell);
+    free(buffer->orders);
     wf_aligned_free(buffer);
+}
+
+static weft_status read_order(const wf_buffer *buffer, const int32_t *dims, wf_order *order)
+{
+    const int32_t rank = wf_buffer_shape(buffer)->rank;
+    uint32_t seen = 0;
+    for (int32_t place = 0; place < rank && dims; place++) {
+        if (dims[place] < 0 || dims[place] >= rank || seen >> dims[place] & 1)
+            return wf_invalid(
+                "entry %d of the order is %d, but buffer '%s' needs each of 0 to %d once", place,
+                dims[place], buffer->name, rank - 1);
+        seen |= 1U << dims[place];
+        *order = wf_order_with(*order, place, dims[place]);
+    }
+    return *order ? check_convertible(&buffer->type) : WEFT_OK;
+}
+
+weft_status wf_buffer_set_order(wf_buffer *buffer, const wf_device_set *devices,
+                                const int32_t *dims)
+{
+    wf_order order = 0;
+    WF_TRY(read_order(buffer, dims, &order));
+    if (order && devices && devices->count == 1 && devices->of[0] == WF_HOST)
+        return wf_invalid("on the CPU, kernels see only row-major memory");
+    if (!buffer->orders && !(buffer->orders = calloc(WF_MAX_DEVICES, sizeof *buffer->orders)))
+        return wf_no_memory();
+    for (uint8_t device = WF_HOST + 1; device < WF_MAX_DEVICES; device++)
+        if (!devices || wf_device_set_find(devices, device) >= 0)
+            buffer->orders[device] = wf_buffer_lives_on(buffer, device) ? 0 : order;
+    return WEFT_OK;
 }

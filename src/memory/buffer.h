@@ -7,12 +7,14 @@
 #include "memory/heap.h"
 #include "region/map.h"
 
-/* A box of one buffer in one memory. Windows may overlap. The host has one, of the whole buffer. */
+/* A box of one buffer in one memory. Windows may overlap. The host has one, of the whole
+ * buffer, and another if the wrapped memory is not row-major. */
 typedef struct wf_window {
     char *data;
     uint8_t device;
-    bool is_used;    /* by a submission that was accepted */
-    wf_block *block; /* NULL on the host */
+    bool is_used; /* by a submission that was accepted */
+    wf_order order;
+    wf_block *block; /* NULL on the host, and for a home */
     struct wf_window *next;
     int64_t stride[WEFT_MAX_RANK]; /* in elements */
     weft_box box;
@@ -80,7 +82,9 @@ typedef struct wf_buffer {
     wf_window host;       /* `data` is NULL until needed; `box` is the buffer's shape */
 
     weft_type type;
-    wf_window *windows; /* on devices */
+    wf_window *windows; /* all but `host` */
+    wf_window *home;    /* the wrapped memory, which may be `host`; else NULL */
+    wf_order *orders;   /* for kernels, by device; NULL if all are row-major */
     wf_map fragments;
     size_t tidy_at; /* a count of fragments */
     size_t visited; /* fragments walked since they were last tidied */
@@ -111,6 +115,22 @@ static inline bool wf_buffer_is_wrapped(const wf_buffer *buffer)
     return buffer->origin == WF_WRAPPED || buffer->origin == WF_WRAPPED_CONST;
 }
 
+static inline bool wf_buffer_lives_on(const wf_buffer *buffer, uint8_t device)
+{
+    return buffer->home && buffer->home->device == device;
+}
+
+/* Where on the host its data is best kept. */
+static inline wf_window *wf_buffer_backing(wf_buffer *buffer)
+{
+    return wf_buffer_lives_on(buffer, WF_HOST) ? buffer->home : &buffer->host;
+}
+
+static inline wf_order wf_buffer_order(const wf_buffer *buffer, uint8_t device)
+{
+    return buffer->orders ? buffer->orders[device] : 0;
+}
+
 static inline int64_t wf_buffer_bytes(const wf_buffer *buffer, const weft_box *box)
 {
     return wf_box_volume(box) * (int64_t)buffer->type.size;
@@ -126,8 +146,12 @@ static inline char *wf_window_address(const wf_buffer *buffer, const wf_window *
     return (char *)((uintptr_t)window->data + (uint64_t)offset * buffer->type.size);
 }
 
-/* Sets the box, and dense strides. */
-void wf_window_lay_out(wf_window *window, const weft_box *box);
+/* Sets the box, and dense strides in the window's order. */
+static inline void wf_window_lay_out(wf_window *window, const weft_box *box)
+{
+    window->box = *box;
+    wf_dense_strides(box, window->order, window->stride);
+}
 
 /* A corner of a box is one number, whose digits have the base extent + 1. This bit of `lo_` tells a
  * slice, even of everything, from the buffer itself. */
@@ -140,12 +164,19 @@ typedef struct {
     weft_type type;
     const weft_box *shape;
     wf_origin origin;
-    void *host;
+    void *memory;          /* these four are of what is wrapped */
     const int64_t *stride; /* NULL for dense */
+    wf_order order;
+    uint8_t device;
 } wf_buffer_spec;
 
 /* Checks the description and makes the buffer. These two need no lock. */
 weft_status wf_buffer_new(const wf_buffer_spec *spec, wf_buffer **made);
 void wf_buffer_delete(wf_buffer *buffer);
+
+/* `dims` lists the dimensions from the outermost, or is NULL for row-major. NULL `devices` is all
+ * but the host. */
+weft_status wf_buffer_set_order(wf_buffer *buffer, const wf_device_set *devices,
+                                const int32_t *dims);
 
 #endif

@@ -94,8 +94,8 @@ static weft_status evict(wf_memory *memory, wf_window *window)
     wf_buffer *const buffer = window->buffer;
     const int64_t dirty = dirty_bytes(memory->graph, window);
     if (dirty) {
-        WF_TRY(wf_host_window_ensure(buffer, &window->box));
-        WF_TRY(wf_fetch(memory, buffer, &window->box, &buffer->host, window));
+        WF_TRY(wf_backing_ensure(buffer, &window->box));
+        WF_TRY(wf_fetch(memory, buffer, &window->box, wf_buffer_backing(buffer), window));
     }
     if (memory->row)
         trace_eviction(memory, window, dirty);

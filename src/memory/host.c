@@ -55,13 +55,14 @@ static void release(void *data, size_t size)
 
 wf_free_op wf_host_window_freeing(const wf_buffer *buffer)
 {
-    return (wf_free_op){release, buffer->host.data, size_of(buffer), buffer->pin};
+    return (wf_free_op){release, buffer->host.data, size_of(buffer),
+                        buffer->home ? NULL : buffer->pin};
 }
 
-static bool is_dense(const wf_buffer *buffer)
+static bool is_dense(const wf_window *window)
 {
-    const weft_box *const shape = wf_buffer_shape(buffer);
-    return buffer->host.stride[0] * shape->dim[0].hi == wf_box_volume(shape);
+    const int32_t outer = wf_order_at(window->order, 0);
+    return window->stride[outer] * window->box.dim[outer].hi == wf_box_volume(&window->box);
 }
 
 /* Padding, and the rest of the first and last pages, may be someone else's, and a driver refuses to
@@ -70,8 +71,10 @@ void wf_host_window_note_travel(wf_memory *memory, wf_buffer *buffer, uint8_t de
 {
     const wf_devices *const devices = memory->graph->devices;
     const size_t size = size_of(buffer);
+    const wf_window *const window = wf_buffer_backing(buffer);
     buffer->travelled += bytes;
-    if (buffer->pin || size < SMALLEST_PINNED || !devices->options->pin || !is_dense(buffer) ||
+    if (buffer->pin || size < SMALLEST_PINNED || !devices->options->pin || !is_dense(window) ||
+        (buffer->home && window != buffer->home) ||
         buffer->travelled <= CROSSINGS_BEFORE_PINNING * (int64_t)size)
         return;
 
@@ -83,9 +86,9 @@ void wf_host_window_note_travel(wf_memory *memory, wf_buffer *buffer, uint8_t de
         return;
     }
     const size_t page = (size_t)sysconf(_SC_PAGESIZE);
-    const size_t head = -(uintptr_t)buffer->host.data % page;
+    const size_t head = -(uintptr_t)window->data % page;
     *pin = wf_devices_pin(devices, device);
-    pin->memory = buffer->host.data + head;
+    pin->memory = window->data + head;
     pin->size = (size - head) / page * page;
     pin->read_only = buffer->origin == WF_WRAPPED_CONST;
     *(wf_pin **)op->payload = buffer->pin = pin;

@@ -19,12 +19,11 @@ weft_status wf_poison(wf_memory *memory, wf_window *window);
 /* Whether a copy from the replica can be expected to give the fragment's contents. */
 bool wf_replica_is_sound(wf_graph *graph, const wf_fragment *fragment, const wf_replica *replica);
 
-/* window.c. A box around `needed` that is likely to serve later accesses too. */
-weft_box wf_window_generous_box(const wf_memory *memory, const wf_buffer *buffer, uint8_t device,
-                                const weft_box *needed);
+/* window.c. A box around the use's cover that is likely to serve later accesses too. */
+weft_box wf_window_generous_box(const wf_memory *memory, const wf_use *use, uint8_t device);
 
 /* Takes the block over, and absorbs the windows that the new one contains. */
-weft_status wf_window_make(wf_memory *memory, wf_buffer *buffer, uint8_t device,
+weft_status wf_window_make(wf_memory *memory, const wf_use *use, uint8_t device,
                            const weft_box *box, wf_block *block);
 
 /* What was current there is so no longer. */

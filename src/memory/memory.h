@@ -38,6 +38,7 @@ typedef struct {
     const weft_box *box;
     const weft_box *cover; /* what its window must hold; for all of a node's uses, or for none */
     wf_window *window;
+    wf_order order; /* of its window; on the host, any but row-major means the home */
 } wf_use;
 
 /* A submission's attempts to get device memory. Start with zero. */
@@ -87,7 +88,7 @@ static inline weft_status wf_memory_place(wf_memory *memory, uint8_t device, wf_
 {
     for (size_t k = 0; k < count; k++) {
         uses[k].window = &uses[k].buffer->host;
-        if (device != WF_HOST || WF_RARELY(!uses[k].window->data))
+        if (device != WF_HOST || WF_RARELY(!uses[k].window->data || uses[k].order))
             return wf_memory_place_slowly(memory, device, uses, count, demand);
     }
     return WEFT_OK;
@@ -116,8 +117,13 @@ static inline int64_t wf_window_bytes(const wf_buffer *buffer, const weft_box *b
 
 /* ---- host.c */
 
-/* Makes the host memory of a created buffer, if it has none. */
+/* Makes the memory of the buffer's `host`, if it has none; or that of its backing. */
 weft_status wf_host_window_ensure(wf_buffer *buffer, const weft_box *first_use);
+
+static inline weft_status wf_backing_ensure(wf_buffer *buffer, const weft_box *first_use)
+{
+    return wf_buffer_lives_on(buffer, WF_HOST) ? WEFT_OK : wf_host_window_ensure(buffer, first_use);
+}
 
 /* ---- transfer.c */
 

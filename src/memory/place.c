@@ -46,7 +46,8 @@ static void find_covers(wf_use *uses, size_t count)
 static bool is_served(const wf_use *uses, size_t count, size_t k)
 {
     const wf_use *const use = &uses[k];
-    if (!holds_data(use) || (k && uses[k - 1].cover == use->cover))
+    if (!holds_data(use) || (use->buffer->home && use->window == use->buffer->home) ||
+        (k && uses[k - 1].cover == use->cover))
         return true;
     for (size_t other = 0; other < count && count <= MOST_COMPARED; other++)
         if (other != k && uses[other].buffer == use->buffer &&
@@ -75,7 +76,8 @@ static int64_t bytes_needed(const wf_use *uses, size_t count)
 static wf_window *find(const wf_use *use, uint8_t device)
 {
     wf_window *window = use->buffer->windows;
-    while (window && (window->device != device || !wf_box_contains(&window->box, use->cover)))
+    while (window && (window->device != device || window->order != use->order ||
+                      !wf_box_contains(&window->box, use->cover)))
         window = window->next;
     return window;
 }
@@ -86,7 +88,7 @@ static bool find_all(wf_memory *memory, uint8_t device, wf_use *uses, size_t cou
     bool complete = true;
     for (wf_use *use = uses; use < uses + count; use++) {
         use->window = holds_data(use) ? find(use, device) : &use->buffer->host;
-        if (use->window && holds_data(use))
+        if (use->window && use->window->block)
             wf_window_touch(memory, use->window);
         complete &= use->window != NULL;
     }
@@ -99,13 +101,12 @@ static weft_status make_window(wf_memory *memory, const wf_use *use, bool frugal
     wf_heap *const heap = &memory->heaps[demand->device];
     wf_block *block = NULL;
     if (!frugal) {
-        const weft_box box =
-            wf_window_generous_box(memory, use->buffer, demand->device, use->cover);
+        const weft_box box = wf_window_generous_box(memory, use, demand->device);
         const int64_t size = wf_window_bytes(use->buffer, &box);
         if (!heap->tight || size + demand->total <= heap->held - heap->used)
             WF_TRY(wf_heap_take(heap, memory->graph, size, &block));
         if (block)
-            return wf_window_make(memory, use->buffer, demand->device, &box, block);
+            return wf_window_make(memory, use, demand->device, &box, block);
         if (!heap->tight) {
             demand->wanted = size;
             return WEFT_ERR_NO_MEMORY;
@@ -117,7 +118,7 @@ static weft_status make_window(wf_memory *memory, const wf_use *use, bool frugal
     for (bool evicted = true; evicted;) {
         WF_TRY(wf_heap_take(heap, memory->graph, size, &block));
         if (block)
-            return wf_window_make(memory, use->buffer, demand->device, use->cover, block);
+            return wf_window_make(memory, use, demand->device, use->cover, block);
         evicted = false;
         if (may_evict)
             WF_TRY(wf_evict_one(memory, demand->device, demand->spared, &evicted));
@@ -180,8 +181,9 @@ weft_status wf_memory_place_slowly(wf_memory *memory, uint8_t device, wf_use *us
 {
     if (device == WF_HOST) {
         for (wf_use *use = uses; use < uses + count; use++) {
-            WF_TRY(wf_host_window_ensure(use->buffer, use->box));
-            use->window = &use->buffer->host;
+            if (!use->order)
+                WF_TRY(wf_host_window_ensure(use->buffer, use->box));
+            use->window = use->order ? use->buffer->home : &use->buffer->host;
         }
         return WEFT_OK;
     }

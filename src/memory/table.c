@@ -67,7 +67,7 @@ static weft_status free_host_memory_later(wf_memory *memory, wf_buffer *buffer)
 
 weft_status wf_memory_release(wf_memory *memory, wf_buffer *buffer)
 {
-    if (buffer->origin == WF_CREATED && buffer->host.data)
+    if (buffer->host.data && buffer->home != &buffer->host)
         WF_TRY(free_host_memory_later(memory, buffer));
     forget(memory, buffer);
     return WEFT_OK;
@@ -80,7 +80,7 @@ void wf_memory_free(wf_memory *memory)
         if (!buffer)
             continue;
         wf_pin_delete(buffer->pin);
-        if (buffer->origin == WF_CREATED && buffer->host.data) {
+        if (buffer->host.data && buffer->home != &buffer->host) {
             const wf_free_op freeing = wf_host_window_freeing(buffer);
             freeing.release(freeing.memory, freeing.size);
         }

@@ -106,9 +106,11 @@ static weft_status add_copy(wf_memory *memory, wf_buffer *buffer, wf_window *win
 static weft_status copy_run(wf_memory *memory, wf_buffer *buffer, wf_window *window, run what)
 {
     const wf_devices *const devices = memory->graph->devices;
-    if (what.source.window && !is_linked(devices, window->device, what.source.window->device)) {
-        WF_TRY(wf_host_window_ensure(buffer, &what.box));
-        WF_TRY(wf_fetch(memory, buffer, &what.box, &buffer->host, NULL));
+    const wf_window *const source = what.source.window;
+    if (source && (!is_linked(devices, window->device, source->device) ||
+                   (purpose_of(window, source) == WF_PEER && source->order != window->order))) {
+        WF_TRY(wf_backing_ensure(buffer, &what.box));
+        WF_TRY(wf_fetch(memory, buffer, &what.box, wf_buffer_backing(buffer), NULL));
         return wf_fetch(memory, buffer, &what.box, window, NULL);
     }
     WF_FOR_FRAGMENTS (fragment, buffer, &what.box) {
@@ -152,7 +154,8 @@ static bool keeps_replica_in(wf_graph *graph, wf_fragment *fragment, const wf_wi
     return false;
 }
 
-/* The same memory is best, then the host, then a device that has not faulted. */
+/* The same memory is best, then the host, then a device that has not faulted; and among
+ * equals, what needs no converting. */
 static wf_replica best_source(wf_graph *graph, const wf_fragment *fragment, const wf_window *to)
 {
     wf_replica best = {0};
@@ -162,6 +165,7 @@ static wf_replica best_source(wf_graph *graph, const wf_fragment *fragment, cons
         int32_t score = device == to->device ? 3
                         : device == WF_HOST  ? 2
                                             : !wf_gpu_fault(wf_devices_gpu(graph->devices, device));
+        score = 2 * score + (fragment->replicas[k].window->order == to->order);
         if (is_failed_copy(graph, fragment, &fragment->replicas[k]))
             score = -1;
         if (score > best_score) {

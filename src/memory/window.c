@@ -21,6 +21,8 @@ void wf_window_free(wf_memory *memory, wf_window *window)
     while (*link != window)
         link = &(*link)->next;
     *link = window->next;
+    if (window == window->buffer->home)
+        return; /* it is part of the buffer */
     wf_window_unlist(window);
     if (window->has_had_users) {
         wf_refs_free(&window->block->last_users);
@@ -43,9 +45,10 @@ static void leave_room(weft_box *hull, const weft_box *old, const weft_box *shap
     }
 }
 
-weft_box wf_window_generous_box(const wf_memory *memory, const wf_buffer *buffer, uint8_t device,
-                                const weft_box *needed)
+weft_box wf_window_generous_box(const wf_memory *memory, const wf_use *use, uint8_t device)
 {
+    const wf_buffer *const buffer = use->buffer;
+    const weft_box *const needed = use->cover;
     const int64_t capacity = wf_memory_limit(memory, device);
     const weft_box *const shape = wf_buffer_shape(buffer);
     weft_box box = *needed;
@@ -54,7 +57,7 @@ weft_box wf_window_generous_box(const wf_memory *memory, const wf_buffer *buffer
     int64_t volume = wf_box_volume(needed);
     int32_t count = 0;
     for (const wf_window *window = buffer->windows; window; window = window->next) {
-        if (window->device != device)
+        if (window->device != device || window->order != use->order)
             continue;
         count++;
         volume += wf_box_volume(&window->box);
@@ -107,9 +110,10 @@ static weft_status absorb(wf_memory *memory, wf_window *window, wf_window *old)
     return WEFT_OK;
 }
 
-weft_status wf_window_make(wf_memory *memory, wf_buffer *buffer, uint8_t device,
+weft_status wf_window_make(wf_memory *memory, const wf_use *use, uint8_t device,
                            const weft_box *box, wf_block *block)
 {
+    wf_buffer *const buffer = use->buffer;
     wf_window *const window = malloc(sizeof *window);
     if (!window) {
         wf_heap_give(&memory->heaps[device], memory->graph, block);
@@ -117,6 +121,7 @@ weft_status wf_window_make(wf_memory *memory, wf_buffer *buffer, uint8_t device,
     }
     *window = (wf_window){.data = block->data,
                           .device = device,
+                          .order = use->order,
                           .block = block,
                           .next = buffer->windows,
                           .buffer = buffer};
@@ -128,7 +133,7 @@ weft_status wf_window_make(wf_memory *memory, wf_buffer *buffer, uint8_t device,
                : join_last_users(memory, device, block));
     for (wf_window *old = window->next, *next = NULL; old; old = next) {
         next = old->next;
-        if (old->device == device && wf_box_contains(box, &old->box))
+        if (old->device == device && old->order == window->order && wf_box_contains(box, &old->box))
             WF_TRY(absorb(memory, window, old));
     }
     return WEFT_OK;

@@ -19,13 +19,26 @@ static int compare(const void *first, const void *second)
     return (a->begin >= b->end) - (b->begin >= a->end);
 }
 
+/* The wrapped memory, with its dimensions renumbered so that it is row-major. */
+static wf_window as_rows(const wf_buffer *buffer)
+{
+    const wf_window *const home = buffer->home;
+    wf_window rows = {.data = home->data, .box.rank = home->box.rank};
+    for (int32_t place = 0; place < rows.box.rank; place++) {
+        rows.box.dim[place] = home->box.dim[wf_order_at(home->order, place)];
+        rows.stride[place] = home->stride[wf_order_at(home->order, place)];
+    }
+    return rows;
+}
+
 static wf_wrap hull_of(const wf_buffer *buffer)
 {
-    const weft_box *const shape = wf_buffer_shape(buffer);
+    const wf_window rows = as_rows(buffer);
+    const weft_box *const shape = &rows.box;
     int64_t last = 0;
     for (int32_t d = 0; d < shape->rank; d++)
-        last += (shape->dim[d].hi - 1) * buffer->host.stride[d];
-    const uintptr_t begin = (uintptr_t)buffer->host.data;
+        last += (shape->dim[d].hi - 1) * rows.stride[d];
+    const uintptr_t begin = (uintptr_t)buffer->home->data;
     return (wf_wrap){begin, begin + (uint64_t)(last + 1) * buffer->type.size, buffer, NULL};
 }
 
@@ -38,14 +51,15 @@ static bool is_dense(const wf_wrap *hull)
 /* How many of the buffer's bytes lie below the address. */
 static uint64_t bytes_below(const wf_buffer *buffer, uintptr_t address)
 {
-    if (address <= (uintptr_t)buffer->host.data)
+    if (address <= (uintptr_t)buffer->home->data)
         return 0;
-    const weft_box *const shape = wf_buffer_shape(buffer);
-    uint64_t offset = address - (uintptr_t)buffer->host.data;
+    const wf_window rows = as_rows(buffer);
+    const weft_box *const shape = &rows.box;
+    uint64_t offset = address - (uintptr_t)buffer->home->data;
     uint64_t part = (uint64_t)wf_buffer_bytes(buffer, shape);
     uint64_t below = 0;
     for (int32_t d = 0; d < shape->rank; d++) {
-        const uint64_t stride = (uint64_t)buffer->host.stride[d] * buffer->type.size;
+        const uint64_t stride = (uint64_t)rows.stride[d] * buffer->type.size;
         if (offset / stride >= (uint64_t)shape->dim[d].hi)
             return below + part;
         part /= (uint64_t)shape->dim[d].hi;
@@ -71,13 +85,14 @@ static const wf_buffer *clash(wf_wraps *wraps, const wf_wrap *hull, const wf_wra
     const wf_buffer *owner = owner_of(wraps, hull, pitched);
     if (!owner || is_dense(hull))
         return owner;
-    const weft_box *const shape = wf_buffer_shape(hull->buffer);
+    const wf_window rows = as_rows(hull->buffer);
+    const weft_box *const shape = &rows.box;
     const uint64_t size = hull->buffer->type.size;
     int64_t at[WEFT_MAX_RANK] = {0};
     do {
         wf_wrap row = {.begin = hull->begin};
         for (int32_t d = 0; d < shape->rank; d++)
-            row.begin += (uint64_t)(at[d] * hull->buffer->host.stride[d]) * size;
+            row.begin += (uint64_t)(at[d] * rows.stride[d]) * size;
         row.end = row.begin + (uint64_t)shape->dim[shape->rank - 1].hi * size;
         owner = owner_of(wraps, &row, pitched);
     } while (!owner && weft_next_row_(at, shape, shape->rank));

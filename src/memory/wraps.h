@@ -1,4 +1,4 @@
-/* The host memory that is wrapped, so that none is wrapped twice. */
+/* The memory that is wrapped, so that none is wrapped twice. */
 #ifndef WF_MEMORY_WRAPS_H
 #define WF_MEMORY_WRAPS_H
 

@@ -23,7 +23,10 @@ static weft_status add_hold(wf_planner *planner, const wf_slice *slice, wf_hold 
     wf_demand demand = {0};
     wf_edges *const edges = &planner->edges;
     wf_edges_clear(edges);
-    WF_TRY(wf_memory_place(&planner->memory, WF_HOST, &use, 1, &demand));
+    if (held->is_at_home)
+        use.window = slice->buffer->home;
+    else
+        WF_TRY(wf_memory_place(&planner->memory, WF_HOST, &use, 1, &demand));
     WF_TRY(wf_memory_gather(&planner->memory, &use, 1, edges));
     WF_TRY(wf_check_not_held_up(planner, &edges->data));
     WF_TRY(wf_check_not_held_up(planner, &edges->order));
@@ -163,7 +166,7 @@ void wf_unmap_all(wf_planner *planner)
 
 weft_status wf_write_back(wf_planner *planner, const weft_buffer *handle, wf_ref *node)
 {
-    wf_hold held = {.mode = WEFT_READ};
+    wf_hold held = {.mode = WEFT_READ, .is_at_home = true};
     const weft_status status = wf_hold_look(planner, handle, &held);
     *node = held.node;
     return status;

@@ -18,21 +18,6 @@ typedef struct {
     wf_part parts[WF_MOST_CHOICES];
 } plan;
 
-static weft_status find_code(const plan *p, wf_kernel_op *op, bool has_seams)
-{
-    wf_attempt *const attempt = p->attempt;
-    wf_gpu *const gpu = wf_devices_gpu(&p->planner->devices, attempt->device);
-    const wf_variant variant = {.aliased = p->launch->aliased, .has_seams = has_seams};
-    weft_status status = WEFT_OK;
-    *op = p->launch->op;
-    if (!gpu || !p->launch->facts || wf_box_empty(&op->range) ||
-        wf_gpu_find_program(gpu, op, variant, &status))
-        return status;
-    attempt->errand = WF_COMPILE;
-    attempt->variant = variant;
-    return WEFT_ERR_COMPILE;
-}
-
 static weft_status prepare(plan *p)
 {
     wf_attempt *const attempt = p->attempt;
@@ -45,10 +30,10 @@ static weft_status prepare(plan *p)
     p->is_split = p->part_count > 1;
     for (wf_part *part = p->parts; part < p->parts + p->part_count; part++) {
         attempt->device = part->assignment.device;
-        WF_TRY(find_code(p, &part->op, false));
+        WF_TRY(wf_find_code(attempt, launch, &part->op, false));
         WF_TRY(wf_split(attempt, launch, part));
         if (part->has_seams)
-            WF_TRY(find_code(p, &part->seamed_op, true));
+            WF_TRY(wf_find_code(attempt, launch, &part->seamed_op, true));
         p->is_split |= part->reason != WF_UNCUT;
     }
     return WEFT_OK;
@@ -59,20 +44,21 @@ static weft_status add_kernel(const plan *p, const wf_part *part, wf_node_spec s
 {
     const wf_launch *const launch = p->launch;
     const weft_kernel_ *const kernel = launch->op.kernel;
-    const size_t seams_size =
-        has_seams ? launch->facts->subscript_count * sizeof(struct weft_interval) : 0;
+    const wf_kernel_op *const like = has_seams ? &part->seamed_op : &part->op;
+    const size_t boxes_size =
+        like->strided ? launch->facts->subscript_count * sizeof(struct weft_interval) : 0;
     spec.payload_alignment = (size_t)wf_max((int64_t)kernel->args_alignment, sizeof(int64_t));
     const size_t args_at =
-        wf_align(sizeof(wf_kernel_op) + seams_size + wf_policy_size(launch->op.policy),
+        wf_align(sizeof(wf_kernel_op) + boxes_size + wf_policy_size(launch->op.policy),
                  spec.payload_alignment);
     spec.payload_size = args_at + kernel->args_size;
     WF_TRY(wf_graph_add(&p->planner->graph, &spec, &p->planner->edges, op));
 
     wf_kernel_op *const chunk = (*op)->payload;
-    *chunk = has_seams ? part->seamed_op : part->op;
+    *chunk = *like;
     chunk->range = launch->printed;
-    chunk->seams = has_seams ? (struct weft_interval *)(void *)(chunk + 1) : NULL;
-    chunk->policy = wf_policy_keep(launch->op.policy, (char *)(chunk + 1) + seams_size);
+    chunk->boxes = boxes_size ? (struct weft_interval *)(void *)(chunk + 1) : NULL;
+    chunk->policy = wf_policy_keep(launch->op.policy, (char *)(chunk + 1) + boxes_size);
     chunk->args = memcpy((char *)chunk + args_at, launch->op.args, kernel->args_size);
     wf_bind_arguments(launch, chunk);
     return WEFT_OK;
@@ -170,6 +156,7 @@ static weft_status add_merge(plan *p, uint32_t k, bool is_last)
 {
     wf_launch *const launch = p->launch;
     const wf_operand *const operand = &launch->operands[k];
+    void *const *const functions = p->parts[0].op.functions;
     WF_TRY(wf_place_merge(p->attempt, launch, k));
     const wf_use *const uses = p->planner->uses;
     wf_node_spec spec = wf_plan_spec(p->attempt, WF_OP_MERGE, is_last);
@@ -179,9 +166,12 @@ static weft_status add_merge(plan *p, uint32_t k, bool is_last)
     WF_TRY(wf_plan_gather(p->attempt->lane, uses, launch->use_count));
     WF_TRY(wf_graph_add(&p->planner->graph, &spec, &p->planner->edges, &op));
     *(wf_merge_op *)op->payload =
-        (wf_merge_op){launch->op.kernel, launch->facts->buffers[k],
+        (wf_merge_op){launch->op.kernel,
+                      launch->facts->buffers[k],
+                      functions ? functions[1 + k] : NULL,
                       wf_window_address(operand->buffer, uses[0].window, uses[0].box),
-                      operand->partials ? uses[1].window->data : NULL, launch->block_count};
+                      operand->partials ? uses[1].window->data : NULL,
+                      launch->block_count};
     wf_refs_put(&p->nodes, op->id);
     wf_plan_commit(p->attempt, uses, launch->use_count, op);
     return WEFT_OK;

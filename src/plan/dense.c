@@ -23,15 +23,15 @@ static void lay_out(job *work, const wf_slice *slice, char *dense, weft_mode mod
     const int64_t size = (int64_t)slice->buffer->type.size;
     char *const home = wf_window_address(slice->buffer, host, slice->box);
     const bool gets = mode == WEFT_READ;
-    wf_window packed;
-    wf_window_lay_out(&packed, slice->box);
+    int64_t packed[WEFT_MAX_RANK];
+    wf_dense_strides(slice->box, 0, packed);
     work->move.element_size = size;
     work->move.shape = wf_box_shape(slice->box);
     work->move.to = gets ? dense : home;
     work->move.from = gets ? home : dense;
     for (int32_t d = 0; d < slice->box->rank; d++) {
-        work->move.to_stride[d] = size * (gets ? packed.stride[d] : host->stride[d]);
-        work->move.from_stride[d] = size * (gets ? host->stride[d] : packed.stride[d]);
+        work->move.to_stride[d] = size * (gets ? packed[d] : host->stride[d]);
+        work->move.from_stride[d] = size * (gets ? host->stride[d] : packed[d]);
     }
 }
 

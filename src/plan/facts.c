@@ -5,15 +5,24 @@
 #include "codegen/source.h"
 #include "util/error.h"
 
+enum { LARGEST_REDUCED = 256 };
+
 static weft_status study(const weft_kernel_ *kernel, wf_kernel_facts *facts)
 {
+    uint64_t reduced_bytes = 0;
     facts->is_simple = wf_body_is_simple(kernel);
     for (uint32_t k = 0; k < kernel->parameter_count; k++) {
         const weft_parameter_ *const parameter = &kernel->parameters[k];
         if (parameter->role != WEFT_ROLE_VALUE_)
             facts->buffers[facts->buffer_count++] = parameter;
         facts->reduces |= wf_is_reduction(parameter->role);
-        if (wf_is_reduction(parameter->role) &&
+        reduced_bytes += wf_is_reduction(parameter->role) ? parameter->type.size : 0;
+        if (reduced_bytes > WF_MOST_REDUCED_BYTES ||
+            (parameter->role == WEFT_ROLE_REDUCE_ && parameter->type.size > LARGEST_REDUCED))
+            return wf_invalid(
+                "'%s' reduces too much: the limit is %d bytes for one type, and %d for a kernel",
+                parameter->name, LARGEST_REDUCED, WF_MOST_REDUCED_BYTES);
+        if (wf_is_reduction(parameter->role) && parameter->role != WEFT_ROLE_REDUCE_ &&
             (parameter->type.kind_ == WEFT_KIND_OTHER_ || parameter->type.size < sizeof(int32_t)))
             return wf_invalid("'%s' reduces %s, which is not float, double or a 32- or 64-bit "
                               "integer",

@@ -19,11 +19,12 @@ weft_status wf_put(wf_planner *planner, const weft_buffer *handle, const void *d
 
 /* ---- access.c */
 
-/* The caller sets the first two. */
+/* The caller sets the first three. */
 typedef struct {
     weft_mode mode;
     bool heeds_refusals;
-    wf_ref node; /* zero for an empty slice */
+    bool is_at_home; /* of a wrapped buffer; then there is no view */
+    wf_ref node;     /* zero for an empty slice */
     weft_view view;
     weft_box box;
     int64_t element_size;

@@ -66,6 +66,18 @@ static weft_status take_slices(wf_planner *planner, const wf_submission *submiss
     return WEFT_OK;
 }
 
+static weft_status measure_scratch(wf_kernel_op *op)
+{
+    const double bytes = wf_box_empty(&op->range) ? 0 : op->kernel->scratch(op->args);
+    if (!(bytes >= 0))
+        return wf_invalid("an extent of its scratch memory is below 1");
+    if (bytes > WEFT_MAX_SCRATCH)
+        return wf_invalid("its scratch memory takes %.0f bytes, and the limit is %d", bytes,
+                          WEFT_MAX_SCRATCH);
+    op->scratch_bytes = (uint32_t)bytes;
+    return WEFT_OK;
+}
+
 weft_status wf_launch_check(wf_planner *planner, const wf_submission *submission, wf_launch *launch)
 {
     const weft_kernel_ *const kernel = submission->kernel;
@@ -76,12 +88,15 @@ weft_status wf_launch_check(wf_planner *planner, const wf_submission *submission
                                 .args = (void *)(uintptr_t)submission->args,
                                 .policy = submission->policy,
                                 .reduces = launch->facts->reduces,
+                                .is_simple = launch->facts->is_simple,
                                 .range = *submission->range};
     launch->printed = launch->op.range;
     wf_graph_lock(&planner->graph);
     const weft_status status = take_slices(planner, submission, launch);
     wf_graph_unlock(&planner->graph);
     WF_TRY(status);
+    if (kernel->scratch)
+        WF_TRY(measure_scratch(&launch->op));
     return wf_footprints_find(kernel, launch->facts, launch->op.args, &launch->op.range,
                               launch->prints, &launch->aliased);
 }
@@ -154,8 +169,10 @@ void wf_launch_cut_blocks(wf_launch *launch, bool on_gpu)
     const int64_t iterations = launch->op.reduces ? wf_box_volume(range) : 0;
     if (!iterations)
         return;
+    const int64_t each =
+        launch->op.kernel->scratch ? 1 : 512; /* iterations that busy a GPU's block */
     launch->op.cut = wf_cut_into(
-        range, on_gpu ? wf_clamp(iterations / 512, 1, wf_clamp(iterations >> 15, 2048, 65536))
+        range, on_gpu ? wf_clamp(iterations / each, 1, wf_clamp(iterations >> 15, 2048, 65536))
                       : wf_clamp(iterations / 4096, 16, 1024));
     launch->block_count = wf_cut_count(launch->op.cut, range);
 }

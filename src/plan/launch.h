@@ -89,8 +89,12 @@ weft_status wf_place_whole(wf_attempt *attempt, wf_launch *launch);
 weft_status wf_place_chunk(wf_attempt *attempt, wf_launch *launch);
 weft_status wf_place_merge(wf_attempt *attempt, wf_launch *launch, uint32_t k);
 
-/* Points the arguments and seams of the chunk that was placed last at its windows. */
-void wf_bind_arguments(const wf_launch *launch, const wf_kernel_op *chunk);
+/* Points the arguments and boxes of the chunk that was placed last at its windows. */
+void wf_bind_arguments(const wf_launch *launch, wf_kernel_op *chunk);
+
+/* ---- code.c. Makes *op the launch's, for the attempt's device. May fail with an errand. */
+weft_status wf_find_code(wf_attempt *attempt, const wf_launch *launch, wf_kernel_op *op,
+                         bool has_seams);
 
 /* ---- gate.c. A node that fails if anything that the launch reads is spoiled, or zero. */
 weft_status wf_make_gate(wf_planner *planner, wf_launch *launch, wf_ref *gate);

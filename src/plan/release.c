@@ -72,8 +72,9 @@ static weft_status release_wrapped(wf_planner *planner, const weft_buffer *handl
     }
     const wf_cause *const cause = outcome_of(planner, buffer, write_back, since);
     wf_pin *const pin = buffer->pin;
-    (void)wf_memory_release(&planner->memory, buffer); /* which cannot fail for a wrapped one */
+    status = wf_memory_release(&planner->memory, buffer);
     wf_graph_unlock(&planner->graph);
+    WF_TRY(status);
     wf_pin_delete(pin);
     return wf_cause_tell(cause);
 }

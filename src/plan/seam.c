@@ -32,10 +32,18 @@ static weft_status copy_pieces(wf_attempt *attempt, const wf_launch *launch, uin
         weft_box place;
         wf_wrap_piece(&print->box, &print->slice, nth, &piece, &place);
         wf_use uses[2];
-        uses[back] = (wf_use){operand->unwrapped, back ? WEFT_READ : WEFT_WRITE, &place,
-                              wf_buffer_shape(operand->unwrapped), NULL};
-        uses[!back] =
-            (wf_use){operand->buffer, back ? WEFT_WRITE : WEFT_READ, &piece, &piece, NULL};
+        uses[back] = (wf_use){operand->unwrapped,
+                              back ? WEFT_READ : WEFT_WRITE,
+                              &place,
+                              wf_buffer_shape(operand->unwrapped),
+                              NULL,
+                              0};
+        uses[!back] = (wf_use){operand->buffer,
+                               back ? WEFT_WRITE : WEFT_READ,
+                               &piece,
+                               &piece,
+                               NULL,
+                               wf_buffer_order(operand->buffer, attempt->device)};
         WF_TRY(copy_piece(attempt, uses, note, nodes));
     }
     return WEFT_OK;

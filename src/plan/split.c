@@ -14,6 +14,8 @@ static int64_t most_chunks(const wf_planner *planner, const wf_launch *launch, c
     const int64_t lanes =
         gpu ? wf_gpu_info(gpu)->lanes : planner->options.threads * LANES_PER_WORKER;
     int64_t width = wf_box_volume(&part->assignment.range);
+    if (launch->facts && launch->op.kernel->scratch)
+        width = wf_min(width, INT32_MAX) * WF_BLOCK_THREADS;
     if (launch->op.reduces)
         width =
             wf_min(width, wf_cut_count(launch->op.cut, &part->assignment.range) * LANES_PER_BLOCK);

@@ -46,7 +46,7 @@ weft_status wf_plan_streaming(wf_attempt *attempt, wf_launch *launch, wf_part *p
         wf_launch_total_travel_time(attempt->lane->planner, launch, attempt->device);
     for (uint32_t k = 0; k < launch->count && !attempt->is_rehearsal; k++)
         if (launch->prints[k].mode & WEFT_WRITE)
-            WF_TRY(wf_host_window_ensure(launch->operands[k].buffer, &launch->prints[k].box));
+            WF_TRY(wf_backing_ensure(launch->operands[k].buffer, &launch->prints[k].box));
 
     part->reason = WF_STREAMED;
     int64_t room = 0;

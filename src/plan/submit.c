@@ -131,8 +131,8 @@ static weft_status run_errand(wf_attempt *attempt, const wf_launch *launch, weft
     wf_graph_unlock(&planner->graph);
     status = WEFT_OK;
     if (errand == WF_COMPILE)
-        status = wf_gpu_compile(wf_devices_gpu(&planner->devices, attempt->device), &launch->op,
-                                attempt->variant);
+        status = wf_gpu_compile(wf_devices_gpu(&planner->devices, attempt->device),
+                                launch->op.kernel, &attempt->variant);
     else
         wf_graph_wait(&planner->graph, attempt->awaited, wf_now() + PATIENCE);
     wf_graph_lock(&planner->graph);

@@ -292,6 +292,7 @@ weft_status wf_subscript_read(wf_subscript *subscript, const weft_kernel_ *kerne
             subscript->form != WF_SPAN && whole.is_stepped && first.indices & second.indices;
     }
     subscript->is_stepped = whole.is_stepped;
+    subscript->indices = whole.indices;
     subscript->mixes_indices = whole.indices & (whole.indices - 1);
     subscript->divides_by_name = in.divides_by_name;
     if (whole.is_crooked)

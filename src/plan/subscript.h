@@ -20,6 +20,7 @@ typedef struct {
     wf_form form;
     bool is_stepped;      /* divides an index; still monotonic in each */
     bool mixes_indices;   /* has more than one */
+    uint32_t indices;     /* a bit for each that it has */
     bool divides_by_name; /* so it must be read again with each launch's values */
 } wf_subscript;
 

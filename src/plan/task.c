@@ -29,6 +29,8 @@ weft_status wf_plan_uses(wf_attempt *attempt, size_t *count)
             planner->uses[(*count)++] = (wf_use){
                 .buffer = slice->buffer, .mode = submission->accesses[k].mode, .box = slice->box};
     }
+    if (submission->kind == WF_SUBMIT_FLUSH && *count)
+        planner->uses[0].order = wf_buffer_backing(planner->uses[0].buffer)->order;
     WF_TRY(wf_memory_place(&planner->memory, attempt->device, planner->uses, *count,
                            &attempt->demand));
     return attempt->is_rehearsal ? WEFT_OK : wf_plan_gather(attempt->lane, planner->uses, *count);

@@ -35,7 +35,7 @@ static void add_use(const wf_planner *planner, wf_launch *launch, wf_buffer *buf
     const weft_box *const shape = wf_buffer_shape(buffer);
     const weft_box *const box =
         wf_box_equal(next_box(planner, launch), shape) ? shape : next_box(planner, launch);
-    planner->uses[launch->use_count++] = (wf_use){buffer, mode, box, cover ? cover : box, NULL};
+    planner->uses[launch->use_count++] = (wf_use){buffer, mode, box, cover ? cover : box, NULL, 0};
 }
 
 static void add_footprint(const wf_planner *planner, wf_launch *launch, uint32_t k)
@@ -64,6 +64,8 @@ static void add_temporary(const wf_planner *planner, wf_launch *launch, wf_buffe
 static weft_status place(wf_attempt *attempt, const wf_launch *launch)
 {
     wf_planner *const planner = attempt->lane->planner;
+    for (wf_use *use = planner->uses; use < planner->uses + launch->use_count; use++)
+        use->order = wf_buffer_order(use->buffer, attempt->device);
     return wf_memory_place(&planner->memory, attempt->device, planner->uses, launch->use_count,
                            &attempt->demand);
 }
@@ -142,19 +144,20 @@ static const char *base_of(const wf_launch *launch, uint32_t k)
     return wf_window_address(operand->unwrapped, operand->window, &origin);
 }
 
-void wf_bind_arguments(const wf_launch *launch, const wf_kernel_op *chunk)
+void wf_bind_arguments(const wf_launch *launch, wf_kernel_op *chunk)
 {
-    struct weft_interval *seam = chunk->seams;
+    struct weft_interval *interval = chunk->boxes;
     for (uint32_t k = 0; k < launch->count; k++) {
         const weft_parameter_ *const parameter = launch->facts->buffers[k];
         const wf_window *const window = launch->operands[k].window;
         const char *const base = base_of(launch, k);
         memcpy((char *)chunk->args + parameter->offset, &base, sizeof base);
+        const bool is_strided = chunk->strided >> k & 1;
         int64_t *const pitch = wf_argument_extents(chunk->args, parameter) + parameter->rank;
-        for (uint32_t d = 1; d < parameter->rank && window; d++)
-            pitch[d] = window->stride[d - 1] / window->stride[d];
-        for (uint32_t d = 0; d < parameter->rank && seam; d++)
-            *seam++ = launch->operands[k].unwrapped ? launch->prints[k].box.dim[d]
-                                                    : (struct weft_interval){0, 0};
+        for (uint32_t d = !is_strided; d < parameter->rank && window; d++)
+            pitch[d] = is_strided ? window->stride[d] : window->stride[d - 1] / window->stride[d];
+        for (uint32_t d = 0; d < parameter->rank && interval; d++)
+            *interval++ = launch->prints[k].box.dim[d];
+        chunk->joined |= (uint32_t)(launch->operands[k].unwrapped != NULL) << k;
     }
 }

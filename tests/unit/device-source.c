@@ -87,6 +87,8 @@ static bool compiles(const wf_backend *cuda, wf_text *source)
 static bool caught_compiles(const wf_backend *cuda, wf_variant variant)
 {
     wf_text source = {0};
+    variant.threads = variant.threads ? variant.threads : WF_BLOCK_THREADS;
+    variant.inner = variant.unit[0] ? 0 : (uint8_t)(caught->rank - 1);
     wf_source_of_kernel(&source, caught, variant);
     return compiles(cuda, &source);
 }
@@ -95,8 +97,9 @@ TEST(every_variant_of_a_kernel_compiles)
 {
     const wf_backend *const cuda = cuda_module();
     const weft_buffer none = {0};
-    for (int32_t k = 0; cuda && k < 2; k++) {
-        const wf_variant variant = {.aliased = k == 0, .unroll = k ? 4 : 1};
+    for (int32_t k = 0; cuda && k < 3; k++) {
+        const wf_variant variant = {
+            .aliased = k == 0, .has_seams = k == 1, .unroll = k ? 4 : 1, .unit = {k == 2}};
         triad(q, weft_shape(1), 1, none, none, none);
         CHECK(caught_compiles(cuda, variant));
         everything(q, weft_shape(1, 1, 1), (point){0}, none, none, none, none, none, none);

@@ -14,10 +14,11 @@
 /* clang is not told that iterations are independent: it would then share a body's local arrays
  * among the lanes of a vector. It checks for overlap at run time instead. */
 #if defined(__clang__) || defined(__NVCC__)
-#define WEFT_INDEPENDENT_
+#define WEFT_INDEPENDENT_RANGE_
 #else
-#define WEFT_INDEPENDENT_ _Pragma("GCC ivdep")
+#define WEFT_INDEPENDENT_RANGE_ _Pragma("GCC ivdep")
 #endif
+#define WEFT_INDEPENDENT_TEAM_ /* they take turns with one scratch memory */
 
 #ifdef __clang__
 #define WEFT_OPTIMISED_

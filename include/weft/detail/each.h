@@ -5,6 +5,8 @@
 #define WEFT_JOIN_(a, b) WEFT_JOIN_NOW_(a, b)
 #define WEFT_JOIN_NOW_(a, b) a##b
 #define WEFT_UNPACK_(...) __VA_ARGS__
+#define WEFT_QUOTE_(...) WEFT_QUOTE_NOW_(__VA_ARGS__)
+#define WEFT_QUOTE_NOW_(...) #__VA_ARGS__
 
 /* clang-format off */
 #define WEFT_COUNT_(...)                                                                           \

@@ -13,7 +13,10 @@ enum {
     WEFT_ROLE_SUM_,
     WEFT_ROLE_MIN_,
     WEFT_ROLE_MAX_,
+    WEFT_ROLE_REDUCE_,
 };
+
+enum { WEFT_MAX_SCRATCH = 48 * 1024 };
 
 /* The arguments of a launch are one struct, with a member for each parameter. A value is itself.
  * A reduction is a pointer to its partial results. An array is this, where `base` is the address of
@@ -29,7 +32,10 @@ typedef struct weft_parameter_ {
     weft_type type;
     uint32_t role, rank;
     size_t offset; /* in the struct of arguments */
+    /* For WEFT_ROLE_REDUCE_, two other texts: the identity, and how weft_a_ and weft_b_ combine. */
     const char *subscript[WEFT_MAX_RANK];
+    void (*start)(void *value); /* these two only for that role */
+    void (*combine)(void *into, const void *from);
 } weft_parameter_;
 
 /* A subscript's two operands at one index: (index, 0), (centre, radius) or (lo, hi). */
@@ -74,6 +80,21 @@ typedef void weft_reach_function_(const void *args, const int64_t *index, weft_r
 /* A reduction keeps this many partials side by side, so that it vectorises in a fixed order. */
 enum { WEFT_LANES_ = 64 };
 
+/* Each array of a team's scratch memory starts at a multiple of its alignment, and of this. */
+enum { WEFT_SCRATCH_GRAIN_ = 16 };
+
+static inline double weft_scratch_end_(double start, double alignment, double bytes)
+{
+    const double grain =
+        alignment > (int)WEFT_SCRATCH_GRAIN_ ? alignment : (int)WEFT_SCRATCH_GRAIN_;
+    return (start < 1e18 ? (double)(int64_t)((start + grain - 1) / grain) * grain : start) + bytes;
+}
+
+static inline double weft_scratch_extent_(double extent)
+{
+    return extent >= 1 ? extent : __builtin_nan("");
+}
+
 /* Runs the body over a box that is not empty. lanes[k] holds the k-th reduction's partials. */
 typedef void weft_loop_function_(const void *args, const weft_box *box, void *const *lanes);
 
@@ -108,6 +129,9 @@ typedef struct weft_kernel_ {
     weft_reach_function_ *reach;
     weft_loop_function_ *loop[WEFT_ISA_COUNT_];
     void **state; /* the library's, once it has read the above */
+    /* NULL unless it is a team kernel. Gives the bytes, or NaN for an extent below 1. */
+    double (*scratch)(const void *args);
+    const char *scratch_text; /* the declarations, for a GPU */
 } weft_kernel_;
 
 /* `args` has the values filled in, and is scratch space for the rest. `buffers` has one entry for

@@ -176,6 +176,18 @@ static int64_t available(wf_card *card)
     return (int64_t)unused;
 }
 
+static bool owns(wf_card *card, const void *address)
+{
+    CUpointer_attribute asked[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                   CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+    unsigned type = 0;
+    int ordinal = -1;
+    void *answers[] = {&type, &ordinal};
+    return wf_cuda.cuPointerGetAttributes(WF_COUNT(asked), asked, answers, (uintptr_t)address) ==
+               CUDA_SUCCESS &&
+           type == CU_MEMORYTYPE_DEVICE && ordinal == card->device;
+}
+
 static bool link_cards(wf_card *card, wf_card *peer)
 {
     int possible = 0;
@@ -349,8 +361,12 @@ static wf_card_result function(wf_card *card, void *module, const char *name, vo
 static wf_card_result launch(wf_card *card, wf_card_stream *stream, void *entry,
                              const wf_card_launch *how)
 {
+    /* Together with its own static memory, a kernel may pass the default limit. */
+    if (how->shared_bytes)
+        (void)wf_cuda.cuFuncSetAttribute(entry, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                         (int)how->shared_bytes);
     return check(card, wf_cuda.cuLaunchKernel(entry, how->grid[0], how->grid[1], 1, how->block[0],
-                                              how->block[1], 1, 0, (CUstream)stream,
+                                              how->block[1], 1, how->shared_bytes, (CUstream)stream,
                                               how->parameters, NULL));
 }
 
@@ -367,6 +383,7 @@ const wf_backend weft_backend = {
     .allocate = allocate,
     .release = release,
     .available = available,
+    .owns = owns,
     .link = link_cards,
     .pin = wf_cuda_pin,
     .unpin = wf_cuda_unpin,

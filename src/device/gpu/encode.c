@@ -4,7 +4,7 @@
 
 #include "device/gpu/state.h"
 #include "device/host.h"
-#include "device/seams.h"
+#include "device/strided.h"
 #include "util/error.h"
 
 enum { MOST_GRID_ROWS = 65535, MOST_MOVE_BLOCKS = 1 << 16 };
@@ -17,47 +17,63 @@ static weft_status launch(wf_gpu *gpu, wf_card_stream *stream, void *function,
 
 /* The shape of a thread block depends only on the cut and on dimensions that chunks leave whole,
  * so a reduction's order is the same however the launch was split. */
-static wf_card_launch shape_of(const wf_kernel_op *op)
+static uint32_t block_width(const wf_kernel_op *op, const weft_box *range)
 {
-    const int32_t last = op->range.rank - 1;
+    const int32_t last = range->rank - 1;
+    uint32_t width = op->threads;
+    if (!last || op->kernel->scratch)
+        return width;
+    if (op->policy && op->policy->columns && !op->reduces)
+        return (uint32_t)op->policy->columns;
     const int64_t columns =
-        op->reduces && op->cut.dim == last ? op->cut.step : wf_box_extent(&op->range, last);
-    uint32_t width = WF_BLOCK_THREADS;
-    while (last > 0 && width / 2 >= columns)
+        op->reduces && op->cut.dim == last ? op->cut.step : wf_box_extent(range, last);
+    while (width / 2 >= columns)
         width /= 2;
-    wf_card_launch how = {{1, 1}, {width, WF_BLOCK_THREADS / width}, NULL};
-    if (op->reduces) {
-        how.grid[0] = (uint32_t)wf_cut_count(op->cut, &op->range);
+    return width;
+}
+
+/* The kernel loops over what a grid of the largest size leaves. */
+static wf_card_launch shape_of(const wf_kernel_op *op, const weft_box *range)
+{
+    const int32_t last = range->rank - 1;
+    const uint32_t width = block_width(op, range);
+    wf_card_launch how = {{1, 1}, {width, op->threads / width}, NULL, op->scratch_bytes};
+    if (op->reduces || op->kernel->scratch) {
+        how.grid[0] = (uint32_t)wf_min(
+            op->reduces ? wf_cut_count(op->cut, range) : wf_box_volume(range), INT32_MAX);
         return how;
     }
-    /* The kernel loops over what a grid of the largest size leaves. */
+    const int64_t columns = wf_box_extent(range, last);
     const int64_t across = (int64_t)width * (last ? 1 : op->unroll);
     const int64_t down = (int64_t)how.block[1] * op->unroll;
     how.grid[0] = (uint32_t)wf_min(wf_divide_up(columns, across), INT32_MAX);
     if (last)
-        how.grid[1] = (uint32_t)wf_min(wf_divide_up(wf_box_volume(&op->range) / columns, down),
-                                       MOST_GRID_ROWS);
+        how.grid[1] =
+            (uint32_t)wf_min(wf_divide_up(wf_box_volume(range) / columns, down), MOST_GRID_ROWS);
     return how;
 }
 
 static weft_status encode_kernel(wf_gpu *gpu, const wf_kernel_op *op, wf_card_stream *stream)
 {
     const int32_t rank = op->range.rank;
+    weft_box box = op->range;
+    box.dim[op->inner] = op->range.dim[rank - 1];
+    box.dim[rank - 1] = op->range.dim[op->inner];
     int64_t range[2 + 2 * WEFT_MAX_RANK] = {op->cut.dim, op->cut.step};
     for (int32_t d = 0; d < rank; d++) {
-        range[2 + d] = op->range.dim[d].lo;
-        range[2 + rank + d] = wf_box_extent(&op->range, d);
+        range[2 + d] = box.dim[d].lo;
+        range[2 + rank + d] = wf_box_extent(&box, d);
     }
     void *parameters[3 + WF_MAX_PARAMETERS] = {range, op->args};
     uint32_t filled = 2;
     for (uint32_t k = 0; k < op->kernel->parameter_count; k++)
         if (op->kernel->parameters[k].role != WEFT_ROLE_VALUE_)
             parameters[filled++] = (char *)op->args + op->kernel->parameters[k].offset;
-    parameters[filled] = op->seams;
+    parameters[filled] = op->boxes;
 
-    wf_card_launch how = shape_of(op);
+    wf_card_launch how = shape_of(op, &box);
     how.parameters = parameters;
-    WF_TRY(launch(gpu, stream, op->function, &how));
+    WF_TRY(launch(gpu, stream, op->functions[0], &how));
     wf_gpu_count(gpu, WF_LAUNCHES, 1);
     return WEFT_OK;
 }
@@ -67,21 +83,15 @@ static weft_status launch_builtin(wf_gpu *gpu, wf_card_stream *stream, const cha
 {
     void *function = NULL;
     WF_TRY(wf_gpu_builtin(gpu, name, &function));
-    const wf_card_launch how = {{(uint32_t)blocks, 1}, {WF_BLOCK_THREADS, 1}, parameters};
+    const wf_card_launch how = {{(uint32_t)blocks, 1}, {WF_BLOCK_THREADS, 1}, parameters, 0};
     return launch(gpu, stream, function, &how);
 }
 
 static weft_status encode_merge(wf_gpu *gpu, wf_merge_op *op, wf_card_stream *stream)
 {
-    static const char *const types[][2] = {[WEFT_KIND_SIGNED_] = {"int32_t", "int64_t"},
-                                           [WEFT_KIND_UNSIGNED_] = {"uint32_t", "uint64_t"},
-                                           [WEFT_KIND_FLOAT_] = {"float", "double"}};
-    const weft_type *const type = &op->parameter->type;
-    char name[48];
-    (void)snprintf(name, sizeof name, "weft_merge_%u_%s", op->parameter->role - WEFT_ROLE_SUM_,
-                   types[type->kind_][type->size == sizeof(int64_t)]);
     void *parameters[] = {(void *)&op->result, (void *)&op->partials, &op->count};
-    return launch_builtin(gpu, stream, name, 1, parameters);
+    return launch(gpu, stream, op->function,
+                  &(wf_card_launch){{1, 1}, {WF_BLOCK_THREADS, 1}, parameters, 0});
 }
 
 /* The last dimension of `move` counts bytes on entry, and `period` too. */
@@ -117,6 +127,10 @@ static weft_status move_by_kernel(wf_gpu *gpu, const wf_move_op *op, wf_card_str
         move.from_stride[d] = op->from_stride[d];
     }
     const int64_t size = op->element_size;
+    if (op->from && op->from_stride[move.rank - 1] != size) {
+        move.extent[move.rank++] = size; /* each element is a row */
+        return launch_move(gpu, move, stream);
+    }
     if (op->from || size <= WF_PATTERN_BYTES) {
         move.extent[move.rank - 1] *= size;
         /* Repeating a small element lets the kernel store wider words. */
@@ -165,9 +179,9 @@ wf_card_result wf_gpu_copy(wf_gpu *gpu, const wf_move_op *op, wf_card_stream *st
 
 static weft_status encode_move(wf_gpu *gpu, const wf_move_op *op, wf_card_stream *stream)
 {
-    if (op->shape.rank == 1 && op->from)
+    if (op->shape.rank == 1 && op->from && !wf_move_converts(op))
         return wf_gpu_check(gpu, wf_gpu_copy(gpu, op, stream));
-    if (op->shape.rank == 1 && wf_move_is_uniform(op))
+    if (op->shape.rank == 1 && !op->from && wf_move_is_uniform(op))
         return wf_gpu_check(gpu,
                             gpu->backend->set(gpu->card, stream, op->to, (uint8_t)op->element[0],
                                               (size_t)wf_move_bytes(op)));
@@ -181,8 +195,9 @@ static void run_host_code(void *device, void *work)
     wf_op *const op = work;
     if (gpu->config.observer->skips(gpu->config.observer->self, op))
         return;
-    const bool has_seams = op->kind == WF_OP_KERNEL && ((const wf_kernel_op *)op->payload)->seams;
-    const weft_status status = has_seams ? wf_host_run_with_seams(op) : wf_host_run(op);
+    const bool is_strided =
+        op->kind == WF_OP_KERNEL && ((const wf_kernel_op *)op->payload)->strided;
+    const weft_status status = is_strided ? wf_host_run_strided(op) : wf_host_run(op);
     if (status != WEFT_OK)
         wf_gpu_fail(gpu, op, status);
     if (op->kind == WF_OP_KERNEL)

@@ -177,6 +177,14 @@ bool wf_gpu_link(wf_gpu *gpu, wf_gpu *peer)
     return linked;
 }
 
+bool wf_gpu_owns(wf_gpu *gpu, const void *address)
+{
+    void *const previous = gpu->backend->enter(gpu->card);
+    const bool owns = gpu->backend->owns(gpu->card, address);
+    gpu->backend->leave(gpu->card, previous);
+    return owns;
+}
+
 int64_t wf_gpu_available(wf_gpu *gpu)
 {
     void *const previous = gpu->backend->enter(gpu->card);

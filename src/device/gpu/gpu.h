@@ -52,16 +52,17 @@ int64_t wf_gpu_tally(const wf_gpu *gpu, wf_tally which);
 /* Nanoseconds for each byte, as lately measured. */
 double wf_gpu_link_cost(const wf_gpu *gpu, bool down);
 
-/* Sets `function`, `unroll` and `tiny` for a launch of `range`. Returns false if that needs
+/* Sets what a GPU needs in the launch, and the variant's `unroll`. Returns false if that needs
  * wf_gpu_compile first; else *status says whether the kernel compiled. */
-bool wf_gpu_find_program(wf_gpu *gpu, wf_kernel_op *launch, wf_variant variant,
+bool wf_gpu_find_program(wf_gpu *gpu, wf_kernel_op *launch, wf_variant *variant,
                          weft_status *status);
 
-weft_status wf_gpu_compile(wf_gpu *gpu, const wf_kernel_op *launch, wf_variant variant);
+weft_status wf_gpu_compile(wf_gpu *gpu, const weft_kernel_ *kernel, const wf_variant *variant);
 
 /* Whether `gpu` can now copy straight from `peer`, which has the same back end. */
 bool wf_gpu_link(wf_gpu *gpu, wf_gpu *peer);
 
+bool wf_gpu_owns(wf_gpu *gpu, const void *address);
 int64_t wf_gpu_available(wf_gpu *gpu);
 weft_status wf_gpu_allocate(wf_gpu *gpu, size_t size, void **memory);
 void wf_gpu_release(wf_gpu *gpu, void *memory, size_t size);

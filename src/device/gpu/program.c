@@ -13,9 +13,8 @@ enum { UNROLL = 4 };
 struct wf_program {
     wf_program *next;
     const void *identity; /* unlike the kernel's address, not reused after a dlclose */
-    bool aliased, has_seams, large, simple;
-    int32_t unroll;
-    void *module, *function;
+    wf_variant variant;
+    void *module, *functions[1 + WF_MAX_PARAMETERS];
     char *log; /* of a failed compile, which is not tried again */
 };
 
@@ -54,13 +53,21 @@ weft_status wf_gpu_builtin(wf_gpu *gpu, const char *name, void **function)
     return wf_gpu_check(gpu, gpu->backend->function(gpu->card, gpu->builtins, name, function));
 }
 
+/* Frees the name. */
+static weft_status find_entry(wf_gpu *gpu, void *module, wf_text *name, void **function)
+{
+    const weft_status status =
+        name->failed
+            ? wf_no_memory()
+            : wf_gpu_check(gpu, gpu->backend->function(gpu->card, module, name->data, function));
+    wf_text_free(name);
+    return status;
+}
+
 static weft_status load(wf_gpu *gpu, const weft_kernel_ *kernel, wf_program *program)
 {
-    program->simple = wf_body_is_simple(kernel);
-    program->unroll = program->simple && program->large ? UNROLL : 1;
     wf_text text = {0};
-    wf_source_of_kernel(&text, kernel,
-                        (wf_variant){program->aliased, program->unroll, program->has_seams});
+    wf_source_of_kernel(&text, kernel, program->variant);
     weft_status status = build(gpu, &text, &program->module);
     if (status == WEFT_ERR_COMPILE) {
         program->log = strdup(wf_message());
@@ -69,36 +76,45 @@ static weft_status load(wf_gpu *gpu, const weft_kernel_ *kernel, wf_program *pro
     WF_TRY(status);
 
     wf_text_format(&text, WF_ENTRY "%s", kernel->name);
-    status = text.failed ? wf_no_memory()
-                         : wf_gpu_check(gpu, gpu->backend->function(gpu->card, program->module,
-                                                                    text.data, &program->function));
-    wf_text_free(&text);
+    status = find_entry(gpu, program->module, &text, program->functions);
+    for (uint32_t n = 0, k = 0; n < kernel->parameter_count && status == WEFT_OK; n++) {
+        k += kernel->parameters[n].role != WEFT_ROLE_VALUE_;
+        if (!wf_is_reduction(kernel->parameters[n].role))
+            continue;
+        wf_text_format(&text, WF_MERGE_ENTRY "%u", n);
+        status = find_entry(gpu, program->module, &text, &program->functions[k]);
+    }
     if (status != WEFT_OK)
         gpu->backend->module_unload(gpu->card, program->module);
     return status;
 }
 
-static _Atomic(wf_program *) *bucket_of(wf_gpu *gpu, const wf_program *key)
+static const void *identity_of(const weft_kernel_ *kernel)
 {
-    return &gpu->programs[wf_mix((uintptr_t)key->identity) % WF_PROGRAM_BUCKETS];
+    return __atomic_load_n(kernel->state, __ATOMIC_RELAXED);
 }
 
-static const wf_program *find(wf_gpu *gpu, const wf_program *key)
+static _Atomic(wf_program *) *bucket_of(wf_gpu *gpu, const weft_kernel_ *kernel)
 {
-    const wf_program *program = atomic_load(bucket_of(gpu, key));
-    while (program && (program->identity != key->identity || program->aliased != key->aliased ||
-                       program->has_seams != key->has_seams || program->large != key->large))
+    return &gpu->programs[wf_mix((uintptr_t)identity_of(kernel)) % WF_PROGRAM_BUCKETS];
+}
+
+static const wf_program *find(wf_gpu *gpu, const weft_kernel_ *kernel, const wf_variant *variant)
+{
+    const wf_program *program = atomic_load(bucket_of(gpu, kernel));
+    while (program && (program->identity != identity_of(kernel) ||
+                       memcmp(&program->variant, variant, sizeof *variant) != 0))
         program = program->next;
     return program;
 }
 
 /* Needs the compile lock. */
-static weft_status add(wf_gpu *gpu, const weft_kernel_ *kernel, const wf_program *key)
+static weft_status add(wf_gpu *gpu, const weft_kernel_ *kernel, const wf_variant *variant)
 {
     wf_program *const program = malloc(sizeof *program);
     if (!program)
         return wf_no_memory();
-    *program = *key;
+    *program = (wf_program){.identity = identity_of(kernel), .variant = *variant};
     void *const previous = gpu->backend->enter(gpu->card);
     const weft_status status = load(gpu, kernel, program);
     gpu->backend->leave(gpu->card, previous);
@@ -106,42 +122,47 @@ static weft_status add(wf_gpu *gpu, const weft_kernel_ *kernel, const wf_program
         free(program);
         return status;
     }
-    program->next = atomic_load(bucket_of(gpu, key));
-    atomic_store(bucket_of(gpu, key), program);
+    program->next = atomic_load(bucket_of(gpu, kernel));
+    atomic_store(bucket_of(gpu, kernel), program);
     return WEFT_OK;
 }
 
-static wf_program key_of(const wf_kernel_op *launch, wf_variant variant)
+/* The memory needs a certain number of bytes in flight from each thread. */
+static uint8_t unroll_for(const wf_kernel_op *launch)
 {
-    return (wf_program){.identity = __atomic_load_n(launch->kernel->state, __ATOMIC_RELAXED),
-                        .aliased = variant.aliased,
-                        .has_seams = variant.has_seams,
-                        .large = wf_box_volume(&launch->range) >= UNROLLED_ITERATIONS};
+    const weft_kernel_ *const kernel = launch->kernel;
+    if (!launch->is_simple || wf_box_volume(&launch->range) < UNROLLED_ITERATIONS)
+        return 1;
+    uint64_t read = 0;
+    for (uint32_t k = 0; k < kernel->parameter_count; k++)
+        if (kernel->parameters[k].role == WEFT_ROLE_IN_ ||
+            kernel->parameters[k].role == WEFT_ROLE_INOUT_)
+            read += kernel->parameters[k].type.size;
+    return read && read <= sizeof(float) ? 2 * UNROLL : UNROLL;
 }
 
-bool wf_gpu_find_program(wf_gpu *gpu, wf_kernel_op *launch, wf_variant variant, weft_status *status)
+bool wf_gpu_find_program(wf_gpu *gpu, wf_kernel_op *launch, wf_variant *variant,
+                         weft_status *status)
 {
     *status = WEFT_OK;
     launch->tiny = wf_box_volume(&launch->range) <= TINY_ITERATIONS;
     if (!gpu->backend->compile)
         return true;
-    const wf_program key = key_of(launch, variant);
-    const wf_program *const program = find(gpu, &key);
-    if (!program)
-        return false;
-    if (program->log)
+    launch->tiny &= launch->is_simple;
+    launch->unroll = variant->unroll = unroll_for(launch);
+    launch->threads = (uint16_t)variant->threads;
+    launch->inner = variant->inner;
+    const wf_program *const program = find(gpu, launch->kernel, variant);
+    if (program && program->log)
         *status = wf_fail(WEFT_ERR_COMPILE, "%s", program->log);
-    launch->function = program->function;
-    launch->unroll = program->unroll;
-    launch->tiny &= program->simple;
-    return true;
+    launch->functions = program ? program->functions : NULL;
+    return program != NULL;
 }
 
-weft_status wf_gpu_compile(wf_gpu *gpu, const wf_kernel_op *launch, wf_variant variant)
+weft_status wf_gpu_compile(wf_gpu *gpu, const weft_kernel_ *kernel, const wf_variant *variant)
 {
-    const wf_program key = key_of(launch, variant);
     (void)pthread_mutex_lock(&gpu->compile_lock);
-    const weft_status status = find(gpu, &key) ? WEFT_OK : add(gpu, launch->kernel, &key);
+    const weft_status status = find(gpu, kernel, variant) ? WEFT_OK : add(gpu, kernel, variant);
     (void)pthread_mutex_unlock(&gpu->compile_lock);
     return status;
 }

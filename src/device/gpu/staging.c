@@ -2,11 +2,14 @@
  *
  * The driver would copy it through pinned memory with one thread, far below the link's speed. Here
  * a transfer is cut into pieces, and several threads take them in turn, each through two pinned
- * slots of its own: it fills or empties one while the other is on the link. */
+ * slots of its own: it fills or empties one while the other is on the link. That copy also
+ * converts between layouts. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "device/gpu/state.h"
 #include "device/host.h"
+#include "region/tiling.h"
 #include "util/clock.h"
 #include "util/error.h"
 
@@ -63,6 +66,8 @@ bool wf_needs_staging(wf_gpu *gpu, const wf_move_op *move)
 {
     if (move->purpose == WF_PEER)
         return false;
+    if (wf_move_converts(move))
+        return true;
     /* One call of the driver's takes three dimensions, and packing may leave no more. */
     if (move->shape.rank > 3 || wf_move_bytes(move) <= WF_SMALL_BYTES)
         return move->shape.rank > 3;
@@ -73,21 +78,45 @@ bool wf_needs_staging(wf_gpu *gpu, const wf_move_op *move)
 }
 
 /* In bytes, so that an element may be larger than a slot. */
-static void cut_into_pieces(wf_move_op *move)
+static void count_in_bytes(wf_move_op *move)
 {
-    int32_t dim = move->shape.rank - 1;
-    move->shape.dim[dim].hi *= move->element_size;
-    move->element_size = move->to_stride[dim] = move->from_stride[dim] = 1;
-    int64_t inner = 1;
-    for (; dim > 0 && inner * move->shape.dim[dim].hi <= SLOT_BYTES; dim--)
-        inner *= move->shape.dim[dim].hi;
-    move->cut = (wf_cut){dim, SLOT_BYTES / inner};
+    const int32_t last = move->shape.rank - 1;
+    if (move->from_stride[last] != move->element_size)
+        return;
+    move->shape.dim[last].hi *= move->element_size;
+    move->element_size = move->to_stride[last] = move->from_stride[last] = 1;
+}
+
+/* Where the two sides are contiguous along different dimensions, a piece is long in both. */
+static wf_tiling pieces_of(const wf_move_op *move)
+{
+    const int32_t last = move->shape.rank - 1;
+    const int32_t across = wf_order_at(wf_order_of(move->from_stride, last + 1), last);
+    int64_t room = SLOT_BYTES / move->element_size;
+    wf_tiling pieces;
+    wf_tiling_start(&pieces, &move->shape);
+    if (across != last) {
+        const int64_t side = wf_max((int64_t)sqrt((double)room), room / move->shape.dim[last].hi);
+        const int64_t step = wf_min(side, move->shape.dim[across].hi);
+        wf_tiling_cut(&pieces, across, step, step);
+        room /= step;
+    }
+    for (int32_t d = last; d >= 0; d--) {
+        if (d == across && d != last)
+            continue;
+        const int64_t step = wf_min(room, move->shape.dim[d].hi);
+        wf_tiling_cut(&pieces, d, step, step);
+        room /= step;
+    }
+    return pieces;
 }
 
 void wf_staging_add(wf_gpu *gpu, wf_op *op)
 {
     wf_staging *const staging = gpu->staging;
-    cut_into_pieces(op->payload);
+    wf_move_op *const move = op->payload;
+    count_in_bytes(move);
+    move->pieces = (uint32_t)pieces_of(move).total;
     (void)pthread_mutex_lock(&staging->lock);
     wf_line_up(gpu, &staging->directions[is_download(op->payload)].transfers, op);
     (void)pthread_cond_signal(&staging->filled);
@@ -97,15 +126,27 @@ void wf_staging_add(wf_gpu *gpu, wf_op *op)
 /* Splits a piece into its way over the link, which is returned, and its copy on the host. */
 static wf_move_op route_through(char *memory, const wf_move_op *piece, wf_move_op *on_host)
 {
+    const int64_t size = piece->element_size;
+    int64_t to[WEFT_MAX_RANK];
+    int64_t from[WEFT_MAX_RANK];
     int64_t dense[WEFT_MAX_RANK];
-    for (int64_t d = piece->shape.rank - 1, step = 1; d >= 0; step *= piece->shape.dim[d--].hi)
-        dense[d] = step;
-    wf_move_op in = {.purpose = piece->purpose, .element_size = 1, .from = piece->from};
-    wf_move_op out = {.purpose = piece->purpose, .element_size = 1, .to = piece->to};
+    for (int32_t d = 0; d < piece->shape.rank; d++) {
+        to[d] = piece->to_stride[d] / size;
+        from[d] = piece->from_stride[d] / size;
+    }
+    wf_dense_strides(&piece->shape, wf_order_of(is_download(piece) ? from : to, piece->shape.rank),
+                     dense);
+    wf_move_op in = {.purpose = piece->purpose, .element_size = size, .from = piece->from};
+    wf_move_op out = {.purpose = piece->purpose, .element_size = size, .to = piece->to};
     out.from = in.to = memory;
-    wf_move_lay_out(&in, &piece->shape, dense, piece->from_stride);
-    wf_move_lay_out(&out, &piece->shape, piece->to_stride, dense);
+    wf_move_lay_out(&in, &piece->shape, dense, from);
+    wf_move_lay_out(&out, &piece->shape, to, dense);
     *on_host = is_download(piece) ? out : in;
+    if (is_download(piece) && wf_move_converts(&in)) { /* it is one element thick on the device */
+        in.shape.dim[in.shape.rank].hi = 1;
+        in.to_stride[in.shape.rank] = in.from_stride[in.shape.rank] = size;
+        in.shape.rank++;
+    }
     return is_download(piece) ? in : out;
 }
 
@@ -120,7 +161,11 @@ static void start_piece(wf_gpu *gpu, slot *into, wf_move_op piece)
 {
     wf_card_stream *const stream = stream_of(gpu, &piece);
     into->unpacking.to = NULL;
-    if (into->memory && !is_pinned(gpu, &piece)) {
+    if (!into->memory && wf_move_converts(&piece)) {
+        into->result = WF_CARD_FULL;
+        return;
+    }
+    if (into->memory && (wf_move_converts(&piece) || !is_pinned(gpu, &piece))) {
         piece = route_through(into->memory, &piece, &into->unpacking);
         if (!is_download(&piece)) {
             wf_host_move(&into->unpacking);
@@ -167,7 +212,7 @@ static void finish_piece(wf_gpu *gpu, slot *from)
     (void)pthread_mutex_lock(&gpu->staging->lock);
     if (from->result != WF_CARD_OK)
         wf_gpu_fail(gpu, op, wf_gpu_check(gpu, from->result));
-    const bool is_last = ++move->done == wf_cut_count(move->cut, &move->shape);
+    const bool is_last = ++move->done == move->pieces;
     if (is_last)
         account_for(gpu, op);
     (void)pthread_mutex_unlock(&gpu->staging->lock);
@@ -201,10 +246,10 @@ static wf_op *take_piece(const stager *me, wf_move_op *piece)
     wf_op *const op = wf_op_of(list->first);
     wf_move_op *const move = op->payload;
     move->started = move->taken ? move->started : wf_now();
-    weft_box box;
-    wf_cut_run(move->cut, &move->shape, move->taken, 1, &box);
+    const wf_tiling pieces = pieces_of(move);
+    const weft_box box = wf_tile(&pieces, move->taken);
     *piece = wf_move_part(move, &box);
-    if (++move->taken == wf_cut_count(move->cut, &move->shape))
+    if (++move->taken == move->pieces)
         wf_work_pop(list);
 
     if (!ways[0].transfers.first && !ways[1].transfers.first)

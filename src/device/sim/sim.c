@@ -240,6 +240,12 @@ static int64_t available(wf_card *card)
     return charge(card, 0);
 }
 
+/* Any host memory can stand for the card's. */
+static bool owns(wf_card *card, const void *address)
+{
+    return card && address;
+}
+
 static bool link_cards(wf_card *card, wf_card *peer)
 {
     return card != peer;
@@ -392,6 +398,7 @@ const wf_backend wf_sim_backend = {
     .allocate = allocate,
     .release = release,
     .available = available,
+    .owns = owns,
     .link = link_cards,
     .pin = pin,
     .unpin = unpin,

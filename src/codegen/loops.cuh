@@ -1,0 +1,121 @@
+// How the threads of a GPU go over a range.
+
+namespace weft {
+
+// `dim` and `step` are the cut of a launch that reduces.
+template <int rank> struct weft_range {
+    int64_t dim, step, lo[rank], extent[rank];
+};
+
+// All dimensions but the last count as one: the rows.
+template <int rank> WEFT_INLINE int64_t weft_row_count(const weft_range<rank> &range)
+{
+    int64_t rows = 1;
+    for (int d = 0; d < rank - 1; d++)
+        rows *= range.extent[d];
+    return rows;
+}
+
+template <int rank, class Body>
+WEFT_INLINE void weft_visit(const weft_range<rank> &range, int64_t row, int64_t column, Body &body)
+{
+    int64_t at[rank];
+    at[rank - 1] = range.lo[rank - 1] + column;
+#pragma unroll
+    for (int d = rank - 2; d > 0; d--) {
+        const int64_t outer = weft_divide(row, range.extent[d]);
+        at[d] = range.lo[d] + row;
+        row = outer;
+    }
+    if constexpr (rank > 1)
+        at[0] = range.lo[0] + row;
+    body(at);
+}
+
+// Runs `unroll` iterations that are `stride` apart, from `first`, with no test between them where
+// all are below `end`, so that their loads are in flight together.
+template <int unroll, class Visit>
+WEFT_INLINE void weft_unrolled(int64_t first, int64_t stride, int64_t end, Visit visit)
+{
+    if (first + (unroll - 1) * stride < end) {
+#pragma unroll
+        for (int u = 0; u < unroll; u++)
+            visit(first + u * stride);
+    } else if constexpr (unroll > 1) {
+#pragma unroll 1
+        for (; first < end; first += stride)
+            visit(first);
+    }
+}
+
+template <int unroll, int rank, class Body>
+WEFT_INLINE void weft_for_all(const weft_range<rank> &range, Body body)
+{
+    const int64_t columns = range.extent[rank - 1];
+    if constexpr (rank == 1) {
+        const int64_t tile = unroll * WEFT_THREADS;
+#pragma unroll 1
+        for (int64_t x = blockIdx.x * tile + threadIdx.x; x < columns; x += gridDim.x * tile)
+            weft_unrolled<unroll>(x, WEFT_THREADS, columns,
+                                  [&](int64_t column) { weft_visit(range, 0, column, body); });
+    } else {
+        const int64_t rows = weft_row_count(range);
+        const int64_t width = blockDim.x, height = blockDim.y;
+#pragma unroll 1
+        for (int64_t y = (blockIdx.y * height + threadIdx.y) * unroll; y < rows;
+             y += gridDim.y * height * unroll)
+#pragma unroll 1
+            for (int64_t x = blockIdx.x * width + threadIdx.x; x < columns; x += gridDim.x * width)
+                weft_unrolled<unroll>(y, 1, rows,
+                                      [&](int64_t row) { weft_visit(range, row, x, body); });
+    }
+}
+
+// The block of the cut that this thread block runs.
+template <int rank> WEFT_INLINE weft_range<rank> weft_own_block(weft_range<rank> range)
+{
+    int64_t block = blockIdx.x;
+#pragma unroll
+    for (int d = rank - 1; d >= 0; d--) {
+        if (d > range.dim)
+            continue;
+        const int64_t step = d == range.dim ? range.step : 1;
+        const int64_t outer = weft_divide(block, (range.extent[d] - 1) / step + 1);
+        const int64_t left = range.extent[d] - block * step;
+        range.lo[d] += block * step;
+        range.extent[d] = left < step ? left : step;
+        block = outer;
+    }
+    return range;
+}
+
+// The order does not depend on `unroll`.
+template <int unroll, int rank, class Body>
+WEFT_INLINE void weft_for_block(const weft_range<rank> &whole, Body body)
+{
+    const weft_range<rank> range = weft_own_block(whole);
+    const int64_t rows = weft_row_count(range), columns = range.extent[rank - 1];
+    const int64_t width = blockDim.x;
+#pragma unroll 1
+    for (int64_t y = threadIdx.y; y < rows; y += blockDim.y)
+#pragma unroll 1
+        for (int64_t x = threadIdx.x; x < columns; x += width * unroll)
+            weft_unrolled<unroll>(x, width, columns,
+                                  [&](int64_t column) { weft_visit(range, y, column, body); });
+}
+
+template <bool reduces, int rank, class Body>
+WEFT_INLINE void weft_for_teams(const weft_range<rank> &whole, Body body)
+{
+    const weft_range<rank> range = reduces ? weft_own_block(whole) : whole;
+    const int64_t count = weft_row_count(range) * range.extent[rank - 1];
+#pragma unroll 1
+    for (int64_t team = reduces ? 0 : blockIdx.x; team < count; team += reduces ? 1 : gridDim.x) {
+        int64_t column = team;
+        const int64_t row = rank > 1 ? weft_divide(column, range.extent[rank - 1]) : 0;
+        weft_visit(range, row, column, body);
+        __syncthreads();
+    }
+}
+
+} // namespace weft
