@@ -6,6 +6,9 @@ enum { USUAL_STREAMS = 8, STREAMS_OF_OTHER_URGENCY = 2 };
 /* Enough to last until the next poll. Transfers go on while they are under both limits. */
 enum { FED_OPERATIONS = 3, FED_BYTES = 16 << 20 };
 
+/* Nanoseconds. Small copies share one stream both ways, so longer ones would lose their overlap. */
+#define BRIEF_COPY 100000.0
+
 /* Host code on a sim device may block on anything, and its threads know no priorities. */
 static bool runs_host_code(const wf_gpu *gpu)
 {
@@ -66,14 +69,16 @@ int32_t wf_choose_compute_stream(wf_gpu *gpu, const wf_op *op, const uint64_t af
     return index < 0 && urgency ? choose(gpu, 0, after) : index;
 }
 
-uint32_t wf_fed_stream_of(const wf_op *op)
+uint32_t wf_fed_stream_of(const wf_gpu *gpu, const wf_op *op)
 {
     if (op->kind != WF_OP_TRANSFER)
         return op->is_paced ? WF_STREAM_PACED : WF_FIRST_COMPUTE;
     const wf_move_op *const move = op->payload;
-    if (wf_move_bytes(move) <= WF_SMALL_BYTES)
+    const bool down = move->purpose == WF_DOWN;
+    const int64_t bytes = wf_move_bytes(move);
+    if (bytes <= WF_SMALL_BYTES && (double)bytes * wf_gpu_link_cost(gpu, down) <= BRIEF_COPY)
         return WF_STREAM_SMALL;
-    return move->purpose == WF_DOWN ? WF_STREAM_DOWN : WF_STREAM_UP;
+    return down ? WF_STREAM_DOWN : WF_STREAM_UP;
 }
 
 bool wf_fed_stream_has_room(const wf_gpu *gpu, uint32_t index)

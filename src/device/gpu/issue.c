@@ -120,7 +120,7 @@ static bool feed(wf_gpu *gpu)
 static int32_t place(wf_gpu *gpu, wf_op *op)
 {
     const wf_observer *const observer = gpu->config.observer;
-    const uint32_t fed = wf_fed_stream_of(op);
+    const uint32_t fed = wf_fed_stream_of(gpu, op);
     if (fed < WF_FIRST_COMPUTE) {
         wf_line_up(gpu, &gpu->streams[fed].waiting, op);
         return (int32_t)fed;

@@ -111,7 +111,7 @@ int32_t wf_choose_compute_stream(wf_gpu *gpu, const wf_op *op,
                                  const uint64_t after[WF_MAX_STREAMS]);
 
 /* The fed stream that the operation belongs in, or WF_FIRST_COMPUTE. */
-uint32_t wf_fed_stream_of(const wf_op *op);
+uint32_t wf_fed_stream_of(const wf_gpu *gpu, const wf_op *op);
 bool wf_fed_stream_has_room(const wf_gpu *gpu, uint32_t index);
 
 /* Puts the operation behind all that should go before it. This needs only the list's own lock. */
