@@ -143,6 +143,11 @@ static void prefetch_posted(const wf_pool *pool, uint64_t position)
     __builtin_prefetch(work + (ptrdiff_t)2 * WF_CACHE_LINE);
 }
 
+static bool has_urgent_work(const wf_pool *pool)
+{
+    return atomic_load_explicit(&pool->ranked.top, memory_order_relaxed) > 0;
+}
+
 typedef enum { FOUND_NOTHING, FOUND_WORK, CAUGHT_UP } inbox_outcome;
 
 static inbox_outcome read_inbox(wf_worker *worker)
@@ -159,7 +164,7 @@ static inbox_outcome read_inbox(wf_worker *worker)
         return FOUND_NOTHING;
     wf_worker_attend(worker);
     for (int32_t count = 0; taken < posted; count++) {
-        if (count == INBOX_BATCH)
+        if (count == INBOX_BATCH || has_urgent_work(pool))
             return FOUND_WORK;
         if (taken + PREFETCH_DISTANCE < posted)
             prefetch_posted(pool, taken + PREFETCH_DISTANCE);
@@ -170,7 +175,7 @@ static inbox_outcome read_inbox(wf_worker *worker)
         taken++;
         pool->client.admit(pool->client.self, work);
         while ((work = take_next(worker))) {
-            if (is_brief(worker, work))
+            if (is_brief(worker, work) && !has_urgent_work(pool))
                 run_brief(worker, work);
             else
                 ready_push(&worker->ready, work);
