@@ -41,8 +41,9 @@ typedef struct weft_policy {
 /* weft_with, told the size of the caller's weft_policy so that the struct can grow. */
 WEFT_API weft_queue *weft_with_sized(weft_queue *queue, const weft_policy *policy, size_t size);
 
-/* Returns `queue`, and applies the policy to the calling thread's next submission to it, which
- * copies what the policy points to. A bad policy makes that a refusal.
+/* Returns `queue`, and applies the policy to the calling thread's next submission to it, unless
+ * the thread calls weft_with again first. That submission copies what the policy points to, and is
+ * refused if the policy is bad.
  *
  *     relax(weft_with(queue, (weft_policy){.priority = 1}), range, u, v); */
 static inline weft_queue *weft_with(weft_queue *queue, weft_policy policy)

@@ -21,7 +21,7 @@ struct weft_context {
 struct weft_queue {
     uint32_t context_id;
     atomic_bool is_recording;
-    atomic_bool has_policies; /* weft_with has been called on it */
+    _Atomic uint64_t policy_tag; /* 0 until weft_with is used on it */
     wf_lane lane;
     /* Under the graph's lock. */
     wf_recording recording;

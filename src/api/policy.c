@@ -7,7 +7,7 @@ enum { FEWEST_THREADS = 32, MOST_THREADS = 1024 };
 
 /* What weft_with left for the thread's next submission. */
 static _Thread_local struct {
-    const weft_queue *queue;
+    uint64_t tag; /* of the queue, whose address a later one may get; or 0 */
     weft_policy policy;
     bool is_too_new;
 } pending;
@@ -28,16 +28,24 @@ weft_status weft_queue_set_priority(weft_queue *queue, int32_t priority)
     return WEFT_OK;
 }
 
+static uint64_t tag_of(weft_queue *queue)
+{
+    static _Atomic uint64_t last;
+    uint64_t none = 0;
+    if (!atomic_load(&queue->policy_tag))
+        atomic_compare_exchange_strong(&queue->policy_tag, &none, ++last);
+    return atomic_load(&queue->policy_tag);
+}
+
 weft_queue *weft_with_sized(weft_queue *queue, const weft_policy *policy, size_t size)
 {
     if (!queue)
         return NULL;
-    pending.queue = queue;
     pending.policy = (weft_policy){0};
     pending.is_too_new = size > sizeof pending.policy;
     if (policy && !pending.is_too_new)
         memcpy(&pending.policy, policy, size);
-    atomic_store_explicit(&queue->has_policies, true, memory_order_relaxed);
+    pending.tag = tag_of(queue);
     return queue;
 }
 
@@ -74,9 +82,9 @@ static weft_status check(const weft_policy *policy)
 
 weft_status wf_policy_take(const weft_queue *queue, const weft_policy **policy)
 {
-    if (pending.queue != queue)
+    if (!pending.tag || pending.tag != atomic_load(&queue->policy_tag))
         return WEFT_OK;
-    pending.queue = NULL;
+    pending.tag = 0;
     if (pending.is_too_new)
         return wf_invalid(
             "its policy was built with the headers of a newer Weft than this library");
