@@ -60,13 +60,14 @@ static bool share_by_speed(const wf_question *q, wf_choice *choice)
     return count > 1 && (best > WORTH_TIMING || must_be_shared(q));
 }
 
-/* The lane's proportions come first, since they leave the data where it is. */
+/* The lane's proportions come first, since they leave the data where it is. For that reason they
+ * are an option even for a launch that is not worth sharing in itself. */
 static int32_t add_shared_options(wf_question *q, wf_choice *options)
 {
-    wf_choice fresh;
-    if (!q->launch || !q->planner->options.split || !share_by_speed(q, &fresh) ||
-        (q->dim = wf_share_dimension(q->launch)) < 0)
+    if (!q->launch || !q->planner->options.split)
         return 0;
+    wf_choice fresh;
+    const bool has_fresh = share_by_speed(q, &fresh);
     wf_choice *const usual = &options[0];
     *usual = (wf_choice){.only = -1};
     bool has_usual = q->lane->has_shares;
@@ -74,10 +75,13 @@ static int32_t add_shared_options(wf_question *q, wf_choice *options)
         usual->share[k] = q->lane->shares[k];
         has_usual &= usual->share[k] <= 0 || is_candidate(q, k);
     }
-    wf_weigh(q, &fresh, NULL);
+    if ((!has_fresh && !has_usual) || (q->dim = wf_share_dimension(q->launch)) < 0)
+        return 0;
+    if (has_fresh)
+        wf_weigh(q, &fresh, NULL);
     if (has_usual)
         wf_weigh(q, usual, NULL);
-    if (has_usual && usual->run <= CLEAR_GAIN * fresh.run)
+    if (has_usual && (!has_fresh || usual->run <= CLEAR_GAIN * fresh.run))
         return 1;
     options[has_usual] = fresh;
     return has_usual + 1;
