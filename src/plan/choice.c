@@ -101,6 +101,8 @@ static bool has_earned_a_move(const wf_question *q, const wf_choice *first,
     const double price = fastest->finish - first->finish;
     if (!largest || fastest->run * 1.1 > first->run || price > fastest->move)
         return false;
+    if (q->attempt->has_regretted) /* another try must not count again, nor find the regret spent */
+        return q->attempt->has_earned_a_move;
     const double regret = largest->regret + first->run - fastest->run;
     const int32_t moves = largest->moves;
     const bool earned = regret >= ldexp(price, moves);
@@ -108,6 +110,8 @@ static bool has_earned_a_move(const wf_question *q, const wf_choice *first,
         q->planner->slices[k].buffer->regret = earned ? 0 : regret;
         q->planner->slices[k].buffer->moves = (int32_t)wf_min(moves + earned, MOST_DOUBLINGS);
     }
+    q->attempt->has_regretted = true;
+    q->attempt->has_earned_a_move = earned;
     return earned;
 }
 
@@ -152,27 +156,41 @@ static const wf_choice *decide(const wf_question *q, const wf_choice *options, i
     return trial ? trial : first;
 }
 
-static void trace_choice(const wf_question *q, const char *why, const wf_choice *options,
-                         int32_t count)
+/* For the trace, which gets only the choice of the last try. */
+static void explain(const wf_question *q, const char *why, const wf_choice *options, int32_t count)
 {
     const wf_device *const list = q->planner->devices.list;
-    wf_text where = {0};
-    wf_text weighed = {0};
-    for (int32_t k = 0; k < q->attempt->assignment_count; k++)
-        wf_text_format(&where, "%s%s", k ? "+" : "", list[q->attempt->assignments[k].device].name);
+    q->attempt->why = why;
+    wf_text_free(&q->attempt->estimates);
     for (const wf_choice *each = options; each < options + count; each++)
-        wf_text_format(&weighed, "%s%s: done in %.0f us, after %.0f to move and %.0f to run",
+        wf_text_format(&q->attempt->estimates,
+                       "%s%s: done in %.0f us, after %.0f to move and %.0f to run",
                        each > options ? "; " : "",
                        each->only < 0 ? "shared" : list[q->lane->choices.of[each->only]].name,
                        each->finish / 1000, each->move / 1000, each->run / 1000);
-    const wf_trace_fact facts[] = {{"device", where.data ? where.data : "", 0},
-                                   {"why", why, 0},
-                                   {"estimates", weighed.data ? weighed.data : "", 0}};
-    wf_trace_decision(q->planner->memory.row,
-                      &(wf_decision){wf_submission_name(q->attempt->submission), "placement", facts,
-                                     WF_COUNT(facts)});
+}
+
+void wf_choice_trace(wf_attempt *attempt)
+{
+    if (!attempt->event) {
+        wf_text_free(&attempt->estimates);
+        return;
+    }
+    const wf_planner *const planner = attempt->lane->planner;
+    const wf_device *const list = planner->devices.list;
+    const bool was_chosen = wf_has_a_choice(attempt);
+    wf_text where = {0};
+    wf_text_add(&where, list[was_chosen ? attempt->assignments[0].device : attempt->device].name);
+    for (int32_t k = 1; k < attempt->assignment_count; k++)
+        wf_text_format(&where, "+%s", list[attempt->assignments[k].device].name);
+    const wf_trace_fact facts[] = {
+        {"device", where.data ? where.data : "", 0},
+        {"why", was_chosen ? attempt->why : "the others cannot run it", 0},
+        {"estimates", attempt->estimates.data ? attempt->estimates.data : "", 0}};
+    wf_trace_decision(planner->memory.row, &(wf_decision){wf_submission_name(attempt->submission),
+                                                          "placement", facts, WF_COUNT(facts)});
     wf_text_free(&where);
-    wf_text_free(&weighed);
+    wf_text_free(&attempt->estimates);
 }
 
 static bool is_brief_on_the_host(wf_question *q)
@@ -189,7 +207,7 @@ static bool is_brief_on_the_host(wf_question *q)
         if (q->planner->slices[n].buffer->windows && wf_move_time(q, WF_HOST) > 0)
             return false;
     wf_attempt_assign(q->attempt, WF_HOST, q->launch ? &q->launch->op.range : NULL);
-    if (record->runs++ % TIMED_ONE_IN == 0)
+    if (!q->attempt->is_rehearsal && record->runs++ % TIMED_ONE_IN == 0)
         q->attempt->assignments[0].speed = &record->speed;
     return true;
 }
@@ -226,7 +244,7 @@ weft_status wf_choose_devices(wf_attempt *attempt, wf_launch *launch)
     const bool traces = q.planner->memory.row && !attempt->is_rehearsal;
     if (is_brief_on_the_host(&q)) {
         if (traces)
-            trace_choice(&q, "it is too brief for another device", NULL, 0);
+            explain(&q, "it is too brief for another device", NULL, 0);
         return WEFT_OK;
     }
 
@@ -234,14 +252,14 @@ weft_status wf_choose_devices(wf_attempt *attempt, wf_launch *launch)
     q.ready = wf_time_ready(&q);
     wf_choice options[WF_MOST_CHOICES + 2];
     int32_t count = 0;
-    for (int32_t k = 0; k < q.lane->choices.count; k++) {
-        if (!is_candidate(&q, k))
-            continue;
+    uint32_t rest = attempt->candidates;
+    do {
+        const int32_t k = __builtin_ctz(rest);
         q.alone[k] = fmax(wf_history_expect(&q.planner->history, &q.planner->devices, q.work,
                                             q.lane->choices.of[k], &q.lane->choices),
                           1);
         options[count++] = alone_on(&q, k);
-    }
+    } while (rest &= rest - 1);
     count += add_shared_options(&q, options + count);
 
     const char *why = NULL;
@@ -256,7 +274,7 @@ weft_status wf_choose_devices(wf_attempt *attempt, wf_launch *launch)
         q.lane->has_shares = true;
     }
     if (traces)
-        trace_choice(&q, why, options, count);
+        explain(&q, why, options, count);
     return WEFT_OK;
 }
 

@@ -126,6 +126,9 @@ weft_status wf_choose_devices(wf_attempt *attempt, wf_launch *launch);
 /* Once the submission's nodes are there. */
 void wf_choice_commit(const wf_attempt *attempt);
 
+/* After the last try, if the attempt has a `why`. Frees its estimates. */
+void wf_choice_trace(wf_attempt *attempt);
+
 /* ---- share.c */
 
 /* The dimension along which the launch can be shared, or -1. */

@@ -4,6 +4,7 @@
 
 #include "plan/planner.h"
 #include "util/error.h"
+#include "util/text.h"
 
 /* What must be done without the lock before another try, besides what `demand` asks for. */
 typedef enum { WF_NO_ERRAND, WF_COMPILE, WF_AWAIT } wf_errand;
@@ -23,6 +24,11 @@ typedef struct {
     wf_ref awaited;
     wf_ref event;
     wf_work_size size; /* its `code` is 0 until it is needed */
+
+    /* Of the choice of a device. These outlast a try. */
+    bool has_regretted, has_earned_a_move;
+    const char *why; /* NULL unless it is traced */
+    wf_text estimates;
 } wf_attempt;
 
 /* All of it to one device. */

@@ -160,6 +160,8 @@ weft_status wf_submit(wf_lane *lane, const wf_submission *submission, wf_ref *ev
         if (status != WEFT_OK && !wf_give_up_device(&attempt, status))
             break;
     }
+    if (WF_RARELY(attempt.why))
+        wf_choice_trace(&attempt);
     wf_graph_unlock(&planner->graph);
     if (event)
         *event = attempt.event;
