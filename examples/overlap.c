@@ -1,11 +1,13 @@
 /* Upload, three kernels and download, written whole, and run with splitting off and on.
  *
  * Nothing below cuts the data into pieces. With splitting on, Weft does, from the subscripts. */
+#include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 #include <weft.h>
 
 enum { EXIT_USAGE = 2, WIDTH = 4096, ROWS_ON_A_GPU = 16384, ROWS_ON_SIM = 1024 };
@@ -120,6 +122,10 @@ int main(int argc, char **argv)
         (void)fprintf(asked ? stdout : stderr, "%s%s", usage,
                       strchr(folder, ',') ? "DIR cannot hold a comma.\n" : "");
         return asked ? EXIT_SUCCESS : EXIT_USAGE;
+    }
+    if (access(folder, W_OK) != 0) {
+        (void)fprintf(stderr, "overlap: cannot write to '%s': %s\n", folder, strerror(errno));
+        return EXIT_FAILURE;
     }
     weft_context *const ctx = weft_open("device=auto,trace=off");
     const char *const first = weft_queue_device(weft_queue_create(ctx, NULL, 0));
