@@ -1,6 +1,8 @@
 /* Kernels and .cuda bodies from a file that nvcc compiles. */
 #include <atomic>
+#include <chrono>
 #include <cuda_runtime.h>
+#include <thread>
 
 #include "support/fixtures.h"
 
@@ -187,6 +189,120 @@ TEST_GPUS(pinned_memory_can_be_wrapped_and_the_users_context_outlives_the_close)
     CHECK_OK(close_context());
     CHECK(pinned[0] == 0 && pinned[1] == 3 && pinned[COUNT - 1] == 3);
     CHECK_EQ(cudaFreeHost(pinned), cudaSuccess);
+}
+
+constexpr int64_t PAGE = 65536 / sizeof(int32_t), PAGES = 256;
+
+/* Large and small transfers each way, that start, end and lie on both sides of the middle. */
+static void check_round_trips(int32_t *host)
+{
+    constexpr int64_t ALL = PAGE * PAGES, HALF = ALL / 2;
+    const int64_t spans[][2] = {{0, ALL},
+                                {1, ALL - 1},
+                                {0, HALF},
+                                {HALF, ALL},
+                                {HALF / 2, HALF + HALF / 2},
+                                {HALF - 5, HALF + 5},
+                                {3, 9},
+                                {ALL - 9, ALL}};
+    for (const auto &span : spans) {
+        for (int32_t k = 0; k < ALL; k++)
+            host[k] = k;
+        const weft_buffer x = wrap(host, weft_shape(ALL));
+        kernel_add(q, part(x, span[0], span[1]), 7);
+        CHECK_OK(weft_buffer_release(x));
+        int64_t wrong = 0;
+        for (int32_t k = 0; k < ALL; k++)
+            wrong += host[k] != k + (k >= span[0] && k < span[1] ? 7 : 0);
+        if (!CHECK_EQ(wrong, 0))
+            note("in [%lld, %lld)", (long long)span[0], (long long)span[1]);
+    }
+}
+
+TEST_GPUS(memory_from_cudaMallocHost_travels_both_ways)
+{
+    int32_t *host = nullptr;
+    if (!CHECK_EQ(cudaMallocHost(&host, PAGE * PAGES * sizeof *host), cudaSuccess))
+        return;
+    check_round_trips(host);
+    CHECK_EQ(cudaFreeHost(host), cudaSuccess);
+}
+
+TEST_GPUS(memory_that_is_wholly_or_partly_registered_travels_both_ways)
+{
+    /* Two ranges of pages each; the last two leave a hole, and meet in the middle. */
+    const int64_t layouts[][2][2] = {{{0, PAGES}},
+                                     {{0, PAGES / 2}},
+                                     {{PAGES / 2, PAGES}},
+                                     {{PAGES / 2, PAGES / 2 + 1}},
+                                     {{0, PAGES / 2}, {PAGES / 2 + 1, PAGES}},
+                                     {{0, PAGES / 2}, {PAGES / 2, PAGES}}};
+    constexpr size_t PAGE_BYTES = PAGE * sizeof(int32_t);
+    auto *const host = static_cast<int32_t *>(aligned_alloc(PAGE_BYTES, PAGES * PAGE_BYTES));
+    for (const auto &layout : layouts) {
+        name_progress("layout", static_cast<uint64_t>(&layout - layouts));
+        for (const auto &pages : layout)
+            if (pages[1])
+                CHECK_EQ(
+                    cudaHostRegister(host + pages[0] * PAGE, (pages[1] - pages[0]) * PAGE_BYTES, 0),
+                    cudaSuccess);
+        check_round_trips(host);
+        for (const auto &pages : layout)
+            if (pages[1])
+                CHECK_EQ(cudaHostUnregister(host + pages[0] * PAGE), cudaSuccess);
+    }
+    free(host);
+}
+
+struct race_args {
+    int cpu_milliseconds;
+    long long gpu_cycles;
+    std::atomic<int> *gpu_runs;
+};
+
+static int race_on_cpu(const weft_frame *frame)
+{
+    const auto *const args = static_cast<const race_args *>(frame->args);
+    std::this_thread::sleep_for(std::chrono::milliseconds(args->cpu_milliseconds));
+    return 0;
+}
+
+static int race_on_gpu(const weft_frame *frame)
+{
+    const auto *const args = static_cast<const race_args *>(frame->args);
+    ++*args->gpu_runs;
+    add_to_view<<<1, 1, 0, static_cast<cudaStream_t>(frame->stream)>>>(
+        weft_view{}, add_args{0, args->gpu_cycles, 0});
+    return cudaGetLastError();
+}
+
+constexpr int LAST_RUNS = 20;
+
+/* The slower body may go first, and the other gets its turn only after 50 runs or more. */
+static int last_runs_on_a_gpu(int cpu_milliseconds, long long gpu_cycles)
+{
+    constexpr int SETTLING_RUNS = 200;
+    const weft_task task = {"race", race_on_cpu, race_on_gpu};
+    std::atomic<int> gpu_runs{0};
+    const race_args args = {cpu_milliseconds, gpu_cycles, &gpu_runs};
+    weft_queue *const any = weft_queue_create(ctx, "any", 0);
+    const weft_buffer x = ramp(weft_shape(1 << 18));
+    for (int k = 0; k < SETTLING_RUNS + LAST_RUNS; k++) {
+        if (k == SETTLING_RUNS)
+            gpu_runs = 0;
+        CHECK_OK(weft_event_wait(weft_submit(any, &task, &args, sizeof args, weft_update(x))));
+    }
+    return gpu_runs;
+}
+
+TEST_GPUS(under_any_a_task_ends_up_on_the_gpu_if_that_body_is_faster)
+{
+    CHECK(last_runs_on_a_gpu(10, 0) > LAST_RUNS / 2);
+}
+
+TEST_GPUS(under_any_a_task_ends_up_on_the_cpu_if_that_body_is_faster)
+{
+    CHECK(last_runs_on_a_gpu(0, SLOW) < LAST_RUNS / 2);
 }
 
 TEST_GPUS(a_device_compile_error_is_a_refusal_with_the_log)
