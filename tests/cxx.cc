@@ -77,6 +77,15 @@ TEST_EVERYWHERE(a_lambda_is_a_body_with_any_number_of_accesses)
     CHECK_ARRAY(y, ramp_memory(3), 3);
 }
 
+TEST_EVERYWHERE(a_policy_is_written_in_braces)
+{
+    const weft_buffer x = zeros(weft_shape(3));
+    CHECK_OK(kernel_add(weft_with(q, {5}), x, 1).status);
+    CHECK_OK(kernel_add(weft_with(q, {}), x, 1).status);
+    CHECK_REFUSED(kernel_add(weft_with(q, {WEFT_MAX_PRIORITY + 1}), x, 1));
+    CHECK_ALL(x, 2);
+}
+
 TEST(types_match_those_of_c)
 {
     enum class level : int32_t { low };

@@ -25,4 +25,12 @@ for device in cpu sim:0 $gpus; do
     check "quotes, control characters and broken UTF-8 in names are safe [$device]" holds names
 done
 [ -n "$gpus" ] || skip 'the trace of a real GPU' 'there is no GPU'
+
+device=sim:0
+check 'a program with chunks, evictions and placements gives the right result' \
+    tests/support/decided "$work/trace.json"
+check 'each split is in the trace, and its chunks are numbered' holds chunks
+check 'a pipeline overlaps, and runs depth first' holds pipeline
+check 'evictions are in the trace, with names as text' holds evictions
+check 'each placement is in the trace once, with the device that was used' holds placements
 finish

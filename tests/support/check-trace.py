@@ -1,6 +1,7 @@
 """Usage: check-trace.py CHECK FILE DEVICE
 
-Checks one property of the trace that traced.c leaves when it runs on DEVICE."""
+Checks one property of the trace that traced.c leaves when it runs on DEVICE, or of that of
+decided.c or examples/overlap."""
 import collections
 import json
 import re
@@ -8,6 +9,7 @@ import sys
 
 BYTES = 4 << 18
 LINKS = 5
+ODD_NAME = 'odd "}},\n\\ %s \x01'
 # A GPU's clock is matched to the host's only so well.
 CLOCK_SLACK_MICROSECONDS = 5000
 
@@ -27,6 +29,7 @@ class Trace:
             events = json.load(file, parse_constant=refuse_constant)["traceEvents"]
         self.device = device
         self.spans = [event for event in events if event["ph"] == "X"]
+        self.decisions = [event for event in events if event["ph"] == "i"]
         self.rows = {
             (event["pid"], event["tid"]): event["args"]["name"]
             for event in events
@@ -38,6 +41,10 @@ class Trace:
 
     def having(self, key, value):
         return [span for span in self.spans if span[key] == value]
+
+    def decided(self, category):
+        expect({self.row(event) for event in self.decisions} - {"planner"}, set())
+        return [event for event in self.decisions if event["cat"] == category]
 
     def check_rows(self):
         names = list(self.rows.values())
@@ -88,6 +95,54 @@ class Trace:
         }
         expect(kept - names, set())
         expect(sum(name.startswith("broken ") for name in names), 1)
+
+    def check_whole(self):
+        expect(self.decided("split"), [])
+        expect({"chunk" in span["args"] for span in self.having("cat", "kernel")}, {False})
+
+    def check_chunks(self):
+        wanted = collections.Counter(
+            (event["name"], nth, event["args"]["chunks"])
+            for event in self.decided("split")
+            for nth in range(event["args"]["chunks"])
+        )
+        got = collections.Counter(
+            (span["name"], span["args"]["chunk"], span["args"]["chunks"])
+            for span in self.having("cat", "kernel")
+            if "chunk" in span["args"]
+        )
+        expect(len(wanted) > 1, True)
+        expect(got, wanted)
+
+    def check_pipeline(self):
+        expect(
+            [(e["name"], e["args"]["device"], e["args"]["why"]) for e in self.decided("split")],
+            [
+                ("first", "sim:0", "its input must travel"),
+                ("second", "sim:0", "its input arrives in chunks"),
+            ],
+        )
+
+        def first_start(name):
+            return min(span["ts"] for span in self.having("name", name))
+
+        def last_end(name):
+            return max(span["ts"] + span["dur"] for span in self.having("name", name))
+
+        expect(first_start("second") < last_end("first"), True)
+        expect(first_start("out") < last_end("in"), True)
+
+    def check_evictions(self):
+        odd = [event["args"] for event in self.decided("eviction") if event["name"] == ODD_NAME]
+        expect(len(odd) >= 3, True)
+        expect({(a["device"], a["bytes"], a["dirty_bytes"]) for a in odd}, {("sim:1", 4 << 20, 4)})
+
+    def check_placements(self):
+        expect([event["name"] for event in self.decided("placement")], [ODD_NAME])
+        (odd,) = self.decided("placement")
+        expect(odd["args"]["why"], "it will finish first there")
+        expect(re.findall(r"(\S+): done in \d+ us", odd["args"]["estimates"]), ["sim:2", "sim:0"])
+        expect(odd["args"]["device"], "sim:2")
 
 
 if __name__ == "__main__":
