@@ -65,7 +65,7 @@ TEST_SIM(the_link_is_no_faster_than_its_bandwidth)
     reopen("sim_bandwidth=20M");
     const weft_buffer x = ramp(weft_shape(MEGABYTE));
     const double start = seconds_now();
-    kernel_add(q, x, 1);
+    CHECK_OK(weft_event_wait(kernel_add(q, x, 1))); /* or the two ways would overlap */
     CHECK_OK(weft_event_wait(weft_flush(q, x)));
     CHECK(seconds_now() - start >= 0.09);
 }
