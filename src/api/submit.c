@@ -54,7 +54,9 @@ static weft_event submit(weft_queue *queue, wf_submission *submission, weft_stat
 {
     wf_ref event = 0;
     status = status == WEFT_OK ? wf_queue_check(queue) : status;
-    if (queue && WF_RARELY(atomic_load_explicit(&queue->policy_tag, memory_order_relaxed))) {
+    if (WF_RARELY(!queue))
+        return refuse(queue, submission, status);
+    if (WF_RARELY(atomic_load_explicit(&queue->policy_tag, memory_order_relaxed))) {
         const weft_status verdict = wf_policy_take(queue, &submission->policy);
         submission->priority = submission->policy ? submission->policy->priority : 0;
         status = verdict == WEFT_OK ? status : verdict;
