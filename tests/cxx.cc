@@ -80,9 +80,9 @@ TEST_EVERYWHERE(a_lambda_is_a_body_with_any_number_of_accesses)
 TEST_EVERYWHERE(a_policy_is_written_in_braces)
 {
     const weft_buffer x = zeros(weft_shape(3));
-    CHECK_OK(kernel_add(weft_with(q, {5}), x, 1).status);
+    CHECK_OK(kernel_add(weft_with(q, {"label", 5}), x, 1).status);
     CHECK_OK(kernel_add(weft_with(q, {}), x, 1).status);
-    CHECK_REFUSED(kernel_add(weft_with(q, {WEFT_MAX_PRIORITY + 1}), x, 1));
+    CHECK_REFUSED(kernel_add(weft_with(q, {nullptr, WEFT_MAX_PRIORITY + 1}), x, 1));
     CHECK_ALL(x, 2);
 }
 
@@ -111,4 +111,39 @@ TEST_EVERYWHERE(inputs_may_be_declared_const)
     const weft_buffer y = zeros(weft_shape(3));
     with_const(q, weft_shape(3), 7, zeros(weft_shape(3)), y);
     CHECK_ALL(y, 7);
+}
+
+/* clang-format off */
+WEFT_TEAM_KERNEL(rotate_rows, (i),
+                 (WEFT_INOUT(int32_t, x, i, WEFT_ALL), WEFT_VALUE(int32_t, n), WEFT_SCRATCH(int32_t, row, 2, n),
+                  WEFT_MAX_AT(int32_t, best), WEFT_AND(bool, positive)),
+{
+    WEFT_TEAM_SUM(int32_t, sum, j, 0, n, x[i][j]);
+    WEFT_TEAM_FOR(j, 0, n)
+        row[1][j] = x[i][j];
+    WEFT_TEAM_FOR(j, 0, n)
+        WEFT_ATOMIC_EXCHANGE(x[i][j], row[1][(j + 1) % n]);
+    WEFT_TEAM_SINGLE {
+        *positive = *positive && sum > 0;
+        if (sum > best->value) {
+            best->value = sum;
+            best->index = i;
+        }
+    }
+})
+/* clang-format on */
+
+TEST_EVERYWHERE(teams_and_combiners_work_as_in_c)
+{
+    const weft_buffer x = ramp(weft_shape(2, 3));
+    WEFT_AT(int32_t) best = {0, 0};
+    bool positive = false;
+    const weft_buffer results[] = {
+        weft_buffer_wrap(ctx, "best", WEFT_TYPE(WEFT_AT(int32_t)), weft_shape(1), &best),
+        weft_buffer_wrap(ctx, "positive", WEFT_TYPE(bool), weft_shape(1), &positive)};
+    rotate_rows(q, weft_shape(2), x, 3, results[0], results[1]);
+    const int32_t wanted[] = {1, 2, 0, 4, 5, 3};
+    CHECK_ARRAY(x, wanted, 6);
+    CHECK_OK(close_context());
+    CHECK(positive && best.value == 12 && best.index == 1);
 }

@@ -68,6 +68,14 @@ const weft_policy *wf_policy_keep(const weft_policy *policy, void *room)
     return kept;
 }
 
+static bool is_descending(const int64_t *strides, int32_t count)
+{
+    for (int32_t d = 1; d < count; d++)
+        if (strides[d] > strides[d - 1])
+            return false;
+    return true;
+}
+
 /* Leaves out the dimensions of one element, whose strides say nothing of the order. */
 static void sort_dimensions(wf_move_op *move)
 {
@@ -82,30 +90,32 @@ static void sort_dimensions(wf_move_op *move)
         move->to_stride[count] = given.to_stride[d];
         move->from_stride[count++] = given.from_stride[d];
     }
-    if (!count || (count < WEFT_MAX_RANK && move->to_stride[count - 1] != move->element_size)) {
-        move->shape.dim[count].hi = 1;
-        move->to_stride[count] = move->from_stride[count] = move->element_size;
-        count++;
-    }
     move->shape.rank = count;
+
+    /* If a contiguous dimension was left out and the rest agree in order, each element is a row. */
+    const int64_t size = move->element_size;
+    if (count == WEFT_MAX_RANK ||
+        (count && move->to_stride[count - 1] == size &&
+         (move->from_stride[count - 1] <= size || !is_descending(move->from_stride, count))))
+        return;
+    move->shape.dim[count].hi = 1;
+    move->to_stride[count] = move->from_stride[count] = size;
+    move->shape.rank++;
 }
 
 void wf_move_lay_out(wf_move_op *move, const weft_box *box, const int64_t *to_stride,
                      const int64_t *from_stride)
 {
-    bool is_row_major = true;
+    const int32_t last = box->rank - 1;
     move->shape = (weft_box){.rank = box->rank};
-    for (int32_t d = 0; d < box->rank; d++) {
+    for (int32_t d = 0; d <= last; d++) {
         move->shape.dim[d].hi = wf_box_extent(box, d);
         move->to_stride[d] = to_stride[d] * move->element_size;
         move->from_stride[d] = from_stride ? from_stride[d] * move->element_size : 0;
-        is_row_major &= !d || (to_stride[d] <= to_stride[d - 1] &&
-                               move->from_stride[d] <= move->from_stride[d - 1]);
     }
-    if (!is_row_major || to_stride[box->rank - 1] != 1)
+    if (to_stride[last] != 1 || (from_stride && from_stride[last] != 1) ||
+        !is_descending(move->to_stride, box->rank) || !is_descending(move->from_stride, box->rank))
         sort_dimensions(move);
-    else if (from_stride && move->shape.dim[box->rank - 1].hi == 1)
-        move->from_stride[box->rank - 1] = move->element_size;
     int32_t kept = 0;
     for (int32_t d = 1; d < move->shape.rank; d++) {
         const int64_t outer = move->shape.dim[kept].hi;
@@ -135,13 +145,8 @@ void wf_move_offsets(const wf_move_op *move, const int64_t *at, int64_t *to, int
 
 bool wf_move_converts(const wf_move_op *move)
 {
-    const int32_t last = move->shape.rank - 1;
-    if (!move->from)
-        return false;
-    for (int32_t d = 0; d < last; d++)
-        if (move->from_stride[d] < move->from_stride[d + 1])
-            return true;
-    return move->from_stride[last] != move->element_size;
+    return move->from && (move->from_stride[move->shape.rank - 1] != move->element_size ||
+                          !is_descending(move->from_stride, move->shape.rank));
 }
 
 wf_move_op wf_move_part(const wf_move_op *whole, const weft_box *box)

@@ -22,22 +22,48 @@ static weft_box with_spare_rows(weft_box shape)
 static void wrap_array(array *made, weft_box shape, bool padded)
 {
     const int rank = made->shape.rank;
-    int64_t size = 1;
-    for (int d = rank - 1; d >= 0; d--) {
-        made->stride[d] = size;
-        size *= extent_of(made->shape, d) + (padded && d > 0 ? random_between(0, 2) : 0);
+    const bool by_columns = !patchy && one_in(4);
+    made->host_size = 1;
+    for (int place = rank - 1; place >= 0; place--) {
+        const int d = by_columns ? rank - 1 - place : place;
+        made->stride[d] = made->host_size;
+        made->host_size *=
+            extent_of(made->shape, d) + (padded && place > 0 ? random_between(0, 2) : 0);
     }
-    made->host = scratch((size_t)(made->stride[0] * extent_of(shape, 0)) * sizeof(uint32_t));
-    for (int64_t k = 0; k < size; k++)
+    made->host =
+        scratch((size_t)(by_columns ? made->host_size : made->stride[0] * extent_of(shape, 0)) *
+                sizeof(uint32_t));
+    for (int64_t k = 0; k < made->host_size; k++)
         made->host[k] = PADDING;
     for (int64_t n = 0; n < volume(made->shape); n++)
         made->host[host_offset(made, nth_point(made->shape, n))] = made->values[n] = random_word();
     const weft_type type = WEFT_TYPE(uint32_t);
-    if (padded)
+    const int64_t *const stride = padded ? made->stride : NULL;
+    made->is_on_sim = !by_columns && strcmp(device, "cpu") != 0 && one_in(6);
+    if (made->is_on_sim)
         made->handle =
-            weft_buffer_wrap_pitched(ctx, "pitched", type, shape, made->host, made->stride);
+            weft_buffer_wrap_device(ctx, "on sim", type, shape, "sim", made->host, stride);
+    else if (by_columns)
+        made->handle =
+            weft_buffer_wrap_column_major(ctx, "columns", type, shape, made->host, stride);
+    else if (padded)
+        made->handle = weft_buffer_wrap_pitched(ctx, "pitched", type, shape, made->host, stride);
     else
         made->handle = weft_buffer_wrap(ctx, "wrapped", type, shape, made->host);
+}
+
+/* Each layout of a kernel's arrays is a compile on a real GPU, so there they are rare. */
+void maybe_change_layout(const array *which)
+{
+    int32_t order[WEFT_MAX_RANK] = {0};
+    for (int d = 0; d < which->shape.rank; d++) {
+        const int64_t place = random_between(0, d);
+        order[d] = order[place];
+        order[place] = d;
+    }
+    const bool is_real = strcmp(device, "cpu") != 0 && strncmp(device, "sim", 3) != 0;
+    if (one_in(is_real ? 12 : 3))
+        CHECK_OK(weft_buffer_set_layout(which->handle, one_in(3) ? "sim" : NULL, order));
 }
 
 array *random_array(int rank)
@@ -52,6 +78,7 @@ array *random_array(int rank)
     else
         made->handle = weft_buffer_create(ctx, "created", WEFT_TYPE(uint32_t), shape);
     CHECK_OK(made->handle.status);
+    maybe_change_layout(made);
     return made;
 }
 

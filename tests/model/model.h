@@ -43,7 +43,8 @@ typedef struct {
     bool *spoiled;
     bool released;
     uint32_t *host; /* NULL unless wrapped */
-    int64_t stride[WEFT_MAX_RANK];
+    bool is_on_sim; /* so a flush does not reach it */
+    int64_t host_size, stride[WEFT_MAX_RANK];
 } array;
 
 typedef struct {
@@ -94,6 +95,7 @@ weft_status apply_step(const step *next);
 
 /* generate.c */
 array *random_array(int rank);
+void maybe_change_layout(const array *which);
 slice random_slice(array *const *arrays, int count);
 step random_step(array *const *arrays, int count, bool may_fail);
 

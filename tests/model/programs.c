@@ -82,7 +82,7 @@ static void check_written_back(array *wrapped)
     check_host(whole(wrapped));
     for (int64_t n = 0, count = volume(wrapped->shape); n < count; n++)
         wrapped->host[host_offset(wrapped, nth_point(wrapped->shape, n))] = PADDING;
-    for (int64_t k = 0; k < wrapped->stride[0] * extent_of(wrapped->shape, 0); k++)
+    for (int64_t k = 0; k < wrapped->host_size; k++)
         CHECK_EQ(wrapped->host[k], PADDING);
 }
 
@@ -108,7 +108,8 @@ static void submit(bool may_block)
     const weft_event event = submit_step(on->handle, &next);
     const weft_status wanted = apply_step(&next);
     expect(on, event, wanted);
-    if (may_block && next.kind == FLUSH && next.to.of->host && one_in(2)) {
+    if (may_block && next.kind == FLUSH && next.to.of->host && !next.to.of->is_on_sim &&
+        one_in(2)) {
         CHECK_STATUS(weft_event_wait(event), wanted);
         if (wanted == WEFT_OK)
             check_host(next.to);
@@ -259,6 +260,7 @@ static void act(int64_t calm)
         break;
     case 6:
         use_event();
+        maybe_change_layout(now.arrays[random_between(0, ARRAYS - 1)]);
         break;
     case 7:
     case 8:

@@ -211,7 +211,7 @@
         static const weft_parameter_ weft_parameters_[] = {                                        \
             WEFT_EACH_(WEFT_DESCRIBE_, k, parameters)};                                            \
         static void *weft_state_;                                                                  \
-        static const weft_kernel_ weft_self_ = {                                                   \
+        __extension__ static const weft_kernel_ weft_self_ = {                                     \
             sizeof(weft_kernel_), sizeof(weft_parameter_), #k, #__VA_ARGS__,                       \
             {WEFT_DIMS_(WEFT_TEXT_, WEFT_UNPACK_ indices)}, rank,                                  \
             sizeof weft_parameters_ / sizeof *weft_parameters_,                                    \

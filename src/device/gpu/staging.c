@@ -142,11 +142,6 @@ static wf_move_op route_through(char *memory, const wf_move_op *piece, wf_move_o
     wf_move_lay_out(&in, &piece->shape, dense, from);
     wf_move_lay_out(&out, &piece->shape, to, dense);
     *on_host = is_download(piece) ? out : in;
-    if (is_download(piece) && wf_move_converts(&in)) { /* it is one element thick on the device */
-        in.shape.dim[in.shape.rank].hi = 1;
-        in.to_stride[in.shape.rank] = in.from_stride[in.shape.rank] = size;
-        in.shape.rank++;
-    }
     return is_download(piece) ? in : out;
 }
 
