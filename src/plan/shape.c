@@ -98,7 +98,7 @@ void wf_cut_by_option(const wf_launch *launch, wf_tiling *tiling, int64_t iterat
 double wf_survey_chunks(wf_launch *launch, wf_part *part)
 {
     double all = 0;
-    part->chunk_bytes = 0;
+    part->chunk_bytes = 1; /* a divisor, and every chunk's footprints may be empty */
     part->has_seams = false;
     for (int64_t nth = 0; nth < part->tiling.total; nth++) {
         const weft_box tile = wf_tile(&part->tiling, nth);
