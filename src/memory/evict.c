@@ -116,5 +116,6 @@ weft_status wf_evict_all(wf_memory *memory, uint8_t device)
 {
     for (wf_window *window; (window = choose_victim(memory, device, 0));)
         WF_TRY(evict(memory, window));
+    wf_heap_join_all(&memory->heaps[device], memory->graph);
     return WEFT_OK;
 }

@@ -8,6 +8,15 @@
  * looking for a better one costs more. */
 enum { MANY_FREE_BLOCKS = 32 };
 
+enum { SMALL_ONE_IN = 256 };
+
+/* A tight heap keeps its free space in one piece, even if that makes work wait. Small blocks are
+ * exempt, or a reduction's partials would make all later work wait for it. */
+static bool packs(const wf_heap *heap, int64_t size)
+{
+    return heap->tight && size > heap->held / SMALL_ONE_IN;
+}
+
 static void list_free(wf_heap *heap, wf_block *block)
 {
     block->is_free = true;
@@ -78,7 +87,7 @@ static bool join_above(wf_heap *heap, const wf_graph *graph, wf_block *block, bo
     return true;
 }
 
-static void join_all(wf_heap *heap, const wf_graph *graph)
+void wf_heap_join_all(wf_heap *heap, const wf_graph *graph)
 {
     for (wf_block *block = heap->oldest; block; block = block->newer)
         while (join_above(heap, graph, block, true))
@@ -98,7 +107,7 @@ static void unlist_slab(wf_heap *heap, const void *data)
 
 void *wf_heap_remove_slab(wf_heap *heap, const wf_graph *graph, int64_t *size, wf_ref *busy)
 {
-    join_all(heap, graph);
+    wf_heap_join_all(heap, graph);
     *busy = 0;
     for (wf_block *block = heap->oldest; block; block = block->newer) {
         if (block->below || block->above)
@@ -123,7 +132,7 @@ static wf_block *best_fit(const wf_heap *heap, const wf_graph *graph, int64_t si
     for (wf_block *block = heap->oldest; block; block = block->newer) {
         if (block->size < size)
             continue;
-        const bool idle = heap->tight || is_idle(graph, block);
+        const bool idle = packs(heap, size) || is_idle(graph, block);
         if (block->size == size && (idle || heap->free_count > MANY_FREE_BLOCKS))
             return block;
         if (!best || idle > best_idle || (idle == best_idle && block->size < best->size)) {
@@ -159,7 +168,7 @@ weft_status wf_heap_take(wf_heap *heap, const wf_graph *graph, int64_t size, wf_
 {
     wf_block *block = best_fit(heap, graph, size);
     if (!block) {
-        join_all(heap, graph);
+        wf_heap_join_all(heap, graph);
         block = best_fit(heap, graph, size);
     }
     *taken = block;
@@ -175,9 +184,10 @@ weft_status wf_heap_take(wf_heap *heap, const wf_graph *graph, int64_t size, wf_
 
 void wf_heap_give(wf_heap *heap, const wf_graph *graph, wf_block *block)
 {
+    const bool forced = packs(heap, block->size);
     heap->used -= block->size;
     list_free(heap, block);
-    join_above(heap, graph, block, heap->tight);
+    join_above(heap, graph, block, forced);
     if (block->below)
-        join_above(heap, graph, block->below, heap->tight);
+        join_above(heap, graph, block->below, forced);
 }

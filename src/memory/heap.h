@@ -49,4 +49,7 @@ void *wf_heap_remove_slab(wf_heap *heap, const wf_graph *graph, int64_t *size, w
 weft_status wf_heap_take(wf_heap *heap, const wf_graph *graph, int64_t size, wf_block **taken);
 void wf_heap_give(wf_heap *heap, const wf_graph *graph, wf_block *block);
 
+/* Joins all free blocks that are neighbours, and so their last users. */
+void wf_heap_join_all(wf_heap *heap, const wf_graph *graph);
+
 #endif
