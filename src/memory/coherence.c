@@ -19,6 +19,14 @@ static weft_status bring(wf_memory *memory, const wf_use *use)
                                  : WEFT_OK;
 }
 
+/* The write leaves other windows with nothing of the fragment to write back. */
+static void note_stale(wf_memory *memory, const wf_fragment *fragment, const wf_window *written)
+{
+    for (uint32_t k = 0; k < fragment->replica_count; k++)
+        if (fragment->replicas[k].window != written)
+            wf_window_may_be_clean(memory, fragment->replicas[k].window);
+}
+
 static weft_status add_edges(wf_memory *memory, const wf_use *use, wf_edges *edges)
 {
     WF_FOR_FRAGMENTS (fragment, use->buffer, use->box) {
@@ -28,6 +36,8 @@ static weft_status add_edges(wf_memory *memory, const wf_use *use, wf_edges *edg
             WF_TRY(wf_graph_make_room(memory->graph, &fragment->readers));
         else if (use->mode == WEFT_WRITE || fragment->readers.count)
             WF_TRY(wf_fragment_add_users(fragment, &edges->order));
+        if (use->mode == WEFT_WRITE) /* an update has copied from them, which says the same */
+            note_stale(memory, fragment, use->window);
     }
     WF_TRY(wf_window_make_room(memory, use->window));
     /* What is read got there by a node that followed these. */
