@@ -106,8 +106,8 @@ WEFT_API weft_event weft_fill(weft_queue *queue, weft_buffer buffer, const void 
 /* Copies between slices of one type and shape that do not overlap. */
 WEFT_API weft_event weft_copy(weft_queue *queue, weft_buffer to, weft_buffer from);
 
-/* Brings the slice to the queue's device ahead of its use. Does nothing if it is larger than the
- * device's memory. */
+/* Brings the slice to the queue's device ahead of its use. Does nothing if the device cannot hold
+ * it at once. */
 WEFT_API weft_event weft_prefetch(weft_queue *queue, weft_buffer buffer);
 
 /* Brings the slice to host memory. Wrapped memory may be read once the event has finished. */

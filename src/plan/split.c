@@ -104,13 +104,16 @@ weft_status wf_split(wf_attempt *attempt, wf_launch *launch, wf_part *part)
         wf_cut_by_option(launch, &part->tiling, planner->options.chunk);
 
     wf_demand *const demand = &attempt->demand;
-    demand->can_stream = may_cut && launch->kind != WF_SUBMIT_PREFETCH;
+    demand->can_stream = may_cut || launch->kind == WF_SUBMIT_PREFETCH;
     const weft_status status = wf_place_whole(attempt, launch);
     if (WF_RARELY(status != WEFT_OK)) {
         if (!demand->can_stream || !wf_memory_is_short(&planner->memory, demand))
             return status;
         demand->wanted = 0;
-        return wf_plan_streaming(attempt, launch, part);
+        if (launch->kind != WF_SUBMIT_PREFETCH)
+            return wf_plan_streaming(attempt, launch, part);
+        launch->op.range.dim[0].hi = 0; /* its readers will be streamed */
+        return WEFT_OK;
     }
     if (part->tiling.total > 1)
         part->reason = WF_BY_OPTION;
