@@ -34,14 +34,13 @@ static weft_status list_users(wf_planner *planner, wf_buffer *buffer, wf_refs *u
 }
 
 /* A copy that fails belongs to no queue, so the close must hear of it too. */
-static const wf_cause *outcome_of(wf_planner *planner, const wf_buffer *buffer, wf_ref write_back,
-                                  uint64_t since)
+static const wf_cause *outcome_of(wf_planner *planner, wf_buffer *buffer, wf_ref write_back)
 {
     wf_failures *const failures = &planner->graph.failures;
-    const wf_cause *const cause = buffer->lost ? buffer->lost : wf_failure_of(failures, write_back);
-    if (cause && cause->serial > since && cause->status != WEFT_ERR_TASK)
-        wf_report_add(failures, &planner->report, (wf_report){cause, cause->serial});
-    return cause;
+    const wf_cause *const copy = wf_memory_failed_download(&planner->memory, buffer);
+    if (copy)
+        wf_report_add(failures, &planner->report, (wf_report){copy, copy->serial});
+    return buffer->lost ? buffer->lost : wf_failure_of(failures, write_back);
 }
 
 /* Takes the lock held, and drops it. A task that is waited for may submit more work on the buffer,
@@ -49,14 +48,13 @@ static const wf_cause *outcome_of(wf_planner *planner, const wf_buffer *buffer, 
 static weft_status release_wrapped(wf_planner *planner, const weft_buffer *handle,
                                    wf_buffer *buffer, wf_refs *users)
 {
-    uint64_t since = 0;
     wf_ref write_back = 0;
     weft_status status = wf_check_may_block();
     while (status == WEFT_OK && (status = list_users(planner, buffer, users)) == WEFT_OK &&
            (users->count || (buffer->last_user != write_back && !buffer->lost))) {
         const bool is_lost = buffer->lost;
         const bool is_written_back = buffer->last_user == write_back;
-        since = is_written_back ? since : planner->graph.serial;
+        buffer->travelled = 0; /* its last trip is no reason to pin it */
         WF_TRY(wf_wait_unlocking(planner, users));
         if (!is_written_back) {
             status = wf_write_back(planner, handle, &write_back);
@@ -70,7 +68,7 @@ static weft_status release_wrapped(wf_planner *planner, const weft_buffer *handl
         wf_graph_unlock(&planner->graph);
         return status;
     }
-    const wf_cause *const cause = outcome_of(planner, buffer, write_back, since);
+    const wf_cause *const cause = outcome_of(planner, buffer, write_back);
     wf_pin *const pin = buffer->pin;
     status = wf_memory_release(&planner->memory, buffer);
     wf_graph_unlock(&planner->graph);
@@ -101,12 +99,13 @@ weft_status wf_write_all_back(wf_planner *planner)
     weft_status first = WEFT_OK;
     char message[WF_MESSAGE_SIZE] = "";
     for (uint32_t k = 0; k < planner->memory.entry_count; k++) {
-        const wf_buffer *const buffer = planner->memory.entries[k].buffer;
+        wf_buffer *const buffer = planner->memory.entries[k].buffer;
         if (!buffer || buffer->origin != WF_WRAPPED ||
             !(buffer->windows || buffer->lost || wf_failures_any(&planner->graph.failures)))
             continue;
         const weft_buffer handle = wf_planner_handle(planner, buffer);
         wf_ref node = 0;
+        buffer->travelled = 0; /* its last trip is no reason to pin it */
         const weft_status status = wf_write_back(planner, &handle, &node);
         if (status != WEFT_OK && first == WEFT_OK) {
             first = status;
