@@ -26,6 +26,14 @@
 #define WEFT_OPTIMISED_ __attribute__((optimize("O3", "no-math-errno")))
 #endif
 
+/* In C a row is an array as long as the pitch, and a window that holds only some columns is indexed
+ * beyond that. */
+#ifdef __cplusplus
+#define WEFT_ANY_COLUMN_
+#else
+#define WEFT_ANY_COLUMN_ __attribute__((no_sanitize("bounds")))
+#endif
+
 #ifdef __x86_64__
 #define WEFT_AVX2_ __attribute__((target("avx2,fma")))
 #define WEFT_AVX512_ __attribute__((target("avx2,fma,avx512f,avx512vl,avx512bw,avx512dq")))

@@ -149,7 +149,7 @@
 #define WEFT_PASS_SCRATCH_(...)
 
 #define WEFT_DEFINE_BODY_(k, sort, indices, parameters, ...)                                       \
-    WEFT_INLINE_ WEFT_OPTIMISED_ void weft_body_##k(                                               \
+    WEFT_INLINE_ WEFT_OPTIMISED_ WEFT_ANY_COLUMN_ void weft_body_##k(                              \
         WEFT_UNUSED_ const struct weft_args_##k *weft_args_, const int64_t *weft_last_,            \
         int64_t weft_inner_ WEFT_REDUCTIONS_(WEFT_PARTIAL_PARAMETER_, parameters))                 \
     {                                                                                              \
