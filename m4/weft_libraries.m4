@@ -24,7 +24,7 @@ LIBS=$weft_saved_libs
 # Sets the conditional HAVE_PNG, and substitutes PNG_CFLAGS and PNG_LIBS.
 AC_DEFUN([WEFT_CHECK_PNG], [
 AC_ARG_WITH([png],
-    [AS_HELP_STRING([--without-png], [leave out examples/edges, which needs libpng])],
+    [AS_HELP_STRING([--without-png], [leave out the examples edges and lbm, which need libpng])],
     [], [with_png=check])
 weft_have_png=no
 AS_IF([test "$with_png" != no],
@@ -32,4 +32,25 @@ AS_IF([test "$with_png" != no],
 AS_IF([test "$with_png" = yes && test "$weft_have_png" = no],
     [AC_MSG_ERROR([--with-png needs libpng 1.6 or later (Debian and Ubuntu: libpng-dev)])])
 AM_CONDITIONAL([HAVE_PNG], [test "$weft_have_png" = yes])
+])
+
+# WEFT_CHECK_BLAS
+# For examples/cholesky; call it after WEFT_CHECK_CUDA. Sets the conditionals HAVE_BLAS and
+# HAVE_CUSOLVER, and substitutes BLAS_CFLAGS, BLAS_LIBS, CUSOLVER_CPPFLAGS and CUSOLVER_LIBS.
+AC_DEFUN([WEFT_CHECK_BLAS], [
+PKG_CHECK_MODULES([BLAS], [openblas lapacke], [weft_have_blas=yes], [weft_have_blas=no])
+weft_have_cusolver=no
+AS_IF([test "$weft_have_blas" = yes && test -n "$weft_cuda_root"], [
+    weft_have_cusolver=yes
+    for weft_file in "$weft_cuda_include/cusolverDn.h" "$weft_cuda_include/cublas_v2.h" \
+        "$CUDA_LIBDIR/libcusolver.so" "$CUDA_LIBDIR/libcublas.so" "$CUDA_LIBDIR/libcudart.so"; do
+        test -f "$weft_file" || weft_have_cusolver=no
+    done])
+AS_IF([test "$weft_have_cusolver" = yes], [
+    CUSOLVER_CPPFLAGS="-DHAVE_CUSOLVER $CUDA_CPPFLAGS"
+    CUSOLVER_LIBS="-L$CUDA_LIBDIR -R$CUDA_LIBDIR -lcusolver -lcublas -lcudart"])
+AC_SUBST([CUSOLVER_CPPFLAGS])
+AC_SUBST([CUSOLVER_LIBS])
+AM_CONDITIONAL([HAVE_BLAS], [test "$weft_have_blas" = yes])
+AM_CONDITIONAL([HAVE_CUSOLVER], [test "$weft_have_cusolver" = yes])
 ])

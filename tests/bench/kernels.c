@@ -1,12 +1,13 @@
 /* Weft's kernels on the CPU beside the same loops under OpenMP, on data far larger than the cache.
- * The loops get the optimisation and the vector instructions that the kernels get. */
+ * The kernels are built as any program is, and the loops with -O3 -march=native. */
 #include <stdio.h>
 #include <unistd.h>
 #include <weft.h>
 
+#include "kernels_openmp.h"
 #include "timing.h"
 
-enum { SIDE = 4096, COUNT = SIDE * SIDE, ROUNDS = 9, REPEATS = 10 };
+enum { ROUNDS = 15, REPEATS = 10 };
 enum { TRIAD, DOT, STENCIL, LOOP_COUNT };
 
 /* clang-format off */
@@ -30,47 +31,13 @@ WEFT_KERNEL(stencil, (i, j),
 
 static double a[COUNT], b[COUNT], c[COUNT], expected[COUNT], total;
 
-#if defined(__x86_64__) && !defined(__clang__)
-#define TUNED __attribute__((optimize("O3"), target_clones("avx512f", "avx2", "default")))
-#else
-#define TUNED
-#endif
-
-static TUNED double triad_row(int64_t first)
-{
-#pragma omp simd
-    for (int64_t k = first; k < first + SIDE; k++)
-        expected[k] = b[k] + 3 * c[k];
-    return 0;
-}
-
-static TUNED double dot_row(int64_t first)
-{
-    double sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (int64_t k = first; k < first + SIDE; k++)
-        sum += b[k] * c[k];
-    return sum;
-}
-
-static TUNED double stencil_row(int64_t first)
-{
-    if (first == 0 || first == COUNT - SIDE)
-        return 0;
-#pragma omp simd
-    for (int64_t k = first + 1; k < first + SIDE - 1; k++)
-        expected[k] = 0.25 * (b[k - SIDE] + b[k + SIDE] + b[k - 1] + b[k + 1]);
-    return 0;
-}
-
 static double run_openmp(int loop)
 {
-    double (*const rows[])(int64_t) = {triad_row, dot_row, stencil_row};
-    double sum = 0;
-#pragma omp parallel for reduction(+ : sum)
-    for (int64_t i = 0; i < SIDE; i++)
-        sum += rows[loop](i * SIDE);
-    return sum;
+    if (loop == TRIAD)
+        openmp_triad(expected, b, c);
+    else if (loop == STENCIL)
+        openmp_stencil(expected, b);
+    return loop == DOT ? openmp_dot(b, c) : 0;
 }
 
 typedef struct rig {

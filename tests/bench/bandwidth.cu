@@ -1,0 +1,207 @@
+/* Kernels as a user would write them, with no policy, on the first GPU: their bandwidth beside that
+ * of the best hand-written triad, and a layout beside hand-transposed CUDA. */
+#include <algorithm>
+#include <functional>
+#include <vector>
+
+#include "bench.h"
+#include "cuda_triads.h"
+
+constexpr int ROUNDS = 7, LAUNCHES = 10, INNER = 16;
+constexpr int64_t DOUBLES = 1 << 27, FLOATS = 1 << 28, SIDE = 16384, ELEMENTS = DOUBLES / INNER;
+
+/* Small integers, so that the results are exact however they are rounded. */
+#define VALUE_AT(i) ((i) % 13)
+
+/* clang-format off */
+WEFT_KERNEL(fill_line, (i), (WEFT_OUT(double, x, i)), { x[i] = VALUE_AT(i); })
+WEFT_KERNEL(fill_grid, (i, j), (WEFT_OUT(double, x, i, j)), { x[i][j] = VALUE_AT(i + 3 * j); })
+
+WEFT_KERNEL(scale, (i), (WEFT_VALUE(float, a), WEFT_INOUT(float, x, i)), { x[i] = a * x[i] + 1; })
+
+WEFT_KERNEL(dot, (i), (WEFT_IN(double, x, i), WEFT_IN(double, y, i), WEFT_SUM(double, sum)),
+{
+    *sum += x[i] * y[i];
+})
+
+WEFT_KERNEL(stencil, (i, j),
+            (WEFT_OUT(double, v, i, j), WEFT_IN(double, u, WEFT_NEAR(i, 1), WEFT_NEAR(j, 1))),
+{
+    v[i][j] = u[i - 1][j] + u[i + 1][j] + u[i][j - 1] + u[i][j + 1] - 4 * u[i][j];
+})
+
+WEFT_KERNEL(weigh, (element), (WEFT_IN(double, a, element, WEFT_ALL), WEFT_OUT(double, sums, element)),
+{
+    double sum = 0;
+    for (int64_t k = 0; k < WEFT_EXTENT(a, 1); k++)
+        sum += (double)k * a[element][k];
+    sums[element] = sum;
+})
+
+WEFT_KERNEL(count_unequal, (i), (WEFT_IN(float, x, i), WEFT_VALUE(float, wanted), WEFT_SUM(double, wrong)),
+{
+    *wrong += x[i] != wanted;
+})
+
+WEFT_KERNEL(check_stencil, (i, j), (WEFT_IN(double, v, i, j), WEFT_SUM(double, wrong)),
+{
+    const int64_t at = i + 3 * j;
+    *wrong += v[i][j] != VALUE_AT(at - 1) + VALUE_AT(at + 1) + VALUE_AT(at - 3) + VALUE_AT(at + 3) - 4 * VALUE_AT(at);
+})
+
+WEFT_KERNEL(check_sums, (i), (WEFT_IN(double, sums, i), WEFT_VALUE(int32_t, inner), WEFT_SUM(double, wrong)),
+{
+    int64_t sum = 0;
+    for (int64_t k = 0; k < inner; k++)
+        sum += k * VALUE_AT(i + 3 * k);
+    *wrong += sums[i] != (double)sum;
+})
+/* clang-format on */
+
+static __global__ void cuda_fill_transposed(double *a)
+{
+    const int64_t at = first_index(1);
+    a[at] = VALUE_AT(at % ELEMENTS + 3 * (at / ELEMENTS));
+}
+
+static __global__ void cuda_weigh(const double *__restrict__ a, double *__restrict__ sums,
+                                  int inner)
+{
+    const int64_t element = first_index(1);
+    double sum = 0;
+    for (int k = 0; k < inner; k++)
+        sum += k * a[k * ELEMENTS + element];
+    sums[element] = sum;
+}
+
+static weft_context *context;
+static weft_queue *queue;
+
+/* Seconds for each launch. */
+static double time_launches(const std::function<void()> &launch)
+{
+    double samples[ROUNDS + 1];
+    for (double &sample : samples) {
+        const double start = seconds_now();
+        for (int k = 0; k < LAUNCHES; k++)
+            launch();
+        succeed(weft_wait(queue));
+        require(cudaStreamSynchronize(nullptr) == cudaSuccess, "a hand-written kernel failed");
+        sample = (seconds_now() - start) / LAUNCHES;
+    }
+    return median(samples + 1, ROUNDS);
+}
+
+static weft_buffer doubles(weft_box shape)
+{
+    return weft_buffer_create(context, "doubles", WEFT_TYPE(double), shape);
+}
+
+static double value_of(weft_buffer scalar)
+{
+    double value;
+    succeed(weft_get(scalar, &value));
+    return value;
+}
+
+/* tests/bench/gpu checks these kernels' results. */
+static double best_triad(double *const arrays[3])
+{
+    double best = 1;
+    for (const triad_form form : triad_forms)
+        for (const int block : triad_block_sizes)
+            best = std::min(best, time_launches([&] {
+                                form.kernel<<<DOUBLES / block / form.elements_per_thread, block>>>(
+                                    arrays[0], arrays[1], arrays[2], 3);
+                            }));
+    return 3e-9 * sizeof(double) * DOUBLES / best;
+}
+
+static void report(const char *title, double bytes, double seconds, double triad, double target)
+{
+    print_row(title, 1e-9 * bytes / seconds, triad, 1e-9 * bytes / seconds / triad, target, false);
+}
+
+static void compare_with_triad(double triad, weft_buffer result)
+{
+    const weft_buffer x = weft_buffer_create(context, "x", WEFT_TYPE(float), weft_shape(FLOATS));
+    const double scaling = time_launches([&] { scale(queue, weft_shape(FLOATS), 1, x); });
+    count_unequal(queue, weft_shape(FLOATS), x, (ROUNDS + 1) * LAUNCHES, result);
+    require(value_of(result) == 0, "a wrong result of scale");
+    report("x = a * x + 1, float", 2.0 * sizeof(float) * FLOATS, scaling, triad, 0.95);
+
+    const weft_box line = weft_shape(DOUBLES);
+    const weft_buffer a = doubles(line), b = doubles(line);
+    fill_line(queue, line, a);
+    fill_line(queue, line, b);
+    const double dotting = time_launches([&] { dot(queue, line, a, b, result); });
+    int64_t wanted = 0;
+    for (int64_t i = 0; i < DOUBLES; i++)
+        wanted += VALUE_AT(i) * VALUE_AT(i);
+    require(value_of(result) == (double)wanted, "a wrong result of dot");
+    report("dot, double", 2.0 * sizeof(double) * DOUBLES, dotting, triad, 0.95);
+
+    const weft_box grid = weft_shape(SIDE, SIDE), inside = weft_span(1, SIDE - 1, 1, SIDE - 1);
+    const weft_buffer u = doubles(grid), v = doubles(grid);
+    fill_grid(queue, grid, u);
+    const double relaxing = time_launches([&] { stencil(queue, inside, v, u); });
+    check_stencil(queue, inside, v, result);
+    require(value_of(result) == 0, "a wrong result of the stencil");
+    report("5-point stencil, double", 2.0 * sizeof(double) * SIDE * SIDE, relaxing, triad, 0.8);
+}
+
+static void compare_layout(double *const arrays[3], weft_buffer result)
+{
+    const weft_box line = weft_shape(ELEMENTS);
+    const double bytes = sizeof(double) * (DOUBLES + ELEMENTS);
+    cuda_fill_transposed<<<DOUBLES / 256, 256>>>(arrays[0]);
+    double by_hand = 1;
+    for (const int block : triad_block_sizes)
+        by_hand = std::min(by_hand, time_launches([&] {
+                               cuda_weigh<<<ELEMENTS / block, block>>>(arrays[0], arrays[1], INNER);
+                           }));
+    check_sums(queue, line,
+               weft_buffer_wrap_device(context, "by hand", WEFT_TYPE(double), line, "cuda",
+                                       arrays[1], nullptr),
+               INNER, result);
+    require(value_of(result) == 0, "a wrong result by hand");
+
+    print_heading("A loop over a[element][k], GB/s", "by hand");
+    for (const bool transposes : {false, true}) {
+        const weft_buffer a = doubles(weft_shape(ELEMENTS, INNER)), sums = doubles(line);
+        const int32_t order[] = {1, 0};
+        succeed(weft_buffer_set_layout(a, nullptr, transposes ? order : nullptr));
+        fill_grid(queue, weft_shape(ELEMENTS, INNER), a);
+        const double seconds = time_launches([&] { weigh(queue, line, a, sums); });
+        check_sums(queue, line, sums, INNER, result);
+        require(value_of(result) == 0, "a wrong result of weigh");
+        report(transposes ? "with a layout" : "row-major", bytes, seconds, 1e-9 * bytes / by_hand,
+               transposes ? 0.85 : 0);
+    }
+}
+
+int main()
+{
+    int gpus;
+    const cudaError_t error = cudaGetDeviceCount(&gpus);
+    if (error != cudaSuccess) {
+        printf("The bandwidth benchmark is skipped: no usable GPU (%s)\n",
+               cudaGetErrorString(error));
+        return EXIT_SUCCESS;
+    }
+    context = weft_open(nullptr);
+    queue = weft_queue_create(context, "cuda", 0);
+    require(queue != nullptr, weft_error());
+    double *arrays[3];
+    for (double *&array : arrays)
+        require(cudaMalloc(&array, DOUBLES * sizeof(double)) == cudaSuccess &&
+                    cudaMemset(array, 1, DOUBLES * sizeof(double)) == cudaSuccess,
+                "out of device memory");
+    printf("%s; medians of %d\n", weft_device_description(context, "cuda"), ROUNDS);
+    const weft_buffer result = doubles(weft_shape(1));
+    print_heading("GB/s, read plus written", "triad");
+    compare_with_triad(best_triad(arrays), result);
+    compare_layout(arrays, result);
+    succeed(weft_close(context));
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,13 @@
+/* The peer of kernels.c, built with all the optimisation that the machine allows. */
+#ifndef BENCH_KERNELS_OPENMP_H
+#define BENCH_KERNELS_OPENMP_H
+
+#include <stdint.h>
+
+enum { SIDE = 4096, COUNT = SIDE * SIDE };
+
+void openmp_triad(double *restrict a, const double *restrict b, const double *restrict c);
+double openmp_dot(const double *b, const double *c);
+void openmp_stencil(double *restrict a, const double *restrict b);
+
+#endif
