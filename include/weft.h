@@ -11,6 +11,7 @@
 #include <weft/context.h>
 #include <weft/graph.h>
 #include <weft/kernel.h>
+#include <weft/library.h>
 #include <weft/policy.h>
 #include <weft/queue.h>
 #include <weft/task.h>

@@ -35,6 +35,10 @@ WEFT_API weft_status weft_wait(weft_queue *queue);
 /* Blocks. Returns the outcome of the event's submission, without marking it reported. */
 WEFT_API weft_status weft_event_wait(weft_event event);
 
+/* Blocks. As weft_event_wait, and sets *code to what the task's body returned: for a submission
+ * that was skipped, the body that was the first cause. It is 0 if no body failed. */
+WEFT_API weft_status weft_event_code(weft_event event, int *code);
+
 /* Never blocks. Sets *done, and once that is true returns what weft_event_wait would. */
 WEFT_API weft_status weft_event_query(weft_event event, bool *done);
 

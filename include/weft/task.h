@@ -10,6 +10,7 @@ typedef struct weft_frame {
     const void *args;      /* the copy of the arguments; NULL when their size was 0 */
     void *stream;          /* a cudaStream_t or hipStream_t; NULL in a .cpu body */
     size_t view_count;
+    void *states_;
 } weft_frame;
 
 /* Returns 0 for success. Anything else fails the task and spoils what it writes. */

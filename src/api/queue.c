@@ -114,16 +114,34 @@ static weft_status outcome(weft_event event, wf_planner *planner)
     return event.status;
 }
 
+static weft_status await(weft_event event, wf_planner **planner)
+{
+    WF_TRY(wf_check_may_block());
+    WF_TRY(look_up(event, planner));
+    if (!*planner)
+        return WEFT_OK;
+    wf_refs node = {.count = 1, .few = {event.id_}};
+    wf_graph_lock(&(*planner)->graph);
+    return wf_wait_unlocking(*planner, &node);
+}
+
 weft_status weft_event_wait(weft_event event)
 {
     wf_planner *planner = NULL;
-    WF_TRY(wf_blame(__func__, wf_check_may_block()));
-    WF_TRY(wf_blame(__func__, look_up(event, &planner)));
-    if (planner) {
-        wf_refs node = {.count = 1, .few = {event.id_}};
-        wf_graph_lock(&planner->graph);
-        WF_TRY(wf_blame(__func__, wf_wait_unlocking(planner, &node)));
-    }
+    WF_TRY(wf_blame(__func__, await(event, &planner)));
+    return outcome(event, planner);
+}
+
+weft_status weft_event_code(weft_event event, int *code)
+{
+    if (!code)
+        return wf_invalid("%s: the pointer for the code is NULL", __func__);
+    wf_planner *planner = NULL;
+    *code = 0;
+    WF_TRY(wf_blame(__func__, await(event, &planner)));
+    const wf_cause *const cause =
+        planner ? wf_failure_of(&planner->graph.failures, event.id_) : NULL;
+    *code = cause ? cause->code : 0;
     return outcome(event, planner);
 }
 

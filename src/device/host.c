@@ -65,8 +65,6 @@ weft_status wf_host_run(const wf_op *op)
     const wf_kernel_op *const launch = op->payload;
     const wf_merge_op *const merge = op->payload;
     switch (op->kind) {
-    case WF_OP_TASK:
-        return wf_task_call(op->payload, NULL);
     case WF_OP_PIN:
         wf_pin_apply(*(wf_pin *const *)op->payload);
         break;

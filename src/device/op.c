@@ -8,6 +8,12 @@
 enum { VIEWS_ON_STACK = 16 };
 
 static _Thread_local int32_t task_depth;
+static _Thread_local int failed_code;
+
+int wf_task_code(void)
+{
+    return failed_code;
+}
 
 bool wf_inside_task(void)
 {
@@ -28,7 +34,7 @@ static const int64_t *unpack_view(const int64_t *words, weft_view *view)
     return words;
 }
 
-weft_status wf_task_call(const wf_task_op *task, void *stream)
+weft_status wf_task_call(const wf_task_op *task, void *stream, wf_states *states)
 {
     const char *const name = (const char *)task + task->name_at;
     weft_view few[VIEWS_ON_STACK];
@@ -41,13 +47,16 @@ weft_status wf_task_call(const wf_task_op *task, void *stream)
         words = unpack_view(words, &views[k]);
 
     const weft_frame frame = {views, task->args_at ? (const char *)task + task->args_at : NULL,
-                              stream, task->view_count};
+                              stream, task->view_count, states};
     task_depth++;
     const int code = task->body(&frame);
     task_depth--;
     if (views != few)
         free(views);
-    return code ? wf_fail(WEFT_ERR_TASK, "task '%s' failed with code %d", name, code) : WEFT_OK;
+    if (!code)
+        return WEFT_OK;
+    failed_code = code;
+    return wf_fail(WEFT_ERR_TASK, "task '%s' failed with code %d", name, code);
 }
 
 size_t wf_policy_size(const weft_policy *policy)

@@ -9,6 +9,7 @@
 
 #include "codegen/source.h"
 #include "device/pins.h"
+#include "device/states.h"
 #include "region/box.h"
 #include "region/order.h"
 #include "trace/trace.h"
@@ -209,7 +210,10 @@ void wf_move_offsets(const wf_move_op *move, const int64_t *at, int64_t *to, int
 bool wf_move_is_uniform(const wf_move_op *move);
 
 /* Calls the task's body. A failure's message names the task. */
-weft_status wf_task_call(const wf_task_op *task, void *stream);
+weft_status wf_task_call(const wf_task_op *task, void *stream, wf_states *states);
+
+/* What the body of the calling thread's last failed task returned. */
+int wf_task_code(void);
 
 /* Whether the calling thread is inside a task's body, of any context. */
 bool wf_inside_task(void);

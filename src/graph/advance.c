@@ -18,8 +18,10 @@ static void fail(void *self, wf_op *op, weft_status status)
     if (op->failed || op->skipped)
         return;
     op->failed = true;
-    keep_failure(graph, op,
-                 wf_cause_make(&graph->failures, status, wf_slot_at(graph, op->id)->serial));
+    const int code = status == WEFT_ERR_TASK ? wf_task_code() : 0;
+    keep_failure(
+        graph, op,
+        wf_cause_with_code(&graph->failures, status, code, wf_slot_at(graph, op->id)->serial));
 }
 
 static bool skips(void *self, wf_op *op)

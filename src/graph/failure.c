@@ -5,7 +5,7 @@
 
 #include "util/error.h"
 
-static const wf_cause no_memory = {NULL, WEFT_ERR_NO_MEMORY, 0,
+static const wf_cause no_memory = {NULL, WEFT_ERR_NO_MEMORY, 0, 0,
                                    "out of host memory while keeping track of a failure"};
 
 void wf_failures_free(wf_failures *failures)
@@ -18,7 +18,8 @@ void wf_failures_free(wf_failures *failures)
     free(failures->table);
 }
 
-const wf_cause *wf_cause_make(wf_failures *failures, weft_status status, uint64_t serial)
+const wf_cause *wf_cause_with_code(wf_failures *failures, weft_status status, int code,
+                                   uint64_t serial)
 {
     const size_t size = strlen(wf_message()) + 1;
     wf_cause *const cause = malloc(sizeof *cause + size);
@@ -26,7 +27,7 @@ const wf_cause *wf_cause_make(wf_failures *failures, weft_status status, uint64_
         return &no_memory;
     memcpy(cause + 1, wf_message(), size);
     wf_lock_take(&failures->lock);
-    *cause = (wf_cause){failures->causes, status, serial, (const char *)(cause + 1)};
+    *cause = (wf_cause){failures->causes, status, code, serial, (const char *)(cause + 1)};
     failures->causes = cause;
     wf_lock_drop(&failures->lock);
     return cause;

@@ -9,6 +9,7 @@
 typedef struct wf_cause {
     struct wf_cause *next;
     weft_status status;
+    int code;        /* that a task's body returned, or 0 */
     uint64_t serial; /* of the submission at fault */
     const char *message;
 } wf_cause;
@@ -38,7 +39,14 @@ typedef struct {
 void wf_failures_free(wf_failures *failures);
 
 /* Keeps the calling thread's message. Never NULL. */
-const wf_cause *wf_cause_make(wf_failures *failures, weft_status status, uint64_t serial);
+const wf_cause *wf_cause_with_code(wf_failures *failures, weft_status status, int code,
+                                   uint64_t serial);
+
+static inline const wf_cause *wf_cause_make(wf_failures *failures, weft_status status,
+                                            uint64_t serial)
+{
+    return wf_cause_with_code(failures, status, 0, serial);
+}
 
 /* Sets the thread's message and gives the status; WEFT_OK for NULL. */
 weft_status wf_cause_tell(const wf_cause *cause);

@@ -26,6 +26,7 @@ typedef struct {
 
 typedef struct {
     alignas(WF_CACHE_LINE) wf_trace_row *row;
+    wf_states states;
     history history[HISTORY_SIZE];
 } worker_state;
 
@@ -174,7 +175,9 @@ static void run_whole(wf_cpu *cpu, wf_op *op, int32_t worker)
                        (op->is_timed || history_of(cpu, op, worker)->runs++ % TIMED_ONE_IN == 0 ||
                         expected_time(cpu, op, worker) >= BRIEF);
     const int64_t start = timed || cpu->workers[worker].row ? wf_now() : 0;
-    const weft_status status = wf_host_run(op);
+    const weft_status status = op->kind == WF_OP_TASK
+                                   ? wf_task_call(op->payload, NULL, &cpu->workers[worker].states)
+                                   : wf_host_run(op);
     if (timed)
         learn(cpu, op, worker, (double)(wf_now() - start));
     if (status != WEFT_OK)
@@ -235,6 +238,8 @@ void wf_cpu_free(wf_cpu *cpu)
 {
     if (!cpu)
         return;
+    for (int32_t k = 0; k < cpu->threads; k++)
+        wf_states_destroy(&cpu->workers[k].states);
     wf_pool_free(cpu->pool);
     free(cpu->workers);
     free(cpu);

@@ -189,26 +189,31 @@ static weft_status encode_move(wf_gpu *gpu, const wf_move_op *op, wf_card_stream
 }
 
 /* On a sim stream. Only now is it known whether the bodies before this one failed. */
-static void run_host_code(void *device, void *work)
+static void run_host_code(void *place, void *work)
 {
-    wf_gpu *const gpu = device;
+    wf_stream *const stream = place;
+    wf_gpu *const gpu = stream->gpu;
     wf_op *const op = work;
     if (gpu->config.observer->skips(gpu->config.observer->self, op))
         return;
     const bool is_strided =
         op->kind == WF_OP_KERNEL && ((const wf_kernel_op *)op->payload)->strided;
-    const weft_status status = is_strided ? wf_host_run_strided(op) : wf_host_run(op);
+    const weft_status status = op->kind == WF_OP_TASK
+                                   ? wf_task_call(op->payload, NULL, &stream->states)
+                               : is_strided ? wf_host_run_strided(op)
+                                            : wf_host_run(op);
     if (status != WEFT_OK)
         wf_gpu_fail(gpu, op, status);
     if (op->kind == WF_OP_KERNEL)
         wf_gpu_count(gpu, WF_LAUNCHES, 1);
 }
 
-weft_status wf_gpu_encode(wf_gpu *gpu, wf_op *op, wf_card_stream *stream)
+weft_status wf_gpu_encode(wf_gpu *gpu, wf_op *op, wf_stream *to)
 {
+    wf_card_stream *const stream = to->handle;
     if (gpu->backend->call)
         return wf_gpu_check(gpu,
-                            gpu->backend->call(gpu->card, stream, run_host_code, gpu, op,
+                            gpu->backend->call(gpu->card, stream, run_host_code, to, op,
                                                op->kind == WF_OP_TASK || op->kind == WF_OP_KERNEL));
     if (gpu->config.observer->skips(gpu->config.observer->self, op))
         return WEFT_OK;
@@ -216,7 +221,7 @@ weft_status wf_gpu_encode(wf_gpu *gpu, wf_op *op, wf_card_stream *stream)
         return wf_gpu_check(gpu, WF_CARD_LOST);
     switch (op->kind) {
     case WF_OP_TASK:
-        return wf_task_call(op->payload, stream);
+        return wf_task_call(op->payload, stream, &to->states);
     case WF_OP_KERNEL:
         return encode_kernel(gpu, op->payload, stream);
     case WF_OP_MERGE:

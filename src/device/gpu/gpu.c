@@ -131,6 +131,8 @@ void wf_gpu_stop(wf_gpu *gpu)
         return;
     void *const previous = gpu->backend->enter(gpu->card);
     for (uint32_t k = 0; k < gpu->stream_count; k++)
+        wf_states_destroy(&gpu->streams[k].states);
+    for (uint32_t k = 0; k < gpu->stream_count; k++)
         gpu->backend->stream_destroy(gpu->card, gpu->streams[k].handle);
     gpu->backend->leave(gpu->card, previous);
 }

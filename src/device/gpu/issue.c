@@ -46,11 +46,11 @@ static void pause_unlocked(wf_gpu *gpu, int64_t since)
 }
 
 /* Returns false when the operation has gone to be staged instead. */
-static bool encode(wf_gpu *gpu, wf_op *op, wf_card_stream *stream)
+static bool encode(wf_gpu *gpu, wf_op *op, wf_stream *stream)
 {
     weft_status status = WEFT_OK;
     if (op->kind == WF_OP_TRANSFER) {
-        const wf_card_result result = wf_gpu_copy(gpu, op->payload, stream);
+        const wf_card_result result = wf_gpu_copy(gpu, op->payload, stream->handle);
         if (result == WF_CARD_MIXED) {
             wf_staging_add(gpu, op);
             return false;
@@ -78,7 +78,7 @@ static void issue(wf_gpu *gpu, wf_op *op, uint32_t index)
     const bool timed = stream->row || op->is_timed || index <= WF_STREAM_DOWN;
     wf_card_event *const start = timed ? wf_stream_mark(gpu, stream, true) : NULL;
     (void)pthread_mutex_unlock(&gpu->lock);
-    const bool is_in_stream = encode(gpu, op, stream->handle);
+    const bool is_in_stream = encode(gpu, op, stream);
     (void)pthread_mutex_lock(&gpu->lock);
 
     stream->ring[++stream->issued % WF_STREAM_DEPTH] =

@@ -25,6 +25,8 @@ typedef struct {
     wf_work_list waiting; /* of a stream that is fed, best first */
     int64_t bytes;        /* of the transfers in it */
     wf_trace_row *row;
+    wf_gpu *gpu;
+    wf_states states;
 } wf_stream;
 
 /* The device's own threads. */
@@ -129,7 +131,7 @@ void *wf_helper_main(void *self);
 void wf_gpu_progress(void *self);
 
 /* encode.c. These put work on a stream. The second is for transfers, and counts nothing. */
-weft_status wf_gpu_encode(wf_gpu *gpu, wf_op *op, wf_card_stream *stream);
+weft_status wf_gpu_encode(wf_gpu *gpu, wf_op *op, wf_stream *to);
 wf_card_result wf_gpu_copy(wf_gpu *gpu, const wf_move_op *op, wf_card_stream *stream);
 
 /* program.c */

@@ -22,6 +22,7 @@ weft_status wf_stream_add(wf_gpu *gpu, int32_t urgency)
         free(stream->ring);
         return wf_gpu_check(gpu, result);
     }
+    stream->gpu = gpu;
     stream->urgency = urgency;
     wf_trace *const trace = gpu->config.trace;
     stream->row =
