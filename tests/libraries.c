@@ -186,3 +186,115 @@ TEST(the_code_is_zero_where_no_body_failed)
     CHECK_INVALID(weft_event_code((weft_event){0}, NULL));
     CHECK_OK(weft_event_wait(weft_submit(q, &(weft_task){.cpu = ask_for_a_code}, NULL, 0)));
 }
+
+/* The queue of the case, unless that is on a real GPU: tests/cuda-libraries.cu has those. */
+#define TEST_WITHOUT_STREAMS(name) TEST_ON(ON_CPU | ON_SIM, name)
+
+TEST_WITHOUT_STREAMS(following_the_null_stream_orders_nothing_more)
+{
+    gate *const release = gate_create();
+    task_await(q, release, unrelated());
+    CHECK(finishes(weft_queue_after_stream(q, NULL, NULL, 0)));
+    task_open(q, release, unrelated());
+    CHECK_OK(weft_wait(q));
+}
+
+TEST_WITHOUT_STREAMS(the_null_stream_follows_an_event_by_waiting_on_the_host)
+{
+    gate *const done = gate_create(), *const release = gate_create();
+    const weft_buffer x = zeros(weft_shape(1 << 20));
+    const weft_event bystander = task_await(q, release, unrelated());
+    task_add(weft_queue_create(ctx, "sim", 0), x, 1);
+    CHECK_OK(weft_stream_after_event(q, NULL, task_open(q, done, weft_read(x))));
+    CHECK(gate_is_open(done) && stays_pending(bystander));
+    gate_open(release);
+    CHECK_OK(weft_stream_after_event(q, NULL, (weft_event){0}));
+    CHECK_STATUS(weft_stream_after_event(q, NULL, task_fail(q, "doomed", unrelated())),
+                 WEFT_ERR_TASK);
+    CHECK_ERROR_SAYS("doomed");
+    CHECK_STATUS(weft_wait(q), WEFT_ERR_TASK);
+}
+
+TEST_SIM(what_a_stream_wrote_replaces_the_copies_elsewhere)
+{
+    int32_t *const memory = ramp_memory(4);
+    const weft_buffer x =
+        weft_buffer_wrap_device(ctx, "x", WEFT_TYPE(int32_t), weft_shape(4), device, memory, NULL);
+    const weft_buffer middle = part(x, 1, 3);
+    CHECK_INTS(x, 0, 1, 2, 3);
+    CHECK_OK(weft_event_wait(task_nothing(weft_queue_create(ctx, "cpu", 0), weft_read(x))));
+    memory[1] = memory[2] = 9;
+    CHECK_OK(weft_queue_after_stream(q, NULL, &middle, 1).status);
+    CHECK_INTS(x, 0, 9, 9, 3);
+    weft_queue *const cpu = weft_queue_create(ctx, "cpu", 0);
+    CHECK_INVALID(weft_queue_after_stream(cpu, NULL, &x, 1).status);
+    CHECK_INVALID(weft_wait(cpu));
+}
+
+TEST_WITHOUT_STREAMS(a_stream_is_refused_where_there_are_none)
+{
+    int stream = 0;
+    CHECK_REFUSED(weft_queue_after_stream(q, &stream, NULL, 0));
+    CHECK_ERROR_SAYS("must be NULL");
+    CHECK_INVALID(weft_stream_after_event(q, &stream, (weft_event){0}));
+    CHECK_INVALID(weft_wait(q));
+    CHECK_ERROR_SAYS("must be NULL");
+}
+
+TEST_EVERYWHERE(bad_queues_buffers_and_events_are_refused)
+{
+    const weft_buffer x = zeros(weft_shape(4)), none = {0};
+    CHECK_REFUSED(weft_queue_after_stream(q, NULL, &x, 1));
+    CHECK_ERROR_SAYS("'zeros' does not wrap");
+    CHECK_REFUSED(weft_queue_after_stream(q, NULL, &none, 1));
+    CHECK_REFUSED(weft_queue_after_stream(q, NULL, NULL, 1));
+
+    weft_queue *const several = weft_queue_create(ctx, "cpu+sim", 0);
+    CHECK_INVALID(weft_queue_after_stream(several, NULL, NULL, 0).status);
+    CHECK_INVALID(weft_stream_after_event(several, NULL, (weft_event){0}));
+    CHECK_ERROR_SAYS("one device");
+    CHECK_INVALID(weft_wait(several));
+
+    weft_context *const other = weft_open("threads=1");
+    const weft_event foreign =
+        weft_submit(weft_queue_create(other, "cpu", 0), &(weft_task){.cpu = use_constant}, NULL, 0);
+    CHECK_INVALID(weft_stream_after_event(q, NULL, foreign));
+    CHECK_ERROR_SAYS("another context");
+    CHECK_INVALID(weft_wait(q));
+    CHECK_OK(weft_close(other));
+
+    CHECK_INVALID(weft_stream_after_event(NULL, NULL, (weft_event){0}));
+    CHECK_INVALID(weft_queue_after_stream(NULL, NULL, &x, 1).status);
+    CHECK_INVALID(close_context());
+}
+
+TEST_EVERYWHERE(neither_order_can_be_recorded)
+{
+    for (int k = 0; k < 2; k++) {
+        CHECK_OK(weft_record_begin(q));
+        CHECK_INVALID(k ? weft_queue_after_stream(q, NULL, NULL, 0).status
+                        : weft_stream_after_event(q, NULL, (weft_event){0}));
+        CHECK_ERROR_SAYS("recorded");
+        CHECK(weft_record_end(q) == NULL);
+        CHECK_INVALID(weft_wait(q));
+    }
+}
+
+static int order_streams(const weft_frame *frame)
+{
+    (void)frame;
+    CHECK_OK(weft_queue_after_stream(q, NULL, NULL, 0).status);
+    CHECK_STATUS(weft_stream_after_event(q, NULL, (weft_event){0}), WEFT_ERR_DEADLOCK);
+    return 0;
+}
+
+TEST_EVERYWHERE(holding_a_stream_is_refused_where_it_would_never_return)
+{
+    const weft_buffer x = zeros(weft_shape(4));
+    weft_view view;
+    weft_submit(q, &(weft_task){.cpu = order_streams}, NULL, 0);
+    CHECK_OK(weft_map(x, WEFT_UPDATE, &view));
+    CHECK_STATUS(weft_stream_after_event(q, NULL, kernel_add(q, x, 1)), WEFT_ERR_DEADLOCK);
+    CHECK_OK(weft_unmap(x));
+    CHECK_OK(weft_wait(q));
+}

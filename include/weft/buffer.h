@@ -12,7 +12,13 @@ typedef struct weft_buffer {
     uint64_t lo_, hi_;
 } weft_buffer;
 
-typedef enum weft_mode { WEFT_READ = 1, WEFT_WRITE = 2, WEFT_UPDATE = 3 } weft_mode;
+typedef enum weft_mode {
+    WEFT_READ = 1,
+    WEFT_WRITE = 2,
+    WEFT_UPDATE = 3,
+    WEFT_COMMUTE_ = 0x10 | WEFT_UPDATE,
+    WEFT_SCRATCH_ = 0x20 | WEFT_WRITE,
+} weft_mode;
 
 /* Row-major memory. Strides count elements; the last is 1, and the others may be padded.
  * Dimensions past the rank have extent 1. */

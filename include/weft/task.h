@@ -54,6 +54,21 @@ static inline weft_access weft_update(weft_buffer buffer)
     return weft_access_of_(WEFT_UPDATE, buffer);
 }
 
+/* An update that may run before or after neighbouring commutative updates of the same slice, but
+ * never at the same time. Everything else sees them all as updates in submission order. */
+static inline weft_access weft_commute(weft_buffer buffer)
+{
+    return weft_access_of_(WEFT_COMMUTE_, buffer);
+}
+
+/* A view of this many bytes in the memory of the body's device, for as long as the task's work
+ * runs. It has rank 1 and undefined contents, and is aligned to 64 bytes. */
+static inline weft_access weft_scratch(size_t bytes)
+{
+    const weft_buffer size = {WEFT_OK, 0, 0, 0, 0, bytes};
+    return weft_access_of_(WEFT_SCRATCH_, size);
+}
+
 /* weft_submit_list, told the size of the caller's weft_task so that the struct can grow. */
 WEFT_API weft_event weft_submit_sized(weft_queue *queue, const weft_task *task, size_t task_size,
                                       const void *args, size_t size, const weft_access *accesses,

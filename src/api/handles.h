@@ -70,6 +70,16 @@ static inline weft_status wf_blame(const char *function, weft_status status)
  * next weft_with. */
 weft_status wf_policy_take(const weft_queue *queue, const weft_policy **policy);
 
+/* submit.c. Keeps the thread's message for the next wait. Without a queue, the refusal goes to the
+ * context that the id, the buffers or this thread point to. */
+void wf_note_refusal(weft_queue *queue, weft_status status, const weft_access *accesses,
+                     size_t count, uint32_t context_id);
+weft_event wf_refuse(weft_queue *queue, const wf_submission *submission, weft_status status);
+
+/* queue.c. *planner stays NULL for an event that has no node: a zeroed or a refused one. */
+weft_status wf_event_look_up(weft_event event, wf_planner **planner);
+weft_status wf_event_outcome(weft_event event, wf_planner *planner);
+
 /* It must be off its list. */
 void wf_queue_free(weft_queue *queue);
 

@@ -86,8 +86,7 @@ const char *weft_queue_device(weft_queue *queue)
     return queue->device;
 }
 
-/* *planner stays NULL for an event that has no node: a zeroed or a refused one. */
-static weft_status look_up(weft_event event, wf_planner **planner)
+weft_status wf_event_look_up(weft_event event, wf_planner **planner)
 {
     if (event.status != WEFT_OK || (!event.context_ && !event.id_))
         return WEFT_OK;
@@ -105,7 +104,7 @@ static weft_status look_up(weft_event event, wf_planner **planner)
     return WEFT_OK;
 }
 
-static weft_status outcome(weft_event event, wf_planner *planner)
+weft_status wf_event_outcome(weft_event event, wf_planner *planner)
 {
     if (planner)
         return wf_cause_tell(wf_failure_of(&planner->graph.failures, event.id_));
@@ -117,7 +116,7 @@ static weft_status outcome(weft_event event, wf_planner *planner)
 static weft_status await(weft_event event, wf_planner **planner)
 {
     WF_TRY(wf_check_may_block());
-    WF_TRY(look_up(event, planner));
+    WF_TRY(wf_event_look_up(event, planner));
     if (!*planner)
         return WEFT_OK;
     wf_refs node = {.count = 1, .few = {event.id_}};
@@ -129,7 +128,7 @@ weft_status weft_event_wait(weft_event event)
 {
     wf_planner *planner = NULL;
     WF_TRY(wf_blame(__func__, await(event, &planner)));
-    return outcome(event, planner);
+    return wf_event_outcome(event, planner);
 }
 
 weft_status weft_event_code(weft_event event, int *code)
@@ -142,7 +141,7 @@ weft_status weft_event_code(weft_event event, int *code)
     const wf_cause *const cause =
         planner ? wf_failure_of(&planner->graph.failures, event.id_) : NULL;
     *code = cause ? cause->code : 0;
-    return outcome(event, planner);
+    return wf_event_outcome(event, planner);
 }
 
 weft_status weft_event_query(weft_event event, bool *done)
@@ -151,15 +150,15 @@ weft_status weft_event_query(weft_event event, bool *done)
         return wf_invalid("%s: the pointer for the answer is NULL", __func__);
     wf_planner *planner = NULL;
     *done = true; /* so that a loop on a bad event ends */
-    WF_TRY(wf_blame(__func__, look_up(event, &planner)));
+    WF_TRY(wf_blame(__func__, wf_event_look_up(event, &planner)));
     *done = !planner || wf_graph_query(&planner->graph, event.id_);
-    return *done ? outcome(event, planner) : WEFT_OK;
+    return *done ? wf_event_outcome(event, planner) : WEFT_OK;
 }
 
 static weft_status follow(weft_queue *queue, weft_event event)
 {
     wf_planner *planner = NULL;
-    WF_TRY(look_up(event, &planner));
+    WF_TRY(wf_event_look_up(event, &planner));
     if (planner && planner != queue->lane.planner)
         return wf_invalid("the event belongs to another context");
     return planner ? wf_lane_follow(&queue->lane, event.id_) : WEFT_OK;

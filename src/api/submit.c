@@ -3,9 +3,8 @@
 
 #define LARGEST_ARGS ((size_t)1 << 40)
 
-/* Without a queue, the refusal goes to the context that the buffers or this thread point to. */
-static void note_refusal(weft_queue *queue, weft_status status, const weft_access *accesses,
-                         size_t count, uint32_t context_id)
+void wf_note_refusal(weft_queue *queue, weft_status status, const weft_access *accesses,
+                     size_t count, uint32_t context_id)
 {
     weft_context *context = wf_context_with_id(queue ? queue->context_id : context_id);
     for (size_t k = 0; k < count && !queue && !context; k++)
@@ -27,11 +26,11 @@ static void note_refusal(weft_queue *queue, weft_status status, const weft_acces
     wf_graph_unlock(&planner->graph);
 }
 
-static weft_event refuse(weft_queue *queue, const wf_submission *submission, weft_status status)
+weft_event wf_refuse(weft_queue *queue, const wf_submission *submission, weft_status status)
 {
     wf_submission_blame(submission);
-    note_refusal(queue, status, submission->accesses, submission->accesses ? submission->count : 0,
-                 0);
+    wf_note_refusal(queue, status, submission->accesses,
+                    submission->accesses ? submission->count : 0, 0);
     return (weft_event){status, 0, wf_ticket_issue()};
 }
 
@@ -55,7 +54,7 @@ static weft_event submit(weft_queue *queue, wf_submission *submission, weft_stat
     wf_ref event = 0;
     status = status == WEFT_OK ? wf_queue_check(queue) : status;
     if (WF_RARELY(!queue))
-        return refuse(queue, submission, status);
+        return wf_refuse(queue, submission, status);
     if (WF_RARELY(atomic_load_explicit(&queue->policy_tag, memory_order_relaxed))) {
         const weft_status verdict = wf_policy_take(queue, &submission->policy);
         submission->priority = submission->policy ? submission->policy->priority : 0;
@@ -69,7 +68,7 @@ static weft_event submit(weft_queue *queue, wf_submission *submission, weft_stat
         status = wf_submit(&queue->lane, submission, &event);
     }
     if (WF_RARELY(status != WEFT_OK))
-        return refuse(queue, submission, status);
+        return wf_refuse(queue, submission, status);
     return (weft_event){WEFT_OK, queue->context_id, event};
 }
 
@@ -176,10 +175,10 @@ weft_event weft_replay(weft_queue *queue, weft_graph *graph)
     if (status == WEFT_OK)
         return (weft_event){WEFT_OK, queue->context_id, event};
     const uint32_t context_id = graph ? graph->context_id : 0;
-    note_refusal(queue, status, NULL, 0, context_id);
+    wf_note_refusal(queue, status, NULL, 0, context_id);
     for (const wf_recorded *entry = graph ? graph->recording.first : NULL; entry;
          entry = entry->next)
-        note_refusal(queue, status, entry->submission.accesses, entry->submission.count,
-                     context_id);
+        wf_note_refusal(queue, status, entry->submission.accesses, entry->submission.count,
+                        context_id);
     return (weft_event){status, 0, wf_ticket_issue()};
 }

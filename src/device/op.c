@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "util/aligned.h"
 #include "util/error.h"
 
 enum { VIEWS_ON_STACK = 16 };
@@ -34,6 +35,24 @@ static const int64_t *unpack_view(const int64_t *words, weft_view *view)
     return words;
 }
 
+/* Serves the deferred views, which have rank 0, from one block. Returns NULL if there is none. */
+static void *take_scratch(weft_view *views, size_t count)
+{
+    int64_t total = 0;
+    for (size_t k = 0; k < count; k++)
+        if (!views[k].rank)
+            total = wf_min(total + views[k].extent[0] + WF_CACHE_LINE, INT64_MAX / 2);
+    char *const block = wf_aligned_alloc(WF_CACHE_LINE, (size_t)total);
+    for (size_t k = 0, at = 0; k < count && block; k++) {
+        if (views[k].rank)
+            continue;
+        views[k].rank = 1;
+        views[k].ptr = block + at;
+        at += wf_align((size_t)views[k].extent[0], WF_CACHE_LINE);
+    }
+    return block;
+}
+
 weft_status wf_task_call(const wf_task_op *task, void *stream, wf_states *states)
 {
     const char *const name = (const char *)task + task->name_at;
@@ -43,14 +62,25 @@ weft_status wf_task_call(const wf_task_op *task, void *stream, wf_states *states
     if (!views)
         return wf_fail(WEFT_ERR_NO_MEMORY, "task '%s': out of host memory", name);
     const int64_t *words = task->views;
-    for (size_t k = 0; k < task->view_count; k++)
+    bool wants_scratch = false;
+    for (size_t k = 0; k < task->view_count; k++) {
         words = unpack_view(words, &views[k]);
+        wants_scratch |= !views[k].rank;
+    }
+    void *scratch = NULL;
+    if (WF_RARELY(wants_scratch) && !(scratch = take_scratch(views, task->view_count))) {
+        if (views != few)
+            free(views);
+        return wf_fail(WEFT_ERR_NO_MEMORY, "task '%s': the host has no memory for its scratch",
+                       name);
+    }
 
     const weft_frame frame = {views, task->args_at ? (const char *)task + task->args_at : NULL,
                               stream, task->view_count, states};
     task_depth++;
     const int code = task->body(&frame);
     task_depth--;
+    wf_aligned_free(scratch);
     if (views != few)
         free(views);
     if (!code)

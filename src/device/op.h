@@ -61,8 +61,9 @@ typedef struct {
     _Atomic wf_mark mark; /* set when it is issued */
     uint8_t kind, device;
     int8_t priority;
-    bool is_paced; /* a chunk of a pipeline: see gpu.h */
-    bool is_timed; /* the observer is told how long it ran */
+    bool is_paced : 1;   /* a chunk of a pipeline: see gpu.h */
+    bool is_timed : 1;   /* the observer is told how long it ran */
+    bool has_claims : 1; /* the graph's: it is a member of groups */
     bool skipped, failed, has_run;
 } wf_op;
 
@@ -105,6 +106,13 @@ typedef struct {
 static inline size_t wf_view_words(int32_t rank)
 {
     return 2 * (size_t)rank + 1;
+}
+
+/* Makes a packed view of rank 1 stand for host memory that is taken when the body is called. */
+static inline void wf_view_defer(int64_t *words, int64_t bytes)
+{
+    words[1] = 0;
+    words[2] = bytes;
 }
 
 /* An operation's place among those of its submission on one device. Zero is the only one. */

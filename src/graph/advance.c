@@ -2,6 +2,7 @@
 #include <float.h>
 #include <math.h>
 
+#include "graph/groups.h"
 #include "graph/node.h"
 
 static void keep_failure(wf_graph *graph, wf_op *op, const wf_cause *cause)
@@ -118,18 +119,27 @@ static bool pass(wf_graph *graph, wf_node *node, wf_ref ref)
     }
 }
 
+static void finish_on_host(wf_graph *graph, wf_op *op, wf_work_list *moving)
+{
+    if (WF_RARELY(op->has_claims))
+        wf_claims_drop(graph, op, moving);
+    enter_phase(graph, op->id, WF_FINISHED, moving);
+}
+
 static void dispatch(wf_graph *graph, wf_op *op, wf_work_list *moving)
 {
     if (op->device != WF_HOST && op->kind != WF_OP_TRANSFER) {
         wf_gpu_submit(wf_devices_gpu(graph->devices, op->device), op);
         return;
     }
+    if (WF_RARELY(op->has_claims) && !wf_claims_take(graph, op))
+        return;
     const bool skipped = skips(graph, op);
     if (op->kind == WF_OP_HOLD) {
         atomic_store(&op->mark, 0);
         enter_phase(graph, op->id, WF_ISSUED, moving);
     } else if (skipped || op->kind == WF_OP_JOIN) {
-        enter_phase(graph, op->id, WF_FINISHED, moving);
+        finish_on_host(graph, op, moving);
     } else if (op->kind == WF_OP_FREE) {
         const wf_free_op *const what = op->payload;
         wf_pin_delete(what->pin);
@@ -184,7 +194,9 @@ static void issued(void *self, uint64_t id)
 static void finished(void *self, wf_op *op)
 {
     if (op->device == WF_HOST) {
-        move_on(self, op->id, WF_FINISHED);
+        wf_work_list moving = {0};
+        finish_on_host(self, op, &moving);
+        advance_all(self, &moving);
         return;
     }
     op->has_run = true;

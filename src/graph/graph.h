@@ -14,6 +14,7 @@
 #include "util/thread.h"
 
 typedef struct wf_chunk wf_chunk;
+typedef struct wf_claim wf_claim;
 
 typedef struct {
     wf_devices *devices;
@@ -30,6 +31,11 @@ typedef struct {
 
     alignas(WF_CACHE_LINE) wf_failures failures;
     alignas(WF_CACHE_LINE) _Atomic uint32_t wakings; /* a futex for all who wait for a node */
+
+    struct {
+        alignas(WF_CACHE_LINE) wf_lock lock;
+        wf_claim *buckets[1024];
+    } held; /* claims on groups, by their base: see groups.h */
 } wf_graph;
 
 /* Nanoseconds for each unit of some work on some device, learnt from the nodes that do it. */
@@ -44,11 +50,13 @@ enum { WF_SETTLED_SAMPLES = 4 };
 typedef struct {
     bool is_part; /* of a submission that was split */
     bool is_paced;
+    bool ends_group;      /* it is the join after a member */
     wf_ref gate;          /* of a part: fails if what its submission reads is spoiled */
     int64_t expected_end; /* by wf_now(); 0 if unknown */
     wf_speed *speed;      /* NULL unless the node is timed */
     double units;
-    uint64_t due; /* set by the graph */
+    uint64_t due;     /* set by the graph */
+    wf_claim *claims; /* likewise, for a member */
 } wf_note;
 
 typedef struct {
@@ -82,6 +90,9 @@ void wf_graph_throttle(wf_graph *graph);
 /* Makes a node; then fill in its payload, and launch it. The launch cannot fail. */
 weft_status wf_graph_add(wf_graph *graph, const wf_node_spec *spec, wf_edges *edges, wf_op **op);
 void wf_graph_launch(wf_graph *graph, wf_op *op);
+
+/* The next `count` nodes cannot fail to be added, if they fit in their own storage. */
+weft_status wf_graph_reserve(wf_graph *graph, uint32_t count);
 
 /* Drops the finished nodes. */
 void wf_graph_prune(const wf_graph *graph, wf_refs *refs);
@@ -124,6 +135,9 @@ bool wf_graph_finished(const wf_graph *graph, wf_ref ref);
 bool wf_graph_wait(wf_graph *graph, wf_ref ref, int64_t deadline);
 void wf_graph_wait_for_hold(wf_graph *graph, wf_ref hold);
 void wf_graph_end_hold(wf_graph *graph, wf_ref hold);
+
+/* Until the node is in a stream, and then returns its mark, or has finished, and then 0. */
+wf_mark wf_graph_wait_for_issue(wf_graph *graph, wf_ref ref);
 
 void wf_graph_poll_devices(wf_graph *graph);
 

@@ -136,6 +136,15 @@ void wf_graph_throttle(wf_graph *graph)
         (void)grow(graph, graph->stalls);
 }
 
+weft_status wf_graph_reserve(wf_graph *graph, uint32_t count)
+{
+    if (slots_left(graph) < count && !sweep(graph))
+        WF_TRY(grow(graph, graph->chunk_count / 2));
+    while (slots_left(graph) < count)
+        WF_TRY(grow(graph, 1));
+    return WEFT_OK;
+}
+
 /* A paced node is due when the last of its inputs is: a large transfer in the order of planning,
  * and another paced node by this rule. So a pipeline runs depth first, and nothing starves. */
 static void keep_note(wf_graph *graph, wf_op *op, const wf_note *note, wf_refs *inputs)
@@ -194,7 +203,7 @@ weft_status wf_graph_add(wf_graph *graph, const wf_node_spec *spec, wf_edges *ed
     node->op.kind = (uint8_t)spec->kind;
     node->op.device = spec->device;
     node->op.priority = graph->priority;
-    node->op.is_paced = node->op.is_timed = false;
+    node->op.is_paced = node->op.is_timed = node->op.has_claims = false;
     node->op.skipped = node->op.failed = node->op.has_run = false;
     if (WF_RARELY(spec->note))
         keep_note(graph, &node->op, spec->note, &edges->data);

@@ -47,6 +47,14 @@ void wf_graph_wait_for_hold(wf_graph *graph, wf_ref hold)
     wait_for(graph, hold, WF_ISSUED, WF_FOREVER);
 }
 
+wf_mark wf_graph_wait_for_issue(wf_graph *graph, wf_ref ref)
+{
+    wf_mark mark = 0;
+    wait_for(graph, ref, WF_ISSUED, WF_FOREVER);
+    wf_node_look(wf_node_at(graph, ref), ref, &mark);
+    return mark;
+}
+
 void wf_graph_poll_devices(wf_graph *graph)
 {
     for (uint32_t k = 0; k < WF_MAX_DEVICES; k++)

@@ -48,6 +48,11 @@ static weft_status add_edges(wf_memory *memory, const wf_use *use, wf_edges *edg
     return wf_refs_add_all(&edges->order, &block->last_users);
 }
 
+weft_status wf_memory_add_edges(wf_memory *memory, const wf_use *use, wf_edges *edges)
+{
+    return add_edges(memory, use, edges);
+}
+
 weft_status wf_memory_gather(wf_memory *memory, const wf_use *uses, size_t count, wf_edges *edges)
 {
     for (size_t k = 0; k < count; k++)

@@ -147,4 +147,7 @@ double wf_memory_travel_time(const wf_memory *memory, wf_buffer *buffer, const w
 weft_status wf_memory_gather(wf_memory *memory, const wf_use *uses, size_t count, wf_edges *edges);
 void wf_memory_commit(const wf_use *uses, size_t count, wf_ref node);
 
+/* After the gather: adds the edges of one of its uses again. */
+weft_status wf_memory_add_edges(wf_memory *memory, const wf_use *use, wf_edges *edges);
+
 #endif

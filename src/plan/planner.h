@@ -28,6 +28,12 @@ typedef struct {
     int64_t expected_end, free_at;
 } wf_assignment;
 
+/* The scratch buffers of a device's latest tasks, oldest first. */
+typedef struct {
+    size_t count;
+    wf_buffer *kept[WF_MAX_STREAMS];
+} wf_scratch_list;
+
 typedef struct wf_mapping wf_mapping;
 typedef struct wf_refusal wf_refusal;
 
@@ -36,7 +42,8 @@ typedef struct {
     uint32_t id; /* what this context's handles carry */
 
     /* Scratch space of the submission being planned. */
-    wf_ref after; /* what its policy has it follow */
+    bool has_special; /* it has scratch or commutative updates */
+    wf_ref after;     /* what its policy has it follow */
     wf_edges edges;
     wf_slice *slices;
     wf_use *uses;
@@ -52,6 +59,9 @@ typedef struct {
     wf_assignment assignments[WF_MOST_CHOICES]; /* scratch too */
     wf_load loads[WF_MAX_DEVICES];
     wf_history history;
+
+    wf_scratch_list scratch[WF_MAX_DEVICES];
+    wf_buffer no_buffer; /* all zeros: that of a scratch slice with no memory yet */
 } wf_planner;
 
 /* A queue, as the planner sees it. */

@@ -44,13 +44,22 @@ static inline void wf_attempt_assign(wf_attempt *attempt, uint8_t device, const 
     only->expected_end = 0;
 }
 
+/* special.c. For accesses of other modes than the plain three, and for the tasks that have any. */
+weft_status wf_resolve_special(wf_planner *planner, const weft_access *access, wf_slice *slice);
+weft_status wf_plan_special_task(wf_attempt *attempt);
+
 static inline weft_status wf_plan_resolve(wf_planner *planner, const wf_submission *submission)
 {
     const bool needs_data =
         submission->kind != WF_SUBMIT_TASK && submission->kind < WF_SUBMIT_PREFETCH;
     WF_TRY(wf_planner_reserve(planner, submission->count));
+    planner->has_special = false;
     for (size_t k = 0; k < submission->count; k++) {
         const weft_access *const access = &submission->accesses[k];
+        if (WF_RARELY(access->mode > WEFT_UPDATE)) {
+            WF_TRY(wf_resolve_special(planner, access, &planner->slices[k]));
+            continue;
+        }
         WF_TRY(wf_planner_resolve(planner, &access->buffer, &planner->slices[k]));
         WF_TRY(wf_slice_check(&planner->slices[k], access->mode, needs_data));
     }
@@ -119,5 +128,8 @@ wf_work_size wf_task_size(const wf_attempt *attempt);
 weft_status wf_plan_uses(wf_attempt *attempt, size_t *count);
 weft_status wf_plan_task(wf_attempt *attempt, size_t use_count);
 weft_status wf_plan_join(wf_attempt *attempt, size_t use_count);
+
+/* wf_plan_task, up to the commit. */
+weft_status wf_add_task(wf_attempt *attempt, wf_op **added);
 
 #endif

@@ -50,6 +50,8 @@ static weft_status add_nodes(wf_attempt *attempt, wf_launch *launch)
         return add_launch(attempt, launch);
     if (wf_has_a_choice(attempt))
         WF_TRY(wf_choose_devices(attempt, NULL));
+    if (WF_RARELY(attempt->lane->planner->has_special))
+        return wf_plan_special_task(attempt);
     size_t use_count = 0;
     WF_TRY(wf_plan_uses(attempt, &use_count));
     if (attempt->is_rehearsal)

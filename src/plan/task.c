@@ -26,8 +26,9 @@ weft_status wf_plan_uses(wf_attempt *attempt, size_t *count)
     for (size_t k = 0; k < submission->count; k++) {
         const wf_slice *const slice = &planner->slices[k];
         if (!wf_box_empty(slice->box))
-            planner->uses[(*count)++] = (wf_use){
-                .buffer = slice->buffer, .mode = submission->accesses[k].mode, .box = slice->box};
+            planner->uses[(*count)++] = (wf_use){.buffer = slice->buffer,
+                                                 .mode = submission->accesses[k].mode & WEFT_UPDATE,
+                                                 .box = slice->box};
     }
     if (submission->kind == WF_SUBMIT_FLUSH && *count)
         planner->uses[0].order = wf_buffer_backing(planner->uses[0].buffer)->order;
@@ -51,7 +52,7 @@ static int64_t *pack_view(int64_t *words, const wf_slice *slice, const wf_use *u
     return words;
 }
 
-weft_status wf_plan_task(wf_attempt *attempt, size_t use_count)
+weft_status wf_add_task(wf_attempt *attempt, wf_op **added)
 {
     wf_planner *const planner = attempt->lane->planner;
     const wf_submission *const submission = attempt->submission;
@@ -92,7 +93,15 @@ weft_status wf_plan_task(wf_attempt *attempt, size_t use_count)
     if (size)
         memcpy((char *)task + args_at, submission->args, size);
     memcpy((char *)task + task->name_at, name, name_size);
-    wf_plan_commit(attempt, planner->uses, use_count, op);
+    *added = op;
+    return WEFT_OK;
+}
+
+weft_status wf_plan_task(wf_attempt *attempt, size_t use_count)
+{
+    wf_op *op = NULL;
+    WF_TRY(wf_add_task(attempt, &op));
+    wf_plan_commit(attempt, attempt->lane->planner->uses, use_count, op);
     return WEFT_OK;
 }
 

@@ -119,6 +119,7 @@ static bool fit_slices(step *next)
     switch (next->kind) {
     case TASK_UPDATE:
     case TASK_WRITE:
+    case TASK_COMMUTE:
     case FAILING:
         return true;
     case FILL:
@@ -152,6 +153,7 @@ static int64_t indivisible(const step *next)
     switch (next->kind) {
     case TASK_UPDATE:
     case TASK_WRITE:
+    case TASK_COMMUTE:
     case FAILING:
         return overlap(next->to, next->from) ? volume(next->to.of->shape) : to + from;
     case HISTOGRAM:
@@ -171,6 +173,24 @@ static bool fits(const step *next)
     return !capacity || indivisible(next) * (int64_t)sizeof(uint32_t) + ROUNDING <= capacity;
 }
 
+/* A member that is skipped takes along those that have not run, which the model cannot know. */
+static void keep_order_immaterial(step *next, bool may_fail)
+{
+    if (next->kind == TASK_COMMUTE && may_fail)
+        next->from.box.dim[0].hi = next->from.box.dim[0].lo;
+}
+
+step random_member(const step *earlier, array *const *arrays, int count, bool may_fail)
+{
+    step next = *earlier;
+    next.salt = random_word();
+    next.from = random_slice(arrays, count);
+    keep_order_immaterial(&next, may_fail);
+    if (!fits(&next))
+        next.from = earlier->from;
+    return next;
+}
+
 step random_step(array *const *arrays, int count, bool may_fail)
 {
     step next = {.salt = random_word()};
@@ -180,6 +200,7 @@ step random_step(array *const *arrays, int count, bool may_fail)
             next.to = random_slice(arrays, count);
             next.from = random_slice(arrays, count);
         } while (!fit_slices(&next));
+        keep_order_immaterial(&next, may_fail);
     } while (!fits(&next));
 
     /* Which spoiled boxes stop a launch that wraps around is exact only when it covers them all. */

@@ -23,6 +23,7 @@ typedef enum {
     KERNEL_KINDS,
     TASK_UPDATE = KERNEL_KINDS,
     TASK_WRITE,
+    TASK_COMMUTE,
     FILL,
     COPY,
     FLUSH,
@@ -98,6 +99,9 @@ array *random_array(int rank);
 void maybe_change_layout(const array *which);
 slice random_slice(array *const *arrays, int count);
 step random_step(array *const *arrays, int count, bool may_fail);
+
+/* Another commutative update of the same slice, so that the two can form a group. */
+step random_member(const step *earlier, array *const *arrays, int count, bool may_fail);
 
 enum { PADDING = 0x5a5a5a5a };
 

@@ -26,6 +26,7 @@ static struct program {
     array *arrays[ARRAYS];
     queue queues[QUEUES];
     graph graphs[GRAPHS];
+    step latest;
     outcome outcomes[PATCHY_ACTIONS];
 } now;
 
@@ -95,7 +96,11 @@ static void expect(queue *on, weft_event event, weft_status wanted)
 
 static step make_step(const queue *on)
 {
-    const step next = random_step(now.arrays, ARRAYS, now.may_fail);
+    const bool extends_group = now.latest.kind == TASK_COMMUTE && !now.latest.to.of->released &&
+                               !now.latest.from.of->released && !one_in(3);
+    const step next = extends_group ? random_member(&now.latest, now.arrays, ARRAYS, now.may_fail)
+                                    : random_step(now.arrays, ARRAYS, now.may_fail);
+    now.latest = next;
     LOG("step of kind %d on %s over %s: %s from %s", next.kind, weft_queue_device(on->handle),
         describe((slice){NULL, next.range}), describe(next.to), describe(next.from));
     return next;

@@ -114,7 +114,7 @@ static void run_other(const step *next)
 {
     const uint32_t *const from = next->from.of->values;
     uint32_t digest = next->salt;
-    if (next->kind == TASK_UPDATE || next->kind == TASK_WRITE)
+    if (next->kind == TASK_UPDATE || next->kind == TASK_WRITE || next->kind == TASK_COMMUTE)
         for (int64_t n = 0, count = volume(next->from.box); n < count; n++)
             digest = 31 * digest + from[nth_cell(next->from, n)];
     for (int64_t n = 0, count = volume(next->to.box); n < count; n++) {
@@ -123,6 +123,8 @@ static void run_other(const step *next)
             *to = next->salt;
         else if (next->kind == COPY)
             *to = from[nth_cell(next->from, n)];
+        else if (next->kind == TASK_COMMUTE)
+            *to += digest + (uint32_t)n;
         else
             *to = (next->kind == TASK_UPDATE ? 3 * *to : 0) + digest + (uint32_t)n;
     }
@@ -143,7 +145,8 @@ weft_status apply_step(const step *next)
     if (kind == FLUSH || kind == PREFETCH)
         return is_spoiled(next->to) ? WEFT_ERR_TASK : WEFT_OK;
 
-    const bool keeps = kind == MIX || kind == STRIDED || kind == HISTOGRAM || kind == TASK_UPDATE;
+    const bool keeps = kind == MIX || kind == STRIDED || kind == HISTOGRAM || kind == TASK_UPDATE ||
+                       kind == TASK_COMMUTE;
     const bool fails = kind == FAILING || (kind != FILL && is_spoiled(read_footprint(next))) ||
                        (keeps && is_spoiled(written));
     for (int64_t n = 0, count = volume(written.box); n < count; n++)

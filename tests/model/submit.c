@@ -89,18 +89,40 @@ static int digest_body(const weft_frame *frame)
         digest = 31 * digest + ((const uint32_t *)from->ptr)[view_offset(from, n)];
     for (int64_t n = 0; n < view_volume(to); n++) {
         uint32_t *const element = (uint32_t *)to->ptr + view_offset(to, n);
-        *element = (self->kind == TASK_UPDATE ? 3 * *element : 0) + digest + (uint32_t)n;
+        const uint32_t kept = self->kind == TASK_UPDATE    ? 3 * *element
+                              : self->kind == TASK_COMMUTE ? *element
+                                                           : 0;
+        *element = kept + digest + (uint32_t)n;
     }
     return self->kind == FAILING;
+}
+
+/* Scratch that is shared with a buffer or another task changes under one of them. */
+static int digest_with_scratch(const weft_frame *frame)
+{
+    const uint8_t mark = (uint8_t)((const step *)frame->args)->salt;
+    const weft_view *const room = &frame->view[2];
+    uint8_t *const bytes = memset(room->ptr, mark, (size_t)room->extent[0]);
+    int code = digest_body(frame);
+    for (int64_t k = 0; k < room->extent[0]; k++)
+        code |= !CHECK_EQ(bytes[k], mark);
+    return code;
 }
 
 weft_event submit_step(weft_queue *queue, const step *next)
 {
     static const weft_task digest = {.name = "digest", .cpu = digest_body};
     const weft_buffer to = handle_of(next->to), from = handle_of(next->from);
+    static const weft_task roomy = {.name = "digest with scratch", .cpu = digest_with_scratch};
+    const weft_access accesses[] = {weft_read(from),
+                                    next->kind == TASK_COMMUTE ? weft_commute(to) : weft_update(to),
+                                    weft_scratch(1 + (size_t)(next->salt >> 8) % 4 * 85)};
     switch (next->kind) {
     case TASK_UPDATE:
-        return weft_submit(queue, &digest, next, sizeof *next, weft_read(from), weft_update(to));
+    case TASK_COMMUTE:
+        return next->salt >> 16 & 1
+                   ? weft_submit_list(queue, &roomy, next, sizeof *next, accesses, 3)
+                   : weft_submit_list(queue, &digest, next, sizeof *next, accesses, 2);
     case TASK_WRITE:
     case FAILING:
         return weft_submit(queue, &digest, next, sizeof *next, weft_read(from), weft_write(to));

@@ -75,4 +75,21 @@ void wf_gpu_want(wf_gpu *gpu, wf_mark mark);
 /* Finishes what has completed. Repeated, it gets to `mark`, which may be 0 for none. */
 void wf_gpu_poll(wf_gpu *gpu, wf_mark mark);
 
+/* ---- foreign.c. Streams of the user's, on a real GPU. */
+
+typedef struct {
+    wf_gpu *gpu;
+    wf_card_event *event;
+} wf_foreign_mark;
+
+/* Marks the end of the work now in the stream. Exactly one of the next two must follow. */
+weft_status wf_gpu_mark_foreign(wf_gpu *gpu, void *stream, wf_foreign_mark *mark);
+void wf_foreign_mark_drop(const wf_foreign_mark *mark);
+
+/* A task's body, with the mark for its arguments: its stream waits until the mark is reached. */
+int wf_foreign_mark_await(const weft_frame *frame);
+
+/* Work added to the stream later starts once the mark is reached. */
+weft_status wf_gpu_hold_foreign(wf_gpu *gpu, void *stream, wf_mark mark);
+
 #endif

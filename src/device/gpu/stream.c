@@ -94,6 +94,15 @@ static uint64_t next_event(const wf_stream *stream, uint64_t position)
     return position;
 }
 
+wf_card_event *wf_stream_event_after(wf_gpu *gpu, wf_stream *stream, uint64_t position)
+{
+    if (position > stream->recorded)
+        wf_stream_record_tail(gpu, stream);
+    if (position <= stream->done || position <= stream->drained)
+        return NULL;
+    return entry_at(stream, next_event(stream, position))->end;
+}
+
 void wf_stream_follow(wf_gpu *gpu, wf_stream *stream, const uint64_t after[WF_MAX_STREAMS])
 {
     for (uint32_t k = 0; k < gpu->stream_count; k++) {
