@@ -12,6 +12,7 @@
 #include <weft/graph.h>
 #include <weft/kernel.h>
 #include <weft/library.h>
+#include <weft/patterns.h>
 #include <weft/policy.h>
 #include <weft/queue.h>
 #include <weft/task.h>

@@ -134,6 +134,44 @@ weft_event weft_copy(weft_queue *queue, weft_buffer to, weft_buffer from)
                   WEFT_OK);
 }
 
+static weft_event submit_pattern(weft_queue *queue, wf_pattern pattern, weft_access first,
+                                 weft_access second)
+{
+    const weft_access accesses[] = {first, second};
+    wf_submission submission = {.kind = WF_SUBMIT_PATTERN,
+                                .accesses = accesses,
+                                .count = pattern.kind == WF_SORT ? 1 : 2,
+                                .args = &pattern,
+                                .size = sizeof pattern};
+    return submit(queue, &submission, WEFT_OK);
+}
+
+weft_event weft_inclusive_scan(weft_queue *queue, weft_buffer to, weft_buffer from,
+                               weft_operator how)
+{
+    return submit_pattern(queue, (wf_pattern){.kind = WF_INCLUSIVE_SCAN, .how = how},
+                          weft_write(to), weft_read(from));
+}
+
+weft_event weft_exclusive_scan(weft_queue *queue, weft_buffer to, weft_buffer from,
+                               weft_operator how)
+{
+    return submit_pattern(queue, (wf_pattern){.kind = WF_EXCLUSIVE_SCAN, .how = how},
+                          weft_write(to), weft_read(from));
+}
+
+weft_event weft_sort(weft_queue *queue, weft_buffer keys)
+{
+    return submit_pattern(queue, (wf_pattern){.kind = WF_SORT}, weft_update(keys),
+                          (weft_access){0});
+}
+
+weft_event weft_sort_by_key(weft_queue *queue, weft_buffer keys, weft_buffer values)
+{
+    return submit_pattern(queue, (wf_pattern){.kind = WF_SORT_BY_KEY}, weft_update(keys),
+                          weft_update(values));
+}
+
 weft_event weft_flush(weft_queue *queue, weft_buffer buffer)
 {
     const weft_access access = weft_read(buffer);

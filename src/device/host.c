@@ -3,6 +3,7 @@
 #include <stdalign.h>
 #include <string.h>
 
+#include "device/patterns/patterns.h"
 #include "device/reduce.h"
 
 static weft_loop_function_ *best_loop(const weft_kernel_ *kernel)
@@ -76,6 +77,9 @@ weft_status wf_host_run(const wf_op *op)
         break;
     case WF_OP_MERGE:
         wf_reduce(merge->parameter, merge->partials, merge->count, merge->result);
+        break;
+    case WF_OP_PATTERN:
+        wf_pattern_run(op->payload);
         break;
     case WF_OP_MOVE:
         wf_host_move(op->payload);

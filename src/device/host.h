@@ -10,7 +10,7 @@ void wf_host_move_block(const wf_move_op *move, int64_t block);
 
 void wf_host_move(const wf_move_op *move);
 
-/* All of a pin, kernel, merge or move. */
+/* All of a pin, kernel, merge, pattern or move. */
 weft_status wf_host_run(const wf_op *op);
 
 #endif

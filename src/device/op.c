@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "device/patterns/patterns.h"
 #include "util/aligned.h"
 #include "util/error.h"
 
@@ -239,6 +240,11 @@ bool wf_op_describe(const wf_op *op, wf_span *span)
     case WF_OP_MERGE:
         span->name = merge->kernel->name;
         span->category = "merge";
+        break;
+    case WF_OP_PATTERN:
+        span->name = ((const wf_pattern_op *)op->payload)->name;
+        span->category = "kernel";
+        span->iterations = ((const wf_pattern_op *)op->payload)->count;
         break;
     case WF_OP_MOVE:
     case WF_OP_TRANSFER:

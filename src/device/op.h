@@ -27,6 +27,7 @@ typedef enum {
     WF_OP_PIN, /* a pointer to a wf_pin */
     WF_OP_KERNEL,
     WF_OP_MERGE,
+    WF_OP_PATTERN,  /* wf_pattern_op */
     WF_OP_MOVE,     /* wf_move_op, inside one memory */
     WF_OP_TRANSFER, /* wf_move_op, between two */
 } wf_op_kind;

@@ -82,6 +82,7 @@ typedef enum {
     WF_SUBMIT_KERNEL,
     WF_SUBMIT_FILL,
     WF_SUBMIT_COPY,
+    WF_SUBMIT_PATTERN, /* its `args` are a wf_pattern with only `kind` and `how` */
     WF_SUBMIT_PREFETCH,
     WF_SUBMIT_FLUSH,
 } wf_submission_kind;

@@ -7,7 +7,7 @@
 #include "util/text.h"
 
 /* What must be done without the lock before another try, besides what `demand` asks for. */
-typedef enum { WF_NO_ERRAND, WF_COMPILE, WF_AWAIT } wf_errand;
+typedef enum { WF_NO_ERRAND, WF_COMPILE, WF_COMPILE_PATTERN, WF_AWAIT } wf_errand;
 
 /* The tries at planning a submission. Each starts afresh. */
 typedef struct {

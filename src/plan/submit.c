@@ -1,5 +1,6 @@
 /* The way of every submission: check, lock, plan, and take its place in its queue. */
 #include "plan/launch.h"
+#include "plan/pattern.h"
 #include "util/clock.h"
 
 /* How long a submitter waits for the first timing of some work, which may be waiting for it. */
@@ -13,6 +14,8 @@ static wf_refs *list_for_new(wf_lane *lane)
 static weft_status resolve(wf_planner *planner, const wf_submission *submission)
 {
     WF_TRY(wf_plan_resolve(planner, submission));
+    if (WF_RARELY(submission->kind == WF_SUBMIT_PATTERN))
+        return wf_pattern_check(submission, planner->slices);
     return submission->kind == WF_SUBMIT_COPY
                ? wf_copy_check(&planner->slices[0], &planner->slices[1])
                : WEFT_OK;
@@ -47,7 +50,7 @@ static weft_status add_nodes(wf_attempt *attempt, wf_launch *launch)
     attempt->device = wf_first_candidate(attempt);
     attempt->assignment_count = 0;
     if (kind != WF_SUBMIT_TASK && kind != WF_SUBMIT_FLUSH)
-        return add_launch(attempt, launch);
+        return kind == WF_SUBMIT_PATTERN ? wf_plan_pattern(attempt) : add_launch(attempt, launch);
     if (wf_has_a_choice(attempt))
         WF_TRY(wf_choose_devices(attempt, NULL));
     if (WF_RARELY(attempt->lane->planner->has_special))
@@ -130,6 +133,8 @@ static weft_status run_errand(wf_attempt *attempt, const wf_launch *launch, weft
     if (errand == WF_NO_ERRAND)
         return attempt->demand.wanted ? wf_memory_acquire(&planner->memory, &attempt->demand)
                                       : status;
+    if (errand == WF_COMPILE_PATTERN)
+        return wf_pattern_compile(attempt);
     wf_graph_unlock(&planner->graph);
     status = WEFT_OK;
     if (errand == WF_COMPILE)
@@ -196,6 +201,8 @@ const char *wf_submission_name(const wf_submission *submission)
         return wf_label_of(submission);
     if (submission->kind == WF_SUBMIT_KERNEL)
         return submission->kernel->name;
+    if (submission->kind == WF_SUBMIT_PATTERN)
+        return wf_pattern_name(submission->args);
     return submission->task && submission->task->name ? submission->task->name
                                                       : calls[submission->kind];
 }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "../support/harness.h"
+#include "codegen/patterns.h"
 #include "codegen/source.h"
 #include "device/backend.h"
 
@@ -124,6 +125,22 @@ TEST(the_built_in_kernels_compile)
     wf_text source = {0};
     wf_source_of_builtins(&source);
     CHECK(compiles(cuda, &source));
+}
+
+TEST(scans_and_sorts_compile)
+{
+    static const wf_pattern patterns[] = {
+        {WF_INCLUSIVE_SCAN, WEFT_ADD, WEFT_KIND_FLOAT_, 8, 0, 0},
+        {WF_EXCLUSIVE_SCAN, WEFT_MINIMUM, WEFT_KIND_SIGNED_, 4, 0, 0},
+        {WF_SORT, WEFT_ADD, WEFT_KIND_FLOAT_, 4, 0, 0},
+        {WF_SORT_BY_KEY, WEFT_ADD, WEFT_KIND_SIGNED_, 1, 8, 8},
+        {WF_SORT_BY_KEY, WEFT_ADD, WEFT_KIND_UNSIGNED_, 8, 48, 16}};
+    const wf_backend *const cuda = cuda_module();
+    for (size_t k = 0; cuda && k < COUNT_OF(patterns); k++) {
+        wf_text source = {0};
+        wf_source_of_pattern(&source, &patterns[k]);
+        CHECK(compiles(cuda, &source));
+    }
 }
 
 TEST(a_log_names_the_kernel_and_quotes_the_statement)

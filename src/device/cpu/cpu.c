@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "device/host.h"
+#include "device/patterns/patterns.h"
 #include "util/clock.h"
 #include "util/error.h"
 
@@ -58,7 +59,7 @@ static double expected_time(const wf_cpu *cpu, const wf_op *op, int32_t worker)
 {
     if (op->kind == WF_OP_MERGE)
         return 0;
-    if (op->kind == WF_OP_PIN)
+    if (op->kind == WF_OP_PIN || op->kind == WF_OP_PATTERN)
         return (double)WF_SECOND;
     if (op->kind == WF_OP_MOVE)
         return (double)wf_move_bytes(op->payload) * NANOSECONDS_PER_BYTE;
@@ -95,6 +96,8 @@ static void take_part(void *self, wf_work *work, wf_share *share, int32_t worker
     for (int64_t block = 0; wf_share_take(share, &block); count++) {
         if (op->kind == WF_OP_KERNEL)
             wf_host_kernel(launch, block, block + 1);
+        else if (op->kind == WF_OP_PATTERN)
+            wf_pattern_run_block(op->payload, block);
         else
             wf_host_move_block(op->payload, block);
     }
@@ -110,6 +113,8 @@ static void take_part(void *self, wf_work *work, wf_share *share, int32_t worker
 /* For the kinds that may be spread, and so finish on another worker than they started on. */
 static int64_t *start_of(const wf_op *op)
 {
+    if (op->kind == WF_OP_PATTERN)
+        return &((wf_pattern_op *)op->payload)->started;
     return op->kind == WF_OP_KERNEL ? &((wf_kernel_op *)op->payload)->started
                                     : &((wf_move_op *)op->payload)->started;
 }
@@ -188,14 +193,41 @@ static void run_whole(wf_cpu *cpu, wf_op *op, int32_t worker)
     finish(cpu, &op->work);
 }
 
+/* Each round is queued anew by the last worker to leave the one before, so nobody waits. */
+static void finish_round(void *self, wf_work *work)
+{
+    const wf_cpu *const cpu = self;
+    const wf_op *const op = wf_op_of(work);
+    if (!wf_pattern_end_round(op->payload))
+        finish(self, work);
+    else if (op->priority)
+        wf_pool_push_ranked(cpu->pool, work, op->priority);
+    else
+        wf_pool_push(cpu->pool, work, true);
+}
+
+static void run_pattern(wf_cpu *cpu, wf_op *op, int32_t worker)
+{
+    wf_pattern_op *const pattern = op->payload;
+    if (op->is_timed && !pattern->started)
+        pattern->started = wf_now();
+    const wf_job job = {cpu, &op->work, 0, wf_pattern_blocks(pattern), take_part, finish_round};
+    if (job.end > 1 && cpu->threads > 1)
+        wf_pool_spread(cpu->pool, &job, worker);
+    else
+        run_whole(cpu, op, worker);
+}
+
 static void run(void *self, wf_work *work, int32_t worker)
 {
     wf_cpu *const cpu = self;
     wf_op *const op = wf_op_of(work);
-    if (WF_RARELY(op->is_timed) && op->kind != WF_OP_TASK)
+    if (WF_RARELY(op->is_timed) && op->kind != WF_OP_TASK && op->kind != WF_OP_PATTERN)
         *start_of(op) = wf_now();
     if (op->kind == WF_OP_KERNEL)
         run_kernel(cpu, op, worker);
+    else if (op->kind == WF_OP_PATTERN)
+        run_pattern(cpu, op, worker);
     else if (op->kind != WF_OP_MOVE || !spread_move(cpu, op, worker))
         run_whole(cpu, op, worker);
 }

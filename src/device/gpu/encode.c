@@ -188,6 +188,11 @@ static weft_status encode_move(wf_gpu *gpu, const wf_move_op *op, wf_card_stream
     return move_by_kernel(gpu, op, stream);
 }
 
+static bool is_launch(const wf_op *op)
+{
+    return op->kind == WF_OP_KERNEL || op->kind == WF_OP_PATTERN;
+}
+
 /* On a sim stream. Only now is it known whether the bodies before this one failed. */
 static void run_host_code(void *place, void *work)
 {
@@ -204,7 +209,7 @@ static void run_host_code(void *place, void *work)
                                             : wf_host_run(op);
     if (status != WEFT_OK)
         wf_gpu_fail(gpu, op, status);
-    if (op->kind == WF_OP_KERNEL)
+    if (is_launch(op))
         wf_gpu_count(gpu, WF_LAUNCHES, 1);
 }
 
@@ -212,9 +217,8 @@ weft_status wf_gpu_encode(wf_gpu *gpu, wf_op *op, wf_stream *to)
 {
     wf_card_stream *const stream = to->handle;
     if (gpu->backend->call)
-        return wf_gpu_check(gpu,
-                            gpu->backend->call(gpu->card, stream, run_host_code, to, op,
-                                               op->kind == WF_OP_TASK || op->kind == WF_OP_KERNEL));
+        return wf_gpu_check(gpu, gpu->backend->call(gpu->card, stream, run_host_code, to, op,
+                                                    op->kind == WF_OP_TASK || is_launch(op)));
     if (gpu->config.observer->skips(gpu->config.observer->self, op))
         return WEFT_OK;
     if (wf_gpu_fault(gpu))
@@ -226,6 +230,8 @@ weft_status wf_gpu_encode(wf_gpu *gpu, wf_op *op, wf_stream *to)
         return encode_kernel(gpu, op->payload, stream);
     case WF_OP_MERGE:
         return encode_merge(gpu, op->payload, stream);
+    case WF_OP_PATTERN:
+        return wf_gpu_encode_pattern(gpu, op->payload, stream);
     case WF_OP_MOVE:
         return encode_move(gpu, op->payload, stream);
     default:

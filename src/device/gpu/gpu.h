@@ -9,6 +9,7 @@
 #include "codegen/source.h"
 #include "device/backend.h"
 #include "device/op.h"
+#include "device/patterns/patterns.h"
 
 typedef struct wf_gpu wf_gpu;
 
@@ -58,6 +59,10 @@ bool wf_gpu_find_program(wf_gpu *gpu, wf_kernel_op *launch, wf_variant *variant,
                          weft_status *status);
 
 weft_status wf_gpu_compile(wf_gpu *gpu, const weft_kernel_ *kernel, const wf_variant *variant);
+
+/* Under any lock. Sets `program` and `work_size`, or returns false if it must be compiled. */
+bool wf_gpu_find_pattern(wf_gpu *gpu, wf_pattern_op *op);
+weft_status wf_gpu_compile_pattern(wf_gpu *gpu, const wf_pattern *pattern);
 
 /* Whether `gpu` can now copy straight from `peer`, which has the same back end. */
 bool wf_gpu_link(wf_gpu *gpu, wf_gpu *peer);

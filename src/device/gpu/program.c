@@ -18,8 +18,7 @@ struct wf_program {
     char *log; /* of a failed compile, which is not tried again */
 };
 
-/* Frees the source. */
-static weft_status build(wf_gpu *gpu, wf_text *source, void **module)
+weft_status wf_gpu_build(wf_gpu *gpu, wf_text *source, void **module)
 {
     const wf_backend *const backend = gpu->backend;
     const char *const cache = gpu->config.options->cache;
@@ -48,7 +47,7 @@ weft_status wf_gpu_builtin(wf_gpu *gpu, const char *name, void **function)
     if (!gpu->builtins) { /* only the thread that issues comes here */
         wf_text source = {0};
         wf_source_of_builtins(&source);
-        WF_TRY(build(gpu, &source, &gpu->builtins));
+        WF_TRY(wf_gpu_build(gpu, &source, &gpu->builtins));
     }
     return wf_gpu_check(gpu, gpu->backend->function(gpu->card, gpu->builtins, name, function));
 }
@@ -68,7 +67,7 @@ static weft_status load(wf_gpu *gpu, const weft_kernel_ *kernel, wf_program *pro
 {
     wf_text text = {0};
     wf_source_of_kernel(&text, kernel, program->variant);
-    weft_status status = build(gpu, &text, &program->module);
+    weft_status status = wf_gpu_build(gpu, &text, &program->module);
     if (status == WEFT_ERR_COMPILE) {
         program->log = strdup(wf_message());
         return program->log ? WEFT_OK : status;
@@ -169,6 +168,7 @@ weft_status wf_gpu_compile(wf_gpu *gpu, const weft_kernel_ *kernel, const wf_var
 
 void wf_programs_free(wf_gpu *gpu)
 {
+    wf_pattern_programs_free(gpu);
     if (gpu->builtins)
         gpu->backend->module_unload(gpu->card, gpu->builtins);
     for (int32_t k = 0; k < WF_PROGRAM_BUCKETS; k++) {

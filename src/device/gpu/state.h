@@ -80,6 +80,7 @@ struct wf_gpu {
 
     pthread_mutex_t compile_lock;
     _Atomic(wf_program *) programs[WF_PROGRAM_BUCKETS];
+    _Atomic(wf_pattern_program *) patterns;
     void *builtins;
 };
 
@@ -136,7 +137,12 @@ void wf_gpu_progress(void *self);
 weft_status wf_gpu_encode(wf_gpu *gpu, wf_op *op, wf_stream *to);
 wf_card_result wf_gpu_copy(wf_gpu *gpu, const wf_move_op *op, wf_card_stream *stream);
 
-/* program.c */
+/* patterns.c */
+weft_status wf_gpu_encode_pattern(wf_gpu *gpu, wf_pattern_op *op, wf_card_stream *stream);
+void wf_pattern_programs_free(wf_gpu *gpu);
+
+/* program.c. The first frees the source. */
+weft_status wf_gpu_build(wf_gpu *gpu, wf_text *source, void **module);
 weft_status wf_gpu_builtin(wf_gpu *gpu, const char *name, void **function);
 void wf_programs_free(wf_gpu *gpu);
 

@@ -1,0 +1,43 @@
+/* The variants of scan and sort, and the device source of each. */
+#ifndef WF_CODEGEN_PATTERNS_H
+#define WF_CODEGEN_PATTERNS_H
+
+#include <weft/patterns.h>
+
+#include "util/text.h"
+
+/* A sort takes its keys a byte at a time. */
+enum { WF_RADIX = 256 };
+
+typedef enum { WF_INCLUSIVE_SCAN, WF_EXCLUSIVE_SCAN, WF_SORT, WF_SORT_BY_KEY } wf_pattern_kind;
+
+/* All that its code depends on. What does not apply is zero. */
+typedef struct {
+    wf_pattern_kind kind;
+    weft_operator how;
+    uint32_t number_kind, number_size; /* of the elements or keys, as in weft_type */
+    uint64_t value_size, value_alignment;
+} wf_pattern;
+
+static inline bool wf_pattern_sorts(const wf_pattern *pattern)
+{
+    return pattern->kind >= WF_SORT;
+}
+
+bool wf_patterns_equal(const wf_pattern *a, const wf_pattern *b);
+
+/* The bits of the number that a scan starts from. */
+uint64_t wf_scan_identity(const wf_pattern *pattern);
+
+/* A block of a GPU works on one tile of threads * items elements. */
+typedef struct {
+    int32_t threads, items;
+    int32_t resident; /* blocks that a multiprocessor should have the registers for */
+} wf_pattern_tile;
+
+wf_pattern_tile wf_tile_of_pattern(const wf_pattern *pattern);
+
+/* A scan's entry is weft_scan, and a sort's are weft_sort_count and weft_sort_pass. */
+void wf_source_of_pattern(wf_text *source, const wf_pattern *pattern);
+
+#endif

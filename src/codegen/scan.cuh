@@ -1,0 +1,164 @@
+// A scan in one pass. It follows lanes.cuh and the definitions of patterns.c.
+//
+// Each block scans a tile and publishes its total. It then looks back for the nearest tile that has
+// published a prefix, the total of everything up to its end, and publishes its own.
+
+constexpr int WIDTH = sizeof(word16) / sizeof(number), ROWS = ITEMS / WIDTH;
+constexpr int WARPS = THREADS / LANES, HALVES = sizeof(number) / sizeof(word4);
+constexpr int MOST_LOOKED_BACK = 256;
+
+struct alignas(word16) group {
+    number of[WIDTH];
+};
+
+enum : word4 { NOTHING, TOTAL, PREFIX };
+
+// Each word says what it is 32 bits of, so no fence is needed.
+struct tile_state {
+    volatile word8 halves[HALVES];
+};
+
+template <class To, class From> WEFT_INLINE To same_bits(From from)
+{
+    To to;
+    memcpy(&to, &from, sizeof to);
+    return to;
+}
+
+WEFT_INLINE number identity() { return same_bits<number>(IDENTITY_BITS); }
+
+WEFT_INLINE void publish(tile_state &state, word4 what, number value)
+{
+    const word8 bits = same_bits<number_bits>(value);
+    if (this_lane() < HALVES)
+        state.halves[this_lane()] = word8(what) << 32 | word4(bits >> 32 * this_lane());
+}
+
+WEFT_INLINE word4 inspect(const tile_state &state, number &value)
+{
+    const word8 low = state.halves[0], high = HALVES > 1 ? word8(state.halves[HALVES - 1]) : low;
+    value = same_bits<number>(number_bits(high << 32 | word4(low)));
+    return low >> 32 == high >> 32 ? word4(low >> 32) : NOTHING;
+}
+
+// The totals are folded onto the prefix one by one, as every prefix was made. So the rounding is
+// the same whichever prefix is found.
+WEFT_INLINE number look_back(const tile_state *states, long long tile)
+{
+    __shared__ number passed[MOST_LOOKED_BACK]; // nearest first
+    int distance = 0;
+    for (;;) {
+        const long long other = tile - 1 - distance - this_lane();
+        number value = identity();
+        const word4 what = other < 0 ? PREFIX : inspect(states[other], value);
+        const int nearest = first_lane(lanes_where(what == PREFIX));
+        if (first_lane(lanes_where(what == NOTHING)) < nearest)
+            continue;
+        passed[distance + this_lane()] = this_lane() <= nearest ? value : identity();
+        if (nearest < LANES)
+            break;
+        if (distance + LANES < MOST_LOOKED_BACK)
+            distance += LANES;
+    }
+    sync_lanes();
+    number prefix = identity();
+    for (; distance >= 0; distance -= LANES) {
+#pragma unroll
+        for (int k = LANES - 1; k >= 0; k--)
+            prefix = combine(prefix, passed[distance + k]);
+    }
+    return prefix;
+}
+
+// Turns the total of a warp into that of everything before the warp.
+WEFT_INLINE number before_warp(number warp_total, tile_state *states, long long tile)
+{
+    __shared__ number totals[WARPS], before[WARPS];
+    if (this_lane() == 0)
+        totals[this_warp()] = warp_total;
+    __syncthreads();
+    if (this_warp() == 0) {
+        number total = identity(), within = identity(), prefix = identity();
+#pragma unroll
+        for (int warp = 0; warp < WARPS; warp++) {
+            within = warp == this_lane() ? total : within;
+            total = combine(total, totals[warp]);
+        }
+        if (gridDim.x > 1) {
+            publish(states[tile], TOTAL, total);
+            prefix = look_back(states, tile);
+            publish(states[tile], PREFIX, combine(prefix, total));
+        }
+        if (this_lane() < WARPS)
+            before[this_lane()] = combine(prefix, within);
+    }
+    __syncthreads();
+    return before[this_warp()];
+}
+
+// Scans a warp's rows in place, and gives their total.
+WEFT_INLINE number scan_rows(group (&rows)[ROWS])
+{
+    number total = identity();
+#pragma unroll
+    for (group &row : rows) {
+#pragma unroll
+        for (int k = 1; k < WIDTH; k++)
+            row.of[k] = combine(row.of[k - 1], row.of[k]);
+        const number through = scan_lanes(row.of[WIDTH - 1], combine);
+        const number below = from_lane_below(through, 1);
+        const number before = this_lane() ? combine(total, below) : total;
+#pragma unroll
+        for (int k = WIDTH - 1; k >= 0; k--)
+            row.of[k] = k < IS_EXCLUSIVE ? before : combine(before, row.of[k - IS_EXCLUSIVE]);
+        total = combine(total, from_lane(through, LANES - 1));
+    }
+    return total;
+}
+
+WEFT_INLINE bool is_aligned(const number *address) { return word8(address) % sizeof(group) == 0; }
+
+// `work` starts as zeros: the tickets, and a state for each tile. One tile needs none. Tiles are
+// counted from the first element whatever its alignment, which must not change the rounding.
+extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
+    weft_scan(number *to, const number *from, long long count, word8 *work)
+{
+    constexpr int TILE = THREADS * ITEMS, ROW = LANES * WIDTH;
+    const long long tile = take_tile(work);
+    const int start = this_warp() * LANES * ITEMS + this_lane() * WIDTH;
+    const bool is_full = count - tile * TILE >= TILE;
+    const int left = (is_full ? TILE : int(count - tile * TILE)) - start;
+    from += tile * TILE + start;
+    to += tile * TILE + start;
+
+    group rows[ROWS];
+    if (is_full && is_aligned(from)) {
+#pragma unroll
+        for (int r = 0; r < ROWS; r++)
+            rows[r] = *(const group *)(from + r * ROW);
+    } else {
+#pragma unroll
+        for (int k = 0; k < ITEMS; k++) {
+            const int at = k / WIDTH * ROW + k % WIDTH;
+            rows[k / WIDTH].of[k % WIDTH] = at < left ? from[at] : identity();
+        }
+    }
+
+    const number before = before_warp(scan_rows(rows), (tile_state *)(work + 2), tile);
+#pragma unroll
+    for (int k = 0; k < ITEMS; k++)
+        rows[k / WIDTH].of[k % WIDTH] = combine(before, rows[k / WIDTH].of[k % WIDTH]);
+
+    if (is_full && is_aligned(to)) {
+#pragma unroll
+        for (int r = 0; r < ROWS; r++)
+            *(group *)(to + r * ROW) = rows[r];
+    } else {
+#pragma unroll
+        for (int k = 0; k < ITEMS; k++) {
+            const int at = k / WIDTH * ROW + k % WIDTH;
+            if (at < left)
+                to[at] = rows[k / WIDTH].of[k % WIDTH];
+        }
+    }
+}
