@@ -8,6 +8,10 @@
  * environment variables. Returns NULL on failure. */
 WEFT_API weft_context *weft_open(const char *options);
 
+/* As weft_open, and takes arguments such as --weft-threads=4 out of `argv`, up to one that is "--".
+ * They win over `options`. A failure leaves *argc and `argv` as they were. */
+WEFT_API weft_context *weft_open_with_arguments(const char *options, int *argc, char **argv);
+
 /* Blocks. Waits for all work, ends all maps, writes wrapped memory back, and releases the context
  * with its queues, buffers and graphs. Returns the earliest failure or refusal not yet reported,
  * else a failure to write back or to finish the trace. After WEFT_ERR_DEADLOCK from this call
@@ -29,10 +33,11 @@ WEFT_API const char *weft_option_name(int32_t index);
 /* The value in effect, as it could be written in weft_open. Returns NULL on failure. */
 WEFT_API const char *weft_option(weft_context *context, const char *name);
 
-/* The kinds of device that Weft knows: "cpu", "cuda", "hip", "sim". */
+/* The kinds of device that Weft knows: "cpu", "cuda", "hip", "sim", "openmp", "serial". */
 WEFT_API const char *weft_backend_name(int32_t index);
 
-/* The devices present: "cpu" first, then "cuda:0" and so on. */
+/* The devices present: "cpu" first, then "cuda:0" and so on. "openmp" and "serial" are ways to use
+ * the CPU, and are not listed. */
 WEFT_API const char *weft_device_name(weft_context *context, int32_t index);
 
 /* One line about a device, named as for weft_queue_create; of several, the first. Returns NULL when

@@ -8,8 +8,9 @@
 /* Each submission starts after the one before has finished. */
 #define WEFT_IN_ORDER 1U
 
-/* `device` is "cpu", "cuda[:N]", "hip[:N]", "sim[:N]", "gpu", "auto", "any", several joined by '+',
- * or NULL for the option `device`. Returns NULL on failure. The context owns the queue. */
+/* `device` is "cpu", "openmp", "serial", "cuda[:N]", "hip[:N]", "sim[:N]", "gpu", "auto", "any",
+ * several joined by '+', or NULL for the option `device`. Returns NULL on failure. The context owns
+ * the queue. */
 WEFT_API weft_queue *weft_queue_create(weft_context *context, const char *device, unsigned flags);
 
 /* Blocks. Does what weft_wait does, then releases the queue, unless the wait itself was refused. */

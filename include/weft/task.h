@@ -11,6 +11,7 @@ typedef struct weft_frame {
     void *stream;          /* a cudaStream_t or hipStream_t; NULL in a .cpu body */
     size_t view_count;
     void *states_;
+    int32_t cores; /* that the body has to itself: 1 unless its policy asked for more */
 } weft_frame;
 
 /* Returns 0 for success. Anything else fails the task and spoils what it writes. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "api/handles.h"
+#include "util/arguments.h"
 
 const char *weft_error(void)
 {
@@ -21,22 +22,43 @@ const char *weft_status_name(weft_status status)
     return (size_t)status < WF_COUNT(names) ? names[status] : "unknown status";
 }
 
-weft_context *weft_open(const char *options)
+static weft_context *open_context(const char *caller, const char *options, wf_arguments arguments)
 {
     weft_context *const context = aligned_alloc(alignof(weft_context), sizeof *context);
     weft_status status = context ? WEFT_OK : wf_no_memory();
     if (context) {
         memset(context, 0, sizeof *context);
-        status = wf_planner_open(&context->planner, options);
+        status = wf_planner_open(&context->planner, options, &arguments);
     }
     if (status == WEFT_OK)
         status = wf_context_register(context);
-    if (wf_blame(__func__, status) == WEFT_OK)
+    if (wf_blame(caller, status) == WEFT_OK)
         return context;
     if (context)
         (void)wf_planner_close(&context->planner);
     free(context);
     return wf_null_handle(WF_CONTEXT_HANDLE, NULL);
+}
+
+weft_context *weft_open(const char *options)
+{
+    return open_context(__func__, options, (wf_arguments){0});
+}
+
+weft_context *weft_open_with_arguments(const char *options, int *argc, char **argv)
+{
+    if (!argc || *argc < 0 || (*argc && !argv)) {
+        wf_say("%s: %s", __func__,
+               !argc       ? "argc is NULL"
+               : *argc < 0 ? "*argc is negative"
+                           : "argv is NULL");
+        return wf_null_handle(WF_CONTEXT_HANDLE, NULL);
+    }
+    const wf_arguments arguments = {*argc, argv};
+    weft_context *const context = open_context(__func__, options, arguments);
+    if (context)
+        *argc = wf_arguments_remove(arguments);
+    return context;
 }
 
 static weft_status first_unreported(weft_context *context)
@@ -155,8 +177,5 @@ const char *weft_device_description(weft_context *context, const char *device)
     if (wf_blame(__func__, wf_context_check(context)) != WEFT_OK ||
         wf_devices_get(&context->planner.devices, device, &set) != WEFT_OK)
         return NULL;
-    const uint8_t index = set.of[0];
-    const wf_devices *const devices = &context->planner.devices;
-    return index == WF_HOST ? devices->cpu_description
-                            : wf_gpu_info(wf_devices_gpu(devices, index))->description;
+    return wf_devices_describe(&context->planner.devices, &set);
 }

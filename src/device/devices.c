@@ -6,6 +6,7 @@
 
 #include "device/module.h"
 #include "util/error.h"
+#include "workers/openmp.h"
 
 static uint8_t index_of(wf_device_name name)
 {
@@ -57,7 +58,7 @@ weft_status wf_devices_open(wf_devices *devices, wf_options *options, const wf_o
 
 void wf_devices_stop(wf_devices *devices)
 {
-    wf_pool_stop(devices->pool);
+    wf_cpu_stop(devices->cpu);
     for (uint32_t k = 0; k < WF_MAX_DEVICES; k++)
         if (wf_devices_gpu(devices, k))
             wf_gpu_stop(wf_devices_gpu(devices, k));
@@ -181,13 +182,52 @@ static void include_all(wf_devices *devices, wf_device_set *set)
     }
 }
 
+static wf_venue venue_of(wf_device_kind kind)
+{
+    return kind == WF_OPENMP ? WF_ON_TEAM : kind == WF_SERIAL ? WF_ON_SERIAL : WF_ON_WORKERS;
+}
+
+/* A queue drives the CPU in one way. */
+static weft_status find_venue(const wf_device_names *names, wf_venue *venue)
+{
+    bool has_cpu = false;
+    for (int32_t k = 0; k < names->count; k++) {
+        const wf_device_kind kind = names->of[k].kind;
+        if (kind == WF_SERIAL && names->count > 1)
+            return wf_invalid("the device serial cannot be joined with others");
+        has_cpu |= kind == WF_CPU || kind == WF_AUTO || kind == WF_ANY;
+        *venue = *venue ? *venue : venue_of(kind);
+    }
+    return *venue && has_cpu ? wf_invalid("the device openmp is the CPU, so it cannot be joined "
+                                          "with cpu, auto or any")
+                             : WEFT_OK;
+}
+
+/* Needs the lock. */
+static weft_status open_openmp(wf_devices *devices)
+{
+    const wf_openmp *const openmp = wf_openmp_known();
+    if (!openmp)
+        return wf_fail(WEFT_ERR_NO_DEVICE, "no device openmp: this program has no OpenMP runtime "
+                                           "(libgomp or libomp, as a shared library)");
+    if (!devices->openmp_description[0])
+        (void)snprintf(devices->openmp_description, sizeof devices->openmp_description,
+                       "the CPU, in parallel regions of %" PRId64 " thread(s) of %s",
+                       devices->options->threads, openmp->file);
+    return WEFT_OK;
+}
+
 /* Needs the lock. */
 static weft_status include_named(wf_devices *devices, wf_device_name name, wf_device_set *set)
 {
     uint8_t index = WF_HOST;
     if (name.kind == WF_ANY) {
         include_all(devices, set);
-    } else if (name.kind > WF_SIM) {
+    } else if (name.kind == WF_OPENMP) {
+        WF_TRY(open_openmp(devices));
+    } else if (name.kind == WF_SERIAL) {
+        WF_TRY(wf_cpu_start_serial(devices->cpu, devices->trace));
+    } else if (name.kind >= WF_FIRST_GPU) {
         const weft_status status = open_first_gpu(devices, &index);
         if (name.kind != WF_AUTO || status != WEFT_ERR_NO_DEVICE)
             WF_TRY(status);
@@ -206,6 +246,8 @@ weft_status wf_devices_get(wf_devices *devices, const char *text, wf_device_set 
     kept_message before;
     keep_message(&before);
     *set = (wf_device_set){0};
+    WF_TRY(find_venue(&names, &set->venue));
+    (void)wf_openmp_search();
     weft_status status = WEFT_OK;
     (void)pthread_mutex_lock(&devices->lock);
     for (int32_t k = 0; k < names.count && status == WEFT_OK; k++)
@@ -214,6 +256,22 @@ weft_status wf_devices_get(wf_devices *devices, const char *text, wf_device_set 
     if (status == WEFT_OK)
         wf_say("%s", before.text);
     return status;
+}
+
+const char *wf_devices_name(const wf_devices *devices, const wf_device_set *set, int32_t k)
+{
+    if (set->of[k] != WF_HOST || set->venue == WF_ON_WORKERS)
+        return devices->list[set->of[k]].name;
+    return wf_device_kind_name(set->venue == WF_ON_TEAM ? WF_OPENMP : WF_SERIAL);
+}
+
+const char *wf_devices_describe(const wf_devices *devices, const wf_device_set *set)
+{
+    if (set->of[0] != WF_HOST)
+        return wf_gpu_info(wf_devices_gpu(devices, set->of[0]))->description;
+    if (set->venue == WF_ON_SERIAL)
+        return "the CPU, on one thread and in order";
+    return set->venue == WF_ON_TEAM ? devices->openmp_description : devices->cpu_description;
 }
 
 wf_pin wf_devices_pin(const wf_devices *devices, uint8_t device)

@@ -20,6 +20,7 @@ typedef struct {
     int32_t count;
     uint8_t of[WF_MOST_CHOICES];
     uint32_t crowded; /* a bit for each simulated device that the workers leave no core for */
+    wf_venue venue;   /* WF_ON_TEAM if the host stands for `openmp`, and likewise for `serial` */
 } wf_device_set;
 
 /* The device's place in the set, or -1. */
@@ -39,6 +40,7 @@ typedef struct {
     wf_cpu *cpu;
     wf_pool *pool;
     char cpu_description[256];
+    char openmp_description[256]; /* empty until it is asked for */
     int32_t cores;
 
     pthread_mutex_t lock; /* of opening */
@@ -53,6 +55,10 @@ weft_status wf_devices_close(wf_devices *devices);
 
 /* The devices that the text names, at least one, opened if need be. NULL is the option `device`. */
 weft_status wf_devices_get(wf_devices *devices, const char *text, wf_device_set *set);
+
+/* Of the set's kth device, and of its first. */
+const char *wf_devices_name(const wf_devices *devices, const wf_device_set *set, int32_t k);
+const char *wf_devices_describe(const wf_devices *devices, const wf_device_set *set);
 
 /* A pin of the context's for that device, with no memory yet. */
 wf_pin wf_devices_pin(const wf_devices *devices, uint8_t device);

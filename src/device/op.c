@@ -76,8 +76,9 @@ weft_status wf_task_call(const wf_task_op *task, void *stream, wf_states *states
                        name);
     }
 
-    const weft_frame frame = {views, task->args_at ? (const char *)task + task->args_at : NULL,
-                              stream, task->view_count, states};
+    const weft_frame frame = {views,  task->args_at ? (const char *)task + task->args_at : NULL,
+                              stream, task->view_count,
+                              states, task->cores};
     task_depth++;
     const int code = task->body(&frame);
     task_depth--;

@@ -55,12 +55,19 @@ static inline uint64_t wf_mark_position(wf_mark mark)
     return mark >> 16;
 }
 
+/* Which threads run an operation of the host's. */
+typedef enum {
+    WF_ON_WORKERS,
+    WF_ON_TEAM, /* a task with several cores, or a kernel as an OpenMP region */
+    WF_ON_SERIAL,
+} wf_venue;
+
 typedef struct {
     wf_work work;
     void *payload;
     uint64_t id;
     _Atomic wf_mark mark; /* set when it is issued */
-    uint8_t kind, device;
+    uint8_t kind, device, venue;
     int8_t priority;
     bool is_paced : 1;   /* a chunk of a pipeline: see gpu.h */
     bool is_timed : 1;   /* the observer is told how long it ran */
@@ -101,6 +108,7 @@ typedef struct {
 typedef struct {
     weft_body *body;
     size_t view_count, args_at, name_at; /* args_at is 0 for none */
+    int32_t cores;
     int64_t views[]; /* each: pointer, rank, extents, all strides but the last */
 } wf_task_op;
 

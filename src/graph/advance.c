@@ -231,6 +231,7 @@ void wf_graph_unlock(wf_graph *graph)
     graph->to_start.first = NULL;
     graph->posted = false;
     graph->priority = 0;
+    graph->venue = WF_ON_WORKERS;
     wf_lock_drop(&graph->lock);
     if (posted)
         wf_pool_notify(graph->devices->pool);

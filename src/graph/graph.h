@@ -28,6 +28,7 @@ typedef struct {
     uint64_t serial; /* numbers submissions and nodes in their order */
     int64_t submissions;
     int8_t priority; /* of the nodes being added; 0 whenever the lock is free */
+    uint8_t venue;   /* likewise: that of their queue */
 
     alignas(WF_CACHE_LINE) wf_failures failures;
     alignas(WF_CACHE_LINE) _Atomic uint32_t wakings; /* a futex for all who wait for a node */

@@ -4,10 +4,10 @@
 
 #include "util/error.h"
 
-weft_status wf_planner_open(wf_planner *planner, const char *options)
+weft_status wf_planner_open(wf_planner *planner, const char *options, const wf_arguments *arguments)
 {
     planner->memory.graph = &planner->graph;
-    WF_TRY(wf_options_read(&planner->options, options));
+    WF_TRY(wf_options_read(&planner->options, options, arguments));
     WF_TRY(wf_graph_init(&planner->graph, &planner->devices));
     const wf_observer observer = wf_graph_observer(&planner->graph);
     WF_TRY(wf_devices_open(&planner->devices, &planner->options, &observer));

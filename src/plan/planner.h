@@ -102,7 +102,8 @@ typedef struct {
 
 /* ---- planner.c. The planner starts zeroed, and needs the close even after a failure. */
 
-weft_status wf_planner_open(wf_planner *planner, const char *options);
+weft_status wf_planner_open(wf_planner *planner, const char *options,
+                            const wf_arguments *arguments);
 
 /* All nodes must have finished. Returns the trace's status. */
 weft_status wf_planner_close(wf_planner *planner);

@@ -92,7 +92,8 @@ weft_status wf_split(wf_attempt *attempt, wf_launch *launch, wf_part *part)
 {
     const wf_planner *const planner = attempt->lane->planner;
     const weft_box *const range = &part->assignment.range;
-    const bool may_cut = planner->options.split && !wf_box_empty(range);
+    const bool may_cut = planner->options.split && !wf_box_empty(range) &&
+                         attempt->lane->choices.venue != WF_ON_SERIAL;
     part->reason = WF_UNCUT;
     part->has_seams = false;
     part->slack = 0;

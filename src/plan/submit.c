@@ -110,6 +110,7 @@ static weft_status try_once(wf_attempt *attempt, wf_launch *launch)
         atomic_load_explicit(&lane->priority, memory_order_relaxed) + attempt->submission->priority;
     lane->planner->graph.priority =
         (int8_t)wf_clamp(priority, -WEFT_MAX_PRIORITY, WEFT_MAX_PRIORITY);
+    lane->planner->graph.venue = (uint8_t)lane->choices.venue;
     WF_TRY(wf_graph_make_room(&lane->planner->graph, list));
     lane->planner->after = 0;
     if (WF_RARELY(attempt->submission->policy))

@@ -52,6 +52,16 @@ static int64_t *pack_view(int64_t *words, const wf_slice *slice, const wf_use *u
     return words;
 }
 
+static int32_t cores_of(const wf_attempt *attempt)
+{
+    const weft_policy *const policy = attempt->submission->policy;
+    if (!policy || attempt->device != WF_HOST || attempt->lane->choices.venue == WF_ON_SERIAL)
+        return 1;
+    const int64_t workers = attempt->lane->planner->options.threads;
+    return (int32_t)(policy->cores == WEFT_ALL_CORES ? workers
+                                                     : wf_clamp(policy->cores, 1, workers));
+}
+
 weft_status wf_add_task(wf_attempt *attempt, wf_op **added)
 {
     wf_planner *const planner = attempt->lane->planner;
@@ -82,6 +92,9 @@ weft_status wf_add_task(wf_attempt *attempt, wf_op **added)
 
     wf_task_op *const task = op->payload;
     task->body = wf_body_for(submission->task, planner->devices.list[attempt->device].kind);
+    task->cores = cores_of(attempt);
+    if (WF_RARELY(task->cores > 1))
+        op->venue = WF_ON_TEAM;
     task->view_count = submission->count;
     task->args_at = size ? args_at : 0;
     task->name_at = args_at + size;

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "util/arguments.h"
 #include "util/error.h"
 #include "util/text.h"
 
@@ -37,7 +38,8 @@ static const option table[WF_OPTION_COUNT] = {
     {"check", "WEFT_CHECK", "0", FLAG, AT(check), 0, 1},
 };
 
-static const char *const kind_names[] = {"cpu", "cuda", "hip", "sim", "gpu", "auto", "any"};
+static const char *const kind_names[] = {"cpu",    "cuda", "hip",  "sim", "openmp",
+                                         "serial", "gpu",  "auto", "any"};
 
 const char *wf_option_name(int32_t index)
 {
@@ -126,8 +128,8 @@ weft_status wf_device_names_parse(const char *text, wf_device_names *names)
         if (names->count == WF_MOST_CHOICES)
             return wf_invalid("'%s' names more than %d devices", text, WF_MOST_CHOICES);
         if (!read_device(at, length, &names->of[names->count++]))
-            return wf_invalid("'%s' is no device: use cpu, cuda[:N], hip[:N], sim[:N], gpu, auto "
-                              "or any, or several joined by '+'",
+            return wf_invalid("'%s' is no device: use cpu, openmp, serial, cuda[:N], hip[:N], "
+                              "sim[:N], gpu, auto or any, or several joined by '+'",
                               text);
         at += length;
         if (!*at)
@@ -194,6 +196,8 @@ weft_status wf_options_set(wf_options *options, const char *name, const char *va
     const int32_t k = find(name);
     if (k < 0)
         return WEFT_ERR_INVALID;
+    if (!value)
+        return wf_invalid("option %s has no value: write %s=...", name, name);
     char *const copy = strdup(value);
     if (!copy)
         return wf_no_memory();
@@ -229,10 +233,7 @@ static weft_status read_pairs(wf_options *options, char *rest)
         if (!*value)
             continue;
         const char *const name = trim(strsep(&value, "="));
-        if (!value)
-            return find(name) < 0 ? WEFT_ERR_INVALID
-                                  : wf_invalid("option %s has no value: write %s=...", name, name);
-        WF_TRY(wf_options_set(options, name, trim(value)));
+        WF_TRY(wf_options_set(options, name, value ? trim(value) : NULL));
     }
     return WEFT_OK;
 }
@@ -254,12 +255,35 @@ static weft_status default_cache(wf_options *options)
     return status;
 }
 
-weft_status wf_options_read(wf_options *options, const char *string)
+/* The variable is a list, with a number for each level of nesting. It is not Weft's, so one that is
+ * malformed is no error. */
+static weft_status threads_from_openmp(wf_options *options)
+{
+    const char *const variable = secure_getenv("OMP_NUM_THREADS");
+    char *const list = strdup(variable ? variable : "");
+    if (!list)
+        return wf_no_memory();
+    int64_t first = 0;
+    bool is_sound = true;
+    for (char *rest = list; rest && is_sound;) {
+        int64_t number = 0;
+        is_sound = read_count(trim(strsep(&rest, ",")), &number) && number > 0;
+        first = first ? first : number;
+    }
+    free(list);
+    char text[32];
+    (void)snprintf(text, sizeof text, "%" PRId64, wf_min(first, WF_MAX_THREADS));
+    return is_sound ? wf_options_set(options, "threads", text) : WEFT_OK;
+}
+
+weft_status wf_options_read(wf_options *options, const char *string, const wf_arguments *arguments)
 {
     *options = (wf_options){0};
     char *const pairs = strdup(string ? string : "");
     weft_status status = pairs ? read_pairs(options, pairs) : wf_no_memory();
     free(pairs);
+    if (status == WEFT_OK)
+        status = wf_arguments_read(*arguments, options);
 
     for (int32_t k = 0; k < WF_OPTION_COUNT && status == WEFT_OK; k++) {
         const char *const variable = secure_getenv(table[k].variable);
@@ -273,6 +297,8 @@ weft_status wf_options_read(wf_options *options, const char *string)
             status = wf_options_set(options, table[k].name, table[k].initial);
         }
     }
+    if (status == WEFT_OK && !options->threads)
+        status = threads_from_openmp(options);
     if (status == WEFT_OK && !wf_options_get(options, "cache"))
         status = default_cache(options);
     return status;

@@ -1,4 +1,4 @@
-/* A context's options, from the environment and from the string given to weft_open. */
+/* A context's options, from the environment, the string given to weft_open and the command line. */
 #ifndef WF_UTIL_OPTIONS_H
 #define WF_UTIL_OPTIONS_H
 
@@ -19,8 +19,18 @@ typedef struct {
     int64_t nth;
 } wf_fault;
 
-typedef enum { WF_CPU, WF_CUDA, WF_HIP, WF_SIM, WF_FIRST_GPU, WF_AUTO, WF_ANY } wf_device_kind;
-enum { WF_BACKEND_COUNT = WF_SIM + 1 };
+typedef enum {
+    WF_CPU,
+    WF_CUDA,
+    WF_HIP,
+    WF_SIM,
+    WF_OPENMP, /* this and the next are the CPU, driven in another way */
+    WF_SERIAL,
+    WF_FIRST_GPU,
+    WF_AUTO,
+    WF_ANY,
+} wf_device_kind;
+enum { WF_BACKEND_COUNT = WF_SERIAL + 1 };
 
 typedef struct {
     wf_device_kind kind;
@@ -47,10 +57,13 @@ typedef struct {
     char *text[WF_OPTION_COUNT]; /* each as it would be written; owns the two above */
 } wf_options;
 
+typedef struct wf_arguments wf_arguments;
+
 /* Needs wf_options_free even after a failure. */
-weft_status wf_options_read(wf_options *options, const char *string);
+weft_status wf_options_read(wf_options *options, const char *string, const wf_arguments *arguments);
 void wf_options_free(wf_options *options);
 
+/* A NULL value is the error that it is missing. */
 weft_status wf_options_set(wf_options *options, const char *name, const char *value);
 const char *wf_options_get(const wf_options *options, const char *name);
 const char *wf_option_name(int32_t index);

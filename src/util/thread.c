@@ -11,6 +11,41 @@
 #include "util/clock.h"
 #include "util/error.h"
 
+/* Word by word, which needs no lock to get right in a fork. A mixture of two is harmless. */
+static _Atomic uint64_t process_cpus[sizeof(wf_cpus) / sizeof(uint64_t)];
+
+void wf_set_process_cpus(const wf_cpus *cpus)
+{
+    uint64_t words[WF_COUNT(process_cpus)];
+    memcpy(words, cpus, sizeof words);
+    for (size_t k = 0; k < WF_COUNT(words); k++)
+        atomic_store(&process_cpus[k], words[k]);
+}
+
+wf_cpus wf_process_cpus(void)
+{
+    uint64_t words[WF_COUNT(process_cpus)];
+    for (size_t k = 0; k < WF_COUNT(words); k++)
+        words[k] = atomic_load(&process_cpus[k]);
+    wf_cpus cpus;
+    memcpy(&cpus, words, sizeof cpus);
+    return cpus;
+}
+
+/* The process may have lost those processors since, and then any will do. */
+static int create_on_process_cpus(pthread_t *thread, void *(*run)(void *), void *arg)
+{
+    const wf_cpus cpus = wf_process_cpus();
+    pthread_attr_t attributes;
+    int error = pthread_attr_init(&attributes);
+    if (error)
+        return error;
+    error = pthread_attr_setaffinity_np(&attributes, sizeof cpus.sets, cpus.sets);
+    error = error ? error : pthread_create(thread, &attributes, run, arg);
+    (void)pthread_attr_destroy(&attributes);
+    return error ? pthread_create(thread, NULL, run, arg) : 0;
+}
+
 weft_status wf_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *arg)
 {
     static const int synchronous[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGPROF};
@@ -21,7 +56,7 @@ weft_status wf_thread_start(pthread_t *thread, const char *name, void *(*run)(vo
         (void)sigdelset(&blocked, synchronous[k]);
 
     (void)pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    const int error = pthread_create(thread, NULL, run, arg);
+    const int error = create_on_process_cpus(thread, run, arg);
     (void)pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (error)
         return wf_fail(WEFT_ERR_SYSTEM, "cannot start the thread %s: %s", name, strerror(error));

@@ -5,9 +5,14 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "util/basics.h"
+#include "util/cpus.h"
 
-/* The thread takes none of the program's asynchronous signals. */
+/* The processors that the process was given, as found when a context last opened. */
+void wf_set_process_cpus(const wf_cpus *cpus);
+wf_cpus wf_process_cpus(void);
+
+/* The thread runs on those, whatever its creator is bound to, and takes none of the program's
+ * asynchronous signals. */
 weft_status wf_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *arg);
 
 /* Calls `run` on the caller's thread and on up to `count` - 1 new ones, and waits for them. */

@@ -18,7 +18,7 @@ struct wf_job_slot {
     alignas(WF_CACHE_LINE) _Atomic int32_t members; /* or SLOT_FREE, SLOT_RESERVED */
     atomic_bool open;                               /* blocks may be left */
     wf_job job;
-    int32_t part_count;
+    int32_t part_count; /* of this job */
     part *parts;
 };
 
@@ -36,7 +36,7 @@ weft_status wf_jobs_create(wf_pool *pool)
         return wf_no_memory();
     part *const parts = (part *)(void *)(pool->jobs + slots);
     for (size_t k = 0; k < slots; k++)
-        pool->jobs[k] = (wf_job_slot){.part_count = (int32_t)each, .parts = parts + k * each};
+        pool->jobs[k] = (wf_job_slot){.parts = parts + k * each};
     return WEFT_OK;
 }
 
@@ -82,6 +82,7 @@ void wf_pool_spread(wf_pool *pool, const wf_job *job, int32_t worker)
             slot = &pool->jobs[k];
     }
     slot->job = *job;
+    slot->part_count = job->in_order ? 1 : (int32_t)wf_min(pool->count, MOST_PARTS);
     const int64_t count = job->end - job->first;
     for (int32_t k = 0; k < slot->part_count; k++) {
         atomic_store_explicit(&slot->parts[k].next, job->first + count * k / slot->part_count,
@@ -102,6 +103,7 @@ bool wf_jobs_help(wf_worker *worker)
         int32_t members = atomic_load(&slot->members);
         while (members > 0 && atomic_load(&slot->open)) {
             if (atomic_compare_exchange_weak(&slot->members, &members, members + 1)) {
+                wf_pool_disband(pool, worker->index);
                 take_part(worker, slot);
                 return true;
             }

@@ -208,6 +208,12 @@ static void let_work_gather(wf_worker *worker, uint32_t hurried)
 /* Returns whether there was anything to do. */
 static bool work_once(wf_worker *worker, uint32_t *hurried)
 {
+    if (WF_RARELY(atomic_load_explicit(&worker->pool->teams.open_seats, memory_order_relaxed))) {
+        if (worker->next)
+            ready_push(&worker->ready, take_next(worker));
+        wf_team_join(worker);
+        return true;
+    }
     wf_ranked_lists *const ranked = &worker->pool->ranked;
     wf_work *work = pop_ranked_above(ranked, 0);
     if (!work)
@@ -259,10 +265,12 @@ static void *worker_main(void *self)
         if (now - idle_since < SPIN_TIME) {
             wf_back_off(now - idle_since);
         } else {
+            wf_pool_disband(pool, worker->index);
             wf_worker_sleep(worker);
             idle_since = 0;
         }
     }
+    wf_pool_disband(pool, worker->index);
     return NULL;
 }
 

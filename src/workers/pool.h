@@ -19,6 +19,11 @@ typedef struct {
     void (*admit)(void *self, wf_work *work);
     bool (*is_brief)(void *self, const wf_work *work, int32_t worker); /* a guess */
     void (*run)(void *self, wf_work *work, int32_t worker);
+
+    /* For work given to wf_pool_gather. The size is from 1 to the number of workers. */
+    int32_t (*team_size)(void *self, const wf_work *work);
+    void (*lead)(void *self, wf_work *work, int32_t worker);
+    void (*disband)(void *self, int32_t worker); /* before the members go back to work */
 } wf_pool_client;
 
 weft_status wf_pool_start(const wf_topology *topology, int32_t count, wf_pool_client client,
@@ -49,6 +54,7 @@ typedef struct {
     void *self;
     wf_work *work;
     int64_t first, end;
+    bool in_order; /* all take from the front, and not each from a part of its own */
     /* Called once by each worker that takes part: it runs blocks while wf_share_take gives any. */
     void (*take_part)(void *self, wf_work *work, wf_share *share, int32_t worker);
     /* Called by the last worker to leave. */
@@ -58,5 +64,16 @@ typedef struct {
 /* From the client's `run`. Returns when no block is left to start. */
 void wf_pool_spread(wf_pool *pool, const wf_job *job, int32_t worker);
 bool wf_share_take(wf_share *share, int64_t *block);
+
+/* From the client's `run`, for work that is not brief: once enough workers are free, one of them
+ * leads it while the others are parked. The leader keeps its team for more such work, until it
+ * finds none for a while or the client disbands the team, as it must before other work. */
+void wf_pool_gather(wf_pool *pool, wf_work *work, int32_t worker);
+void wf_pool_disband(wf_pool *pool, int32_t worker);
+
+/* On any thread, while the team lasts. Place 0 is the leader's. A thread bound to it has the cores
+ * of the whole team, so that the threads which it starts have them too. */
+int32_t wf_pool_team_member(const wf_pool *pool, int32_t leader, int32_t place);
+void wf_pool_bind_in_team(const wf_pool *pool, int32_t leader, int32_t place);
 
 #endif

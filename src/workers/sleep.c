@@ -11,7 +11,7 @@ bool wf_pool_has_work(wf_pool *pool)
 {
     if (atomic_load(&pool->posted) != atomic_load(&pool->taken) ||
         atomic_load(&pool->shared.filled) || atomic_load(&pool->ranked.top) != WF_NO_RANK ||
-        atomic_load(&pool->open_jobs) > 0)
+        atomic_load(&pool->open_jobs) > 0 || atomic_load(&pool->teams.open_seats) > 0)
         return true;
     for (int32_t k = 0; k < pool->count; k++)
         if (atomic_load(&pool->workers[k].ready.filled))

@@ -16,7 +16,22 @@ typedef struct {
     wf_work_list list;
 } wf_ready_list;
 
+typedef struct wf_worker wf_worker;
+
 typedef struct {
+    wf_work *work;
+    int32_t size;
+    wf_worker *members; /* by rising index */
+} wf_team;
+
+typedef struct {
+    alignas(WF_CACHE_LINE) _Atomic int32_t open_seats; /* changed under the lock */
+    wf_lock lock;
+    wf_team gathering; /* its work is NULL for none */
+    wf_work_list waiting;
+} wf_teams;
+
+struct wf_worker {
     wf_ready_list ready;
 
     alignas(WF_CACHE_LINE) wf_pool *pool;
@@ -28,7 +43,10 @@ typedef struct {
 
     alignas(WF_CACHE_LINE) _Atomic uint32_t state; /* a futex, changed under `sleep_lock` */
     uint64_t watched_progress;                     /* the watcher's */
-} wf_worker;
+    _Atomic uint32_t seat;                         /* a futex, on which it is parked in a team */
+    wf_worker *teammate;                           /* the next member */
+    wf_team led;                                   /* its size is 0 unless it leads one */
+};
 
 enum { WF_NO_RANK = INT8_MIN - 1 };
 
@@ -71,6 +89,7 @@ struct wf_pool {
 
     wf_ready_list shared; /* pushed by threads that are no workers */
     wf_ranked_lists ranked;
+    wf_teams teams;
 };
 
 /* sleep.c */
@@ -80,6 +99,9 @@ void wf_pool_find_watcher(wf_pool *pool);
 void wf_worker_attend(wf_worker *worker);
 void wf_worker_look_away(wf_worker *worker);
 void wf_worker_sleep(wf_worker *worker);
+
+/* team.c. Returns when the worker is dismissed, or has led the work, or at once for no seat. */
+void wf_team_join(wf_worker *worker);
 
 /* job.c */
 weft_status wf_jobs_create(wf_pool *pool);

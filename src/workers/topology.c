@@ -6,14 +6,45 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "util/error.h"
+#include "util/thread.h"
+#include "workers/openmp.h"
 
 struct wf_topology {
     hwloc_topology_t hwloc;
     hwloc_cpuset_t *shares;
     int32_t share_count;
 };
+
+/* An OpenMP runtime that binds threads has narrowed their masks, but its places remember. */
+static wf_cpus find_process_cpus(void)
+{
+    wf_cpus cpus = {0};
+    wf_cpus_add_thread(&cpus, getpid());
+    wf_cpus_add_thread(&cpus, 0);
+    const wf_openmp *const openmp = wf_openmp_search();
+    if (openmp)
+        wf_openmp_add_places(openmp, &cpus);
+    return cpus;
+}
+
+/* hwloc's own flag for this gives up once the process's threads differ in their bindings. */
+static int keep_to_process_cpus(hwloc_topology_t hwloc)
+{
+    const wf_cpus cpus = find_process_cpus();
+    wf_set_process_cpus(&cpus);
+    hwloc_cpuset_t set = hwloc_bitmap_alloc();
+    int error = set ? 0 : -1;
+    for (int32_t k = 0; k < WF_MAX_CPUS && !error; k++)
+        if (wf_cpus_have(&cpus, k))
+            error = hwloc_bitmap_set(set, (unsigned)k);
+    if (!error && hwloc_bitmap_intersects(set, hwloc_topology_get_topology_cpuset(hwloc)))
+        error = hwloc_topology_restrict(hwloc, set, 0);
+    hwloc_bitmap_free(set);
+    return error;
+}
 
 weft_status wf_topology_open(wf_topology **opened)
 {
@@ -25,9 +56,8 @@ weft_status wf_topology_open(wf_topology **opened)
     /* This component learns nothing that is used here, and moves the thread to every processor. */
     (void)hwloc_topology_set_components(topology->hwloc, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST,
                                         "x86");
-    (void)hwloc_topology_set_flags(topology->hwloc, HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM |
-                                                        HWLOC_TOPOLOGY_FLAG_RESTRICT_TO_CPUBINDING);
-    if (hwloc_topology_load(topology->hwloc) != 0) {
+    (void)hwloc_topology_set_flags(topology->hwloc, HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM);
+    if (hwloc_topology_load(topology->hwloc) != 0 || keep_to_process_cpus(topology->hwloc) != 0) {
         wf_say("hwloc cannot read this machine's topology: %s", strerror(errno));
         wf_topology_close(topology);
         return WEFT_ERR_SYSTEM;
@@ -125,11 +155,20 @@ weft_status wf_topology_share_out(wf_topology *topology, int32_t count)
     return WEFT_OK;
 }
 
-/* An unbound thread is slower, not wrong, so a refusal is no error. */
+void wf_topology_add_share(const wf_topology *topology, int32_t thread, wf_cpus *cpus)
+{
+    hwloc_const_cpuset_t share = topology->shares && topology->shares[thread]
+                                     ? topology->shares[thread]
+                                     : hwloc_topology_get_topology_cpuset(topology->hwloc);
+    for (int k = hwloc_bitmap_first(share); k >= 0; k = hwloc_bitmap_next(share, k))
+        wf_cpus_add(cpus, k);
+}
+
 void wf_topology_bind_self(const wf_topology *topology, int32_t thread)
 {
-    if (topology->shares && topology->shares[thread])
-        (void)hwloc_set_cpubind(topology->hwloc, topology->shares[thread], HWLOC_CPUBIND_THREAD);
+    wf_cpus share = {0};
+    wf_topology_add_share(topology, thread, &share);
+    wf_cpus_bind_self(&share);
 }
 
 bool wf_topology_confines(const wf_topology *topology, int32_t thread, int32_t processor)

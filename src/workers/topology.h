@@ -2,10 +2,11 @@
 #ifndef WF_WORKERS_TOPOLOGY_H
 #define WF_WORKERS_TOPOLOGY_H
 
-#include "util/basics.h"
+#include "util/cpus.h"
 
 typedef struct wf_topology wf_topology;
 
+/* Also sets wf_process_cpus. */
 weft_status wf_topology_open(wf_topology **opened);
 void wf_topology_close(wf_topology *topology);
 
@@ -13,8 +14,9 @@ void wf_topology_close(wf_topology *topology);
 int32_t wf_topology_default_threads(const wf_topology *topology);
 void wf_topology_describe(const wf_topology *topology, char *text, size_t size);
 
-/* Divides the processors evenly among `count` threads. Until then the two below do nothing. */
+/* Divides the processors evenly among `count` threads. Until then each has them all. */
 weft_status wf_topology_share_out(wf_topology *topology, int32_t count);
+void wf_topology_add_share(const wf_topology *topology, int32_t thread, wf_cpus *cpus);
 void wf_topology_bind_self(const wf_topology *topology, int32_t thread);
 bool wf_topology_confines(const wf_topology *topology, int32_t thread, int32_t processor);
 

@@ -1,9 +1,10 @@
 #include "device/cpu/cpu.h"
 
-#include <stdalign.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "device/cpu/schedule.h"
+#include "device/cpu/state.h"
 #include "device/host.h"
 #include "device/patterns/patterns.h"
 #include "util/clock.h"
@@ -15,28 +16,10 @@
 #define WORTH_SPREADING 4000.0
 #define NANOSECONDS_PER_BYTE 0.05
 
-enum { HISTORY_SIZE = 128, TIMED_ONE_IN = 16, BLOCKS_PER_WORKER = 8, BLOCKS_WHEN_SMALL = 8 };
+#define SEARCH_INTERVAL (10 * WF_MILLISECOND)
+
+enum { TIMED_ONE_IN = 16, BLOCKS_PER_WORKER = 8, BLOCKS_WHEN_SMALL = 8 };
 enum { SMALLEST_MOVE_BLOCK = 64 * 1024 };
-
-/* What a worker has seen of one body or kernel: nanoseconds for each run or iteration. */
-typedef struct {
-    uintptr_t code;
-    float cost;
-    uint32_t runs;
-} history;
-
-typedef struct {
-    alignas(WF_CACHE_LINE) wf_trace_row *row;
-    wf_states states;
-    history history[HISTORY_SIZE];
-} worker_state;
-
-struct wf_cpu {
-    wf_observer observer;
-    wf_pool *pool;
-    int32_t threads;
-    worker_state *workers;
-};
 
 static uintptr_t code_of(const wf_op *op)
 {
@@ -44,9 +27,9 @@ static uintptr_t code_of(const wf_op *op)
                                   : (uintptr_t)((const wf_kernel_op *)op->payload)->kernel;
 }
 
-static history *history_of(const wf_cpu *cpu, const wf_op *op, int32_t worker)
+static wf_cpu_history *history_of(const wf_cpu *cpu, const wf_op *op, int32_t worker)
 {
-    return &cpu->workers[worker].history[wf_mix(code_of(op)) % HISTORY_SIZE];
+    return &cpu->workers[worker].history[wf_mix(code_of(op)) % WF_HISTORY_SIZE];
 }
 
 static double units_of(const wf_op *op)
@@ -59,24 +42,24 @@ static double expected_time(const wf_cpu *cpu, const wf_op *op, int32_t worker)
 {
     if (op->kind == WF_OP_MERGE)
         return 0;
-    if (op->kind == WF_OP_PIN || op->kind == WF_OP_PATTERN)
+    if (op->kind == WF_OP_PIN || op->kind == WF_OP_PATTERN || op->venue == WF_ON_TEAM)
         return (double)WF_SECOND;
     if (op->kind == WF_OP_MOVE)
         return (double)wf_move_bytes(op->payload) * NANOSECONDS_PER_BYTE;
-    const history *const seen = history_of(cpu, op, worker);
+    const wf_cpu_history *const seen = history_of(cpu, op, worker);
     return seen->code == code_of(op) ? (double)seen->cost * units_of(op) : (double)WF_SECOND;
 }
 
 /* A task's time is capped, so that one interruption of a tiny task is soon forgotten. */
 static void learn(const wf_cpu *cpu, const wf_op *op, int32_t worker, double cost)
 {
-    history *const seen = history_of(cpu, op, worker);
+    wf_cpu_history *const seen = history_of(cpu, op, worker);
     const float sample = (float)(op->kind == WF_OP_TASK && cost > 3 * BRIEF ? 3 * BRIEF : cost);
     seen->cost = seen->code == code_of(op) ? seen->cost + (sample - seen->cost) / 4 : sample;
     seen->code = code_of(op);
 }
 
-static void record(const wf_cpu *cpu, const wf_op *op, int32_t worker, int64_t start)
+void wf_cpu_record(const wf_cpu *cpu, const wf_op *op, int32_t worker, int64_t start)
 {
     wf_span span;
     if (!cpu->workers[worker].row || !wf_op_describe(op, &span))
@@ -91,6 +74,7 @@ static void take_part(void *self, wf_work *work, wf_share *share, int32_t worker
     const wf_cpu *const cpu = self;
     const wf_op *const op = wf_op_of(work);
     const wf_kernel_op *const launch = op->payload;
+    wf_cpu_meet_openmp(&cpu->workers[worker]);
     const int64_t start = wf_now();
     int64_t count = 0;
     for (int64_t block = 0; wf_share_take(share, &block); count++) {
@@ -107,7 +91,7 @@ static void take_part(void *self, wf_work *work, wf_share *share, int32_t worker
         const double fraction = (double)count / (double)wf_cut_count(launch->cut, &launch->range);
         learn(cpu, op, worker, (double)(wf_now() - start) / (fraction * units_of(op)));
     }
-    record(cpu, op, worker, start);
+    wf_cpu_record(cpu, op, worker, start);
 }
 
 /* For the kinds that may be spread, and so finish on another worker than they started on. */
@@ -119,7 +103,7 @@ static int64_t *start_of(const wf_op *op)
                                     : &((wf_move_op *)op->payload)->started;
 }
 
-static void finish(void *self, wf_work *work)
+void wf_cpu_finish(void *self, wf_work *work)
 {
     const wf_cpu *const cpu = self;
     wf_op *const op = wf_op_of(work);
@@ -130,7 +114,39 @@ static void finish(void *self, wf_work *work)
 
 static void spread(wf_cpu *cpu, wf_op *op, int64_t first, int64_t end, int32_t worker)
 {
-    const wf_job job = {cpu, &op->work, first, end, take_part, finish};
+    const wf_job job = {cpu, &op->work, first, end, false, take_part, wf_cpu_finish};
+    wf_pool_spread(cpu->pool, &job, worker);
+}
+
+static void take_scheduled_part(void *self, wf_work *work, wf_share *share, int32_t worker)
+{
+    const wf_cpu *const cpu = self;
+    const wf_op *const op = wf_op_of(work);
+    int64_t part = 0;
+    if (!wf_share_take(share, &part))
+        return;
+    wf_cpu_meet_openmp(&cpu->workers[worker]);
+    wf_schedule schedule;
+    wf_schedule_make(&schedule, op->payload, wf_schedule_of(op->payload), cpu->threads);
+    const int64_t start = wf_now();
+    do
+        wf_schedule_run(&schedule, part);
+    while (wf_share_take(share, &part));
+    wf_cpu_record(cpu, op, worker, start);
+}
+
+static void spread_by_policy(wf_cpu *cpu, wf_op *op, int32_t worker)
+{
+    const weft_schedule kind = wf_schedule_of(op->payload);
+    wf_schedule schedule;
+    wf_schedule_make(&schedule, op->payload, kind, cpu->threads);
+    const wf_job job = {cpu,
+                        &op->work,
+                        0,
+                        schedule.parts,
+                        kind == WEFT_SCHEDULE_DYNAMIC,
+                        take_scheduled_part,
+                        wf_cpu_finish};
     wf_pool_spread(cpu->pool, &job, worker);
 }
 
@@ -139,6 +155,10 @@ static void spread(wf_cpu *cpu, wf_op *op, int64_t first, int64_t end, int32_t w
 static void run_kernel(wf_cpu *cpu, wf_op *op, int32_t worker)
 {
     wf_kernel_op *const launch = op->payload;
+    if (WF_RARELY(launch->policy) && wf_is_scheduled(launch)) {
+        spread_by_policy(cpu, op, worker);
+        return;
+    }
     const bool small = cpu->threads == 1 || expected_time(cpu, op, worker) < WORTH_SPREADING;
     if (!launch->reduces)
         launch->cut = wf_cut_into(&launch->range,
@@ -151,14 +171,14 @@ static void run_kernel(wf_cpu *cpu, wf_op *op, int32_t worker)
     const int64_t start = wf_now();
     wf_host_kernel(launch, 0, 1);
     if (count > 2 && cpu->threads > 1 && (double)(wf_now() - start) > WORTH_SPREADING) {
-        record(cpu, op, worker, start);
+        wf_cpu_record(cpu, op, worker, start);
         spread(cpu, op, 1, count, worker);
         return;
     }
     wf_host_kernel(launch, 1, count);
     learn(cpu, op, worker, (double)(wf_now() - start) / units_of(op));
-    record(cpu, op, worker, start);
-    finish(cpu, &op->work);
+    wf_cpu_record(cpu, op, worker, start);
+    wf_cpu_finish(cpu, &op->work);
 }
 
 static bool spread_move(wf_cpu *cpu, wf_op *op, int32_t worker)
@@ -173,13 +193,28 @@ static bool spread_move(wf_cpu *cpu, wf_op *op, int32_t worker)
     return true;
 }
 
-static void run_whole(wf_cpu *cpu, wf_op *op, int32_t worker)
+/* A library loaded at any time may bring a runtime along. A search takes a lock of the whole
+ * process, so a body that this worker knows causes one only now and then. */
+static void look_for_openmp(const wf_cpu *cpu, const wf_op *op, int32_t worker, int64_t now)
+{
+    wf_cpu_worker *const self = &cpu->workers[worker];
+    if (self->openmp ||
+        (now < self->next_search && history_of(cpu, op, worker)->code == code_of(op)))
+        return;
+    self->next_search = now + SEARCH_INTERVAL;
+    (void)wf_openmp_search();
+    wf_cpu_meet_openmp(self);
+}
+
+void wf_cpu_run_whole(wf_cpu *cpu, wf_op *op, int32_t worker)
 {
     /* Reading the clock costs as much as a tiny task, so those are only sampled. */
     const bool timed = op->kind == WF_OP_TASK &&
                        (op->is_timed || history_of(cpu, op, worker)->runs++ % TIMED_ONE_IN == 0 ||
                         expected_time(cpu, op, worker) >= BRIEF);
     const int64_t start = timed || cpu->workers[worker].row ? wf_now() : 0;
+    if (timed)
+        look_for_openmp(cpu, op, worker, start);
     const weft_status status = op->kind == WF_OP_TASK
                                    ? wf_task_call(op->payload, NULL, &cpu->workers[worker].states)
                                    : wf_host_run(op);
@@ -189,8 +224,21 @@ static void run_whole(wf_cpu *cpu, wf_op *op, int32_t worker)
         cpu->observer.fail(cpu->observer.self, op, status);
     else if (timed && op->is_timed)
         cpu->observer.timed(cpu->observer.self, op, wf_now() - start);
-    record(cpu, op, worker, start);
-    finish(cpu, &op->work);
+    wf_cpu_record(cpu, op, worker, start);
+    wf_cpu_finish(cpu, &op->work);
+}
+
+/* Returns whether the operation is out of this worker's hands. A merge is over too soon to be worth
+ * gathering a team again. */
+static bool pass_on(const wf_cpu *cpu, wf_op *op, int32_t worker)
+{
+    if (op->venue == WF_ON_TEAM)
+        wf_pool_gather(cpu->pool, &op->work, worker);
+    else if (op->venue == WF_ON_SERIAL)
+        wf_serial_push(cpu->serial, op);
+    else if (op->kind != WF_OP_MERGE)
+        wf_pool_disband(cpu->pool, worker);
+    return op->venue != WF_ON_WORKERS;
 }
 
 /* Each round is queued anew by the last worker to leave the one before, so nobody waits. */
@@ -199,7 +247,7 @@ static void finish_round(void *self, wf_work *work)
     const wf_cpu *const cpu = self;
     const wf_op *const op = wf_op_of(work);
     if (!wf_pattern_end_round(op->payload))
-        finish(self, work);
+        wf_cpu_finish(self, work);
     else if (op->priority)
         wf_pool_push_ranked(cpu->pool, work, op->priority);
     else
@@ -211,17 +259,21 @@ static void run_pattern(wf_cpu *cpu, wf_op *op, int32_t worker)
     wf_pattern_op *const pattern = op->payload;
     if (op->is_timed && !pattern->started)
         pattern->started = wf_now();
-    const wf_job job = {cpu, &op->work, 0, wf_pattern_blocks(pattern), take_part, finish_round};
+    const wf_job job = {cpu,   &op->work, 0,           wf_pattern_blocks(pattern),
+                        false, take_part, finish_round};
     if (job.end > 1 && cpu->threads > 1)
         wf_pool_spread(cpu->pool, &job, worker);
     else
-        run_whole(cpu, op, worker);
+        wf_cpu_run_whole(cpu, op, worker);
 }
 
 static void run(void *self, wf_work *work, int32_t worker)
 {
     wf_cpu *const cpu = self;
     wf_op *const op = wf_op_of(work);
+    if (WF_RARELY(op->venue | cpu->workers[worker].leads) && pass_on(cpu, op, worker))
+        return;
+    wf_cpu_meet_openmp(&cpu->workers[worker]);
     if (WF_RARELY(op->is_timed) && op->kind != WF_OP_TASK && op->kind != WF_OP_PATTERN)
         *start_of(op) = wf_now();
     if (op->kind == WF_OP_KERNEL)
@@ -229,7 +281,7 @@ static void run(void *self, wf_work *work, int32_t worker)
     else if (op->kind == WF_OP_PATTERN)
         run_pattern(cpu, op, worker);
     else if (op->kind != WF_OP_MOVE || !spread_move(cpu, op, worker))
-        run_whole(cpu, op, worker);
+        wf_cpu_run_whole(cpu, op, worker);
 }
 
 static bool is_brief(void *self, const wf_work *work, int32_t worker)
@@ -247,7 +299,8 @@ weft_status wf_cpu_open(const wf_topology *topology, int32_t threads, const wf_o
                         wf_trace *trace, wf_cpu **opened)
 {
     wf_cpu *const cpu = malloc(sizeof *cpu);
-    worker_state *const workers = aligned_alloc(WF_CACHE_LINE, (size_t)threads * sizeof *workers);
+    wf_cpu_worker *const workers =
+        aligned_alloc(WF_CACHE_LINE, ((size_t)threads + 1) * sizeof *workers);
     if (!cpu || !workers) {
         free(cpu);
         free(workers);
@@ -255,9 +308,11 @@ weft_status wf_cpu_open(const wf_topology *topology, int32_t threads, const wf_o
     }
     *cpu = (wf_cpu){.observer = *observer, .threads = threads, .workers = workers};
     for (int32_t k = 0; k < threads; k++)
-        workers[k] = (worker_state){.row = wf_trace_add_row(trace, "worker %d", k)};
-    const weft_status status =
-        wf_pool_start(topology, threads, (wf_pool_client){cpu, admit, is_brief, run}, &cpu->pool);
+        workers[k] = (wf_cpu_worker){.row = wf_trace_add_row(trace, "worker %d", k)};
+    workers[threads] = (wf_cpu_worker){0};
+    const wf_pool_client client = {cpu,         admit,         is_brief, run, wf_cpu_team_size,
+                                   wf_cpu_lead, wf_cpu_disband};
+    const weft_status status = wf_pool_start(topology, threads, client, &cpu->pool);
     if (status != WEFT_OK) {
         wf_cpu_free(cpu);
         return status;
@@ -266,13 +321,22 @@ weft_status wf_cpu_open(const wf_topology *topology, int32_t threads, const wf_o
     return WEFT_OK;
 }
 
+void wf_cpu_stop(wf_cpu *cpu)
+{
+    if (!cpu)
+        return;
+    wf_pool_stop(cpu->pool);
+    wf_serial_stop(cpu->serial);
+}
+
 void wf_cpu_free(wf_cpu *cpu)
 {
     if (!cpu)
         return;
-    for (int32_t k = 0; k < cpu->threads; k++)
+    for (int32_t k = 0; k <= cpu->threads; k++)
         wf_states_destroy(&cpu->workers[k].states);
     wf_pool_free(cpu->pool);
+    wf_serial_free(cpu->serial);
     free(cpu->workers);
     free(cpu);
 }

@@ -10,7 +10,11 @@ typedef struct wf_cpu wf_cpu;
 weft_status wf_cpu_open(const wf_topology *topology, int32_t threads, const wf_observer *observer,
                         wf_trace *trace, wf_cpu **opened);
 
-/* Stop the pool first. NULL is ignored. */
+/* Needed before the first operation of the device `serial`. One thread at a time. */
+weft_status wf_cpu_start_serial(wf_cpu *cpu, wf_trace *trace);
+
+/* As wf_pool_stop and wf_pool_free. */
+void wf_cpu_stop(wf_cpu *cpu);
 void wf_cpu_free(wf_cpu *cpu);
 
 wf_pool *wf_cpu_pool(const wf_cpu *cpu);

@@ -6,6 +6,7 @@
 #include "device/host.h"
 #include "device/strided.h"
 #include "util/error.h"
+#include "workers/openmp.h"
 
 enum { MOST_GRID_ROWS = 65535, MOST_MOVE_BLOCKS = 1 << 16 };
 
@@ -201,6 +202,9 @@ static void run_host_code(void *place, void *work)
     wf_op *const op = work;
     if (gpu->config.observer->skips(gpu->config.observer->self, op))
         return;
+    const wf_openmp *const openmp = op->kind == WF_OP_TASK ? wf_openmp_search() : wf_openmp_known();
+    if (openmp)
+        wf_openmp_confine_self(openmp);
     const bool is_strided =
         op->kind == WF_OP_KERNEL && ((const wf_kernel_op *)op->payload)->strided;
     const weft_status status = op->kind == WF_OP_TASK

@@ -1,0 +1,77 @@
+#include "device/cpu/schedule.h"
+
+#include "device/host.h"
+
+enum { UNITS_PER_THREAD = 64 };
+#define MOST_PARTS (INT64_C(1) << 32)
+
+static bool is_tiled(const wf_kernel_op *launch)
+{
+    for (int32_t d = 0; d < launch->range.rank && launch->policy && !launch->reduces; d++)
+        if (launch->policy->tile[d])
+            return true;
+    return false;
+}
+
+bool wf_is_scheduled(const wf_kernel_op *launch)
+{
+    return wf_schedule_of(launch) != WEFT_SCHEDULE_AUTO || is_tiled(launch);
+}
+
+static void cut_tiles(wf_tiling *tiling, const weft_box *range, const int64_t *tile)
+{
+    wf_tiling_start(tiling, range);
+    for (int32_t d = 0; d < range->rank; d++)
+        if (tile[d] && tile[d] < wf_box_extent(range, d))
+            wf_tiling_cut(tiling, d, tile[d], tile[d]);
+}
+
+/* Blocks of one size, the largest of which there are at least `wanted`. */
+static wf_cut cut_evenly(const weft_box *range, int64_t wanted)
+{
+    wf_cut cut = {0, 1};
+    while (cut.dim < range->rank - 1 && wf_cut_count(cut, range) < wanted)
+        cut.dim++;
+    return cut;
+}
+
+void wf_schedule_make(wf_schedule *schedule, const wf_kernel_op *launch, weft_schedule kind,
+                      int32_t threads)
+{
+    const weft_box *const range = &launch->range;
+    const int64_t wanted = (int64_t)UNITS_PER_THREAD * threads;
+    const bool is_static = kind == WEFT_SCHEDULE_STATIC;
+    schedule->launch = *launch;
+    schedule->is_tiled = is_tiled(launch);
+    if (schedule->is_tiled) {
+        cut_tiles(&schedule->tiling, range, launch->policy->tile);
+        schedule->launch.cut = (wf_cut){0, wf_box_extent(range, 0)}; /* a tile is one block */
+        schedule->units = schedule->tiling.total;
+    } else {
+        if (!launch->reduces)
+            schedule->launch.cut =
+                is_static ? cut_evenly(range, wanted) : wf_cut_into(range, wanted);
+        schedule->units = wf_cut_count(schedule->launch.cut, range);
+    }
+    schedule->parts = wf_min(schedule->units, is_static ? threads : MOST_PARTS);
+}
+
+static int64_t first_unit(const wf_schedule *schedule, int64_t part)
+{
+    return schedule->units / schedule->parts * part +
+           wf_min(part, schedule->units % schedule->parts);
+}
+
+void wf_schedule_run(wf_schedule *schedule, int64_t part)
+{
+    const int64_t first = first_unit(schedule, part);
+    const int64_t end = first_unit(schedule, part + 1);
+    if (!schedule->is_tiled) {
+        wf_host_kernel(&schedule->launch, first, end);
+        return;
+    }
+    for (int64_t nth = first; nth < end; nth++) {
+        schedule->launch.range = wf_tile(&schedule->tiling, nth);
+        wf_host_kernel(&schedule->launch, 0, 1);
+    }
+}
