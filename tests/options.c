@@ -181,10 +181,10 @@ TEST(a_missing_device_is_explained)
 
 TEST(back_ends_statuses_and_the_version_have_names)
 {
-    const char *const backends[] = {"cpu", "cuda", "hip", "sim"};
-    for (int32_t k = 0; k < 4; k++)
+    const char *const backends[] = {"cpu", "cuda", "hip", "sim", "openmp", "serial"};
+    for (int32_t k = 0; k < 6; k++)
         CHECK_STRING(weft_backend_name(k), backends[k]);
-    CHECK(weft_backend_name(4) == NULL && weft_backend_name(-1) == NULL);
+    CHECK(weft_backend_name(6) == NULL && weft_backend_name(-1) == NULL);
 #define CHECK_NAME(status, value) CHECK_STRING(weft_status_name(status), #status);
     WEFT_STATUSES(CHECK_NAME)
     CHECK(weft_status_name((weft_status)1000) != NULL);

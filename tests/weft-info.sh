@@ -32,7 +32,8 @@ fails_on_a_full_disk() {
 check 'it shows the topology and the CPU' prints '' '^Topology' '[0-9]+ core' '^ +cpu +.+'
 check 'it lists simulated devices' prints sim=2 '^ +sim:0 +.+' '^ +sim:1 +.+'
 check 'it says of each back end that it is there, or why not' prints '' '^ +cpu +available' \
-    '^ +cuda +(available|missing: .+)' '^ +hip +(available|missing: .+)'
+    '^ +cuda +(available|missing: .+)' '^ +hip +(available|missing: .+)' \
+    '^ +openmp +(available|missing: .+)' '^ +serial +available'
 check 'it shows the options in effect' prints threads=3,device_memory=64M '^ +threads +3$' \
     '^ +device_memory +64M$' '^ +device ' '^ +sim_bandwidth ' '^ +trace ' '^ +check '
 check 'its argument wins over the environment' reads_the_environment

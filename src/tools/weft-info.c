@@ -45,6 +45,8 @@ static void print_backends(weft_context *context)
     for (int32_t k = 0; (backend = weft_backend_name(k)) != NULL; k++) {
         if (weft_device_description(context, backend))
             print_row(backend, "available");
+        else if (strcmp(backend, "openmp") == 0) /* this tool has none of its own */
+            print_row(backend, "available to programs that have an OpenMP runtime");
         else
             printf("  %-14s missing: %s\n", backend, weft_error());
     }

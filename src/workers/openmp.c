@@ -130,9 +130,10 @@ const wf_openmp *wf_openmp_search(void)
     return wf_openmp_known();
 }
 
-void wf_openmp_add_places(const wf_openmp *openmp, wf_cpus *cpus)
+bool wf_openmp_add_places(const wf_openmp *openmp, wf_cpus *cpus)
 {
     const int places = openmp->get_proc_bind() ? openmp->get_num_places() : 0;
+    bool has_any = false;
     for (int place = 0; place < places; place++) {
         const int count = openmp->get_place_num_procs(place);
         int *const ids = count > 0 ? calloc((size_t)count, sizeof *ids) : NULL;
@@ -142,7 +143,9 @@ void wf_openmp_add_places(const wf_openmp *openmp, wf_cpus *cpus)
         for (int k = 0; k < count; k++)
             wf_cpus_add(cpus, ids[k]);
         free(ids);
+        has_any = true;
     }
+    return has_any;
 }
 
 static void do_nothing(void *unused)

@@ -37,8 +37,9 @@ static inline const wf_openmp *wf_openmp_known(void)
  * lock only when one of them is named like a runtime. */
 const wf_openmp *wf_openmp_search(void);
 
-/* Adds the processors of its places, if the runtime binds threads. May bind the calling thread. */
-void wf_openmp_add_places(const wf_openmp *openmp, wf_cpus *cpus);
+/* Adds the processors of its places, if the runtime binds threads, and returns whether there were
+ * any. May bind the calling thread. */
+bool wf_openmp_add_places(const wf_openmp *openmp, wf_cpus *cpus);
 
 /* On one of Weft's threads, before anything else: from now on its regions have one thread, and
  * leave its binding alone. Only the first call does anything. */

@@ -22,11 +22,11 @@ struct wf_topology {
 static wf_cpus find_process_cpus(void)
 {
     wf_cpus cpus = {0};
-    wf_cpus_add_thread(&cpus, getpid());
-    wf_cpus_add_thread(&cpus, 0);
     const wf_openmp *const openmp = wf_openmp_search();
-    if (openmp)
-        wf_openmp_add_places(openmp, &cpus);
+    if (!openmp || !wf_openmp_add_places(openmp, &cpus)) {
+        wf_cpus_add_thread(&cpus, getpid());
+        wf_cpus_add_thread(&cpus, 0);
+    }
     return cpus;
 }
 

@@ -1,9 +1,9 @@
 #!/bin/sh
 # Usage: run-test.sh CACHE COMMAND...
-# Runs one TAP test free of the user's Weft options, for at most WEFT_TEST_SECONDS.
+# Runs one TAP test free of the user's Weft and OpenMP options, for at most WEFT_TEST_SECONDS.
 set -u
 
-for name in $(env | sed -n '/^WEFT_TEST_/d; s/^\(WEFT_[A-Z0-9_]*\)=.*/\1/p'); do
+for name in $(env | sed -n '/^WEFT_TEST_/d; s/^\(\(WEFT\|OMP\|GOMP\|KMP\)_[A-Z0-9_]*\)=.*/\1/p'); do
     unset "$name"
 done
 export WEFT_CACHE="$1"
