@@ -98,7 +98,8 @@ static void check_threads(const char *variable, const char *options, const char 
 TEST(omp_num_threads_is_the_default_of_threads)
 {
     weft_context *const plain = weft_open(NULL);
-    const char *const malformed[] = {"", "0", "-7", "7x", "7,", "7,0", ",7", "99999999999999999999"};
+    const char *const malformed[] = {"",   "0",   "-7", "7x",
+                                     "7,", "7,0", ",7", "99999999999999999999"};
     for (size_t k = 0; k < COUNT_OF(malformed); k++)
         check_threads(malformed[k], NULL, weft_option(plain, "threads"));
     CHECK_OK(weft_close(plain));

@@ -23,7 +23,7 @@ static const weft_task tell = {.name = "tell", .cpu = write_cores};
 
 static int occupy_body(const weft_frame *frame)
 {
-    const bool fits = (cores_in_use += frame->cores) <= WORKERS;
+    const bool fits = atomic_fetch_add(&cores_in_use, frame->cores) + frame->cores <= WORKERS;
     for (int k = 0; k < *(const int *)frame->args; k++)
         sched_yield();
     cores_in_use -= frame->cores;
