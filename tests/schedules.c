@@ -117,6 +117,7 @@ TEST(one_worker_goes_tile_by_tile)
 TEST(a_tile_stays_with_one_worker)
 {
     make_wait(0, COLUMNS / 2);
+    make_wait(COLUMNS / 2, 0);
     walk_all((weft_policy){.tile = {0, COLUMNS / 2}});
     CHECK(!run_together(0, COLUMNS / 2));
     for (int cell = 0; cell < CELLS; cell++)
@@ -126,10 +127,10 @@ TEST(a_tile_stays_with_one_worker)
 TEST(static_gives_each_worker_one_equal_part)
 {
     enum { PART = CELLS / 4 };
+    /* Each keeps step with the next for three cells, so none ends before all have started. */
     for (int k = 0; k < 4; k++)
-        make_wait(k * PART, (k + 1) % 4 * PART);
-    make_wait(1, 2 * PART + 1);
-    make_wait(PART + 1, 3 * PART + 1);
+        for (int step = 0; step < 3; step++)
+            make_wait(k * PART + step, (k + 1) % 4 * PART + step);
     walk_all((weft_policy){.schedule = WEFT_SCHEDULE_STATIC});
     for (int cell = 0; cell < CELLS; cell++)
         for (int k = 0; k < 4; k++)

@@ -118,45 +118,13 @@ static void spread(wf_cpu *cpu, wf_op *op, int64_t first, int64_t end, int32_t w
     wf_pool_spread(cpu->pool, &job, worker);
 }
 
-static void take_scheduled_part(void *self, wf_work *work, wf_share *share, int32_t worker)
-{
-    const wf_cpu *const cpu = self;
-    const wf_op *const op = wf_op_of(work);
-    int64_t part = 0;
-    if (!wf_share_take(share, &part))
-        return;
-    wf_cpu_meet_openmp(&cpu->workers[worker]);
-    wf_schedule schedule;
-    wf_schedule_make(&schedule, op->payload, wf_schedule_of(op->payload), cpu->threads);
-    const int64_t start = wf_now();
-    do
-        wf_schedule_run(&schedule, part);
-    while (wf_share_take(share, &part));
-    wf_cpu_record(cpu, op, worker, start);
-}
-
-static void spread_by_policy(wf_cpu *cpu, wf_op *op, int32_t worker)
-{
-    const weft_schedule kind = wf_schedule_of(op->payload);
-    wf_schedule schedule;
-    wf_schedule_make(&schedule, op->payload, kind, cpu->threads);
-    const wf_job job = {cpu,
-                        &op->work,
-                        0,
-                        schedule.parts,
-                        kind == WEFT_SCHEDULE_DYNAMIC,
-                        take_scheduled_part,
-                        wf_cpu_finish};
-    wf_pool_spread(cpu->pool, &job, worker);
-}
-
 /* The same kernel can be slow with other values, so even one expected to be small has its first
  * block timed, and the rest is spread if that was slow. */
 static void run_kernel(wf_cpu *cpu, wf_op *op, int32_t worker)
 {
     wf_kernel_op *const launch = op->payload;
     if (WF_RARELY(launch->policy) && wf_is_scheduled(launch)) {
-        spread_by_policy(cpu, op, worker);
+        wf_schedule_spread(cpu, op, worker);
         return;
     }
     const bool small = cpu->threads == 1 || expected_time(cpu, op, worker) < WORTH_SPREADING;

@@ -1,6 +1,8 @@
 #include "device/cpu/schedule.h"
 
+#include "device/cpu/state.h"
 #include "device/host.h"
+#include "util/clock.h"
 
 enum { UNITS_PER_THREAD = 64 };
 #define MOST_PARTS (INT64_C(1) << 32)
@@ -74,4 +76,36 @@ void wf_schedule_run(wf_schedule *schedule, int64_t part)
         schedule->launch.range = wf_tile(&schedule->tiling, nth);
         wf_host_kernel(&schedule->launch, 0, 1);
     }
+}
+
+static void take_scheduled_part(void *self, wf_work *work, wf_share *share, int32_t worker)
+{
+    const wf_cpu *const cpu = self;
+    const wf_op *const op = wf_op_of(work);
+    int64_t part = 0;
+    if (!wf_share_take(share, &part))
+        return;
+    wf_cpu_meet_openmp(&cpu->workers[worker]);
+    wf_schedule schedule;
+    wf_schedule_make(&schedule, op->payload, wf_schedule_of(op->payload), cpu->threads);
+    const int64_t start = wf_now();
+    do
+        wf_schedule_run(&schedule, part);
+    while (wf_share_take(share, &part));
+    wf_cpu_record(cpu, op, worker, start);
+}
+
+void wf_schedule_spread(wf_cpu *cpu, wf_op *op, int32_t worker)
+{
+    const weft_schedule kind = wf_schedule_of(op->payload);
+    wf_schedule schedule;
+    wf_schedule_make(&schedule, op->payload, kind, cpu->threads);
+    const wf_job job = {cpu,
+                        &op->work,
+                        0,
+                        schedule.parts,
+                        kind == WEFT_SCHEDULE_DYNAMIC,
+                        take_scheduled_part,
+                        wf_cpu_finish};
+    wf_pool_spread(cpu->pool, &job, worker);
 }

@@ -2,7 +2,7 @@
 #ifndef WF_DEVICE_CPU_SCHEDULE_H
 #define WF_DEVICE_CPU_SCHEDULE_H
 
-#include "device/op.h"
+#include "device/cpu/cpu.h"
 #include "region/tiling.h"
 
 /* A part is a run of units: tiles, or else blocks of the launch's cut. Each thread makes its own,
@@ -25,5 +25,8 @@ static inline weft_schedule wf_schedule_of(const wf_kernel_op *launch)
 void wf_schedule_make(wf_schedule *schedule, const wf_kernel_op *launch, weft_schedule kind,
                       int32_t threads);
 void wf_schedule_run(wf_schedule *schedule, int64_t part);
+
+/* On a worker: shares the kernel out among the pool. */
+void wf_schedule_spread(wf_cpu *cpu, wf_op *op, int32_t worker);
 
 #endif
