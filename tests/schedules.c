@@ -198,6 +198,38 @@ TEST_EVERYWHERE(serial_shares_data_and_failures_with_other_queues)
     CHECK_STATUS(weft_wait(q), WEFT_ERR_TASK);
 }
 
+static void *count_up(void *stream)
+{
+    (void)stream;
+    seen.count++;
+    return &seen;
+}
+
+static void count_down(void *state)
+{
+    (void)state;
+    seen.count--;
+}
+
+static int use_state(const weft_frame *frame)
+{
+    static const weft_state state = {count_up, count_down};
+    return !weft_stream_state(frame, &state);
+}
+
+TEST(serial_has_one_stream_state_until_the_close)
+{
+    static const weft_task task = {.name = "use_state", .cpu = use_state};
+    reopen("device=serial");
+    seen.count = 0;
+    for (int k = 0; k < 20; k++)
+        weft_submit(q, &task, NULL, 0);
+    CHECK_OK(weft_wait(q));
+    CHECK_EQ(seen.count, 1);
+    CHECK_OK(close_context());
+    CHECK_EQ(seen.count, 0);
+}
+
 TEST(serial_gives_a_reduction_the_bits_of_cpu)
 {
     CHECK_EQ(harmonic_bits(weft_queue_create(ctx, "serial", 0)), harmonic_bits(q));

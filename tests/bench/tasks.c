@@ -1,7 +1,6 @@
 /* The time for each empty task, of Weft and of OpenMP in the best of several settings.
  *
- * Every sample is a process of its own, because OpenMP reads its settings before main, and its
- * binding would confine Weft's threads. */
+ * Every sample is a process of its own, because OpenMP reads its settings before main. */
 #include <math.h>
 #include <sched.h>
 #include <signal.h>
@@ -146,7 +145,7 @@ int main(int argc, char **argv)
     if (argc == 6 && strcmp(argv[1], "--sample") == 0)
         return take_sample(argv + 2);
     if (getenv("OMP_PROC_BIND") || getenv("OMP_PLACES")) {
-        fputs("tasks: unset OMP_PROC_BIND and OMP_PLACES: they confine Weft to one CPU\n", stderr);
+        fputs("tasks: unset OMP_PROC_BIND and OMP_PLACES: each contender sets its own\n", stderr);
         return EXIT_USAGE;
     }
     const settings run = {
