@@ -66,6 +66,8 @@ weft_status wf_host_run(const wf_op *op)
     const wf_kernel_op *const launch = op->payload;
     const wf_merge_op *const merge = op->payload;
     switch (op->kind) {
+    case WF_OP_CHECK:
+        return ((const wf_check_op *)op->payload)->run(op->payload);
     case WF_OP_PIN:
         wf_pin_apply(*(wf_pin *const *)op->payload);
         break;

@@ -230,6 +230,10 @@ bool wf_op_describe(const wf_op *op, wf_span *span)
         span->name = span->category = "pin";
         span->bytes = (int64_t)(*(wf_pin *const *)op->payload)->size;
         break;
+    case WF_OP_CHECK:
+        span->name = ((const wf_check_op *)op->payload)->name;
+        span->category = "check";
+        break;
     case WF_OP_KERNEL:
         span->chunk = launch->chunk.index;
         span->chunks = launch->chunk.count;

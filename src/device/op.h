@@ -24,7 +24,8 @@ typedef enum {
     WF_OP_HOLD, /* finished from outside, as a map is */
     WF_OP_FREE, /* wf_free_op */
     WF_OP_TASK,
-    WF_OP_PIN, /* a pointer to a wf_pin */
+    WF_OP_PIN,   /* a pointer to a wf_pin */
+    WF_OP_CHECK, /* starts with a wf_check_op */
     WF_OP_KERNEL,
     WF_OP_MERGE,
     WF_OP_PATTERN,  /* wf_pattern_op */
@@ -103,6 +104,12 @@ typedef struct {
     wf_pin *pin; /* may be NULL */
 } wf_free_op;
 
+/* A dry run of a kernel, on the host. */
+typedef struct wf_check_op {
+    weft_status (*run)(const struct wf_check_op *self);
+    const char *name;
+} wf_check_op;
+
 /* Followed by the views, the arguments and the name. Views are packed, because a whole weft_view
  * would be two more cache lines to cross between cores. */
 typedef struct {
@@ -165,7 +172,7 @@ typedef enum {
     WF_FILL,   /* weft_fill */
     WF_COPY,   /* weft_copy */
     WF_ZERO,   /* what was never written */
-    WF_POISON, /* a new window of a sim device */
+    WF_POISON, /* a new window of a sim device, or stale wrapped memory */
     WF_LOCAL,  /* between two windows of one memory */
     WF_UP,
     WF_DOWN,

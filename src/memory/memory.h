@@ -141,6 +141,12 @@ const wf_cause *wf_memory_failed_download(wf_memory *memory, wf_buffer *buffer);
 double wf_memory_travel_time(const wf_memory *memory, wf_buffer *buffer, const weft_box *box,
                              uint8_t device);
 
+/* ---- stale.c */
+
+/* Right after a write of the box is committed. Adds the new nodes to `fills`. */
+weft_status wf_memory_poison_stale(wf_memory *memory, wf_buffer *buffer, const weft_box *box,
+                                   wf_refs *fills);
+
 /* ---- coherence.c */
 
 /* Inserts the copies that bring what is read, and adds the node's edges. */

@@ -204,7 +204,10 @@ static weft_status add_last_nodes(plan *p)
 
 static weft_status add_nodes(plan *p)
 {
-    if (p->is_split)
+    if (WF_RARELY(p->planner->options.check) && p->launch->facts &&
+        !wf_box_empty(&p->launch->op.range))
+        WF_TRY(wf_plan_dry_runs(p->attempt, p->launch, &p->gate));
+    else if (p->is_split)
         WF_TRY(wf_make_gate(p->planner, p->launch, &p->gate));
     for (int32_t k = 0; k < p->part_count && !wf_box_empty(&p->launch->op.range); k++)
         WF_TRY(add_part(p, &p->parts[k]));
@@ -236,7 +239,8 @@ weft_status wf_plan_launch(wf_attempt *attempt, wf_launch *launch)
     p.gate = 0;
     p.nodes = (wf_refs){0};
     p.part_count = attempt->assignment_count;
-    for (int32_t k = 0; k < p.part_count; k++)
+    p.parts[0].assignment = attempt->assignments[0];
+    for (int32_t k = 1; k < p.part_count; k++)
         p.parts[k].assignment = attempt->assignments[k];
 
     weft_status status = prepare(&p);

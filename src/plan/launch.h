@@ -99,6 +99,15 @@ weft_status wf_find_code(wf_attempt *attempt, const wf_launch *launch, wf_kernel
 /* ---- gate.c. A node that fails if anything that the launch reads is spoiled, or zero. */
 weft_status wf_make_gate(wf_planner *planner, wf_launch *launch, wf_ref *gate);
 
+/* ---- checking.c and poisoning.c, for the option `check` */
+
+/* For a kernel whose range is not empty: a gate that fails if the body breaks its declaration too.
+ */
+weft_status wf_plan_dry_runs(wf_attempt *attempt, wf_launch *launch, wf_ref *gate);
+
+/* Once a submission of any kind has its nodes. Its event then follows the poison. */
+void wf_plan_poison(wf_attempt *attempt, wf_launch *launch);
+
 /* ---- split.c. Finds the part's memory and its chunks. After it, placing them cannot lack room. */
 weft_status wf_split(wf_attempt *attempt, wf_launch *launch, wf_part *part);
 void wf_split_trace(const wf_attempt *attempt, const wf_part *part);

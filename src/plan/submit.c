@@ -119,6 +119,8 @@ static weft_status try_once(wf_attempt *attempt, wf_launch *launch)
     WF_TRY(add_nodes(attempt, launch));
     if (wf_has_a_choice(attempt))
         wf_choice_commit(attempt);
+    if (WF_RARELY(lane->planner->options.check))
+        wf_plan_poison(attempt, launch);
     wf_refs_put(list, attempt->event);
     if (lane->in_order && attempt->event)
         lane->barrier = attempt->event;
@@ -126,7 +128,7 @@ static weft_status try_once(wf_attempt *attempt, wf_launch *launch)
 }
 
 /* Does what the last try asked for, without the lock. `status` is what that try returned. */
-static weft_status run_errand(wf_attempt *attempt, const wf_launch *launch, weft_status status)
+static weft_status run_errand(wf_attempt *attempt, weft_status status)
 {
     wf_planner *const planner = attempt->lane->planner;
     const wf_errand errand = attempt->errand;
@@ -140,11 +142,23 @@ static weft_status run_errand(wf_attempt *attempt, const wf_launch *launch, weft
     status = WEFT_OK;
     if (errand == WF_COMPILE)
         status = wf_gpu_compile(wf_devices_gpu(&planner->devices, attempt->device),
-                                launch->op.kernel, &attempt->variant);
+                                attempt->submission->kernel, &attempt->variant);
     else
         wf_graph_wait(&planner->graph, attempt->awaited, wf_now() + PATIENCE);
     wf_graph_lock(&planner->graph);
     return status;
+}
+
+/* A kernel that is sure to go to a GPU is compiled there anyway. */
+static weft_status check_kernel(const wf_attempt *attempt, wf_launch *launch)
+{
+    wf_planner *const planner = attempt->lane->planner;
+    WF_TRY(wf_launch_check(planner, attempt->submission, launch));
+    if (!WF_RARELY(planner->options.check) ||
+        (!wf_has_a_choice(attempt) && wf_may_run_on_a_real_gpu(attempt)))
+        return WEFT_OK;
+    return wf_check_portable(launch->op.kernel, planner->options.cache,
+                             (wf_portability *)(uintptr_t)&launch->facts->portability);
 }
 
 weft_status wf_submit(wf_lane *lane, const wf_submission *submission, wf_ref *event)
@@ -158,13 +172,13 @@ weft_status wf_submit(wf_lane *lane, const wf_submission *submission, wf_ref *ev
     wf_launch launch;
     WF_TRY(wf_find_candidates(&attempt));
     if (submission->kind == WF_SUBMIT_KERNEL)
-        WF_TRY(wf_launch_check(planner, submission, &launch));
+        WF_TRY(check_kernel(&attempt, &launch));
 
     wf_graph_lock(&planner->graph);
     wf_graph_throttle(&planner->graph);
     weft_status status = WEFT_OK;
     while ((status = try_once(&attempt, &launch)) != WEFT_OK && !attempt.event) {
-        status = run_errand(&attempt, &launch, status);
+        status = run_errand(&attempt, status);
         if (status != WEFT_OK && !wf_give_up_device(&attempt, status))
             break;
     }

@@ -2,7 +2,7 @@
 #include "model.h"
 
 enum { ARRAYS = 4, QUEUES = 5, GRAPHS = 2, GRAPH_STEPS = 6, ACTIONS = 150, PROGRAMS = 100 };
-enum { PATCHY_ACTIONS = 1000, PATCHY_PROGRAMS = 20 };
+enum { PATCHY_ACTIONS = 1000, PATCHY_PROGRAMS = 20, CHECKED_ONE_IN = 8 };
 
 typedef struct {
     weft_queue *handle;
@@ -308,9 +308,9 @@ static void run_program(uint64_t seed, bool may_fail, bool is_tight)
     const char *const link = one_in(8) ? one_in(2) && !patchy ? "10M" : "100M" : "0";
     capacity = is_tight ? random_between(5, 12) << random_between(8, 12) : 0;
     splits = chunk || capacity || *link != '0' || now.sims;
-    const char *const options =
-        formatted("threads=%d,sim=%d,chunk=%d,sim_bandwidth=%s,device_memory=%lld", threads,
-                  now.sims, chunk, link, (long long)capacity);
+    const char *const options = formatted(
+        "threads=%d,sim=%d,chunk=%d,sim_bandwidth=%s,device_memory=%lld%s", threads, now.sims,
+        chunk, link, (long long)capacity, seed % CHECKED_ONE_IN ? "" : ",check=1");
     reopen(options);
     for (int k = 0; k < ARRAYS; k++)
         now.arrays[k] = random_array(now.rank);

@@ -42,7 +42,8 @@ static double expected_time(const wf_cpu *cpu, const wf_op *op, int32_t worker)
 {
     if (op->kind == WF_OP_MERGE)
         return 0;
-    if (op->kind == WF_OP_PIN || op->kind == WF_OP_PATTERN || op->venue == WF_ON_TEAM)
+    if (op->kind == WF_OP_PIN || op->kind == WF_OP_PATTERN || op->kind == WF_OP_CHECK ||
+        op->venue == WF_ON_TEAM)
         return (double)WF_SECOND;
     if (op->kind == WF_OP_MOVE)
         return (double)wf_move_bytes(op->payload) * NANOSECONDS_PER_BYTE;
