@@ -95,12 +95,12 @@ TEST(ready_work_starts_by_priority_and_then_in_order)
 TEST(the_two_priorities_add_up_within_the_limits)
 {
     gate *const held = hold_the_only_worker();
-    mark(weft_with(queue_at(-100), (weft_policy){-100}), 'e');
+    mark(weft_with(queue_at(-100), (weft_policy){.priority = -100}), 'e');
     mark(at(-WEFT_MAX_PRIORITY), 'f');
-    mark(weft_with(queue_at(5), (weft_policy){-2}), 'd');
+    mark(weft_with(queue_at(5), (weft_policy){.priority = -2}), 'd');
     mark(at(4), 'c');
     mark(at(WEFT_MAX_PRIORITY), 'a');
-    mark(weft_with(queue_at(100), (weft_policy){100}), 'b');
+    mark(weft_with(queue_at(100), (weft_policy){.priority = 100}), 'b');
     CHECK_STRING(order_after(held), "abcdef");
 }
 
@@ -161,7 +161,7 @@ TEST(a_policy_does_not_outlive_its_queue)
     for (int k = 0; k < 20; k++) { /* until an address is used again */
         weft_queue *const queue = queue_at(0);
         CHECK_OK(weft_replay(queue, graph).status);
-        CHECK_OK(weft_queue_destroy(weft_with(queue, (weft_policy){INT32_MAX})));
+        CHECK_OK(weft_queue_destroy(weft_with(queue, (weft_policy){.priority = INT32_MAX})));
     }
 }
 
@@ -177,7 +177,7 @@ TEST_EVERYWHERE(a_priority_out_of_range_is_refused)
         CHECK_OK(kernel_add(q, x, 1).status);
     }
     CHECK_INVALID(weft_queue_set_priority(NULL, 0));
-    CHECK(weft_with(NULL, (weft_policy){1}) == NULL);
+    CHECK(weft_with(NULL, (weft_policy){.priority = 1}) == NULL);
     CHECK_ALL(x, 4);
 }
 
@@ -187,14 +187,14 @@ TEST(a_replay_adds_its_priorities_to_those_recorded)
     weft_queue *const recorder = queue_at(100);
     CHECK_OK(weft_record_begin(recorder));
     mark(recorder, 'd');
-    mark(weft_with(recorder, (weft_policy){2}), 'b');
+    mark(weft_with(recorder, (weft_policy){.priority = 2}), 'b');
     weft_graph *const inner = weft_record_end(recorder);
     CHECK_OK(weft_record_begin(recorder));
-    weft_replay(weft_with(recorder, (weft_policy){1}), inner);
+    weft_replay(weft_with(recorder, (weft_policy){.priority = 1}), inner);
     weft_graph *const outer = weft_record_end(recorder);
     mark(at(30), 'e');
     mark(at(32), 'c');
-    weft_replay(weft_with(queue_at(10), (weft_policy){20}), outer);
+    weft_replay(weft_with(queue_at(10), (weft_policy){.priority = 20}), outer);
     mark(at(34), 'a');
     CHECK_STRING(order_after(held), "abcde");
 }

@@ -157,7 +157,7 @@ static weft_status check_kernel(const wf_attempt *attempt, wf_launch *launch)
     if (!WF_RARELY(planner->options.check) ||
         (!wf_has_a_choice(attempt) && wf_may_run_on_a_real_gpu(attempt)))
         return WEFT_OK;
-    return wf_check_portable(launch->op.kernel, planner->options.cache,
+    return wf_check_portable(attempt->submission->kernel, planner->options.cache,
                              (wf_portability *)(uintptr_t)&launch->facts->portability);
 }
 
