@@ -67,6 +67,11 @@ WEFT_KERNEL(describe, (i), (WEFT_IN(int32_t, x, i), WEFT_VALUE(double, scale),
     counts->of[x[i] % 64]++;
 })
 
+WEFT_KERNEL(negate, (i), (WEFT_IN(int32_t, x, i), WEFT_MAX(int32_t, most)),
+{
+    *most = -x[i] > *most ? -x[i] : *most;
+})
+
 WEFT_KERNEL(oversized, (i), (WEFT_REDUCE(too_large, all, nothing_large(), SECOND)), { all->bytes[0] = 1; })
 
 #define ATOMIC_KERNEL(name, T, ...)                                                                \
@@ -199,6 +204,15 @@ TEST_EVERYWHERE(a_struct_keeps_its_bits_however_the_launch_is_cut)
         CHECK_REAL(again.sum, first.sum);
         CHECK_REAL(again.squares, first.squares);
     }
+}
+
+/* NVIDIA's assembler gets this wrong when it optimises. */
+TEST_EVERYWHERE(a_maximum_of_negated_integers_keeps_the_sign)
+{
+    enum { COUNT = 1 << 23 };
+    const weft_buffer most = RESULT(int32_t);
+    negate(q, weft_span(7, COUNT), ramp(weft_shape(COUNT)), most);
+    CHECK_EQ(VALUE_OF(int32_t, most), -7);
 }
 
 TEST(a_type_that_is_too_large_to_reduce_is_refused)

@@ -23,7 +23,7 @@
 #define WF_NVRTC_CALLS(X)                                                                          \
     X(nvrtcVersion) X(nvrtcGetErrorString) X(nvrtcCreateProgram) X(nvrtcDestroyProgram)            \
     X(nvrtcCompileProgram) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize)    \
-    X(nvrtcGetCUBIN)
+    X(nvrtcGetCUBIN) X(nvrtcGetPTXSize) X(nvrtcGetPTX)
 /* clang-format on */
 
 #define WF_CALL_MEMBER(name) __typeof__(name) *name;
