@@ -87,3 +87,31 @@ TEST_OFF_CPU(more_small_copies_than_a_stream_holds_all_arrive)
     gate_open(first);
     CHECK_ALL(x, 0);
 }
+
+/* clang-format off */
+WEFT_KERNEL(mix_small, (i), (WEFT_IN(int32_t, x, i), WEFT_IN(int32_t, step, 0), WEFT_INOUT(uint8_t, y, i),
+                             WEFT_OUT(int32_t, z, i)),
+{
+    y[i] += 3;
+    z[i] = x[i] * step[0] + y[i] - (int32_t)i;
+})
+/* clang-format on */
+
+TEST_EVERYWHERE(long_rows_of_small_elements_are_right_at_every_alignment)
+{
+    enum { COUNT = 600007 };
+    const weft_buffer x = ramp(weft_shape(COUNT + 4));
+    for (int32_t shift = 0; shift < 4; shift++) {
+        const int32_t first = shift == 3;
+        const weft_buffer y = weft_buffer_create(ctx, "y", WEFT_TYPE(uint8_t), weft_shape(COUNT));
+        const weft_buffer z = zeros(weft_shape(COUNT));
+        int32_t *const wanted = ramp_memory(COUNT);
+        for (int32_t i = first; i < COUNT; i++)
+            wanted[i] = i + 2 * shift + 6;
+        weft_prefetch(q, x);
+        for (int pass = 0; pass < 2; pass++)
+            mix_small(q, weft_span(first, COUNT), part(x, shift, shift + COUNT), part(x, 2, 3), y,
+                      z);
+        CHECK_ARRAY(z, wanted, COUNT);
+    }
+}

@@ -71,6 +71,65 @@ WEFT_INLINE void weft_for_all(const weft_range<rank> &range, Body body)
     }
 }
 
+enum { weft_pack = 4 };
+
+// An array of which each iteration names only its own element, so that a thread can keep several
+// in registers, and move them in one access.
+template <class T, int packs, bool reads, bool writes> struct weft_packed {
+    struct alignas(weft_pack * sizeof(T)) pack {
+        typename weft_plain<T>::type of[weft_pack];
+    };
+    T *base;
+    pack held[packs];
+
+    bool is_aligned(int64_t at) const { return (uintptr_t)(base + at) % sizeof(pack) == 0; }
+    __forceinline__ void load(int k, int64_t at)
+    {
+        if constexpr (reads)
+            held[k] = *(const pack *)(base + at);
+    }
+    __forceinline__ void store(int k, int64_t at) const
+    {
+        if constexpr (writes)
+            *(pack *)(base + at) = held[k];
+    }
+};
+
+template <class T> struct weft_own_element {
+    T *element;
+    __forceinline__ T &operator[](int64_t) const { return *element; }
+};
+
+// The body gets the address of its element of each array.
+template <int unroll, class Body, class... Packed>
+WEFT_INLINE void weft_for_packs(const weft_range<1> &range, Body body, Packed... arrays)
+{
+    constexpr int packs = unroll / weft_pack, apart = weft_pack * WEFT_THREADS, tile = packs * apart;
+    const int64_t end = range.lo[0] + range.extent[0];
+    const bool is_aligned = (arrays.is_aligned(range.lo[0]) && ...);
+#pragma unroll 1
+    for (int64_t start = range.lo[0] + blockIdx.x * (int64_t)tile; start < end;
+         start += gridDim.x * (int64_t)tile) {
+        if (!is_aligned || start + tile > end) {
+            weft_unrolled<unroll>(start + threadIdx.x, WEFT_THREADS, end,
+                                  [&](int64_t at) { body(&at, arrays.base + at...); });
+            continue;
+        }
+        const int64_t first = start + threadIdx.x * weft_pack;
+#pragma unroll
+        for (int k = 0; k < packs; k++)
+            (arrays.load(k, first + k * apart), ...);
+#pragma unroll
+        for (int u = 0; u < unroll; u++) {
+            const int64_t at = first + u / weft_pack * apart + u % weft_pack;
+            body(&at, &arrays.held[u / weft_pack].of[u % weft_pack]...);
+        }
+#pragma unroll
+        for (int k = 0; k < packs; k++)
+            (arrays.store(k, first + k * apart), ...);
+    }
+}
+
 // The block of the cut that this thread block runs.
 template <int rank> WEFT_INLINE weft_range<rank> weft_own_block(weft_range<rank> range)
 {

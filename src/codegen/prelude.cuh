@@ -77,9 +77,11 @@ WEFT_INLINE bool isunordered(double x, double y) { return x != x || y != y; }
 
 WEFT_ATOMIC_OPERATIONS
 
-template <class T> struct weft_same {
+template <class T> struct weft_plain {
     typedef T type;
 };
+
+template <class T> struct weft_plain<const T> : weft_plain<T> {};
 
 template <bool wide> struct weft_bits {
     typedef unsigned type;
@@ -92,8 +94,8 @@ template <> struct weft_bits<true> {
 };
 
 template <class T>
-WEFT_INLINE T weft_atomic_(int operation, T *element, typename weft_same<T>::type value,
-                           typename weft_same<T>::type expected)
+WEFT_INLINE T weft_atomic_(int operation, T *element, typename weft_plain<T>::type value,
+                           typename weft_plain<T>::type expected)
 {
     typedef typename weft_bits<sizeof(T) == 8>::type Bits;
     typedef typename weft_bits<sizeof(T) == 8>::signed_type Signed;

@@ -37,6 +37,27 @@ bool wf_body_is_simple(const weft_kernel_ *kernel)
            !strstr(kernel->body, "for") && !strstr(kernel->body, "while");
 }
 
+uint32_t wf_packable(const weft_kernel_ *kernel)
+{
+    if (kernel->rank != 1 || strstr(kernel->body, "weft_atomic_"))
+        return 0;
+    uint32_t packed = 0;
+    for (uint32_t n = 0, k = 0; n < kernel->parameter_count; n++) {
+        const weft_parameter_ *const parameter = &kernel->parameters[n];
+        const char *const subscript = parameter->subscript[0];
+        if (parameter->role == WEFT_ROLE_VALUE_)
+            continue;
+        if (parameter->rank != 1)
+            return 0;
+        if (strcmp(subscript, kernel->index[0]) == 0 && sizeof(float) % parameter->type.size == 0)
+            packed |= 1U << k;
+        else if (parameter->role != WEFT_ROLE_IN_ || subscript[strspn(subscript, "0123456789")])
+            return 0;
+        k++;
+    }
+    return packed;
+}
+
 static void add_lines(wf_text *source, const char *const *lines, size_t count)
 {
     for (size_t k = 0; k < count; k++)
@@ -140,6 +161,11 @@ static void add_arguments(wf_text *source, const weft_kernel_ *kernel)
                    kernel->args_size);
 }
 
+static const char *const_of(const weft_parameter_ *parameter)
+{
+    return parameter->role == WEFT_ROLE_IN_ ? "const " : "";
+}
+
 static void add_signature(wf_text *source, const weft_kernel_ *kernel, wf_variant variant)
 {
     wf_text_format(source,
@@ -170,7 +196,7 @@ static void add_array(wf_text *source, const weft_parameter_ *parameter, uint32_
                    variant->has_seams ? "seamed_"
                    : unit             ? "strided_"
                                       : "",
-                   parameter->role == WEFT_ROLE_IN_ ? "const " : "", k, parameter->rank);
+                   const_of(parameter), k, parameter->rank);
     if (unit)
         wf_text_format(source, ", %d", unit - 1);
     wf_text_format(source, "> %s = {weft_base_%u, weft_given.p%u.pitch, 0", parameter->name, k, k);
@@ -194,6 +220,11 @@ static void add_names(wf_text *source, const weft_kernel_ *kernel, const wf_vari
         const char *const name = parameter->name;
         if (parameter->role == WEFT_ROLE_VALUE_)
             wf_text_format(source, "const weft_type_%u &%s = weft_given.p%u;\n", k, name, k);
+        else if (variant->packed >> (unit - variant->unit) & 1)
+            wf_text_format(source,
+                           "const int64_t *const weft_extent_%s = weft_given.p%u.extent;\n"
+                           "const weft_own_element<%sweft_type_%u> %s = {weft_element_%u};\n",
+                           name, k, const_of(parameter), k, name, k);
         else if (parameter->rank)
             add_array(source, parameter, k, variant, *unit, s);
         else
@@ -230,6 +261,24 @@ static void add_reduction(wf_text *source, const weft_parameter_ *parameter, uin
                    WF_BLOCK_THREADS, k, k, k, k);
 }
 
+/* The body's further parameters, or else the arguments of weft_for_packs after the body. */
+static void add_packed(wf_text *source, const weft_kernel_ *kernel, wf_variant variant,
+                       bool declares)
+{
+    for (uint32_t n = 0, k = 0; n < kernel->parameter_count; n++) {
+        const weft_parameter_ *const parameter = &kernel->parameters[n];
+        if (parameter->role == WEFT_ROLE_VALUE_ || !(variant.packed >> k++ & 1))
+            continue;
+        if (declares)
+            wf_text_format(source, ", %sweft_type_%u *weft_element_%u", const_of(parameter), n, n);
+        else
+            wf_text_format(source,
+                           ", weft_packed<%sweft_type_%u, %d / weft_pack, %d, %d>{weft_base_%u}",
+                           const_of(parameter), n, variant.unroll,
+                           parameter->role != WEFT_ROLE_OUT_, parameter->role != WEFT_ROLE_IN_, n);
+    }
+}
+
 void wf_source_of_kernel(wf_text *source, const weft_kernel_ *kernel, wf_variant variant)
 {
     add_prelude(source, variant.threads);
@@ -254,19 +303,21 @@ void wf_source_of_kernel(wf_text *source, const weft_kernel_ *kernel, wf_variant
                        k);
     }
     const bool reduces = start.length && finish.length;
+    const char *const loop = kernel->scratch  ? "teams"
+                             : reduces        ? "block"
+                             : variant.packed ? "packs"
+                                              : "all";
     add_signature(source, kernel, variant);
-    wf_text_format(
-        source,
-        "{\n%s%s<%d>(weft_whole, [&](const int64_t *weft_at) __attribute__((always_inline)) {\n",
-        reduces ? start.data : "",
-        kernel->scratch ? "weft_for_teams"
-        : reduces       ? "weft_for_block"
-                        : "weft_for_all",
-        kernel->scratch ? reduces : variant.unroll);
+    wf_text_format(source, "{\n%sweft_for_%s<%d>(weft_whole, [&](const int64_t *weft_at",
+                   reduces ? start.data : "", loop, kernel->scratch ? reduces : variant.unroll);
+    add_packed(source, kernel, variant, true);
+    wf_text_add(source, ") __attribute__((always_inline)) {\n");
     add_names(source, kernel, &variant);
     wf_text_add(source, "{");
     add_users_text(source, kernel->name, kernel->body);
-    wf_text_format(source, "}});\n%s}\n}}}\n", reduces ? finish.data : "");
+    wf_text_add(source, "}}");
+    add_packed(source, kernel, variant, false);
+    wf_text_format(source, ");\n%s}\n}}}\n", reduces ? finish.data : "");
     source->failed |= start.failed || finish.failed;
     wf_text_free(&start);
     wf_text_free(&finish);

@@ -28,6 +28,7 @@ typedef struct {
     uint8_t unroll; /* iterations for each thread */
     uint8_t inner;  /* the index that changes places with the last in the entry's range */
     int32_t threads;
+    uint32_t packed; /* a bit for each parameter that is no value: see wf_packable */
     /* For each parameter that is no value: 0, or it is strided and dimension unit - 1 is
      * contiguous. */
     uint8_t unit[WF_MAX_PARAMETERS];
@@ -44,6 +45,10 @@ typedef struct {
 
 /* Whether it is short and has no loop, as far as its text shows. */
 bool wf_body_is_simple(const weft_kernel_ *kernel);
+
+/* The arrays that a thread may move four elements of at once, where `unroll` is a multiple of four.
+ * They are small, and subscripted by the one index alone. Zero unless all others are uniform. */
+uint32_t wf_packable(const weft_kernel_ *kernel);
 
 /* The entry is named WF_ENTRY followed by the kernel's name. */
 void wf_source_of_kernel(wf_text *source, const weft_kernel_ *kernel, wf_variant variant);

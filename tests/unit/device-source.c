@@ -57,6 +57,11 @@ WEFT_KERNEL(stddef_macros, (i), (WEFT_IN(float, x, i), WEFT_OUT(float, y, i)),
     y[i] = from != NULL ? *from : (float)bytes[0];
 })
 
+WEFT_KERNEL(small_elements, (i), (WEFT_IN(float, x, i), WEFT_IN(double, factor, 0), WEFT_INOUT(uint8_t, y, i), WEFT_OUT(int16_t, z, i)),
+{
+    z[i] = (int16_t)(x[i] * factor[0] + y[i]++ + WEFT_EXTENT(x, 0));
+})
+
 static int host_only(void) { return 1; }
 
 WEFT_KERNEL(not_portable, (i), (WEFT_OUT(int32_t, x, i)),
@@ -106,6 +111,17 @@ TEST(every_variant_of_a_kernel_compiles)
         everything(q, weft_shape(1, 1, 1), (point){0}, none, none, none, none, none, none);
         CHECK(caught_compiles(cuda, variant));
     }
+}
+
+TEST(only_small_elements_named_by_the_index_alone_are_packed)
+{
+    const wf_backend *const cuda = cuda_module();
+    const weft_buffer none = {0};
+    triad(q, weft_shape(1), 1, none, none, none);
+    CHECK_EQ(wf_packable(caught), 0);
+    small_elements(q, weft_shape(1), none, none, none, none);
+    CHECK_EQ(wf_packable(caught), 0xd);
+    CHECK(!cuda || caught_compiles(cuda, (wf_variant){.unroll = 8, .packed = 0xd}));
 }
 
 TEST(null_and_offsetof_compile_as_c_expanded_them)

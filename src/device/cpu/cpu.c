@@ -1,5 +1,6 @@
 #include "device/cpu/cpu.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,12 +15,13 @@
  * the second, so does sharing it out. */
 #define BRIEF 400.0
 #define WORTH_SPREADING 4000.0
+#define COST_OF_A_MEMBER 250.0
 #define NANOSECONDS_PER_BYTE 0.05
 
 #define SEARCH_INTERVAL (10 * WF_MILLISECOND)
 
 enum { TIMED_ONE_IN = 16, BLOCKS_PER_WORKER = 8, BLOCKS_WHEN_SMALL = 8 };
-enum { SMALLEST_MOVE_BLOCK = 64 * 1024 };
+enum { SMALLEST_MOVE_BLOCK = 64 * 1024, FEW_ITERATIONS = 2048 };
 
 static uintptr_t code_of(const wf_op *op)
 {
@@ -128,10 +130,16 @@ static void run_kernel(wf_cpu *cpu, wf_op *op, int32_t worker)
         wf_schedule_spread(cpu, op, worker);
         return;
     }
-    const bool small = cpu->threads == 1 || expected_time(cpu, op, worker) < WORTH_SPREADING;
+    /* A spread launch fetches its data from other cores, and so always seems long enough. */
+    const double expected = expected_time(cpu, op, worker);
+    const bool small = cpu->threads == 1 ||
+                       expected < WORTH_SPREADING + COST_OF_A_MEMBER * cpu->threads ||
+                       (launch->is_simple && units_of(op) <= FEW_ITERATIONS);
+    const double blocks =
+        small ? BLOCKS_WHEN_SMALL
+              : fmin(BLOCKS_PER_WORKER * cpu->threads, 2 * expected / WORTH_SPREADING);
     if (!launch->reduces)
-        launch->cut = wf_cut_into(&launch->range,
-                                  small ? BLOCKS_WHEN_SMALL : BLOCKS_PER_WORKER * cpu->threads);
+        launch->cut = wf_cut_into(&launch->range, (int64_t)blocks);
     const int64_t count = wf_cut_count(launch->cut, &launch->range);
     if (!small && count > 1) {
         spread(cpu, op, 0, count, worker);

@@ -53,8 +53,8 @@ int64_t wf_gpu_tally(const wf_gpu *gpu, wf_tally which);
 /* Nanoseconds for each byte, as lately measured. */
 double wf_gpu_link_cost(const wf_gpu *gpu, bool down);
 
-/* Sets what a GPU needs in the launch, and the variant's `unroll`. Returns false if that needs
- * wf_gpu_compile first; else *status says whether the kernel compiled. */
+/* Sets what a GPU needs in the launch, and the variant's `unroll` and `packed`. Returns false if
+ * that needs wf_gpu_compile first; else *status says whether the kernel compiled. */
 bool wf_gpu_find_program(wf_gpu *gpu, wf_kernel_op *launch, wf_variant *variant,
                          weft_status *status);
 

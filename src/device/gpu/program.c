@@ -149,6 +149,8 @@ bool wf_gpu_find_program(wf_gpu *gpu, wf_kernel_op *launch, wf_variant *variant,
         return true;
     launch->tiny &= launch->is_simple;
     launch->unroll = variant->unroll = unroll_for(launch);
+    if (variant->unroll > 1 && !variant->aliased && !variant->has_seams)
+        variant->packed = wf_packable(launch->kernel);
     launch->threads = (uint16_t)variant->threads;
     launch->inner = variant->inner;
     const wf_program *const program = find(gpu, launch->kernel, variant);
