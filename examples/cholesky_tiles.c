@@ -14,6 +14,9 @@ static const weft_task gemm = {"gemm", cholesky_gemm_cpu, ON_CUDA(cholesky_gemm_
 
 enum { WORKSPACE_BYTES = 8 << 20 };
 
+/* A gemm takes small tiles several at a time, since a BLAS repacks its operands in every call. */
+enum { GEMM_ROWS = 1536 };
+
 static weft_box tile_box(weft_buffer a, int64_t side, int64_t i, int64_t j)
 {
     const int64_t n = weft_buffer_shape(a).dim[0].hi;
@@ -24,6 +27,14 @@ static weft_box tile_box(weft_buffer a, int64_t side, int64_t i, int64_t j)
 weft_buffer cholesky_tile(weft_buffer a, int64_t side, int64_t i, int64_t j)
 {
     return weft_slice(a, tile_box(a, side, i, j));
+}
+
+/* The tiles of column `j` from row `i` up to row `end`. */
+static weft_buffer stack(weft_buffer a, int64_t side, int64_t i, int64_t end, int64_t j)
+{
+    weft_box box = tile_box(a, side, i, j);
+    box.dim[1].hi = tile_box(a, side, end - 1, j).dim[1].hi;
+    return weft_slice(a, box);
 }
 
 static int64_t tile_count(weft_buffer a, int64_t side)
@@ -40,16 +51,18 @@ static weft_queue *urgent_if(bool is_urgent, weft_queue *q)
 /* Column by column, so the first tiles are final while the last have not yet been uploaded. */
 void cholesky(weft_queue *q, weft_buffer a, weft_buffer verdicts, int64_t side, bool flushes)
 {
-    const int64_t count = tile_count(a, side);
+    const int64_t count = tile_count(a, side), height = (GEMM_ROWS + side - 1) / side;
     for (int64_t j = 0; j < count; j++) {
         const weft_buffer diagonal = cholesky_tile(a, side, j, j);
         for (int64_t k = 0; k < j; k++) {
             const weft_buffer left = cholesky_tile(a, side, j, k);
             weft_submit(urgent_if(k == j - 1, q), &syrk, NULL, 0, weft_read(left),
                         weft_update(diagonal));
-            for (int64_t i = j + 1; i < count; i++)
-                weft_submit(q, &gemm, NULL, 0, weft_read(cholesky_tile(a, side, i, k)),
-                            weft_read(left), weft_update(cholesky_tile(a, side, i, j)));
+            for (int64_t i = j + 1, end; i < count; i = end) {
+                end = (i / height + 1) * height;
+                weft_submit(q, &gemm, NULL, 0, weft_read(stack(a, side, i, end, k)),
+                            weft_read(left), weft_update(stack(a, side, i, end, j)));
+            }
         }
         weft_submit(urgent_if(true, q), &potrf, NULL, 0, weft_update(diagonal),
                     weft_write(weft_slice(verdicts, weft_span(j, j + 1))),

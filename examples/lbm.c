@@ -13,8 +13,8 @@ static const char usage[] =
 enum { STEPS_BETWEEN_LOOKS = 1000, PIXELS = 512, TABLE_SIDE = 128 };
 #define REYNOLDS 100
 #define LID 0.1
-#define STEADY 1e-3 /* the change of a velocity from one look to the next, in units of the lid's   \
-                     */
+/* The change of a velocity from one look to the next, in units of the lid's. */
+#define STEADY 1e-3
 
 /* clang-format off */
 WEFT_COMMON(

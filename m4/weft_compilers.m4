@@ -15,13 +15,12 @@ AC_CACHE_CHECK([whether $CXX compiles C++17], [weft_cv_cxx17], [
 AM_CONDITIONAL([HAVE_CXX17], [test "$weft_cv_cxx17" = yes])
 ])
 
-# WEFT_TRY_WARNING(FLAG)
-# Appends FLAG to WARNING_CFLAGS if the C compiler knows it.
-AC_DEFUN([WEFT_TRY_WARNING], [
+# WEFT_TRY_FLAG(VARIABLE, FLAG)
+# Appends FLAG to VARIABLE if the C compiler knows it.
+AC_DEFUN([WEFT_TRY_FLAG], [
 weft_saved_flags=$CFLAGS
-CFLAGS="$CFLAGS -Werror $1"
-AC_COMPILE_IFELSE([AC_LANG_SOURCE([[extern int declared;]])],
-                  [WARNING_CFLAGS="$WARNING_CFLAGS $1"])
+CFLAGS="$CFLAGS -Werror $2"
+AC_COMPILE_IFELSE([AC_LANG_SOURCE([[extern int declared;]])], [$1="$$1 $2"])
 CFLAGS=$weft_saved_flags
 ])
 
@@ -38,9 +37,18 @@ AS_IF([test "$enable_werror" = yes], [
         -Wold-style-definition -Wformat=2 -Wundef -Wwrite-strings -Wpointer-arith \
         -Wimplicit-fallthrough -Wredundant-decls -Wduplicated-cond -Wlogical-op \
         -Wmissing-variable-declarations; do
-        WEFT_TRY_WARNING([$weft_flag])
+        WEFT_TRY_FLAG([WARNING_CFLAGS], [$weft_flag])
     done
     AC_MSG_RESULT([$WARNING_CFLAGS])
     WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
 AC_SUBST([WARNING_CFLAGS])
+])
+
+# WEFT_CHECK_TUNING
+# Substitutes TUNING_CFLAGS for src/. On x86 gcc clears and copies structs of a few hundred bytes
+# with string instructions, which are slow to start, and every submission has several such structs.
+AC_DEFUN([WEFT_CHECK_TUNING], [
+TUNING_CFLAGS=
+WEFT_TRY_FLAG([TUNING_CFLAGS], [-mstringop-strategy=libcall])
+AC_SUBST([TUNING_CFLAGS])
 ])

@@ -192,7 +192,8 @@ TEST_EVERYWHERE(structs_are_reduced_by_their_own_combiners)
     const moments m = described("", 1);
     CHECK_EQ(m.count, MANY);
     CHECK_REAL(m.sum, (double)MANY * (MANY - 1) / 2);
-    CHECK_REAL(m.squares, (double)((int64_t)MANY * (MANY - 1) * (2 * MANY - 1) / 6));
+    const int64_t squares = (int64_t)MANY * (MANY - 1) * (2 * MANY - 1) / 6;
+    CHECK_REAL(m.squares, (double)squares);
 }
 
 TEST_EVERYWHERE(a_struct_keeps_its_bits_however_the_launch_is_cut)

@@ -1,5 +1,5 @@
 /* Layouts on devices, column-major host memory, and wrapped device memory. The model test mixes
- * these with everything else; tests/cuda.cu wraps a real GPU's memory. */
+ * these with everything else; tests/cuda-libraries.cu wraps a real GPU's memory. */
 #include "support/fixtures.h"
 
 static const int32_t transposed[] = {1, 0};

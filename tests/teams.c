@@ -27,7 +27,7 @@ WEFT_TEAM_KERNEL(transpose, (bi, bj),
     WEFT_TEAM_FOR_2D(i, 0, rows, j, 0, columns)
         tile[i][j] = from[top + i][left + j];
     WEFT_TEAM_FOR_2D(j, left, left + columns, i, top, top + rows)
-        to[j][i] = tile[i - top][j - left];
+        to[j][i] = tile[i - top][j - left]; /* NOLINT(clang-analyzer-core.uninitialized.Assign) */
 })
 
 WEFT_COMMON(

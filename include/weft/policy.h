@@ -1,4 +1,5 @@
-/* Options for one submission. None changes a result. doc/policies.md has the details. */
+/* Options for one submission. None changes a result, except that `threads` changes how a reduction
+ * rounds. doc/policies.md has the details. */
 #ifndef WEFT_POLICY_H
 #define WEFT_POLICY_H
 

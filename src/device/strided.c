@@ -23,7 +23,7 @@ static size_t spread_size(const array *of)
 
 static void copy_pieces(const array *of, bool back)
 {
-    int64_t rows[WEFT_MAX_RANK];
+    int64_t rows[WEFT_MAX_RANK] = {0};
     wf_dense_strides(&of->slice, 0, rows);
     for (uint32_t nth = 0; nth < wf_wrap_count(&of->box, &of->slice); nth++) {
         weft_box piece;

@@ -195,7 +195,7 @@ weft_status wf_buffer_set_order(wf_buffer *buffer, const wf_device_set *devices,
         return wf_invalid("on the CPU, kernels see only row-major memory");
     if (!buffer->orders && !(buffer->orders = calloc(WF_MAX_DEVICES, sizeof *buffer->orders)))
         return wf_no_memory();
-    for (uint8_t device = WF_HOST + 1; device < WF_MAX_DEVICES; device++)
+    for (uint8_t device = WF_HOST + 1; device < (uint8_t)WF_MAX_DEVICES; device++)
         if (!devices || wf_device_set_find(devices, device) >= 0)
             buffer->orders[device] = wf_buffer_lives_on(buffer, device) ? 0 : order;
     return WEFT_OK;

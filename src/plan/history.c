@@ -10,6 +10,9 @@ enum { NEIGHBOURS = 8 };
 #define LANES_PER_CORE 1024.0
 #define ITERATIONS_PER_CORE 16.0
 
+/* Nanoseconds that a launch loses by going to the CPU's other cores. */
+#define COST_OF_SPREADING 6000.0
+
 /* What a task is taken to last when its first run was waited for in vain. */
 #define LONG_TASK ((double)WF_MILLISECOND)
 
@@ -76,6 +79,13 @@ static double power_of(const wf_devices *devices, const wf_work_size *work, uint
     return work->is_task ? full / 2 : fmin(full, work->units / ITERATIONS_PER_CORE);
 }
 
+static double scaled_to(const wf_devices *devices, const wf_work_size *work, uint8_t device,
+                        double on_one_core)
+{
+    const double time = on_one_core / power_of(devices, work, device);
+    return device == WF_HOST ? fmin(on_one_core, time + COST_OF_SPREADING) : time;
+}
+
 /* A sample on a device includes starting the node, which says nothing about the work. */
 static double measured_time(const wf_devices *devices, const wf_work_size *work,
                             const wf_record *record, uint8_t device)
@@ -83,6 +93,18 @@ static double measured_time(const wf_devices *devices, const wf_work_size *work,
     const double time = (double)atomic_load(&record->speed.cost) * work->units;
     return device == WF_HOST ? time
                              : fmax(time - 2 * wf_start_cost(&devices->list[device]), time / 1000);
+}
+
+/* The time on one core. A GPU hides much work in the noise of starting it. */
+static double scaled_from(const wf_devices *devices, const wf_work_size *work,
+                          const wf_record *record, uint8_t device)
+{
+    const double time = measured_time(devices, work, record, device);
+    const double power = power_of(devices, work, device);
+    const double hidden = wf_device_is_real_gpu(&devices->list[device])
+                              ? fmin(work->guess, wf_start_cost(&devices->list[device]) * power)
+                              : 0;
+    return fmax(time * power, hidden);
 }
 
 double wf_history_expect(wf_history *history, const wf_devices *devices, const wf_work_size *work,
@@ -99,12 +121,11 @@ double wf_history_expect(wf_history *history, const wf_devices *devices, const w
     for (int32_t k = 0; k < others->count; k++) {
         const wf_record *const record = wf_history_find(history, devices, work, others->of[k]);
         if (record != own && wf_record_is_measured(record))
-            on_one_core = fmin(on_one_core, measured_time(devices, work, record, others->of[k]) *
-                                                power_of(devices, work, others->of[k]));
+            on_one_core = fmin(on_one_core, scaled_from(devices, work, record, others->of[k]));
         else if (record && record->was_awaited && work->is_task)
             guess = fmax(guess, LONG_TASK);
     }
     /* A first sample may be far too slow, and must not keep the device from a second. */
-    const double time = fmin(measured, on_one_core / power_of(devices, work, device));
-    return time < HUGE_VAL ? time : guess / power_of(devices, work, device);
+    const double time = fmin(measured, scaled_to(devices, work, device, on_one_core));
+    return time < HUGE_VAL ? time : scaled_to(devices, work, device, guess);
 }

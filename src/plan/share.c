@@ -24,10 +24,11 @@ static bool halves_write_apart(wf_launch *launch, int32_t d)
     if (wf_box_empty(&halves[0]) || wf_box_empty(&halves[1]))
         return false;
     wf_launch_narrow(launch, &halves[0]);
-    for (uint32_t k = 0; k < launch->count; k++)
+    const uint32_t count = launch->count;
+    for (uint32_t k = 0; k < count; k++)
         written[k] = launch->prints[k].box;
     wf_launch_narrow(launch, &halves[1]);
-    for (uint32_t k = 0; k < launch->count; k++)
+    for (uint32_t k = 0; k < count; k++)
         if (launch->prints[k].mode & WEFT_WRITE && !wf_launch_reduces(launch, k) &&
             wf_box_overlaps(&written[k], &launch->prints[k].box))
             return false;

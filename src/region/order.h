@@ -10,7 +10,7 @@ typedef uint32_t wf_order;
 
 static inline int32_t wf_order_at(wf_order order, int32_t place)
 {
-    return (int32_t)(order >> 3 * place & 7) ^ place;
+    return (int32_t)(order >> 3 * (place & 7) & 7) ^ place;
 }
 
 static inline wf_order wf_order_with(wf_order order, int32_t place, int32_t d)

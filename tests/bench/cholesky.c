@@ -13,7 +13,7 @@
 
 #include "bench.h"
 
-enum { ROUNDS = 3, SIDES = 2, WHOLE_COLUMNS = 1024 };
+enum { ROUNDS = 5, SIDES = 2, WHOLE_COLUMNS = 1024 };
 
 typedef struct {
     weft_context *context;
@@ -78,7 +78,7 @@ static void report(const char *title, double weft[SIDES][ROUNDS], const int64_t 
 
 static void compare_on_the_cpu(rig on)
 {
-    static const int64_t sides[SIDES] = {384, 512};
+    static const int64_t sides[SIDES] = {256, 384};
     const int threads = (int)strtol(weft_option(on.context, "threads"), NULL, 10);
     on.n = 8192;
     on.queue = on.host;

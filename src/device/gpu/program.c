@@ -126,7 +126,7 @@ static weft_status add(wf_gpu *gpu, const weft_kernel_ *kernel, const wf_variant
     return WEFT_OK;
 }
 
-/* The memory needs a certain number of bytes in flight from each thread. */
+/* The memory needs 16 bytes in flight from each thread. More slows a kernel that also writes. */
 static uint8_t unroll_for(const wf_kernel_op *launch)
 {
     const weft_kernel_ *const kernel = launch->kernel;
@@ -137,7 +137,8 @@ static uint8_t unroll_for(const wf_kernel_op *launch)
         if (kernel->parameters[k].role == WEFT_ROLE_IN_ ||
             kernel->parameters[k].role == WEFT_ROLE_INOUT_)
             read += kernel->parameters[k].type.size;
-    return read && read <= sizeof(float) ? 2 * UNROLL : UNROLL;
+    const uint64_t few = launch->reduces ? sizeof(float) : sizeof(int16_t);
+    return read && read <= few ? 2 * UNROLL : UNROLL;
 }
 
 bool wf_gpu_find_program(wf_gpu *gpu, wf_kernel_op *launch, wf_variant *variant,
