@@ -65,6 +65,20 @@ TEST(tiny_kernels_move_no_bytes)
     CHECK_EQ(bytes_moved(), 0);
 }
 
+TEST(a_run_of_tiny_kernels_does_not_draw_other_data_to_the_host)
+{
+    reopen("sim=1,sim_bandwidth=4K");
+    weft_queue *const both = on("cpu+sim");
+    const weft_buffer here = zeros(weft_shape(256)), there = zeros(weft_shape(256));
+    CHECK_OK(weft_event_wait(kernel_add(on("sim"), there, 1)));
+    for (int k = 0; k < 10; k++)
+        kernel_add(both, here, 1);
+    CHECK_OK(weft_event_wait(kernel_add(both, there, 1)));
+    CHECK_EQ(bytes_moved(), 0);
+    CHECK_ALL(here, 10);
+    CHECK_ALL(there, 2);
+}
+
 TEST(work_stays_with_its_data_over_a_slow_link)
 {
     reopen("sim=2,sim_bandwidth=4K");

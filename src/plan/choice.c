@@ -4,11 +4,9 @@
  * move. So buffers remember the time lost by staying, and move once that has reached the price. */
 #include <math.h>
 
-#include "plan/weigh.h"
+#include "plan/brief.h"
 #include "util/clock.h"
 
-/* Nanoseconds: work this brief is done before a device would have started it. */
-#define BRIEF 4000.0
 /* Work this long is timed every time, which costs a few microseconds. */
 #define WORTH_TIMING 100000.0
 /* The gain that is worth a change of proportions. */
@@ -193,25 +191,6 @@ void wf_choice_trace(wf_attempt *attempt)
     wf_text_free(&attempt->estimates);
 }
 
-static bool is_brief_on_the_host(wf_question *q)
-{
-    const int32_t k = wf_device_set_find(&q->lane->choices, WF_HOST);
-    if (k < 0 || !is_candidate(q, k) || must_be_shared(q))
-        return false;
-    wf_record *const record = record_of(q, WF_HOST);
-    const bool is_known = wf_record_is_measured(record);
-    if (is_known ? (double)atomic_load(&record->speed.cost) * q->work->units > BRIEF
-                 : !q->launch || q->work->guess > BRIEF)
-        return false;
-    for (size_t n = 0; n < q->attempt->submission->count; n++)
-        if (q->planner->slices[n].buffer->windows && wf_move_time(q, WF_HOST) > 0)
-            return false;
-    wf_attempt_assign(q->attempt, WF_HOST, q->launch ? &q->launch->op.range : NULL);
-    if (!q->attempt->is_rehearsal && record->runs++ % TIMED_ONE_IN == 0)
-        q->attempt->assignments[0].speed = &record->speed;
-    return true;
-}
-
 /* A submitter that runs far ahead would have everything placed by guesses. */
 static weft_status time_or_await(const wf_question *q, wf_assignment *assignment)
 {
@@ -233,6 +212,8 @@ static weft_status time_or_await(const wf_question *q, wf_assignment *assignment
 
 weft_status wf_choose_devices(wf_attempt *attempt, wf_launch *launch)
 {
+    if (wf_repeats_brief_work(attempt, launch))
+        return WEFT_OK;
     wf_question q; /* `alone` is filled only as far as needed */
     q.attempt = attempt;
     q.lane = attempt->lane;
@@ -242,7 +223,7 @@ weft_status wf_choose_devices(wf_attempt *attempt, wf_launch *launch)
     if (launch)
         wf_launch_narrow(launch, &launch->op.range);
     const bool traces = q.planner->memory.row && !attempt->is_rehearsal;
-    if (is_brief_on_the_host(&q)) {
+    if (!must_be_shared(&q) && wf_take_brief_work(&q)) {
         if (traces)
             explain(&q, "it is too brief for another device", NULL, 0);
         return WEFT_OK;

@@ -64,6 +64,13 @@ typedef struct {
     wf_buffer no_buffer; /* all zeros: that of a scratch slice with no memory yet */
 } wf_planner;
 
+/* The last work that was too brief for any device but the host. */
+typedef struct {
+    uintptr_t code;
+    int64_t size;    /* a task's bytes, or a kernel's iterations */
+    int32_t repeats; /* that may still go there unasked */
+} wf_brief_run;
+
 /* A queue, as the planner sees it. */
 typedef struct {
     wf_planner *planner;
@@ -75,6 +82,7 @@ typedef struct {
     wf_device_set choices;
     bool has_shares;
     double shares[WF_MOST_CHOICES]; /* of its last launch that was shared */
+    wf_brief_run brief;
 } wf_lane;
 
 typedef enum {

@@ -6,7 +6,7 @@
 #include "bench.h"
 #include "stages.h"
 
-enum { ROUNDS = 7, MOST_DEVICES = 8 };
+enum { ROUNDS = 11, MOST_DEVICES = 8 };
 
 /* ---- Overlap */
 
@@ -193,7 +193,8 @@ static void compare_any(const workload *work, const char *options)
     double samples[MOST_DEVICES + 1][ROUNDS];
     uint32_t sums[MOST_DEVICES + 1];
     for (int round = 0; round < ROUNDS; round++) {
-        for (int k = 0; k < count; k++) {
+        for (int turn = 0; turn < count; turn++) {
+            const int k = round % 2 ? count - 1 - turn : turn; /* none always follows the same */
             const double start = seconds_now();
             sums[k] = work->run(contexts[k], queues[k], work->size, work->steps);
             samples[k][round] = 1e3 * (seconds_now() - start);
