@@ -30,22 +30,11 @@ static int occupy_body(const weft_frame *frame)
     return !fits;
 }
 
-typedef struct {
-    gate *started, *awaited;
-} gates;
-
-static int hold_body(const weft_frame *frame)
-{
-    const gates *const args = frame->args;
-    gate_open(args->started);
-    return !gate_await(args->awaited);
-}
-
 /* Gives a gate that opens when the task starts. */
 static gate *hold(int32_t cores, gate *until)
 {
-    static const weft_task task = {.name = "hold", .cpu = hold_body};
-    const gates args = {gate_create(), until};
+    static const weft_task task = {.name = "hold", .cpu = open_then_await};
+    const gate_pair args = {gate_create(), until};
     weft_submit(with_cores(cores), &task, &args, sizeof args);
     return args.started;
 }

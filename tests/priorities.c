@@ -38,24 +38,13 @@ static weft_queue *queue_at(int32_t priority)
     return queue;
 }
 
-typedef struct {
-    gate *started, *released;
-} blocker;
-
-static int block_body(const weft_frame *frame)
-{
-    const blocker *const self = frame->args;
-    gate_open(self->started);
-    return !gate_await(self->released);
-}
-
 static gate *occupy(weft_access access)
 {
-    static const weft_task task = {.name = "block", .cpu = block_body};
-    const blocker self = {gate_create(), gate_create()};
+    static const weft_task task = {.name = "block", .cpu = open_then_await};
+    const gate_pair self = {gate_create(), gate_create()};
     weft_submit(q, &task, &self, sizeof self, access);
     CHECK(gate_await(self.started));
-    return self.released;
+    return self.awaited;
 }
 
 static void start(const char *options)

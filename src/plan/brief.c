@@ -2,7 +2,7 @@
 
 #define BRIEF_NANOSECONDS 4000.0
 
-enum { TIMED_ONE_IN = 32, UNASKED_REPEATS = 127 };
+enum { UNASKED_REPEATS = 127 };
 
 static uintptr_t code_of(const wf_attempt *attempt, const wf_launch *launch)
 {
@@ -34,7 +34,7 @@ bool wf_take_brief_work(wf_question *q)
         return true;
 
     wf_brief_run *const run = &q->lane->brief;
-    if (record->runs++ % TIMED_ONE_IN == 0 || (run->code && !run->repeats))
+    if (record->runs++ % WF_TIMED_ONE_IN == 0 || (run->code && !run->repeats))
         attempt->assignments[0].speed = &record->speed;
     if (!q->planner->memory.row) /* a trace gets the reason of every choice */
         *run =

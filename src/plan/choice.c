@@ -16,7 +16,7 @@
 /* A task is tried on another device once the others have spent this many times what that costs. */
 #define TRIAL_RATIO 50.0
 
-enum { TIMED_ONE_IN = 32, MOST_DOUBLINGS = 30 };
+enum { MOST_DOUBLINGS = 30 };
 
 static bool is_candidate(const wf_question *q, int32_t k)
 {
@@ -196,7 +196,7 @@ static weft_status time_or_await(const wf_question *q, wf_assignment *assignment
 {
     wf_record *const record = assignment->record = record_of(q, assignment->device);
     const bool is_settled = atomic_load(&record->speed.samples) >= WF_SETTLED_SAMPLES;
-    if (!is_settled || record->runs % TIMED_ONE_IN == 0 ||
+    if (!is_settled || record->runs % WF_TIMED_ONE_IN == 0 ||
         (double)atomic_load(&record->speed.cost) * q->work->units > WORTH_TIMING)
         assignment->speed = &record->speed;
     const int64_t at_once =

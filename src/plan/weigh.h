@@ -4,6 +4,9 @@
 
 #include "plan/launch.h"
 
+/* Of the runs of short work whose time is known. */
+enum { WF_TIMED_ONE_IN = 32 };
+
 /* Fractions of the work, one for each of the lane's choices. Times are nanoseconds from now. */
 typedef struct {
     double share[WF_MOST_CHOICES];

@@ -235,6 +235,13 @@ static int open_body(const weft_frame *frame)
     return 0;
 }
 
+int open_then_await(const weft_frame *frame)
+{
+    const gate_pair *const pair = frame->args;
+    gate_open(pair->started);
+    return !gate_await(pair->awaited);
+}
+
 weft_event task_await(weft_queue *queue, gate *which, weft_access access)
 {
     static const weft_task task = {.name = "await_gate", .cpu = await_body};

@@ -66,6 +66,13 @@ bool finishes(weft_event event);
 weft_event task_await(weft_queue *queue, gate *which, weft_access access);
 weft_event task_open(weft_queue *queue, gate *which, weft_access access);
 
+/* The body and arguments of a task that shows that it has started, and then keeps its worker. */
+typedef struct {
+    gate *started, *awaited;
+} gate_pair;
+
+int open_then_await(const weft_frame *frame);
+
 /* An access that conflicts with nothing. */
 weft_access unrelated(void);
 
