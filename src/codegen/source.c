@@ -7,6 +7,9 @@
 #include <weft/detail/combine.h>
 #include <weft/detail/each.h>
 
+#include "codegen/fusion.h"
+#include "codegen/parts.h"
+
 static const char *const prelude[] = {
 #include "codegen/prelude.inc"
 };
@@ -94,7 +97,7 @@ static size_t length_of_null(const char *at)
 
 /* The preprocessor left the text on one line. Breaking it up again lets the compiler's log quote
  * the statement at fault. */
-static void add_users_text(wf_text *source, const char *name, const char *text)
+void wf_add_users_text(wf_text *source, const char *name, const char *text)
 {
     wf_text_format(source, "\n#line 1 \"%s\"\n", name);
     char quote = 0;
@@ -130,13 +133,14 @@ static void add_common(wf_text *source, const weft_common_ *list)
                 next = common;
         if (!next)
             return;
-        add_users_text(source, "WEFT_COMMON", next->text);
+        wf_add_users_text(source, "WEFT_COMMON", next->text);
         done = next->order;
     }
 }
 
-static void add_arguments(wf_text *source, const weft_kernel_ *kernel)
+void wf_add_types(wf_text *source, const weft_kernel_ *kernel)
 {
+    add_common(source, *kernel->common);
     wf_text_format(source, "#line 1 \"parameters of %s\"\n", kernel->name);
     for (uint32_t k = 0; k < kernel->parameter_count; k++) {
         const weft_parameter_ *const parameter = &kernel->parameters[k];
@@ -166,6 +170,12 @@ static const char *const_of(const weft_parameter_ *parameter)
     return parameter->role == WEFT_ROLE_IN_ ? "const " : "";
 }
 
+/* The wait would not hold back a load through a `restrict` pointer. */
+#define AWAIT_PREDECESSOR                                                                          \
+    "#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900\n"                                         \
+    "asm volatile(\"griddepcontrol.wait; griddepcontrol.launch_dependents;\" ::: \"memory\");\n"   \
+    "#endif\n"
+
 static void add_signature(wf_text *source, const weft_kernel_ *kernel, wf_variant variant)
 {
     wf_text_format(source,
@@ -179,20 +189,17 @@ static void add_signature(wf_text *source, const weft_kernel_ *kernel, wf_varian
         if (role != WEFT_ROLE_VALUE_)
             wf_text_format(source, ",\n%sweft_type_%u *%s weft_base_%u",
                            role == WEFT_ROLE_IN_ ? "const " : "", k,
-                           variant.aliased ? "" : "__restrict__", k);
+                           variant.aliased || variant.is_chained ? "" : "__restrict__", k);
     }
     if (variant.has_seams)
         wf_text_format(source, ",\nconst weft_seams<%u> weft_seam", subscripts);
-    wf_text_add(source, ")\n");
+    wf_text_format(source, ")\n{\n%s", variant.is_chained ? AWAIT_PREDECESSOR : "");
 }
 
-static void add_array(wf_text *source, const weft_parameter_ *parameter, uint32_t k,
-                      const wf_variant *variant, uint8_t unit, uint32_t first_subscript)
+void wf_add_array(wf_text *source, const weft_parameter_ *parameter, uint32_t k,
+                  const wf_variant *variant, uint8_t unit, uint32_t first_subscript)
 {
-    wf_text_format(source,
-                   "const int64_t *const weft_extent_%s = weft_given.p%u.extent;\nconst "
-                   "weft_%srows<%sweft_type_%u, %u",
-                   parameter->name, k,
+    wf_text_format(source, "const weft_%srows<%sweft_type_%u, %u",
                    variant->has_seams ? "seamed_"
                    : unit             ? "strided_"
                                       : "",
@@ -206,36 +213,52 @@ static void add_array(wf_text *source, const weft_parameter_ *parameter, uint32_
 }
 
 /* These names exist only inside the body, where they cannot hide CUDA's own from the code above. */
-static void add_names(wf_text *source, const weft_kernel_ *kernel, const wf_variant *variant)
+void wf_add_scalars(wf_text *source, const weft_kernel_ *kernel, uint32_t inner)
 {
     const uint32_t last = kernel->rank - 1;
     for (uint32_t d = 0; d <= last; d++)
         wf_text_format(source, "const int64_t %s = weft_at[%u];\n", kernel->index[d],
-                       d == last             ? variant->inner
-                       : d == variant->inner ? last
-                                             : d);
+                       d == last    ? inner
+                       : d == inner ? last
+                                    : d);
+    for (uint32_t k = 0; k < kernel->parameter_count; k++) {
+        const weft_parameter_ *const parameter = &kernel->parameters[k];
+        if (parameter->role == WEFT_ROLE_VALUE_)
+            wf_text_format(source, "const weft_type_%u &%s = weft_given.p%u;\n", k, parameter->name,
+                           k);
+        else if (parameter->rank)
+            wf_text_format(source, "const int64_t *const weft_extent_%s = weft_given.p%u.extent;\n",
+                           parameter->name, k);
+    }
+}
+
+static void add_body(wf_text *source, const weft_kernel_ *kernel, const wf_variant *variant)
+{
+    wf_add_scalars(source, kernel, variant->inner);
     const uint8_t *unit = variant->unit;
     for (uint32_t k = 0, s = 0; k < kernel->parameter_count; s += kernel->parameters[k++].rank) {
         const weft_parameter_ *const parameter = &kernel->parameters[k];
         const char *const name = parameter->name;
         if (parameter->role == WEFT_ROLE_VALUE_)
-            wf_text_format(source, "const weft_type_%u &%s = weft_given.p%u;\n", k, name, k);
-        else if (variant->packed >> (unit - variant->unit) & 1)
+            continue;
+        if (variant->packed >> (unit - variant->unit) & 1)
             wf_text_format(source,
-                           "const int64_t *const weft_extent_%s = weft_given.p%u.extent;\n"
                            "const weft_own_element<%sweft_type_%u> %s = {weft_element_%u};\n",
-                           name, k, const_of(parameter), k, name, k);
+                           const_of(parameter), k, name, k);
         else if (parameter->rank)
-            add_array(source, parameter, k, variant, *unit, s);
+            wf_add_array(source, parameter, k, variant, *unit, s);
         else
             wf_text_format(source, "weft_type_%u *const %s = &weft_partial_%u;\n", k, name, k);
-        unit += parameter->role != WEFT_ROLE_VALUE_;
+        unit++;
     }
     if (kernel->scratch)
         wf_text_format(source, "unsigned weft_scratch_used = 0;\n%s\n", kernel->scratch_text);
+    wf_text_add(source, "{");
+    wf_add_users_text(source, kernel->name, kernel->body);
+    wf_text_add(source, "}");
 }
 
-static void add_reduction(wf_text *source, const weft_parameter_ *parameter, uint32_t k)
+void wf_add_reduction(wf_text *source, const weft_parameter_ *parameter, uint32_t k)
 {
     static const char *const extremes[][2] = {
         {WEFT_QUOTE_(WEFT_MOST_(weft_t_)), WEFT_QUOTE_(WEFT_LESSER_(weft_a_, weft_b_))},
@@ -254,11 +277,15 @@ static void add_reduction(wf_text *source, const weft_parameter_ *parameter, uin
             "typedef weft_how<weft_type_%u, weft_identity_%u, weft_combine_%u> weft_how_%u;\n",
             k, k, k, texts[0], k, k, k, k, texts[1], k, k, k, k);
     }
+}
+
+static void add_merge(wf_text *source, uint32_t k, bool is_chained)
+{
     wf_text_format(source,
                    "extern \"C\" __global__ void __launch_bounds__(%d) " WF_MERGE_ENTRY
                    "%u(weft_type_%u *result, const weft_type_%u *partials, int64_t count)\n"
-                   "{ weft_merge<weft_how_%u>(result, partials, count); }\n",
-                   WF_BLOCK_THREADS, k, k, k, k);
+                   "{\n%sweft_merge<weft_how_%u>(result, partials, count);\n}\n",
+                   WF_BLOCK_THREADS, k, k, k, is_chained ? AWAIT_PREDECESSOR : "", k);
 }
 
 /* The body's further parameters, or else the arguments of weft_for_packs after the body. */
@@ -289,15 +316,20 @@ void wf_source_of_kernel(wf_text *source, const weft_kernel_ *kernel, wf_variant
     wf_text_add(source, "namespace as_c {\n");
     add_lines(source, c_math, WF_COUNT(c_math));
     wf_text_add(source, "namespace text {\n");
-    add_common(source, *kernel->common);
-    add_arguments(source, kernel);
+    const wf_fusion *const fusion = wf_fusion_of(kernel);
+    if (fusion)
+        wf_add_members(source, fusion, &variant);
+    else
+        wf_add_types(source, kernel);
 
     wf_text start = {0};
     wf_text finish = {0};
     for (uint32_t k = 0; k < kernel->parameter_count; k++) {
         if (kernel->parameters[k].role < WEFT_ROLE_SUM_)
             continue;
-        add_reduction(source, &kernel->parameters[k], k);
+        if (!fusion)
+            wf_add_reduction(source, &kernel->parameters[k], k);
+        add_merge(source, k, variant.is_chained);
         wf_text_format(&start, "auto weft_partial_%u = weft_how_%u::identity();\n", k, k);
         wf_text_format(&finish, "weft_finish<weft_how_%u>(weft_partial_%u, weft_base_%u);\n", k, k,
                        k);
@@ -308,14 +340,15 @@ void wf_source_of_kernel(wf_text *source, const weft_kernel_ *kernel, wf_variant
                              : variant.packed ? "packs"
                                               : "all";
     add_signature(source, kernel, variant);
-    wf_text_format(source, "{\n%sweft_for_%s<%d>(weft_whole, [&](const int64_t *weft_at",
+    wf_text_format(source, "%sweft_for_%s<%d>(weft_whole, [&](const int64_t *weft_at",
                    reduces ? start.data : "", loop, kernel->scratch ? reduces : variant.unroll);
     add_packed(source, kernel, variant, true);
     wf_text_add(source, ") __attribute__((always_inline)) {\n");
-    add_names(source, kernel, &variant);
-    wf_text_add(source, "{");
-    add_users_text(source, kernel->name, kernel->body);
-    wf_text_add(source, "}}");
+    if (fusion)
+        wf_add_fused_body(source, fusion, &variant);
+    else
+        add_body(source, kernel, &variant);
+    wf_text_add(source, "}");
     add_packed(source, kernel, variant, false);
     wf_text_format(source, ");\n%s}\n}}}\n", reduces ? finish.data : "");
     source->failed |= start.failed || finish.failed;

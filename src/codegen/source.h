@@ -23,11 +23,13 @@ enum { WF_BLOCK_THREADS = 256, WF_MOVE_RANK = WEFT_MAX_RANK + 1, WF_PATTERN_BYTE
 
 /* Compared as bytes, so it has no padding. */
 typedef struct {
-    bool aliased;   /* two parameters are one slice, and one of them is written */
-    bool has_seams; /* every array is strided, and may be joined */
-    uint8_t unroll; /* iterations for each thread */
-    uint8_t inner;  /* the index that changes places with the last in the entry's range */
-    int32_t threads;
+    bool aliased;    /* two parameters are one slice, and one of them is written */
+    bool has_seams;  /* every array is strided, and may be joined */
+    uint8_t unroll;  /* iterations for each thread */
+    uint8_t inner;   /* the index that changes places with the last in the entry's range */
+    bool is_chained; /* it may start before the kernel that it follows ends, and waits for that */
+    bool is_masked;  /* of a fusion: some members are skipped */
+    int16_t threads;
     uint32_t packed; /* a bit for each parameter that is no value: see wf_packable */
     /* For each parameter that is no value: 0, or it is strided and dimension unit - 1 is
      * contiguous. */
@@ -50,7 +52,8 @@ bool wf_body_is_simple(const weft_kernel_ *kernel);
  * They are small, and subscripted by the one index alone. Zero unless all others are uniform. */
 uint32_t wf_packable(const weft_kernel_ *kernel);
 
-/* The entry is named WF_ENTRY followed by the kernel's name. */
+/* The kernel may be that of a wf_fusion. The entry is named WF_ENTRY followed by the kernel's name.
+ */
 void wf_source_of_kernel(wf_text *source, const weft_kernel_ *kernel, wf_variant variant);
 void wf_source_of_builtins(wf_text *source);
 

@@ -7,11 +7,12 @@
 
 #include "util/options.h"
 
-enum { WF_BACKEND_VERSION = 2 };
+enum { WF_BACKEND_VERSION = 3 };
 
 typedef struct wf_card wf_card;
 typedef struct wf_card_stream wf_card_stream;
 typedef struct wf_card_event wf_card_event;
+typedef struct wf_card_graph wf_card_graph;
 
 typedef enum {
     WF_CARD_OK,
@@ -38,6 +39,7 @@ typedef struct {
     int64_t memory;    /* in bytes */
     int64_t lanes;     /* iterations that it takes to keep the card busy */
     int64_t bandwidth; /* of its link, in bytes a second: a guess */
+    bool starts_early; /* see wf_card_edges */
 } wf_card_info;
 
 /* Rows of `width` bytes. A slab's pitch is a multiple of the row's. */
@@ -54,6 +56,33 @@ typedef struct {
     void **parameters;
     uint32_t shared_bytes;
 } wf_card_launch;
+
+/* The nodes of a graph that a new one follows, each once. An early launch follows one other launch,
+ * and may start before that ends, since its own code waits. */
+typedef struct {
+    void *const *nodes;
+    size_t count;
+    bool is_early;
+} wf_card_edges;
+
+/* A graph is built by one thread, finished, and then launched any number of times. After a failure
+ * it can only be destroyed, which is safe while launches are in flight. */
+typedef struct {
+    wf_card_result (*create)(wf_card *card, wf_card_graph **graph);
+    void (*destroy)(wf_card *card, wf_card_graph *graph);
+    wf_card_result (*add_launch)(wf_card *card, wf_card_graph *graph, const wf_card_edges *after,
+                                 void *function, const wf_card_launch *launch, void **node);
+    /* Adds what `enqueue` puts on the stream, which is idle or not, and runs none of it. Fails if
+     * `enqueue` returns false, or if its work would not stay right when it is repeated. */
+    wf_card_result (*add_captured)(wf_card *card, wf_card_graph *graph, const wf_card_edges *after,
+                                   wf_card_stream *stream, bool (*enqueue)(void *), void *argument,
+                                   void **node);
+    wf_card_result (*finish)(wf_card *card, wf_card_graph *graph);
+    /* Gives a launch other parameters, for the graph's later launches only. */
+    wf_card_result (*set_launch)(wf_card *card, wf_card_graph *graph, void *node, void *function,
+                                 const wf_card_launch *launch);
+    wf_card_result (*launch)(wf_card *card, wf_card_stream *stream, wf_card_graph *graph);
+} wf_graph_calls;
 
 typedef struct {
     uint32_t version;
@@ -114,6 +143,8 @@ typedef struct {
     wf_card_result (*function)(wf_card *card, void *module, const char *name, void **function);
     wf_card_result (*launch)(wf_card *card, wf_card_stream *stream, void *function,
                              const wf_card_launch *launch);
+
+    const wf_graph_calls *graphs; /* may be NULL */
 } wf_backend;
 
 #endif

@@ -28,7 +28,7 @@ weft_status wf_find_code(wf_attempt *attempt, const wf_launch *launch, wf_kernel
     *variant = (wf_variant){
         .aliased = launch->aliased, .has_seams = has_seams, .threads = WF_BLOCK_THREADS};
     if (op->policy && op->policy->threads)
-        variant->threads = op->policy->threads;
+        variant->threads = (int16_t)op->policy->threads;
     for (uint32_t k = 0; k < launch->count; k++) {
         const int32_t rank = (int32_t)launch->facts->buffers[k]->rank;
         const wf_order order =

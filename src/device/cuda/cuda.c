@@ -4,6 +4,7 @@
 
 #include "device/cuda/compile.h"
 #include "device/cuda/driver.h"
+#include "device/cuda/graphs.h"
 #include "device/cuda/pinning.h"
 #include "util/clock.h"
 
@@ -28,7 +29,7 @@ static const char *words(CUresult result)
 }
 
 /* A fault is sticky, so it shows on a stream that has no work too. */
-static wf_card_result check(const wf_card *card, CUresult result)
+wf_card_result wf_cuda_check(const wf_card *card, CUresult result)
 {
     if (result == CUDA_SUCCESS)
         return WF_CARD_OK;
@@ -102,6 +103,8 @@ static void describe(const wf_card *card, wf_card_info *info)
     info->lanes = (int64_t)attribute(card, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) *
                   attribute(card, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
     info->bandwidth = USUAL_BANDWIDTH;
+    info->starts_early =
+        WF_CUDA_HAS_GRAPHS && attribute(card, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) >= 9;
     (void)snprintf(info->target, sizeof info->target, "sm_%d%d",
                    attribute(card, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
                    attribute(card, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
@@ -157,7 +160,7 @@ static wf_card_result allocate(wf_card *card, size_t size, void **memory)
     CUdeviceptr address = 0;
     const CUresult result = wf_cuda.cuMemAlloc(&address, size);
     *memory = (void *)(uintptr_t)address;
-    return check(card, result);
+    return wf_cuda_check(card, result);
 }
 
 static void release(wf_card *card, void *memory, size_t size)
@@ -208,7 +211,7 @@ static wf_card_result stream_create(wf_card *card, int32_t urgency, wf_card_stre
     const CUresult result =
         wf_cuda.cuStreamCreateWithPriority(&created, CU_STREAM_NON_BLOCKING, priority);
     *stream = (wf_card_stream *)created;
-    return check(card, result);
+    return wf_cuda_check(card, result);
 }
 
 static void stream_destroy(wf_card *card, wf_card_stream *stream)
@@ -219,12 +222,12 @@ static void stream_destroy(wf_card *card, wf_card_stream *stream)
 
 static wf_card_result stream_finish(wf_card *card, wf_card_stream *stream)
 {
-    return check(card, wf_cuda.cuStreamSynchronize((CUstream)stream));
+    return wf_cuda_check(card, wf_cuda.cuStreamSynchronize((CUstream)stream));
 }
 
 static wf_card_result stream_wait(wf_card *card, wf_card_stream *stream, wf_card_event *event)
 {
-    return check(card, wf_cuda.cuStreamWaitEvent((CUstream)stream, (CUevent)event, 0));
+    return wf_cuda_check(card, wf_cuda.cuStreamWaitEvent((CUstream)stream, (CUevent)event, 0));
 }
 
 static wf_card_result event_create(wf_card *card, bool timed, wf_card_event **event)
@@ -233,7 +236,7 @@ static wf_card_result event_create(wf_card *card, bool timed, wf_card_event **ev
     const CUresult result =
         wf_cuda.cuEventCreate(&created, timed ? CU_EVENT_DEFAULT : CU_EVENT_DISABLE_TIMING);
     *event = (wf_card_event *)created;
-    return check(card, result);
+    return wf_cuda_check(card, result);
 }
 
 static void event_destroy(wf_card *card, wf_card_event *event)
@@ -244,17 +247,17 @@ static void event_destroy(wf_card *card, wf_card_event *event)
 
 static wf_card_result event_record(wf_card *card, wf_card_event *event, wf_card_stream *stream)
 {
-    return check(card, wf_cuda.cuEventRecord((CUevent)event, (CUstream)stream));
+    return wf_cuda_check(card, wf_cuda.cuEventRecord((CUevent)event, (CUstream)stream));
 }
 
 static wf_card_result event_query(wf_card *card, wf_card_event *event)
 {
-    return check(card, wf_cuda.cuEventQuery((CUevent)event));
+    return wf_cuda_check(card, wf_cuda.cuEventQuery((CUevent)event));
 }
 
 static wf_card_result event_finish(wf_card *card, wf_card_event *event)
 {
-    return check(card, wf_cuda.cuEventSynchronize((CUevent)event));
+    return wf_cuda_check(card, wf_cuda.cuEventSynchronize((CUevent)event));
 }
 
 static int64_t between(CUevent start, CUevent end)
@@ -322,7 +325,7 @@ static CUresult copy_box(const wf_card *card, CUstream stream, const wf_card_cop
 static wf_card_result copy(wf_card *card, wf_card_stream *stream, const wf_card_copy *what)
 {
     const CUresult result = copy_box(card, (CUstream)stream, what);
-    const wf_card_result outcome = check(card, result);
+    const wf_card_result outcome = wf_cuda_check(card, result);
     if (outcome != WF_CARD_FAILED || result != CUDA_ERROR_INVALID_VALUE ||
         !(what->to_host || what->from_host))
         return outcome;
@@ -333,7 +336,8 @@ static wf_card_result copy(wf_card *card, wf_card_stream *stream, const wf_card_
 static wf_card_result set(wf_card *card, wf_card_stream *stream, void *to, uint8_t byte,
                           size_t size)
 {
-    return check(card, wf_cuda.cuMemsetD8Async((uintptr_t)to, byte, size, (CUstream)stream));
+    return wf_cuda_check(card,
+                         wf_cuda.cuMemsetD8Async((uintptr_t)to, byte, size, (CUstream)stream));
 }
 
 static wf_card_result module_load(wf_card *card, const void *code, void **module)
@@ -341,7 +345,7 @@ static wf_card_result module_load(wf_card *card, const void *code, void **module
     CUmodule loaded = NULL;
     const CUresult result = wf_cuda.cuModuleLoadData(&loaded, code);
     *module = loaded;
-    return check(card, result);
+    return wf_cuda_check(card, result);
 }
 
 static void module_unload(wf_card *card, void *module)
@@ -355,19 +359,17 @@ static wf_card_result function(wf_card *card, void *module, const char *name, vo
     CUfunction entry = NULL;
     const CUresult result = wf_cuda.cuModuleGetFunction(&entry, module, name);
     *found = entry;
-    return check(card, result);
+    return wf_cuda_check(card, result);
 }
 
 static wf_card_result launch(wf_card *card, wf_card_stream *stream, void *entry,
                              const wf_card_launch *how)
 {
-    /* Together with its own static memory, a kernel may pass the default limit. */
-    if (how->shared_bytes)
-        (void)wf_cuda.cuFuncSetAttribute(entry, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                                         (int)how->shared_bytes);
-    return check(card, wf_cuda.cuLaunchKernel(entry, how->grid[0], how->grid[1], 1, how->block[0],
-                                              how->block[1], 1, how->shared_bytes, (CUstream)stream,
-                                              how->parameters, NULL));
+    wf_cuda_allow_shared(entry, how->shared_bytes);
+    return wf_cuda_check(card,
+                         wf_cuda.cuLaunchKernel(entry, how->grid[0], how->grid[1], 1, how->block[0],
+                                                how->block[1], 1, how->shared_bytes,
+                                                (CUstream)stream, how->parameters, NULL));
 }
 
 extern __attribute__((visibility("default"))) const wf_backend weft_backend;
@@ -407,4 +409,5 @@ const wf_backend weft_backend = {
     .module_unload = module_unload,
     .function = function,
     .launch = launch,
+    .graphs = WF_CUDA_GRAPHS,
 };

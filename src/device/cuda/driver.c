@@ -49,7 +49,7 @@ static const char *resolve(void *library, const call *calls, size_t count)
 
 static void load_driver(void)
 {
-    static const call calls[] = {WF_DRIVER_CALLS(CALL)};
+    static const call calls[] = {WF_DRIVER_CALLS(CALL) WF_GRAPH_CALLS(CALL)};
     void *const library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
     if (!library) {
         (void)snprintf(driver_problem, sizeof driver_problem, "no NVIDIA driver: %s", dlerror());

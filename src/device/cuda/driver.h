@@ -20,6 +20,19 @@
     X(cuMemcpyDtoDAsync) X(cuMemcpy3DAsync) X(cuMemsetD8Async) X(cuModuleLoadData)                 \
     X(cuModuleUnload) X(cuModuleGetFunction) X(cuFuncSetAttribute) X(cuLaunchKernel)
 
+/* Capture into a graph, and edges with data, came with CUDA 12.3. */
+#define WF_CUDA_HAS_GRAPHS (CUDA_VERSION >= 12030)
+#if WF_CUDA_HAS_GRAPHS
+#define WF_GRAPH_CALLS(X)                                                                          \
+    X(cuGraphCreate) X(cuGraphDestroy) X(cuGraphAddKernelNode) X(cuGraphAddEmptyNode)              \
+    X(cuGraphAddDependencies_v2) X(cuGraphGetNodes) X(cuGraphNodeGetType)                          \
+    X(cuGraphMemcpyNodeGetParams) X(cuGraphInstantiateWithFlags) X(cuGraphExecDestroy)             \
+    X(cuGraphExecKernelNodeSetParams) X(cuGraphLaunch) X(cuStreamBeginCaptureToGraph)              \
+    X(cuStreamGetCaptureInfo_v3) X(cuStreamEndCapture)
+#else
+#define WF_GRAPH_CALLS(X)
+#endif
+
 #define WF_NVRTC_CALLS(X)                                                                          \
     X(nvrtcVersion) X(nvrtcGetErrorString) X(nvrtcCreateProgram) X(nvrtcDestroyProgram)            \
     X(nvrtcCompileProgram) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize)    \
@@ -30,6 +43,7 @@
 
 extern struct wf_cuda_calls {
     WF_DRIVER_CALLS(WF_CALL_MEMBER)
+    WF_GRAPH_CALLS(WF_CALL_MEMBER)
     WF_NVRTC_CALLS(WF_CALL_MEMBER)
 } wf_cuda;
 

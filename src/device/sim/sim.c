@@ -182,8 +182,12 @@ static wf_card_result open_card(const wf_card_config *config, wf_card **opened, 
     (void)pthread_cond_init(&card->stepped, NULL);
     card->unallocated =
         config->memory ? config->memory : sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-    *info = (wf_card_info){"simulated device", "", card->unallocated, 1,
-                           config->bandwidth ? config->bandwidth : MEMCPY_BANDWIDTH};
+    *info = (wf_card_info){"simulated device",
+                           "",
+                           card->unallocated,
+                           1,
+                           config->bandwidth ? config->bandwidth : MEMCPY_BANDWIDTH,
+                           false};
     *opened = card;
     return WF_CARD_OK;
 }
