@@ -3,6 +3,7 @@
 #ifndef WEFT_POLICY_H
 #define WEFT_POLICY_H
 
+#include <stdbool.h>
 #include <weft/types.h>
 
 /* Priorities go from minus this to this. */
@@ -37,6 +38,9 @@ typedef struct weft_policy {
 
     /* A task on the CPU: the cores that it has to itself, for OpenMP inside it. */
     int32_t cores WEFT_OPTIONAL_;
+
+    /* In a recording: each replay submits it anew, so that a GPU body is called every time. */
+    bool live WEFT_OPTIONAL_;
 } weft_policy;
 
 /* weft_with, told the size of the caller's weft_policy so that the struct can grow. */

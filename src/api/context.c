@@ -98,11 +98,13 @@ weft_status weft_close(weft_context *context)
 
     while (context->graphs)
         weft_graph_destroy(context->graphs);
+    wf_replays_free(&context->replays, planner);
     wf_context_unregister(context);
     for (weft_queue *queue = context->queues, *next = NULL; queue; queue = next) {
         next = queue->next;
         wf_queue_free(queue);
     }
+    (void)wf_wait_for_all(planner); /* temporaries are being freed */
     char message[WF_MESSAGE_SIZE];
     (void)snprintf(message, sizeof message, "%s", wf_message());
     const weft_status traced = wf_planner_close(planner);
@@ -110,10 +112,11 @@ weft_status weft_close(weft_context *context)
     return status != WEFT_OK ? wf_fail(status, "%s", message) : traced;
 }
 
-static int64_t read_counter(wf_planner *planner, size_t which)
+static int64_t read_counter(weft_context *context, size_t which)
 {
+    wf_planner *const planner = &context->planner;
     if (which == WF_TALLY_COUNT)
-        return wf_graph_submissions_run(&planner->graph);
+        return wf_graph_submissions_run(&planner->graph) + context->replays.steps_run;
     int64_t total = 0;
     for (uint32_t k = 0; k < WF_MAX_DEVICES; k++) {
         const wf_gpu *const gpu = wf_devices_gpu(&planner->devices, k);
@@ -136,7 +139,7 @@ int64_t weft_counter(weft_context *context, const char *name)
         if (strcmp(name, names[k]) != 0)
             continue;
         wf_graph_lock(&context->planner.graph);
-        const int64_t value = read_counter(&context->planner, k);
+        const int64_t value = read_counter(context, k);
         wf_graph_unlock(&context->planner.graph);
         return value;
     }

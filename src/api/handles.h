@@ -5,15 +5,16 @@
 #include <weft.h>
 
 #include "plan/host.h"
-#include "replay/recording.h"
+#include "replay/replay.h"
 #include "util/error.h"
 
-/* The id of an event that was only recorded. No node has it. */
-#define WF_RECORDED_EVENT UINT64_MAX
+/* Set in the id of an event that was only recorded, beside that of its entry. No node has it. */
+#define WF_RECORDED_EVENT (UINT64_C(1) << 63)
 
 /* The lists are under the graph's lock. */
 struct weft_context {
     wf_planner planner;
+    wf_replays replays;
     weft_queue *queues;
     weft_graph *graphs;
 };
@@ -21,18 +22,19 @@ struct weft_context {
 struct weft_queue {
     uint32_t context_id;
     atomic_bool is_recording;
-    _Atomic uint64_t policy_tag; /* 0 until weft_with is used on it */
+    _Atomic uint64_t policy_tag; /* 0 until weft_with or weft_amend is used on it */
     wf_lane lane;
     /* Under the graph's lock. */
     wf_recording recording;
+    wf_draft draft;
     const wf_cause *recording_refusal;
     weft_queue *next;
     char device[]; /* as weft_queue_device gives it */
 };
 
 struct weft_graph {
-    uint32_t context_id;
-    wf_recording recording;
+    uint32_t context_id; /* 0 once it is destroyed */
+    wf_replayable own;
     weft_graph *next, **link;
 };
 
@@ -69,6 +71,20 @@ static inline weft_status wf_blame(const char *function, weft_status status)
 /* policy.c. Takes what weft_with left for this submission, or NULL. It lasts until the thread's
  * next weft_with. */
 weft_status wf_policy_take(const weft_queue *queue, const weft_policy **policy);
+
+/* Never 0, and never that of another queue, living or not. */
+uint64_t wf_queue_tag(weft_queue *queue);
+
+/* graph.c. Adds `more`, and frees it, to the queue's recording. `status` is that of making it. */
+weft_status wf_queue_record(weft_queue *queue, wf_recording *more, weft_status status,
+                            wf_ref *event);
+
+/* Without `recording`, what the queue has recorded is dropped, if anything. */
+weft_status wf_queue_end_recording(weft_queue *queue, wf_recording *recording);
+
+/* Whether weft_amend came before this submission. If so, the second may follow. */
+bool wf_amendment_take(const weft_queue *queue);
+weft_status wf_amend(const weft_queue *queue, const wf_submission *submission, wf_ref *event);
 
 /* submit.c. Keeps the thread's message for the next wait. Without a queue, the refusal goes to the
  * context that the id, the buffers or this thread point to. */

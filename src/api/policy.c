@@ -28,7 +28,7 @@ weft_status weft_queue_set_priority(weft_queue *queue, int32_t priority)
     return WEFT_OK;
 }
 
-static uint64_t tag_of(weft_queue *queue)
+uint64_t wf_queue_tag(weft_queue *queue)
 {
     static _Atomic uint64_t last;
     uint64_t none = 0;
@@ -45,7 +45,7 @@ weft_queue *weft_with_sized(weft_queue *queue, const weft_policy *policy, size_t
     pending.is_too_new = size > sizeof pending.policy;
     if (policy && !pending.is_too_new)
         memcpy(&pending.policy, policy, size);
-    pending.tag = tag_of(queue);
+    pending.tag = wf_queue_tag(queue);
     return queue;
 }
 

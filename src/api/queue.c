@@ -42,7 +42,7 @@ weft_queue *weft_queue_create(weft_context *context, const char *device, unsigne
 
 void wf_queue_free(weft_queue *queue)
 {
-    wf_recording_free(&queue->recording);
+    (void)wf_queue_end_recording(queue, NULL);
     wf_refs_free(&queue->lane.pending);
     wf_refs_free(&queue->lane.nested);
     free(queue);
@@ -94,7 +94,7 @@ weft_status wf_event_look_up(weft_event event, wf_planner **planner)
     weft_context *const context = wf_context_with_id(event.context_);
     if (!context)
         return wf_invalid("the event's context was closed, or stayed with the parent of a fork");
-    if (event.id_ == WF_RECORDED_EVENT)
+    if (event.id_ & WF_RECORDED_EVENT)
         return wf_invalid("the event was recorded, not run: use the event of a replay");
     wf_graph_lock(&context->planner.graph);
     const bool known = wf_graph_knows(&context->planner.graph, event.id_);

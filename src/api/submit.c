@@ -1,4 +1,4 @@
-/* Every call that gives an event. */
+/* The calls that submit work. */
 #include "api/handles.h"
 
 #define LARGEST_ARGS ((size_t)1 << 40)
@@ -34,20 +34,6 @@ weft_event wf_refuse(weft_queue *queue, const wf_submission *submission, weft_st
     return (weft_event){status, 0, wf_ticket_issue()};
 }
 
-/* Takes `more` over. */
-static weft_status record(weft_queue *queue, wf_recording *more, weft_status status, wf_ref *event)
-{
-    wf_graph_lock(&queue->lane.planner->graph);
-    if (status == WEFT_OK && !atomic_load(&queue->is_recording))
-        status = wf_invalid("another thread ended the recording meanwhile");
-    if (status == WEFT_OK)
-        wf_recording_append(&queue->recording, more);
-    wf_graph_unlock(&queue->lane.planner->graph);
-    wf_recording_free(more);
-    *event = WF_RECORDED_EVENT;
-    return status;
-}
-
 /* `status` is that of the checks so far. */
 static weft_event submit(weft_queue *queue, wf_submission *submission, weft_status status)
 {
@@ -55,15 +41,19 @@ static weft_event submit(weft_queue *queue, wf_submission *submission, weft_stat
     status = status == WEFT_OK ? wf_queue_check(queue) : status;
     if (WF_RARELY(!queue))
         return wf_refuse(queue, submission, status);
+    bool amends = false;
     if (WF_RARELY(atomic_load_explicit(&queue->policy_tag, memory_order_relaxed))) {
         const weft_status verdict = wf_policy_take(queue, &submission->policy);
         submission->priority = submission->policy ? submission->policy->priority : 0;
         status = verdict == WEFT_OK ? status : verdict;
+        amends = wf_amendment_take(queue);
     }
-    if (status == WEFT_OK && WF_RARELY(atomic_load(&queue->is_recording))) {
+    if (status == WEFT_OK && WF_RARELY(amends)) {
+        status = wf_amend(queue, submission, &event);
+    } else if (status == WEFT_OK && WF_RARELY(atomic_load(&queue->is_recording))) {
         wf_recording one = {0};
-        status =
-            record(queue, &one, wf_recording_add(&one, queue->lane.planner, submission), &event);
+        status = wf_queue_record(queue, &one,
+                                 wf_recording_add(&one, queue->lane.planner, submission), &event);
     } else if (status == WEFT_OK) {
         status = wf_submit(&queue->lane, submission, &event);
     }
@@ -94,8 +84,8 @@ weft_event weft_submit_sized(weft_queue *queue, const weft_task *task, size_t ta
                              const void *args, size_t size, const weft_access *accesses,
                              size_t count)
 {
-    wf_submission submission = {WF_SUBMIT_TASK, accesses, count, args, size,
-                                task,           NULL,     NULL,  0,    NULL};
+    wf_submission submission = {WF_SUBMIT_TASK, accesses, count, args, size, task,
+                                NULL,           NULL,     0,     NULL, false};
     return submit(queue, &submission, check_task(&submission, task_size));
 }
 
@@ -115,7 +105,7 @@ weft_event weft_launch_kernel(weft_queue *queue, const weft_kernel_ *kernel, con
     }
     return submit(queue,
                   &(wf_submission){WF_SUBMIT_KERNEL, accesses, count, args, kernel->args_size, NULL,
-                                   kernel, range, 0, NULL},
+                                   kernel, range, 0, NULL, false},
                   WEFT_OK);
 }
 
@@ -185,38 +175,4 @@ weft_event weft_prefetch(weft_queue *queue, weft_buffer buffer)
     return submit(queue,
                   &(wf_submission){.kind = WF_SUBMIT_PREFETCH, .accesses = &access, .count = 1},
                   WEFT_OK);
-}
-
-static weft_status replay(weft_queue *queue, const weft_graph *graph, wf_ref *event)
-{
-    WF_TRY(wf_queue_check(queue));
-    const weft_policy *taken = NULL;
-    WF_TRY(wf_policy_take(queue, &taken));
-    const weft_policy policy = taken ? *taken : (weft_policy){0};
-    WF_TRY(wf_graph_check(graph));
-    if (graph->context_id != queue->context_id)
-        return wf_invalid("the graph belongs to another context");
-    if (!atomic_load(&queue->is_recording))
-        return wf_replay(&queue->lane, &graph->recording, &policy, event);
-    if (policy.after_count)
-        return wf_invalid("a replay that is recorded cannot wait for events");
-    wf_recording copy = {0};
-    const weft_status status =
-        wf_recording_copy(&copy, queue->lane.planner, &graph->recording, policy.priority);
-    return record(queue, &copy, status, event);
-}
-
-weft_event weft_replay(weft_queue *queue, weft_graph *graph)
-{
-    wf_ref event = 0;
-    const weft_status status = wf_blame(__func__, replay(queue, graph, &event));
-    if (status == WEFT_OK)
-        return (weft_event){WEFT_OK, queue->context_id, event};
-    const uint32_t context_id = graph ? graph->context_id : 0;
-    wf_note_refusal(queue, status, NULL, 0, context_id);
-    for (const wf_recorded *entry = graph ? graph->recording.first : NULL; entry;
-         entry = entry->next)
-        wf_note_refusal(queue, status, entry->submission.accesses, entry->submission.count,
-                        context_id);
-    return (weft_event){status, 0, wf_ticket_issue()};
 }

@@ -6,7 +6,7 @@
 #include "device/patterns/patterns.h"
 #include "device/reduce.h"
 
-static weft_loop_function_ *best_loop(const weft_kernel_ *kernel)
+weft_loop_function_ *wf_host_loop(const weft_kernel_ *kernel)
 {
 #ifdef __x86_64__
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
@@ -36,7 +36,7 @@ static void reduce_block(const wf_kernel_op *launch, const weft_box *box, int64_
         count++;
     }
 
-    best_loop(kernel)(launch->args, box, lanes);
+    wf_host_loop(kernel)(launch->args, box, lanes);
 
     const int64_t used = wf_min(WEFT_LANES_, wf_box_extent(box, box->rank - 1));
     for (uint32_t k = 0; k < count; k++) {
@@ -56,7 +56,7 @@ void wf_host_kernel(const wf_kernel_op *launch, int64_t first, int64_t end)
         if (launch->reduces)
             reduce_block(launch, &box, first);
         else
-            best_loop(launch->kernel)(launch->args, &box, NULL);
+            wf_host_loop(launch->kernel)(launch->args, &box, NULL);
         first += count;
     }
 }
@@ -75,7 +75,7 @@ weft_status wf_host_run(const wf_op *op)
         if (launch->reduces)
             wf_host_kernel(launch, 0, wf_cut_count(launch->cut, &launch->range));
         else
-            best_loop(launch->kernel)(launch->args, &launch->range, NULL);
+            wf_host_loop(launch->kernel)(launch->args, &launch->range, NULL);
         break;
     case WF_OP_MERGE:
         wf_reduce(merge->parameter, merge->partials, merge->count, merge->result);

@@ -4,6 +4,9 @@
 
 #include "device/op.h"
 
+/* The best of its loops for this processor. */
+weft_loop_function_ *wf_host_loop(const weft_kernel_ *kernel);
+
 /* Blocks [first, end) of the operation's `cut`. */
 void wf_host_kernel(const wf_kernel_op *launch, int64_t first, int64_t end);
 void wf_host_move_block(const wf_move_op *move, int64_t block);

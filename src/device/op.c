@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "device/batch.h"
 #include "device/patterns/patterns.h"
 #include "util/aligned.h"
 #include "util/error.h"
@@ -11,6 +12,17 @@ enum { VIEWS_ON_STACK = 16 };
 
 static _Thread_local int32_t task_depth;
 static _Thread_local int failed_code;
+static _Thread_local uint64_t submissions_by_tasks;
+
+void wf_count_submission_by_task(void)
+{
+    submissions_by_tasks++;
+}
+
+uint64_t wf_submissions_by_tasks(void)
+{
+    return submissions_by_tasks;
+}
 
 int wf_task_code(void)
 {
@@ -251,6 +263,14 @@ bool wf_op_describe(const wf_op *op, wf_span *span)
         span->category = "kernel";
         span->iterations = ((const wf_pattern_op *)op->payload)->count;
         break;
+    case WF_OP_BATCH:
+        span->name = ((const wf_batch_op *)op->payload)->name;
+        span->category = "replay";
+        break;
+    case WF_OP_CHAIN:
+        span->name = ((const wf_chain_op *)op->payload)->name;
+        span->category = "kernel";
+        break;
     case WF_OP_MOVE:
     case WF_OP_TRANSFER:
         span->name = move->name;
@@ -263,4 +283,11 @@ bool wf_op_describe(const wf_op *op, wf_span *span)
         return false;
     }
     return !op->skipped;
+}
+
+void wf_op_blame(const wf_op *op)
+{
+    wf_span span;
+    wf_op_describe(op, &span);
+    wf_say("%s '%s' failed: %s", span.category, span.name, wf_message());
 }

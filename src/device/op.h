@@ -29,6 +29,8 @@ typedef enum {
     WF_OP_KERNEL,
     WF_OP_MERGE,
     WF_OP_PATTERN,  /* wf_pattern_op */
+    WF_OP_BATCH,    /* starts with a wf_batch_op */
+    WF_OP_CHAIN,    /* wf_chain_op, only in a batch */
     WF_OP_MOVE,     /* wf_move_op, inside one memory */
     WF_OP_TRANSFER, /* wf_move_op, between two */
 } wf_op_kind;
@@ -73,6 +75,7 @@ typedef struct {
     bool is_paced : 1;   /* a chunk of a pipeline: see gpu.h */
     bool is_timed : 1;   /* the observer is told how long it ran */
     bool has_claims : 1; /* the graph's: it is a member of groups */
+    bool is_step : 1;    /* it starts a wf_step_op, and is no node */
     bool skipped, failed, has_run;
 } wf_op;
 
@@ -96,6 +99,12 @@ typedef struct {
     void (*issued)(void *self, uint64_t id);
     void (*finished)(void *self, wf_op *op);
 } wf_observer;
+
+/* An operation of a batch on the host. Its observer needs only `admit`, `fail` and `finished`. */
+typedef struct {
+    wf_op op;
+    const wf_observer *observer;
+} wf_step_op;
 
 typedef struct {
     void (*release)(void *memory, size_t size);
@@ -241,6 +250,13 @@ int wf_task_code(void);
 
 /* Whether the calling thread is inside a task's body, of any context. */
 bool wf_inside_task(void);
+
+/* The submissions that bodies have made on the calling thread. */
+void wf_count_submission_by_task(void);
+uint64_t wf_submissions_by_tasks(void);
+
+/* Puts what failed before the thread's message. */
+void wf_op_blame(const wf_op *op);
 
 /* Fills in all but the times. Returns false for what a trace leaves out. */
 bool wf_op_describe(const wf_op *op, wf_span *span);

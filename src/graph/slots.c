@@ -205,7 +205,7 @@ weft_status wf_graph_add(wf_graph *graph, const wf_node_spec *spec, wf_edges *ed
     node->op.priority = graph->priority;
     node->op.venue =
         graph->venue == WF_ON_TEAM && spec->kind != WF_OP_KERNEL ? WF_ON_WORKERS : graph->venue;
-    node->op.is_paced = node->op.is_timed = node->op.has_claims = false;
+    node->op.is_paced = node->op.is_timed = node->op.has_claims = node->op.is_step = false;
     node->op.skipped = node->op.failed = node->op.has_run = false;
     if (WF_RARELY(spec->note))
         keep_note(graph, &node->op, spec->note, &edges->data);

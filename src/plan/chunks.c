@@ -1,33 +1,37 @@
 /* A launch as a list of nodes: its chunks, a merge for each reduction, and a join if need be.
  *
  * Every device's memory and code are found first, so that a lack of either is a refusal. */
-#include <string.h>
+#include "plan/chunks.h"
 
-#include "plan/launch.h"
+#include <string.h>
 
 enum { TIMED_ONE_IN = 8, MOST_SPARED = 4 };
 
-typedef struct {
-    wf_attempt *attempt;
-    wf_planner *planner;
-    wf_launch *launch;
-    bool is_split;
-    wf_ref gate;
-    wf_refs nodes; /* those that no later node of the launch reads from */
-    int32_t part_count;
-    wf_part parts[WF_MOST_CHOICES];
-} plan;
-
-static weft_status prepare(plan *p)
+weft_status wf_plan_start(wf_plan *p, wf_attempt *attempt, wf_launch *launch)
 {
-    wf_attempt *const attempt = p->attempt;
-    wf_launch *const launch = p->launch;
+    p->attempt = attempt;
+    p->planner = attempt->lane->planner;
+    p->launch = launch;
+    p->gate = 0;
+    p->nodes = (wf_refs){0};
+    p->part_count = attempt->assignment_count;
+    p->parts[0].assignment = attempt->assignments[0];
+    for (int32_t k = 1; k < p->part_count; k++)
+        p->parts[k].assignment = attempt->assignments[k];
+
     const weft_box blocks = {1, {{0, launch->block_count}}};
     for (uint32_t k = 0; k < launch->count && launch->block_count > 1; k++)
         if (wf_launch_reduces(launch, k))
             WF_TRY(wf_temporary_make(p->planner, launch->operands[k].buffer, &blocks,
                                      &launch->operands[k].partials));
     p->is_split = p->part_count > 1;
+    return WEFT_OK;
+}
+
+static weft_status prepare(wf_plan *p)
+{
+    wf_attempt *const attempt = p->attempt;
+    wf_launch *const launch = p->launch;
     for (wf_part *part = p->parts; part < p->parts + p->part_count; part++) {
         attempt->device = part->assignment.device;
         WF_TRY(wf_find_code(attempt, launch, &part->op, false));
@@ -39,8 +43,8 @@ static weft_status prepare(plan *p)
     return WEFT_OK;
 }
 
-static weft_status add_kernel(const plan *p, const wf_part *part, wf_node_spec spec, bool has_seams,
-                              wf_op **op)
+static weft_status add_kernel(const wf_plan *p, const wf_part *part, wf_node_spec spec,
+                              bool has_seams, wf_op **op)
 {
     const wf_launch *const launch = p->launch;
     const weft_kernel_ *const kernel = launch->op.kernel;
@@ -65,7 +69,7 @@ static weft_status add_kernel(const plan *p, const wf_part *part, wf_node_spec s
 }
 
 /* The chunk has been placed. */
-static weft_status add_node(plan *p, const wf_part *part, int64_t nth, const wf_note *note,
+static weft_status add_node(wf_plan *p, const wf_part *part, int64_t nth, const wf_note *note,
                             bool has_seams)
 {
     const wf_launch *const launch = p->launch;
@@ -99,23 +103,23 @@ static weft_status add_node(plan *p, const wf_part *part, int64_t nth, const wf_
     return WEFT_OK;
 }
 
-static weft_status add_chunk(plan *p, const wf_part *part, int64_t nth, wf_speed *speed)
+weft_status wf_plan_chunk(wf_plan *p, const wf_part *part, int64_t nth, const weft_box *tile,
+                          wf_speed *speed)
 {
     wf_attempt *const attempt = p->attempt;
     wf_launch *const launch = p->launch;
-    const weft_box tile = wf_tile(&part->tiling, nth);
     const wf_note untimed = {.is_part = p->is_split,
                              .is_paced = part->tiling.total > 1 && attempt->device != WF_HOST,
                              .gate = p->gate,
                              .expected_end = part->assignment.expected_end};
     wf_note note = untimed;
     note.speed = speed;
-    note.units = (double)wf_box_volume(&tile);
+    note.units = (double)wf_box_volume(tile);
     const bool has_note = p->is_split || speed || note.expected_end;
     const bool is_placed =
-        !p->is_split && launch->block_count <= 1 && wf_box_equal(&launch->printed, &tile);
+        !p->is_split && launch->block_count <= 1 && wf_box_equal(&launch->printed, tile);
 
-    wf_launch_narrow(launch, &tile);
+    wf_launch_narrow(launch, tile);
     bool has_seams = false;
     weft_status status =
         part->has_seams ? wf_seams_open(attempt, launch, &untimed, &has_seams) : WEFT_OK;
@@ -127,7 +131,7 @@ static weft_status add_chunk(plan *p, const wf_part *part, int64_t nth, wf_speed
 }
 
 /* Chunks on the CPU run at once, so their times say little. */
-static weft_status add_part(plan *p, const wf_part *part)
+static weft_status add_part(wf_plan *p, const wf_part *part)
 {
     wf_attempt *const attempt = p->attempt;
     wf_speed *speed = part->assignment.speed;
@@ -147,12 +151,14 @@ static weft_status add_part(plan *p, const wf_part *part)
                                                     MOST_SPARED);
     if (p->planner->memory.row && part->reason != WF_UNCUT)
         wf_split_trace(attempt, part);
-    for (int64_t nth = 0; nth < part->tiling.total; nth++)
-        WF_TRY(add_chunk(p, part, nth, nth % TIMED_ONE_IN == 0 ? speed : NULL));
+    for (int64_t nth = 0; nth < part->tiling.total; nth++) {
+        const weft_box tile = wf_tile(&part->tiling, nth);
+        WF_TRY(wf_plan_chunk(p, part, nth, &tile, nth % TIMED_ONE_IN == 0 ? speed : NULL));
+    }
     return WEFT_OK;
 }
 
-static weft_status add_merge(plan *p, uint32_t k, bool is_last)
+static weft_status add_merge(wf_plan *p, uint32_t k, bool is_last)
 {
     wf_launch *const launch = p->launch;
     const wf_operand *const operand = &launch->operands[k];
@@ -177,7 +183,7 @@ static weft_status add_merge(plan *p, uint32_t k, bool is_last)
     return WEFT_OK;
 }
 
-static weft_status add_last_nodes(plan *p)
+weft_status wf_plan_last_nodes(wf_plan *p)
 {
     wf_launch *const launch = p->launch;
     p->attempt->device = p->parts[0].assignment.device;
@@ -202,7 +208,7 @@ static weft_status add_last_nodes(plan *p)
     return wf_plan_join(p->attempt, 0);
 }
 
-static weft_status add_nodes(plan *p)
+static weft_status add_nodes(wf_plan *p)
 {
     if (WF_RARELY(p->planner->options.check) && p->launch->facts &&
         !wf_box_empty(&p->launch->op.range))
@@ -211,7 +217,7 @@ static weft_status add_nodes(plan *p)
         WF_TRY(wf_make_gate(p->planner, p->launch, &p->gate));
     for (int32_t k = 0; k < p->part_count && !wf_box_empty(&p->launch->op.range); k++)
         WF_TRY(add_part(p, &p->parts[k]));
-    WF_TRY(add_last_nodes(p));
+    WF_TRY(wf_plan_last_nodes(p));
     for (const wf_part *part = p->parts; part < p->parts + p->part_count; part++)
         if (part->reason == WF_FOR_OVERLAP || part->reason == WF_INHERITED)
             wf_flow_pass_on(p->launch, part, p->attempt->event);
@@ -219,7 +225,7 @@ static weft_status add_nodes(plan *p)
 }
 
 /* Only the host's memory running out gets here. Chunks that were planned cannot be taken back. */
-static void give_up_outputs(const plan *p, weft_status status)
+static void give_up_outputs(const wf_plan *p, weft_status status)
 {
     wf_graph *const graph = &p->planner->graph;
     wf_say("only part of '%s' ran, and what it writes is lost: %s",
@@ -230,27 +236,25 @@ static void give_up_outputs(const plan *p, weft_status status)
             p->launch->operands[k].buffer->lost = cause;
 }
 
-weft_status wf_plan_launch(wf_attempt *attempt, wf_launch *launch)
+void wf_plan_end(wf_plan *p, weft_status status)
 {
-    plan p; /* `parts` is large, and filled only as far as needed */
-    p.attempt = attempt;
-    p.planner = attempt->lane->planner;
-    p.launch = launch;
-    p.gate = 0;
-    p.nodes = (wf_refs){0};
-    p.part_count = attempt->assignment_count;
-    p.parts[0].assignment = attempt->assignments[0];
-    for (int32_t k = 1; k < p.part_count; k++)
-        p.parts[k].assignment = attempt->assignments[k];
-
-    weft_status status = prepare(&p);
-    if (status == WEFT_OK && !attempt->is_rehearsal)
-        status = add_nodes(&p);
-    if (status != WEFT_OK && attempt->event)
-        give_up_outputs(&p, status);
+    const wf_launch *const launch = p->launch;
+    if (status != WEFT_OK && p->attempt->event)
+        give_up_outputs(p, status);
     for (uint32_t k = 0; k < launch->count; k++)
         if (launch->operands[k].partials) /* after a failure to release, the close does it */
-            (void)wf_memory_release(&p.planner->memory, launch->operands[k].partials);
-    wf_refs_free(&p.nodes);
+            (void)wf_memory_release(&p->planner->memory, launch->operands[k].partials);
+    wf_refs_free(&p->nodes);
+}
+
+weft_status wf_plan_launch(wf_attempt *attempt, wf_launch *launch)
+{
+    wf_plan p; /* `parts` is large, and filled only as far as needed */
+    weft_status status = wf_plan_start(&p, attempt, launch);
+    if (status == WEFT_OK)
+        status = prepare(&p);
+    if (status == WEFT_OK && !attempt->is_rehearsal)
+        status = add_nodes(&p);
+    wf_plan_end(&p, status);
     return status;
 }

@@ -3,31 +3,21 @@
 #include "memory/fragment.h"
 #include "plan/launch.h"
 
-static weft_status add_writers(wf_graph *graph, wf_buffer *buffer, const weft_box *box,
-                               wf_refs *writers)
+weft_status wf_gate_follow(wf_planner *planner, wf_buffer *buffer, const weft_box *box)
 {
+    wf_graph *const graph = &planner->graph;
     WF_FOR_FRAGMENTS (fragment, buffer, box) {
         const wf_note *const note = wf_graph_note(graph, fragment->writer);
         WF_TRY(wf_refs_add(
-            writers,
+            &planner->edges.data,
             wf_graph_simplify(graph, note && note->is_part ? note->gate : fragment->writer)));
     }
     return WEFT_OK;
 }
 
-weft_status wf_make_gate(wf_planner *planner, wf_launch *launch, wf_ref *gate)
+weft_status wf_gate_finish(wf_planner *planner, wf_ref *gate)
 {
     wf_edges *const edges = &planner->edges;
-    wf_edges_clear(edges);
-    wf_launch_narrow(launch, &launch->op.range);
-    for (uint32_t k = 0; k < launch->count; k++) {
-        const wf_footprint *const print = &launch->prints[k];
-        for (uint32_t nth = 0; print->mode & WEFT_READ && nth < wf_footprint_pieces(print); nth++) {
-            weft_box piece;
-            wf_footprint_piece(print, nth, &piece);
-            WF_TRY(add_writers(&planner->graph, launch->operands[k].buffer, &piece, &edges->data));
-        }
-    }
     wf_refs_drop_repeats(&edges->data);
     *gate = edges->data.count ? wf_refs_items(&edges->data)[0] : 0;
     if (edges->data.count < 2)
@@ -37,4 +27,19 @@ weft_status wf_make_gate(wf_planner *planner, wf_launch *launch, wf_ref *gate)
     *gate = op->id;
     wf_graph_launch(&planner->graph, op);
     return WEFT_OK;
+}
+
+weft_status wf_make_gate(wf_planner *planner, wf_launch *launch, wf_ref *gate)
+{
+    wf_edges_clear(&planner->edges);
+    wf_launch_narrow(launch, &launch->op.range);
+    for (uint32_t k = 0; k < launch->count; k++) {
+        const wf_footprint *const print = &launch->prints[k];
+        for (uint32_t nth = 0; print->mode & WEFT_READ && nth < wf_footprint_pieces(print); nth++) {
+            weft_box piece;
+            wf_footprint_piece(print, nth, &piece);
+            WF_TRY(wf_gate_follow(planner, launch->operands[k].buffer, &piece));
+        }
+    }
+    return wf_gate_finish(planner, gate);
 }

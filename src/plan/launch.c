@@ -163,18 +163,16 @@ void wf_launch_narrow(wf_launch *launch, const weft_box *box)
 
 /* The blocks depend on nothing but the range and the kind of device. A CPU wants a few even of a
  * short range, whose iterations may be long. A GPU wants enough for each chunk of a long one. */
-void wf_launch_cut_blocks(wf_launch *launch, bool on_gpu)
+int64_t wf_cut_blocks(wf_kernel_op *op, bool on_gpu)
 {
-    const weft_box *const range = &launch->op.range;
-    const int64_t iterations = launch->op.reduces ? wf_box_volume(range) : 0;
+    const int64_t iterations = op->reduces ? wf_box_volume(&op->range) : 0;
     if (!iterations)
-        return;
-    const int64_t each =
-        launch->op.kernel->scratch ? 1 : 512; /* iterations that busy a GPU's block */
-    launch->op.cut = wf_cut_into(
-        range, on_gpu ? wf_clamp(iterations / each, 1, wf_clamp(iterations >> 15, 2048, 65536))
-                      : wf_clamp(iterations / 4096, 16, 1024));
-    launch->block_count = wf_cut_count(launch->op.cut, range);
+        return 0;
+    const int64_t each = op->kernel->scratch ? 1 : 512; /* iterations that busy a GPU's block */
+    op->cut = wf_cut_into(
+        &op->range, on_gpu ? wf_clamp(iterations / each, 1, wf_clamp(iterations >> 15, 2048, 65536))
+                           : wf_clamp(iterations / 4096, 16, 1024));
+    return wf_cut_count(op->cut, &op->range);
 }
 
 int64_t wf_launch_bytes(const wf_launch *launch)

@@ -61,8 +61,8 @@ void wf_launch_begin(const wf_planner *planner, const wf_submission *submission,
 /* Makes `prints` those of this box of the range. */
 void wf_launch_narrow(wf_launch *launch, const weft_box *box);
 
-/* Fixes the blocks of a reduction. */
-void wf_launch_cut_blocks(wf_launch *launch, bool on_gpu);
+/* Fixes the blocks of a reduction, and returns their count; else 0. Needs no lock. */
+int64_t wf_cut_blocks(wf_kernel_op *op, bool on_gpu);
 
 static inline bool wf_launch_reduces(const wf_launch *launch, uint32_t k)
 {
@@ -89,6 +89,10 @@ weft_status wf_place_whole(wf_attempt *attempt, wf_launch *launch);
 weft_status wf_place_chunk(wf_attempt *attempt, wf_launch *launch);
 weft_status wf_place_merge(wf_attempt *attempt, wf_launch *launch, uint32_t k);
 
+/* Points an array or a reduction at `base`. An array takes its pitches from the window, if any. */
+void wf_bind_argument(void *args, const weft_parameter_ *parameter, const void *base,
+                      const wf_window *window, bool is_strided);
+
 /* Points the arguments and boxes of the chunk that was placed last at its windows. */
 void wf_bind_arguments(const wf_launch *launch, wf_kernel_op *chunk);
 
@@ -96,8 +100,17 @@ void wf_bind_arguments(const wf_launch *launch, wf_kernel_op *chunk);
 weft_status wf_find_code(wf_attempt *attempt, const wf_launch *launch, wf_kernel_op *op,
                          bool has_seams);
 
+/* For a variant that has only `aliased` and `has_seams`, and the order of each parameter that is no
+ * value. Sets the operation's `strided` too. Needs no lock. */
+void wf_variant_complete(wf_variant *variant, const wf_kernel_facts *facts, const wf_order *orders,
+                         wf_kernel_op *op);
+
 /* ---- gate.c. A node that fails if anything that the launch reads is spoiled, or zero. */
 weft_status wf_make_gate(wf_planner *planner, wf_launch *launch, wf_ref *gate);
+
+/* The same in steps. The planner's data edges gather what the gate is to follow. */
+weft_status wf_gate_follow(wf_planner *planner, wf_buffer *buffer, const weft_box *box);
+weft_status wf_gate_finish(wf_planner *planner, wf_ref *gate);
 
 /* ---- checking.c and poisoning.c, for the option `check` */
 

@@ -66,11 +66,9 @@ weft_status wf_pattern_check(const wf_submission *submission, const wf_slice *sl
                : check_scan(pattern, &slices[0], &slices[1]);
 }
 
-/* With the types of the planner's slices. */
-static wf_pattern pattern_of(const wf_attempt *attempt)
+static wf_pattern pattern_of(const wf_submission *submission, const wf_slice *slices)
 {
-    const wf_slice *const slices = attempt->lane->planner->slices;
-    wf_pattern pattern = *(const wf_pattern *)attempt->submission->args;
+    wf_pattern pattern = *(const wf_pattern *)submission->args;
     pattern.number_kind = slices[0].buffer->type.kind_;
     pattern.number_size = (uint32_t)slices[0].buffer->type.size;
     if (!wf_pattern_sorts(&pattern) && pattern.how <= WEFT_MULTIPLY &&
@@ -86,7 +84,7 @@ static wf_pattern pattern_of(const wf_attempt *attempt)
 weft_status wf_pattern_compile(const wf_attempt *attempt)
 {
     wf_planner *const planner = attempt->lane->planner;
-    const wf_pattern pattern = pattern_of(attempt);
+    const wf_pattern pattern = pattern_of(attempt->submission, planner->slices);
     wf_graph_unlock(&planner->graph);
     const weft_status status =
         wf_gpu_compile_pattern(wf_devices_gpu(&planner->devices, attempt->device), &pattern);
@@ -107,15 +105,11 @@ static wf_work_size size_of(const wf_pattern_op *op)
                           .guess = (double)bytes * passes * GUESSED_COST_OF_A_BYTE};
 }
 
-static weft_status find_code(wf_attempt *attempt, wf_pattern_op *op)
+static bool find_code(wf_gpu *gpu, wf_pattern_op *op)
 {
-    wf_gpu *const gpu = wf_devices_gpu(&attempt->lane->planner->devices, attempt->device);
     if (!gpu)
         op->work_size = wf_pattern_host_work_size(op);
-    if (!gpu || wf_gpu_find_pattern(gpu, op))
-        return WEFT_OK;
-    attempt->errand = WF_COMPILE_PATTERN;
-    return WEFT_ERR_COMPILE;
+    return !gpu || wf_gpu_find_pattern(gpu, op);
 }
 
 /* The temporary buffer holds the work space, and then a sort's spare keys and values. */
@@ -134,6 +128,17 @@ static scratch_layout lay_out_scratch(const wf_pattern_op *op)
                             (int64_t)(values_at + count * op->pattern.value_size)};
 }
 
+weft_status wf_pattern_prepare(wf_gpu *gpu, const wf_submission *submission, const wf_slice *slices,
+                               wf_pattern_op *op, int64_t *scratch_size)
+{
+    *op = (wf_pattern_op){.pattern = pattern_of(submission, slices),
+                          .count = wf_box_volume(slices[0].box)};
+    while (!find_code(gpu, op))
+        WF_TRY(wf_gpu_compile_pattern(gpu, &op->pattern));
+    *scratch_size = lay_out_scratch(op).size;
+    return WEFT_OK;
+}
+
 static weft_status make_scratch(wf_planner *planner, int64_t size, wf_buffer **made)
 {
     const weft_box shape = {1, {{0, size}}};
@@ -146,12 +151,8 @@ static weft_status make_scratch(wf_planner *planner, int64_t size, wf_buffer **m
     return WEFT_OK;
 }
 
-/* The uses are the slices, and then the scratch memory if it needs any. */
-static void bind(wf_pattern_op *op, const wf_use *uses, size_t count)
+void wf_pattern_bind(wf_pattern_op *op, char *const *addresses)
 {
-    char *addresses[MOST_USES] = {0};
-    for (size_t k = 0; k < count; k++)
-        addresses[k] = wf_window_address(uses[k].buffer, uses[k].window, uses[k].box);
     char *const scratch = addresses[op->pattern.kind == WF_SORT ? 1 : 2];
     op->work = scratch;
     if (!wf_pattern_sorts(&op->pattern)) {
@@ -197,7 +198,10 @@ static weft_status add_node(wf_attempt *attempt, const wf_pattern_op *pattern, w
     wf_pattern_op *const kept = op->payload;
     *kept = *pattern;
     kept->name = memcpy(kept + 1, name, name_size);
-    bind(kept, uses, count);
+    char *addresses[MOST_USES] = {0};
+    for (size_t k = 0; k < count; k++)
+        addresses[k] = wf_window_address(uses[k].buffer, uses[k].window, uses[k].box);
+    wf_pattern_bind(kept, addresses);
     wf_plan_commit(attempt, uses, count, op);
     return WEFT_OK;
 }
@@ -205,7 +209,7 @@ static weft_status add_node(wf_attempt *attempt, const wf_pattern_op *pattern, w
 weft_status wf_plan_pattern(wf_attempt *attempt)
 {
     wf_planner *const planner = attempt->lane->planner;
-    wf_pattern_op op = {.pattern = pattern_of(attempt),
+    wf_pattern_op op = {.pattern = pattern_of(attempt->submission, planner->slices),
                         .count = wf_box_volume(planner->slices[0].box)};
     if (!op.count) {
         WF_TRY(wf_plan_gather(attempt->lane, NULL, 0));
@@ -215,7 +219,10 @@ weft_status wf_plan_pattern(wf_attempt *attempt)
         attempt->size = size_of(&op);
         WF_TRY(wf_choose_devices(attempt, NULL));
     }
-    WF_TRY(find_code(attempt, &op));
+    if (!find_code(wf_devices_gpu(&planner->devices, attempt->device), &op)) {
+        attempt->errand = WF_COMPILE_PATTERN;
+        return WEFT_ERR_COMPILE;
+    }
 
     const int64_t scratch_size = lay_out_scratch(&op).size;
     wf_buffer *scratch = NULL;

@@ -14,4 +14,11 @@ weft_status wf_plan_pattern(wf_attempt *attempt);
 /* The errand WF_COMPILE_PATTERN. Drops the lock meanwhile. */
 weft_status wf_pattern_compile(const wf_attempt *attempt);
 
+/* Without the lock, for an operation that is no node: all but its name and its addresses. */
+weft_status wf_pattern_prepare(wf_gpu *gpu, const wf_submission *submission, const wf_slice *slices,
+                               wf_pattern_op *op, int64_t *scratch_size);
+
+/* The addresses are those of the slices, and then that of the scratch memory. */
+void wf_pattern_bind(wf_pattern_op *op, char *const *addresses);
+
 #endif

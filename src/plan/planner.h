@@ -34,6 +34,7 @@ typedef struct {
     wf_buffer *kept[WF_MAX_STREAMS];
 } wf_scratch_list;
 
+typedef struct wf_draft wf_draft;
 typedef struct wf_mapping wf_mapping;
 typedef struct wf_refusal wf_refusal;
 
@@ -49,6 +50,7 @@ typedef struct {
     wf_use *uses;
     size_t capacity;
 
+    wf_draft *drafts;
     wf_mapping *mappings;
     wf_refusal *refusals;
     wf_report report; /* of what has no queue */
@@ -106,6 +108,7 @@ typedef struct {
     const weft_box *range;
     int32_t priority;          /* on top of its queue's */
     const weft_policy *policy; /* may be NULL; its priority is part of the above */
+    bool is_hidden;            /* the runtime's own, and not counted in "tasks" */
 } wf_submission;
 
 /* ---- planner.c. The planner starts zeroed, and needs the close even after a failure. */
@@ -184,6 +187,10 @@ void wf_submission_blame(const wf_submission *submission);
 /* A node that follows `nodes`, and fails if one of them does. */
 weft_status wf_submit_join(wf_lane *lane, wf_refs *nodes, wf_ref *event);
 weft_status wf_lane_follow(wf_lane *lane, wf_ref node);
+
+/* Under the lock, for work that is planned elsewhere: before its nodes, and after the last. */
+weft_status wf_lane_prepare(wf_lane *lane, const weft_policy *policy);
+void wf_lane_admit(wf_lane *lane, wf_ref event);
 
 /* ---- refusal.c. Without the lock, but for the last. */
 

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "memory/fragment.h"
+#include "plan/drafts.h"
 #include "plan/host.h"
 #include "util/error.h"
 
@@ -88,6 +89,8 @@ weft_status wf_release(wf_planner *planner, const weft_buffer *handle)
         wf_refs_free(&users);
         return status;
     }
+    if (status == WEFT_OK && planner->drafts)
+        status = wf_drafts_note_release(planner, buffer);
     if (status == WEFT_OK)
         status = wf_memory_release(&planner->memory, buffer);
     wf_graph_unlock(&planner->graph);

@@ -86,7 +86,7 @@ static inline wf_node_spec wf_plan_spec(wf_attempt *attempt, wf_op_kind kind, bo
 {
     return (wf_node_spec){.kind = kind,
                           .device = attempt->device,
-                          .is_submission = is_last,
+                          .is_submission = is_last && !attempt->submission->is_hidden,
                           .report = is_last ? &attempt->lane->report : NULL};
 }
 
@@ -128,6 +128,16 @@ wf_work_size wf_task_size(const wf_attempt *attempt);
 weft_status wf_plan_uses(wf_attempt *attempt, size_t *count);
 weft_status wf_plan_task(wf_attempt *attempt, size_t use_count);
 weft_status wf_plan_join(wf_attempt *attempt, size_t use_count);
+
+/* A task's payload, for an operation that is no node. These two need no lock. */
+typedef struct {
+    size_t size, alignment, args_at;
+    const char *name;
+} wf_task_layout;
+
+wf_task_layout wf_task_lay_out(const wf_submission *submission, const wf_slice *slices);
+void wf_task_write(wf_op *op, const wf_task_layout *layout, const wf_planner *planner,
+                   const wf_submission *submission, const wf_slice *slices, const wf_use *uses);
 
 /* wf_plan_task, up to the commit. */
 weft_status wf_add_task(wf_attempt *attempt, wf_op **added);

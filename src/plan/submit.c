@@ -8,7 +8,10 @@
 
 static wf_refs *list_for_new(wf_lane *lane)
 {
-    return wf_inside_task() ? &lane->nested : &lane->pending;
+    if (!wf_inside_task())
+        return &lane->pending;
+    wf_count_submission_by_task();
+    return &lane->nested;
 }
 
 static weft_status resolve(wf_planner *planner, const wf_submission *submission)
@@ -34,7 +37,7 @@ static bool is_worth_prefetching(const wf_attempt *attempt, const wf_launch *lau
 static weft_status add_launch(wf_attempt *attempt, wf_launch *launch)
 {
     wf_launch_begin(attempt->lane->planner, attempt->submission, launch);
-    wf_launch_cut_blocks(launch, wf_may_run_on_a_real_gpu(attempt));
+    launch->block_count = wf_cut_blocks(&launch->op, wf_may_run_on_a_real_gpu(attempt));
     wf_attempt_assign(attempt, attempt->device, &launch->op.range);
     if (launch->kind == WF_SUBMIT_PREFETCH && !is_worth_prefetching(attempt, launch))
         launch->op.range.dim[0].hi = attempt->assignments[0].range.dim[0].hi = 0;
@@ -101,29 +104,48 @@ static weft_status follow_events(const wf_lane *lane, const weft_policy *policy)
     return WEFT_OK;
 }
 
-static weft_status try_once(wf_attempt *attempt, wf_launch *launch)
+static inline weft_status prepare(wf_lane *lane, wf_refs *list, int32_t priority,
+                                  const weft_policy *policy)
 {
-    wf_lane *const lane = attempt->lane;
-    wf_refs *const list = list_for_new(lane);
     /* Relaxed: it orders nothing. */
-    const int32_t priority =
-        atomic_load_explicit(&lane->priority, memory_order_relaxed) + attempt->submission->priority;
+    priority += atomic_load_explicit(&lane->priority, memory_order_relaxed);
     lane->planner->graph.priority =
         (int8_t)wf_clamp(priority, -WEFT_MAX_PRIORITY, WEFT_MAX_PRIORITY);
     lane->planner->graph.venue = (uint8_t)lane->choices.venue;
     WF_TRY(wf_graph_make_room(&lane->planner->graph, list));
     lane->planner->after = 0;
-    if (WF_RARELY(attempt->submission->policy))
-        WF_TRY(follow_events(lane, attempt->submission->policy));
+    return WF_RARELY(policy) ? follow_events(lane, policy) : WEFT_OK;
+}
+
+static inline void admit(wf_lane *lane, wf_refs *list, wf_ref event)
+{
+    wf_refs_put(list, event);
+    if (lane->in_order && event)
+        lane->barrier = event;
+}
+
+weft_status wf_lane_prepare(wf_lane *lane, const weft_policy *policy)
+{
+    return prepare(lane, list_for_new(lane), policy->priority, policy);
+}
+
+void wf_lane_admit(wf_lane *lane, wf_ref event)
+{
+    admit(lane, list_for_new(lane), event);
+}
+
+static weft_status try_once(wf_attempt *attempt, wf_launch *launch)
+{
+    wf_lane *const lane = attempt->lane;
+    wf_refs *const list = list_for_new(lane);
+    WF_TRY(prepare(lane, list, attempt->submission->priority, attempt->submission->policy));
     WF_TRY(resolve(lane->planner, attempt->submission));
     WF_TRY(add_nodes(attempt, launch));
     if (wf_has_a_choice(attempt))
         wf_choice_commit(attempt);
     if (WF_RARELY(lane->planner->options.check))
         wf_plan_poison(attempt, launch);
-    wf_refs_put(list, attempt->event);
-    if (lane->in_order && attempt->event)
-        lane->barrier = attempt->event;
+    admit(lane, list, attempt->event);
     return WEFT_OK;
 }
 

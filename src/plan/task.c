@@ -52,23 +52,18 @@ static int64_t *pack_view(int64_t *words, const wf_slice *slice, const wf_use *u
     return words;
 }
 
-static int32_t cores_of(const wf_attempt *attempt)
+static int32_t cores_of(const wf_planner *planner, const weft_policy *policy)
 {
-    const weft_policy *const policy = attempt->submission->policy;
-    if (!policy || attempt->device != WF_HOST || attempt->lane->choices.venue == WF_ON_SERIAL)
-        return 1;
-    const int64_t workers = attempt->lane->planner->options.threads;
+    const int64_t workers = planner->options.threads;
     return (int32_t)(policy->cores == WEFT_ALL_CORES ? workers
                                                      : wf_clamp(policy->cores, 1, workers));
 }
 
-weft_status wf_add_task(wf_attempt *attempt, wf_op **added)
+static inline wf_task_layout lay_out(const wf_submission *submission, const wf_slice *slices)
 {
-    wf_planner *const planner = attempt->lane->planner;
-    const wf_submission *const submission = attempt->submission;
     size_t words = 0;
     for (size_t k = 0; k < submission->count; k++)
-        words += wf_view_words(planner->slices[k].box->rank);
+        words += wf_view_words(slices[k].box->rank);
     /* A type's alignment divides its size. */
     const size_t size = submission->size;
     const size_t alignment =
@@ -76,8 +71,46 @@ weft_status wf_add_task(wf_attempt *attempt, wf_op **added)
     const size_t args_at = wf_align(sizeof(wf_task_op) + words * sizeof(int64_t), alignment);
     const char *name = wf_label_of(submission) ? wf_label_of(submission) : submission->task->name;
     name = name ? name : "unnamed";
-    const size_t name_size = strlen(name) + 1;
+    return (wf_task_layout){args_at + size + strlen(name) + 1, alignment, args_at, name};
+}
 
+static inline void write_task(wf_op *op, const wf_task_layout *layout, const wf_planner *planner,
+                              const wf_submission *submission, const wf_slice *slices,
+                              const wf_use *use)
+{
+    wf_task_op *const task = op->payload;
+    task->body = wf_body_for(submission->task, planner->devices.list[op->device].kind);
+    task->cores = 1;
+    if (WF_RARELY(submission->policy) && op->device == WF_HOST && op->venue != WF_ON_SERIAL) {
+        task->cores = cores_of(planner, submission->policy);
+        op->venue = task->cores > 1 ? WF_ON_TEAM : op->venue;
+    }
+    task->view_count = submission->count;
+    task->args_at = submission->size ? layout->args_at : 0;
+    task->name_at = layout->args_at + submission->size;
+    int64_t *view = task->views;
+    for (const wf_slice *slice = slices; slice < slices + submission->count; slice++)
+        view = pack_view(view, slice, wf_box_empty(slice->box) ? NULL : use++);
+    if (submission->size)
+        memcpy((char *)task + layout->args_at, submission->args, submission->size);
+    memcpy((char *)task + task->name_at, layout->name, layout->size - task->name_at);
+}
+
+wf_task_layout wf_task_lay_out(const wf_submission *submission, const wf_slice *slices)
+{
+    return lay_out(submission, slices);
+}
+
+void wf_task_write(wf_op *op, const wf_task_layout *layout, const wf_planner *planner,
+                   const wf_submission *submission, const wf_slice *slices, const wf_use *uses)
+{
+    write_task(op, layout, planner, submission, slices, uses);
+}
+
+weft_status wf_add_task(wf_attempt *attempt, wf_op **added)
+{
+    wf_planner *const planner = attempt->lane->planner;
+    const wf_task_layout layout = lay_out(attempt->submission, planner->slices);
     wf_node_spec spec = wf_plan_spec(attempt, WF_OP_TASK, true);
     wf_note note;
     const wf_assignment *const chosen = attempt->assignment_count ? attempt->assignments : NULL;
@@ -85,28 +118,10 @@ weft_status wf_add_task(wf_attempt *attempt, wf_op **added)
         note = (wf_note){.expected_end = chosen->expected_end, .speed = chosen->speed, .units = 1};
         spec.note = &note;
     }
-    spec.payload_size = args_at + size + name_size;
-    spec.payload_alignment = alignment;
-    wf_op *op = NULL;
-    WF_TRY(wf_graph_add(&planner->graph, &spec, &planner->edges, &op));
-
-    wf_task_op *const task = op->payload;
-    task->body = wf_body_for(submission->task, planner->devices.list[attempt->device].kind);
-    task->cores = cores_of(attempt);
-    if (WF_RARELY(task->cores > 1))
-        op->venue = WF_ON_TEAM;
-    task->view_count = submission->count;
-    task->args_at = size ? args_at : 0;
-    task->name_at = args_at + size;
-    int64_t *view = task->views;
-    const wf_use *use = planner->uses;
-    for (const wf_slice *slice = planner->slices; slice < planner->slices + submission->count;
-         slice++)
-        view = pack_view(view, slice, wf_box_empty(slice->box) ? NULL : use++);
-    if (size)
-        memcpy((char *)task + args_at, submission->args, size);
-    memcpy((char *)task + task->name_at, name, name_size);
-    *added = op;
+    spec.payload_size = layout.size;
+    spec.payload_alignment = layout.alignment;
+    WF_TRY(wf_graph_add(&planner->graph, &spec, &planner->edges, added));
+    write_task(*added, &layout, planner, attempt->submission, planner->slices, planner->uses);
     return WEFT_OK;
 }
 

@@ -144,18 +144,22 @@ static const char *base_of(const wf_launch *launch, uint32_t k)
     return wf_window_address(operand->unwrapped, operand->window, &origin);
 }
 
+void wf_bind_argument(void *args, const weft_parameter_ *parameter, const void *base,
+                      const wf_window *window, bool is_strided)
+{
+    memcpy((char *)args + parameter->offset, (const void *)&base, sizeof base);
+    int64_t *const pitch = wf_argument_extents(args, parameter) + parameter->rank;
+    for (uint32_t d = !is_strided; d < parameter->rank && window; d++)
+        pitch[d] = is_strided ? window->stride[d] : window->stride[d - 1] / window->stride[d];
+}
+
 void wf_bind_arguments(const wf_launch *launch, wf_kernel_op *chunk)
 {
     struct weft_interval *interval = chunk->boxes;
     for (uint32_t k = 0; k < launch->count; k++) {
         const weft_parameter_ *const parameter = launch->facts->buffers[k];
-        const wf_window *const window = launch->operands[k].window;
-        const char *const base = base_of(launch, k);
-        memcpy((char *)chunk->args + parameter->offset, &base, sizeof base);
-        const bool is_strided = chunk->strided >> k & 1;
-        int64_t *const pitch = wf_argument_extents(chunk->args, parameter) + parameter->rank;
-        for (uint32_t d = !is_strided; d < parameter->rank && window; d++)
-            pitch[d] = is_strided ? window->stride[d] : window->stride[d - 1] / window->stride[d];
+        wf_bind_argument(chunk->args, parameter, base_of(launch, k), launch->operands[k].window,
+                         chunk->strided >> k & 1);
         for (uint32_t d = 0; d < parameter->rank && interval; d++)
             *interval++ = launch->prints[k].box.dim[d];
         chunk->joined |= (uint32_t)(launch->operands[k].unwrapped != NULL) << k;

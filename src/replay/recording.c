@@ -13,26 +13,26 @@ static void *keep(char **room, const void *bytes, size_t size)
     return kept;
 }
 
-weft_status wf_recording_add(wf_recording *recording, wf_planner *planner,
-                             const wf_submission *submission)
+/* Returns NULL for want of memory. */
+static wf_recorded *copy_of(const wf_submission *submission)
 {
-    size_t size = 0;
-    WF_TRY(wf_submission_check(planner, submission, &size));
-    if (submission->policy && submission->policy->after_count)
-        return wf_invalid("a recorded submission cannot wait for events: give them to the replay");
     const char *const name = submission->task ? submission->task->name : NULL;
     const size_t name_size = name ? strlen(name) + 1 : 0;
     const size_t accesses_size = submission->count * sizeof(weft_access);
-    wf_recorded *const entry = malloc(sizeof *entry + wf_policy_size(submission->policy) +
-                                      accesses_size + size + name_size);
+    const size_t alignment = (size_t)wf_max(
+        submission->kernel ? (int64_t)submission->kernel->args_alignment : 0, alignof(max_align_t));
+    const size_t args_at = wf_align(
+        sizeof(wf_recorded) + wf_policy_size(submission->policy) + accesses_size, alignment);
+    wf_recorded *const entry = wf_aligned_alloc(alignment, args_at + submission->size + name_size);
     if (!entry)
-        return wf_no_memory();
+        return NULL;
 
     *entry = (wf_recorded){.submission = *submission};
     entry->submission.policy = wf_policy_keep(submission->policy, entry + 1);
     char *room = (char *)(entry + 1) + wf_policy_size(submission->policy);
-    entry->submission.accesses = keep(&room, submission->accesses, accesses_size);
-    entry->submission.args = keep(&room, submission->args, size);
+    entry->submission.accesses = entry->accesses = keep(&room, submission->accesses, accesses_size);
+    room = (char *)entry + args_at;
+    entry->submission.args = entry->args = keep(&room, submission->args, submission->size);
     if (submission->task) {
         entry->task = *submission->task;
         entry->task.name = keep(&room, name, name_size);
@@ -42,96 +42,142 @@ weft_status wf_recording_add(wf_recording *recording, wf_planner *planner,
         entry->range = *submission->range;
         entry->submission.range = &entry->range;
     }
-    wf_recording_append(recording, &(wf_recording){entry, entry});
-    return WEFT_OK;
+    return entry;
 }
 
-void wf_recording_append(wf_recording *recording, wf_recording *more)
+weft_status wf_recorded_make(wf_planner *planner, const wf_submission *submission,
+                             const wf_stand_ins *stand_ins, wf_recorded **made)
 {
-    if (!more->first)
-        return;
-    *(recording->first ? &recording->last->next : &recording->first) = more->first;
-    recording->last = more->last;
-    *more = (wf_recording){0};
-}
-
-void wf_recording_free(wf_recording *recording)
-{
-    while (recording->first) {
-        wf_recorded *const entry = recording->first;
-        recording->first = entry->next;
-        free(entry);
-    }
-}
-
-/* Planning a kernel writes to its arguments, and replays may run at once, so each has a copy. */
-static weft_status borrow(const wf_recorded *entry, int32_t priority, wf_submission *submission,
-                          void **scratch)
-{
-    *submission = entry->submission;
-    submission->priority = (int32_t)wf_clamp(submission->priority + priority, INT16_MIN, INT16_MAX);
-    if (!submission->kernel)
-        return WEFT_OK;
-    *scratch = wf_aligned_alloc(
-        (size_t)wf_max((int64_t)submission->kernel->args_alignment, sizeof(void *)),
-        submission->size);
-    if (!*scratch)
+    if (submission->policy && submission->policy->after_count)
+        return wf_invalid("a recorded submission cannot wait for events: give them to the replay");
+    wf_recorded *const entry = copy_of(submission);
+    if (!entry)
         return wf_no_memory();
-    submission->args = memcpy(*scratch, submission->args, submission->size);
+    wf_stand_ins_apply(stand_ins, entry->accesses, submission->count);
+    wf_submission sized = entry->submission;
+    const weft_status status = wf_submission_check(planner, &entry->submission, &sized.size);
+    *made = status == WEFT_OK ? entry : NULL;
+    if (status == WEFT_OK && sized.size != submission->size) { /* a fill's comes from its buffer */
+        sized.args = submission->args;
+        *made = copy_of(&sized);
+    }
+    if (*made != entry)
+        wf_recorded_free(entry);
+    return *made || status != WEFT_OK ? status : wf_no_memory();
+}
+
+void wf_recorded_free(wf_recorded *entry)
+{
+    wf_aligned_free(entry);
+}
+
+static weft_status make_room(wf_recording *recording, uint32_t more)
+{
+    if (recording->count + more > WF_MOST_RECORDED)
+        return wf_invalid("a recording holds at most %d submissions", WF_MOST_RECORDED);
+    if (recording->count + more <= recording->capacity)
+        return WEFT_OK;
+    const uint32_t capacity = 2 * recording->count + more;
+    wf_recorded **const entries =
+        (wf_recorded **)realloc((void *)recording->entries, capacity * sizeof(wf_recorded *));
+    if (!entries)
+        return wf_no_memory();
+    recording->entries = entries;
+    recording->capacity = capacity;
     return WEFT_OK;
+}
+
+static weft_status add(wf_recording *recording, wf_planner *planner,
+                       const wf_submission *submission, const wf_stand_ins *stand_ins)
+{
+    WF_TRY(make_room(recording, 1));
+    WF_TRY(wf_recorded_make(planner, submission, stand_ins, &recording->entries[recording->count]));
+    recording->count++;
+    return WEFT_OK;
+}
+
+weft_status wf_recording_add(wf_recording *recording, wf_planner *planner,
+                             const wf_submission *submission)
+{
+    return add(recording, planner, submission, &(wf_stand_ins){0});
 }
 
 weft_status wf_recording_copy(wf_recording *copy, wf_planner *planner, const wf_recording *original,
                               int32_t priority)
 {
-    for (const wf_recorded *entry = original->first; entry; entry = entry->next) {
-        wf_submission submission;
-        void *scratch = NULL;
-        WF_TRY(borrow(entry, priority, &submission, &scratch));
-        const weft_status status = wf_recording_add(copy, planner, &submission);
-        wf_aligned_free(scratch);
-        WF_TRY(status);
+    const wf_stand_ins *const old = &original->temporaries;
+    wf_stand_ins own = {0};
+    weft_status status = WEFT_OK;
+    wf_graph_lock(&planner->graph);
+    for (size_t k = 0; k < old->count && status == WEFT_OK; k++)
+        status =
+            wf_stand_ins_add(&own, planner, wf_memory_find(&planner->memory, &old->of[k].stand_in));
+    wf_graph_unlock(&planner->graph);
+    wf_stand_ins_sort(&own);
+    for (uint32_t k = 0; k < original->count && status == WEFT_OK; k++) {
+        wf_submission submission = original->entries[k]->submission;
+        submission.priority =
+            (int32_t)wf_clamp(submission.priority + priority, INT16_MIN, INT16_MAX);
+        status = add(copy, planner, &submission, &own);
     }
-    return WEFT_OK;
-}
-
-static weft_status submit(wf_lane *lane, const wf_recorded *entry, const weft_policy *policy,
-                          wf_ref *event)
-{
-    wf_submission submission;
-    void *scratch = NULL;
-    WF_TRY(borrow(entry, policy->priority, &submission, &scratch));
-    weft_policy own;
-    if (policy->after_count) {
-        own = submission.policy ? *submission.policy : (weft_policy){0};
-        own.after = policy->after;
-        own.after_count = policy->after_count;
-        submission.policy = &own;
-    }
-    const weft_status status = wf_submit(lane, &submission, event);
-    wf_aligned_free(scratch);
-    if (status != WEFT_OK)
-        wf_submission_blame(&submission);
+    wf_graph_lock(&planner->graph);
+    if (status == WEFT_OK)
+        status = wf_stand_ins_append(&copy->temporaries, &own);
+    wf_stand_ins_free(&own, planner);
+    wf_graph_unlock(&planner->graph);
     return status;
 }
 
-weft_status wf_replay(wf_lane *lane, const wf_recording *recording, const weft_policy *policy,
-                      wf_ref *event)
+uint32_t wf_recording_find(const wf_recording *recording, uint64_t id)
 {
-    size_t count = 0;
-    for (const wf_recorded *entry = recording->first; entry; entry = entry->next, count++)
-        WF_TRY(submit(lane, entry, policy, NULL));
-
-    wf_refs events = {0};
-    weft_status status = wf_refs_reserve(&events, count);
-    for (const wf_recorded *entry = recording->first; entry && status == WEFT_OK;
-         entry = entry->next) {
-        wf_ref one = 0;
-        status = submit(lane, entry, policy, &one);
-        wf_refs_put(&events, one);
+    uint32_t lo = 0;
+    for (uint32_t hi = recording->count; lo < hi;) {
+        const uint32_t middle = lo + (hi - lo) / 2;
+        if (recording->entries[middle]->id < id)
+            lo = middle + 1;
+        else
+            hi = middle;
     }
-    if (status == WEFT_OK)
-        status = wf_submit_join(lane, &events, event);
-    wf_refs_free(&events);
+    return lo < recording->count && recording->entries[lo]->id == id ? lo : recording->count;
+}
+
+void wf_recording_free(wf_recording *recording, wf_planner *planner)
+{
+    for (uint32_t k = 0; k < recording->count; k++)
+        wf_recorded_free(recording->entries[k]);
+    free((void *)recording->entries);
+    if (recording->temporaries.of) {
+        wf_graph_lock(&planner->graph);
+        wf_stand_ins_free(&recording->temporaries, planner);
+        wf_graph_unlock(&planner->graph);
+    }
+    *recording = (wf_recording){0};
+}
+
+weft_status wf_recording_append(wf_recording *recording, wf_planner *planner, wf_draft *draft,
+                                wf_recording *more)
+{
+    for (uint32_t k = 0; k < more->count; k++)
+        for (size_t n = 0; n < more->entries[k]->submission.count; n++)
+            WF_TRY(wf_draft_note_use(planner, draft, &more->entries[k]->accesses[n].buffer));
+    WF_TRY(make_room(recording, more->count));
+    WF_TRY(wf_stand_ins_append(&recording->temporaries, &more->temporaries));
+    for (uint32_t k = 0; k < more->count; k++) {
+        more->entries[k]->id = ++planner->graph.serial;
+        recording->entries[recording->count++] = more->entries[k];
+    }
+    more->count = 0;
+    return WEFT_OK;
+}
+
+weft_status wf_recording_finish(wf_recording *recording, wf_planner *planner, wf_draft *draft)
+{
+    wf_draft_end(planner, draft);
+    const weft_status status = wf_stand_ins_append(&recording->temporaries, &draft->stand_ins);
+    wf_stand_ins_free(&draft->stand_ins, planner);
+    wf_stand_ins_sort(&recording->temporaries);
+    for (uint32_t k = 0; k < recording->count; k++)
+        wf_stand_ins_apply(&recording->temporaries, recording->entries[k]->accesses,
+                           recording->entries[k]->submission.count);
     return status;
 }

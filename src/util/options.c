@@ -28,6 +28,8 @@ static const option table[WF_OPTION_COUNT] = {
     {"device_memory", "WEFT_DEVICE_MEMORY", "0", SIZE, AT(device_memory), 0, INT64_MAX},
     {"split", "WEFT_SPLIT", "1", FLAG, AT(split), 0, 1},
     {"chunk", "WEFT_CHUNK", "0", SIZE, AT(chunk), 0, INT64_MAX},
+    {"fuse", "WEFT_FUSE", "1", FLAG, AT(fuse), 0, 1},
+    {"cache_block", "WEFT_CACHE_BLOCK", "0", SIZE, AT(cache_block), 0, INT64_MAX},
     {"pin", "WEFT_PIN", "1", FLAG, AT(pin), 0, 1},
     {"sim", "WEFT_SIM", "0", COUNT, AT(sim), 0, WF_MAX_ORDINAL},
     {"sim_bandwidth", "WEFT_SIM_BANDWIDTH", "0", SIZE, AT(sim_bandwidth), 0, INT64_MAX},

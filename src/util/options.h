@@ -45,12 +45,12 @@ typedef struct {
     wf_device_name of[WF_MOST_CHOICES];
 } wf_device_names;
 
-enum { WF_OPTION_COUNT = 14 };
+enum { WF_OPTION_COUNT = 16 };
 
 /* Zero means no limit, or the default, unless said otherwise. */
 typedef struct {
-    int64_t threads, device_memory, sim, sim_bandwidth, sim_memory, chunk;
-    bool bind, check, split, pin;
+    int64_t threads, device_memory, sim, sim_bandwidth, sim_memory, chunk, cache_block;
+    bool bind, check, split, pin, fuse;
     wf_device_names device;
     wf_fault sim_fault;
     const char *trace, *cache;   /* NULL for none */

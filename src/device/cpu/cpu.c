@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "device/batch.h"
 #include "device/cpu/schedule.h"
 #include "device/cpu/state.h"
 #include "device/host.h"
@@ -22,6 +23,11 @@
 
 enum { TIMED_ONE_IN = 16, BLOCKS_PER_WORKER = 8, BLOCKS_WHEN_SMALL = 8 };
 enum { SMALLEST_MOVE_BLOCK = 64 * 1024, FEW_ITERATIONS = 2048 };
+
+static const wf_observer *observer_of(const wf_cpu *cpu, const wf_op *op)
+{
+    return op->is_step ? ((const wf_step_op *)(const void *)op)->observer : &cpu->observer;
+}
 
 static uintptr_t code_of(const wf_op *op)
 {
@@ -42,10 +48,10 @@ static double units_of(const wf_op *op)
 
 static double expected_time(const wf_cpu *cpu, const wf_op *op, int32_t worker)
 {
-    if (op->kind == WF_OP_MERGE)
+    if (op->kind == WF_OP_MERGE || op->kind == WF_OP_BATCH)
         return 0;
     if (op->kind == WF_OP_PIN || op->kind == WF_OP_PATTERN || op->kind == WF_OP_CHECK ||
-        op->venue == WF_ON_TEAM)
+        op->kind == WF_OP_CHAIN || op->venue == WF_ON_TEAM)
         return (double)WF_SECOND;
     if (op->kind == WF_OP_MOVE)
         return (double)wf_move_bytes(op->payload) * NANOSECONDS_PER_BYTE;
@@ -85,6 +91,8 @@ static void take_part(void *self, wf_work *work, wf_share *share, int32_t worker
             wf_host_kernel(launch, block, block + 1);
         else if (op->kind == WF_OP_PATTERN)
             wf_pattern_run_block(op->payload, block);
+        else if (op->kind == WF_OP_CHAIN)
+            wf_chain_run_block(op->payload, block);
         else
             wf_host_move_block(op->payload, block);
     }
@@ -112,7 +120,8 @@ void wf_cpu_finish(void *self, wf_work *work)
     wf_op *const op = wf_op_of(work);
     if (WF_RARELY(op->is_timed) && op->kind != WF_OP_TASK)
         cpu->observer.timed(cpu->observer.self, op, wf_now() - *start_of(op));
-    cpu->observer.finished(cpu->observer.self, op);
+    const wf_observer *const observer = observer_of(cpu, op);
+    observer->finished(observer->self, op);
 }
 
 static void spread(wf_cpu *cpu, wf_op *op, int64_t first, int64_t end, int32_t worker)
@@ -198,7 +207,7 @@ void wf_cpu_run_whole(wf_cpu *cpu, wf_op *op, int32_t worker)
     if (timed)
         learn(cpu, op, worker, (double)(wf_now() - start));
     if (status != WEFT_OK)
-        cpu->observer.fail(cpu->observer.self, op, status);
+        observer_of(cpu, op)->fail(observer_of(cpu, op)->self, op, status);
     else if (timed && op->is_timed)
         cpu->observer.timed(cpu->observer.self, op, wf_now() - start);
     wf_cpu_record(cpu, op, worker, start);
@@ -223,7 +232,8 @@ static void finish_round(void *self, wf_work *work)
 {
     const wf_cpu *const cpu = self;
     const wf_op *const op = wf_op_of(work);
-    if (!wf_pattern_end_round(op->payload))
+    if (!(op->kind == WF_OP_CHAIN ? wf_chain_end_round(op->payload)
+                                  : wf_pattern_end_round(op->payload)))
         wf_cpu_finish(self, work);
     else if (op->priority)
         wf_pool_push_ranked(cpu->pool, work, op->priority);
@@ -244,6 +254,13 @@ static void run_pattern(wf_cpu *cpu, wf_op *op, int32_t worker)
         wf_cpu_run_whole(cpu, op, worker);
 }
 
+static void run_chain(wf_cpu *cpu, wf_op *op, int32_t worker)
+{
+    const wf_job job = {cpu,   &op->work, 0,           wf_chain_blocks(op->payload),
+                        false, take_part, finish_round};
+    wf_pool_spread(cpu->pool, &job, worker);
+}
+
 static void run(void *self, wf_work *work, int32_t worker)
 {
     wf_cpu *const cpu = self;
@@ -257,6 +274,10 @@ static void run(void *self, wf_work *work, int32_t worker)
         run_kernel(cpu, op, worker);
     else if (op->kind == WF_OP_PATTERN)
         run_pattern(cpu, op, worker);
+    else if (op->kind == WF_OP_CHAIN)
+        run_chain(cpu, op, worker);
+    else if (op->kind == WF_OP_BATCH)
+        ((const wf_batch_op *)op->payload)->calls->start(op);
     else if (op->kind != WF_OP_MOVE || !spread_move(cpu, op, worker))
         wf_cpu_run_whole(cpu, op, worker);
 }
@@ -268,8 +289,8 @@ static bool is_brief(void *self, const wf_work *work, int32_t worker)
 
 static void admit(void *self, wf_work *work)
 {
-    const wf_cpu *const cpu = self;
-    cpu->observer.admit(cpu->observer.self, wf_op_of(work));
+    const wf_observer *const observer = observer_of(self, wf_op_of(work));
+    observer->admit(observer->self, wf_op_of(work));
 }
 
 weft_status wf_cpu_open(const wf_topology *topology, int32_t threads, const wf_observer *observer,

@@ -54,29 +54,40 @@ static wf_card_launch shape_of(const wf_kernel_op *op, const weft_box *range)
     return how;
 }
 
-static weft_status encode_kernel(wf_gpu *gpu, const wf_kernel_op *op, wf_card_stream *stream)
+void wf_gpu_shape_kernel(const wf_kernel_op *op, wf_gpu_launch *launch)
 {
     const int32_t rank = op->range.rank;
     weft_box box = op->range;
     box.dim[op->inner] = op->range.dim[rank - 1];
     box.dim[rank - 1] = op->range.dim[op->inner];
-    int64_t range[2 + 2 * WEFT_MAX_RANK] = {op->cut.dim, op->cut.step};
+    int64_t *const range = launch->range;
+    range[0] = op->cut.dim;
+    range[1] = op->cut.step;
     for (int32_t d = 0; d < rank; d++) {
         range[2 + d] = box.dim[d].lo;
         range[2 + rank + d] = wf_box_extent(&box, d);
     }
-    void *parameters[3 + WF_MAX_PARAMETERS] = {range, op->args};
+    void **const parameters = launch->parameters;
+    parameters[0] = range;
+    parameters[1] = op->args;
     uint32_t filled = 2;
     for (uint32_t k = 0; k < op->kernel->parameter_count; k++)
         if (op->kernel->parameters[k].role != WEFT_ROLE_VALUE_)
             parameters[filled++] = (char *)op->args + op->kernel->parameters[k].offset;
     parameters[filled] = op->boxes;
 
-    wf_card_launch how = shape_of(op, &box);
-    how.parameters = parameters;
-    WF_TRY(launch(gpu, stream, op->functions[0], &how));
-    wf_gpu_count(gpu, WF_LAUNCHES, 1);
-    return WEFT_OK;
+    launch->function = op->functions[0];
+    launch->how = shape_of(op, &box);
+    launch->how.parameters = parameters;
+}
+
+void wf_gpu_shape_merge(wf_merge_op *op, wf_gpu_launch *launch)
+{
+    launch->function = op->function;
+    launch->how = (wf_card_launch){{1, 1}, {WF_BLOCK_THREADS, 1}, launch->parameters, 0};
+    launch->parameters[0] = (void *)&op->result;
+    launch->parameters[1] = (void *)&op->partials;
+    launch->parameters[2] = &op->count;
 }
 
 static weft_status launch_builtin(wf_gpu *gpu, wf_card_stream *stream, const char *name,
@@ -86,13 +97,6 @@ static weft_status launch_builtin(wf_gpu *gpu, wf_card_stream *stream, const cha
     WF_TRY(wf_gpu_builtin(gpu, name, &function));
     const wf_card_launch how = {{(uint32_t)blocks, 1}, {WF_BLOCK_THREADS, 1}, parameters, 0};
     return launch(gpu, stream, function, &how);
-}
-
-static weft_status encode_merge(wf_gpu *gpu, wf_merge_op *op, wf_card_stream *stream)
-{
-    void *parameters[] = {(void *)&op->result, (void *)&op->partials, &op->count};
-    return launch(gpu, stream, op->function,
-                  &(wf_card_launch){{1, 1}, {WF_BLOCK_THREADS, 1}, parameters, 0});
 }
 
 /* The last dimension of `move` counts bytes on entry, and `period` too. */
@@ -189,6 +193,27 @@ static weft_status encode_move(wf_gpu *gpu, const wf_move_op *op, wf_card_stream
     return move_by_kernel(gpu, op, stream);
 }
 
+weft_status wf_gpu_encode_work(wf_gpu *gpu, const wf_op *op, wf_card_stream *stream)
+{
+    wf_gpu_launch shaped;
+    switch (op->kind) {
+    case WF_OP_KERNEL:
+        wf_gpu_shape_kernel(op->payload, &shaped);
+        WF_TRY(launch(gpu, stream, shaped.function, &shaped.how));
+        wf_gpu_count(gpu, WF_LAUNCHES, 1);
+        return WEFT_OK;
+    case WF_OP_MERGE:
+        wf_gpu_shape_merge(op->payload, &shaped);
+        return launch(gpu, stream, shaped.function, &shaped.how);
+    case WF_OP_PATTERN:
+        return wf_gpu_encode_pattern(gpu, op->payload, stream);
+    case WF_OP_MOVE:
+        return encode_move(gpu, op->payload, stream);
+    default:
+        return WEFT_OK;
+    }
+}
+
 static bool is_launch(const wf_op *op)
 {
     return op->kind == WF_OP_KERNEL || op->kind == WF_OP_PATTERN;
@@ -220,6 +245,10 @@ static void run_host_code(void *place, void *work)
 weft_status wf_gpu_encode(wf_gpu *gpu, wf_op *op, wf_stream *to)
 {
     wf_card_stream *const stream = to->handle;
+    if (op->kind == WF_OP_BATCH) {
+        wf_gpu_encode_batch(gpu, op->payload, stream);
+        return WEFT_OK;
+    }
     if (gpu->backend->call)
         return wf_gpu_check(gpu, gpu->backend->call(gpu->card, stream, run_host_code, to, op,
                                                     op->kind == WF_OP_TASK || is_launch(op)));
@@ -227,18 +256,6 @@ weft_status wf_gpu_encode(wf_gpu *gpu, wf_op *op, wf_stream *to)
         return WEFT_OK;
     if (wf_gpu_fault(gpu))
         return wf_gpu_check(gpu, WF_CARD_LOST);
-    switch (op->kind) {
-    case WF_OP_TASK:
-        return wf_task_call(op->payload, stream, &to->states);
-    case WF_OP_KERNEL:
-        return encode_kernel(gpu, op->payload, stream);
-    case WF_OP_MERGE:
-        return encode_merge(gpu, op->payload, stream);
-    case WF_OP_PATTERN:
-        return wf_gpu_encode_pattern(gpu, op->payload, stream);
-    case WF_OP_MOVE:
-        return encode_move(gpu, op->payload, stream);
-    default:
-        return WEFT_OK;
-    }
+    return op->kind == WF_OP_TASK ? wf_task_call(op->payload, stream, &to->states)
+                                  : wf_gpu_encode_work(gpu, op, stream);
 }

@@ -28,10 +28,8 @@ weft_status wf_gpu_check(wf_gpu *gpu, wf_card_result result)
 
 void wf_gpu_fail(wf_gpu *gpu, wf_op *op, weft_status status)
 {
-    wf_span span;
-    wf_op_describe(op, &span);
     if (status != WEFT_ERR_TASK)
-        wf_say("%s '%s' failed: %s", span.category, span.name, wf_message());
+        wf_op_blame(op);
     gpu->config.observer->fail(gpu->config.observer->self, op, status);
 }
 
@@ -130,6 +128,7 @@ void wf_gpu_stop(wf_gpu *gpu)
     if (!gpu->card)
         return;
     void *const previous = gpu->backend->enter(gpu->card);
+    wf_tracks_close(gpu);
     for (uint32_t k = 0; k < gpu->stream_count; k++)
         wf_states_destroy(&gpu->streams[k].states);
     for (uint32_t k = 0; k < gpu->stream_count; k++)

@@ -8,6 +8,7 @@
 
 #include "codegen/source.h"
 #include "device/backend.h"
+#include "device/batch.h"
 #include "device/op.h"
 #include "device/patterns/patterns.h"
 
@@ -73,6 +74,9 @@ weft_status wf_gpu_allocate(wf_gpu *gpu, size_t size, void **memory);
 void wf_gpu_release(wf_gpu *gpu, void *memory, size_t size);
 
 void wf_gpu_submit(wf_gpu *gpu, wf_op *op);
+
+/* Frees what the device keeps for a batch whose runs have finished. */
+void wf_gpu_free_batch(wf_gpu *gpu, wf_batch *batch);
 
 /* Has the device's own thread poll until the mark is reached. */
 void wf_gpu_want(wf_gpu *gpu, wf_mark mark);

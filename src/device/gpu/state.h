@@ -2,6 +2,7 @@
 #ifndef WF_DEVICE_GPU_STATE_H
 #define WF_DEVICE_GPU_STATE_H
 
+#include "device/batch.h"
 #include "device/gpu/gpu.h"
 #include "util/thread.h"
 
@@ -28,6 +29,14 @@ typedef struct {
     wf_gpu *gpu;
     wf_states states;
 } wf_stream;
+
+/* A stream on which bodies are captured: see batches.c. */
+enum { WF_TRACKS = 4 };
+
+typedef struct {
+    wf_card_stream *handle;
+    wf_states states;
+} wf_track;
 
 /* The device's own threads. */
 enum { WF_POLLER, WF_DEPUTY, WF_HELPER_COUNT };
@@ -70,6 +79,8 @@ struct wf_gpu {
     wf_work_list own;        /* what the issuer itself submits meanwhile; needs no lock */
     wf_work_list pending, parked;
     bool room_made, stopping;
+    wf_track tracks[WF_TRACKS]; /* the issuer's too */
+    wf_card_event *baton;       /* follows the last use of a track */
 
     /* A submitter that keeps outrunning the driver leaves the issuing to the deputy. */
     int32_t streak;
@@ -136,6 +147,24 @@ void wf_gpu_progress(void *self);
 /* encode.c. These put work on a stream. The second is for transfers, and counts nothing. */
 weft_status wf_gpu_encode(wf_gpu *gpu, wf_op *op, wf_stream *to);
 wf_card_result wf_gpu_copy(wf_gpu *gpu, const wf_move_op *op, wf_card_stream *stream);
+
+/* A kernel, merge, pattern or move on a real GPU. */
+weft_status wf_gpu_encode_work(wf_gpu *gpu, const wf_op *op, wf_card_stream *stream);
+
+/* A call of `launch`. It points into itself, and into the operation. */
+typedef struct {
+    void *function;
+    wf_card_launch how;
+    int64_t range[2 + 2 * WEFT_MAX_RANK];
+    void *parameters[3 + WF_MAX_PARAMETERS];
+} wf_gpu_launch;
+
+void wf_gpu_shape_kernel(const wf_kernel_op *op, wf_gpu_launch *launch);
+void wf_gpu_shape_merge(wf_merge_op *op, wf_gpu_launch *launch);
+
+/* batches.c. The second needs the card entered. */
+void wf_gpu_encode_batch(wf_gpu *gpu, wf_batch_op *run, wf_card_stream *stream);
+void wf_tracks_close(wf_gpu *gpu);
 
 /* patterns.c */
 weft_status wf_gpu_encode_pattern(wf_gpu *gpu, wf_pattern_op *op, wf_card_stream *stream);

@@ -1,0 +1,140 @@
+/* Which steps of a run are skipped or fail, and who is told. */
+#include <string.h>
+
+#include "replay/run.h"
+
+static wf_run *run_of(wf_batch_op *op)
+{
+    return (wf_run *)(void *)op;
+}
+
+void wf_run_reset(wf_run *run)
+{
+    wf_binding *const binding = run->binding;
+    const wf_segment *const segment = binding->segment;
+    if (atomic_exchange(&binding->has_causes, false))
+        memset((void *)binding->causes, 0,
+               (segment->steps.count + segment->hazards.piece_count) * sizeof(wf_cause *));
+    for (const wf_patch *patch = run->patches; patch < run->patches + run->patch_count; patch++) {
+        if (memcmp(patch->to, patch->from, patch->size) == 0)
+            continue;
+        memcpy(patch->to, patch->from, patch->size);
+        binding->batch.has_changed = binding->batch.items[patch->item].has_changed = true;
+    }
+}
+
+static const wf_cause *earlier(const wf_cause *a, const wf_cause *b)
+{
+    return !a || (b && b->serial < a->serial) ? b : a;
+}
+
+static void keep(wf_run *run, uint32_t at, const wf_cause *cause)
+{
+    run->binding->causes[at] = cause;
+    atomic_store(&run->binding->has_causes, true);
+}
+
+void wf_run_judge_piece(wf_run *run, uint32_t piece)
+{
+    wf_failures *const failures = &run->graph->failures;
+    const wf_cause *cause = NULL;
+    for (uint32_t k = run->source_starts[piece]; k < run->source_starts[piece + 1]; k++)
+        cause = earlier(cause, wf_failure_of(failures, run->sources[k]));
+    if (!cause)
+        return;
+    keep(run, run->binding->segment->steps.count + piece, cause);
+}
+
+static bool begin(wf_batch_op *op)
+{
+    wf_run *const run = run_of(op);
+    wf_run_reset(run);
+    for (uint32_t k = 0; k < run->binding->segment->hazards.piece_count; k++)
+        wf_run_judge_piece(run, k);
+    return atomic_load(&run->binding->has_causes);
+}
+
+static void tell(wf_run *run, uint32_t step, const wf_cause *cause)
+{
+    wf_failures *const failures = &run->graph->failures;
+    wf_report_add(failures, run->report, (wf_report){cause, run->serial + step});
+    wf_report_add(failures, &run->first_failure, (wf_report){cause, cause->serial});
+}
+
+static void spoil(wf_run *run, const wf_unit *unit, uint32_t step, const wf_cause *cause)
+{
+    keep(run, step, cause);
+    tell(run, step, cause);
+    for (uint32_t k = unit->first_exit; k < unit->first_exit + unit->exit_count; k++)
+        if (run->binding->segment->exit_steps[k] == step)
+            wf_failures_add(&run->graph->failures, run->exits[k]->id, cause, false);
+}
+
+static uint64_t judge(wf_run *run, const wf_unit *unit)
+{
+    const wf_segment *const segment = run->binding->segment;
+    const wf_cause **const causes = run->binding->causes;
+    uint64_t skipped = 0;
+    for (uint32_t k = 0; k < unit->count; k++) {
+        const wf_cause *cause = NULL;
+        WF_FOR_CUES (cue, &segment->hazards, unit->first + k)
+            if (cue->carries_data)
+                cause =
+                    earlier(cause, causes[(cue->is_piece ? segment->steps.count : 0) + cue->index]);
+        if (!cause)
+            continue;
+        spoil(run, unit, unit->first + k, cause);
+        skipped |= UINT64_C(1) << k;
+        run->skipped++;
+    }
+    return skipped;
+}
+
+static bool admits(wf_batch_op *op, uint32_t index)
+{
+    wf_run *const run = run_of(op);
+    const wf_unit *const unit = &run->binding->segment->units[index];
+    /* Relaxed: what the item follows has set it, if it matters. */
+    const uint64_t skipped = atomic_load_explicit(&run->binding->has_causes, memory_order_relaxed)
+                                 ? judge(run, unit)
+                                 : 0;
+    wf_item_begin(&op->batch->items[index], skipped);
+    return !skipped || (uint32_t)__builtin_popcountll(skipped) < unit->count;
+}
+
+static void fail(wf_batch_op *op, uint32_t index, weft_status status)
+{
+    wf_run *const run = run_of(op);
+    const wf_unit *const unit = &run->binding->segment->units[index];
+    const wf_item *const item = &op->batch->items[index];
+    if (status != WEFT_ERR_TASK)
+        wf_op_blame(&item->step.op);
+    const wf_cause *const cause =
+        wf_cause_with_code(&run->graph->failures, status,
+                           status == WEFT_ERR_TASK ? wf_task_code() : 0, run->serial + unit->first);
+    for (uint32_t k = 0; k < unit->count; k++)
+        if (!(item->skipped >> k & 1))
+            spoil(run, unit, unit->first + k, cause);
+}
+
+static void end(wf_batch_op *op)
+{
+    wf_run *const run = run_of(op);
+    run->replays->steps_run += run->binding->segment->steps.count - run->skipped;
+    if (run->first_failure.cause)
+        wf_failures_add(&run->graph->failures, run->node->id, run->first_failure.cause, false);
+}
+
+static void abandon(wf_batch_op *op, weft_status status)
+{
+    wf_run *const run = run_of(op);
+    wf_failures *const failures = &run->graph->failures;
+    wf_op_blame(run->node);
+    const wf_cause *const cause = wf_cause_make(failures, status, run->serial);
+    tell(run, 0, cause);
+    for (uint32_t k = 0; k < run->binding->segment->exit_count; k++)
+        wf_failures_add(failures, run->exits[k]->id, cause, false);
+    wf_failures_add(failures, run->node->id, cause, false);
+}
+
+const wf_batch_calls wf_run_calls = {wf_run_start, begin, admits, fail, end, abandon};

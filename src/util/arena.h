@@ -1,0 +1,29 @@
+/* Memory for many small things that are all freed together. Zero is empty. */
+#ifndef WF_UTIL_ARENA_H
+#define WF_UTIL_ARENA_H
+
+#include <stdalign.h>
+
+#include "util/basics.h"
+
+typedef struct {
+    struct wf_arena_block *newest;
+    size_t used, size; /* of that block */
+} wf_arena;
+
+/* Zeroed bytes, or NULL with the thread's message set. `alignment` is a power of two. */
+void *wf_arena_take(wf_arena *arena, size_t size, size_t alignment);
+void *wf_arena_copy(wf_arena *arena, const void *bytes, size_t size, size_t alignment);
+const char *wf_arena_string(wf_arena *arena, const char *string);
+void wf_arena_free(wf_arena *arena);
+
+#define WF_TAKE(arena, T, count)                                                                   \
+    ((T *)wf_arena_take(arena, (size_t)(count) * sizeof(T), alignof(T)))
+
+/* The status for memory that was asked for. */
+static inline weft_status wf_got(const void *memory)
+{
+    return memory ? WEFT_OK : WEFT_ERR_NO_MEMORY;
+}
+
+#endif
