@@ -32,6 +32,8 @@ AS_IF([test "$with_png" != no],
 AS_IF([test "$with_png" = yes && test "$weft_have_png" = no],
     [AC_MSG_ERROR([--with-png needs libpng 1.6 or later (Debian and Ubuntu: libpng-dev)])])
 AM_CONDITIONAL([HAVE_PNG], [test "$weft_have_png" = yes])
+AM_CONDITIONAL([HAVE_CUSPARSE], [test -f "$weft_cuda_include/cusparse.h" &&
+    test -f "$CUDA_LIBDIR/libcusparse.so" && test -f "$CUDA_LIBDIR/libcublas.so"])
 ])
 
 # WEFT_CHECK_BLAS
@@ -53,4 +55,6 @@ AC_SUBST([CUSOLVER_CPPFLAGS])
 AC_SUBST([CUSOLVER_LIBS])
 AM_CONDITIONAL([HAVE_BLAS], [test "$weft_have_blas" = yes])
 AM_CONDITIONAL([HAVE_CUSOLVER], [test "$weft_have_cusolver" = yes])
+AM_CONDITIONAL([HAVE_CUSPARSE], [test -f "$weft_cuda_include/cusparse.h" &&
+    test -f "$CUDA_LIBDIR/libcusparse.so" && test -f "$CUDA_LIBDIR/libcublas.so"])
 ])

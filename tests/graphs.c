@@ -1,5 +1,5 @@
 /* Recording and replay. */
-#include "support/fixtures.h"
+#include "support/recording.h"
 
 /* x = 2 * (x + 1) */
 static weft_graph *record_step(weft_buffer x)
@@ -7,9 +7,7 @@ static weft_graph *record_step(weft_buffer x)
     CHECK_OK(weft_record_begin(q));
     kernel_add(q, x, 1);
     kernel_double(q, x, x);
-    weft_graph *const graph = weft_record_end(q);
-    CHECK(graph != NULL);
-    return graph;
+    return end_recording();
 }
 
 TEST_EVERYWHERE(recording_runs_nothing_and_replay_runs_every_kind_of_submission)

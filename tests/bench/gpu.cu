@@ -2,15 +2,13 @@
  * result fails the run; a missed target is only printed. */
 #include <cuda.h>
 #include <dlfcn.h>
-#include <functional>
 #include <stdio.h>
-#include <vector>
 #include <weft.h>
 
-#include "bench.h"
 #include "cuda_triads.h"
+#include "race.h"
 
-constexpr int ROUNDS = 9, CHAIN_LAUNCHES = 20000, ROUND_TRIPS = 2000, TRIAD_LAUNCHES = 20;
+constexpr int CHAIN_LAUNCHES = 20000, ROUND_TRIPS = 2000, TRIAD_LAUNCHES = 20;
 constexpr int TINY = 32;
 constexpr int64_t TRIAD_ELEMENTS = int64_t{1} << 27;
 constexpr double SCALE = 3, CHAIN_TARGET = 1.3, TRIAD_TARGET = 0.95;
@@ -64,16 +62,6 @@ struct rig {
     cudaStream_t stream;
 };
 
-static void check(cudaError_t error)
-{
-    require(error == cudaSuccess, cudaGetErrorString(error));
-}
-
-static void check(weft_status status)
-{
-    succeed(status);
-}
-
 template <class T> static T *device_zeros(const rig &on, int64_t count)
 {
     T *memory;
@@ -86,24 +74,6 @@ static void download(const rig &on, void *to, const void *from, size_t bytes)
 {
     check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, on.stream));
     check(cudaStreamSynchronize(on.stream));
-}
-
-/* Runs the contenders in turn, once to warm up and then ROUNDS times. Returns median seconds. */
-static std::vector<double> race(const std::vector<std::function<void()>> &contenders)
-{
-    std::vector<std::vector<double>> samples(contenders.size());
-    for (int round = 0; round <= ROUNDS; round++) {
-        for (size_t k = 0; k < contenders.size(); k++) {
-            const double start = seconds_now();
-            contenders[k]();
-            if (round > 0)
-                samples[k].push_back(seconds_now() - start);
-        }
-    }
-    std::vector<double> medians;
-    for (std::vector<double> &times : samples)
-        medians.push_back(median(times.data(), times.size()));
-    return medians;
 }
 
 /* Looked up at run time, so that the program also starts where there is no driver. */
@@ -147,7 +117,7 @@ static double compare_launches(const rig &on, const char *title, int batches, in
     check(weft_get(counts, ours));
     download(on, theirs, cuda_counts, sizeof theirs);
     for (int k = 0; k < TINY; k++) {
-        require(ours[k] == (ROUNDS + 1) * batches * launches, "Weft's count is wrong");
+        require(ours[k] == (RACE_ROUNDS + 1) * batches * launches, "Weft's count is wrong");
         require(theirs[k] == ours[k], "the hand-written count is wrong");
     }
     check(weft_buffer_release(counts));
@@ -242,7 +212,7 @@ int main()
     require(on.queue != nullptr, weft_error());
     check(cudaStreamCreateWithFlags(&on.stream, cudaStreamNonBlocking));
 
-    printf("%s; medians of %d\n", weft_device_description(on.context, "cuda:0"), ROUNDS);
+    printf("%s; medians of %d\n", weft_device_description(on.context, "cuda:0"), RACE_ROUNDS);
     printf("%-24s %9s %9s %7s   %s\n", "", "Weft", "CUDA", "ratio", "target");
     const double ratio = compare_launches(on, "chain, us a kernel", 1, CHAIN_LAUNCHES);
     printf("   at most %.2f: %s\n", CHAIN_TARGET, ratio <= CHAIN_TARGET ? "met" : "MISSED");

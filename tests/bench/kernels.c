@@ -36,7 +36,7 @@ static double run_openmp(int loop)
     if (loop == TRIAD)
         openmp_triad(expected, b, c);
     else if (loop == STENCIL)
-        openmp_stencil(expected, b);
+        openmp_stencil(expected, b, SIDE);
     return loop == DOT ? openmp_dot(b, c) : 0;
 }
 

@@ -25,6 +25,11 @@ const char *pattern_name(pattern which)
 void pattern_start(pattern which)
 {
     current = which;
+    pattern_restart();
+}
+
+void pattern_restart(void)
+{
     for (uint32_t k = 0; k < CELL_COUNT; k++)
         cells[k].value = mix(k);
 }
@@ -91,7 +96,7 @@ static uint64_t checksum(void)
 bool matches_serial_run(uint64_t tasks)
 {
     const uint64_t found = checksum();
-    pattern_start(current);
+    pattern_restart();
     for (uint64_t index = 0; index < tasks; index++)
         run_task(index);
     return found == checksum();

@@ -33,6 +33,7 @@ const char *pattern_name(pattern which);
 
 /* Chooses the pattern for the functions below, and gives the cells their first values. */
 void pattern_start(pattern which);
+void pattern_restart(void);
 
 task_cells cells_of_task(uint64_t index);
 void run_task(uint64_t index);
@@ -42,8 +43,9 @@ bool matches_serial_run(uint64_t tasks);
 
 /* Each returns the seconds from the first submission until all have finished, or a negative number
  * on failure. OpenMP waits after every `window` tasks, unless that is 0: it slows down as its
- * backlog grows. */
+ * backlog grows. A replay is timed after one that has worked out its edges. */
 double time_weft(uint64_t tasks, int threads);
+double time_replay(uint64_t tasks, int threads);
 double time_openmp(uint64_t tasks, int threads, uint64_t window);
 
 #endif

@@ -22,6 +22,7 @@ typedef struct contender {
 
 static const contender contenders[] = {
     {.name = "Weft"},
+    {.name = "Weft, replayed"},
     {.name = "defaults"},
     {.name = "waits every 256", .window = 256},
     {.name = "bound", .bound = true},
@@ -29,7 +30,7 @@ static const contender contenders[] = {
     {.name = "bound, waits every 256", .window = 256, .bound = true},
 };
 
-enum { WEFT = 0, CONTENDER_COUNT = sizeof contenders / sizeof *contenders };
+enum { WEFT, REPLAYED, FIRST_PEER, CONTENDER_COUNT = sizeof contenders / sizeof *contenders };
 
 typedef struct settings {
     int threads, tasks, rounds;
@@ -55,11 +56,12 @@ static int take_sample(char *const *arguments)
     const uint64_t tasks = (uint64_t)parse_number(arguments[3], 1, INT32_MAX);
 
     /* Some settings make OpenMP take minutes. */
-    if (who != WEFT)
+    if (who >= FIRST_PEER)
         alarm(2 + (unsigned)(tasks / 50000));
     pattern_start(which);
-    const double seconds = who == WEFT ? time_weft(tasks, threads)
-                                       : time_openmp(tasks, threads, contenders[who].window);
+    const double seconds = who == WEFT       ? time_weft(tasks, threads)
+                           : who == REPLAYED ? time_replay(tasks, threads)
+                                             : time_openmp(tasks, threads, contenders[who].window);
     if (seconds < 0)
         return EXIT_FAILURE;
     if (!matches_serial_run(tasks)) {
@@ -114,7 +116,8 @@ static double sample(const settings *run, int who, pattern which)
     exit(EXIT_FAILURE);
 }
 
-static void compare_on(const settings *run, pattern which)
+/* Returns the lead of the replay. */
+static double compare_on(const settings *run, pattern which)
 {
     double samples[CONTENDER_COUNT][MAX_ROUNDS], medians[CONTENDER_COUNT];
     for (int round = 0; round < run->rounds; round++) {
@@ -123,15 +126,17 @@ static void compare_on(const settings *run, pattern which)
             samples[who][round] = hopeless ? INFINITY : sample(run, who, which);
         }
     }
-    int best = WEFT + 1;
+    int best = FIRST_PEER;
     for (int who = 0; who < CONTENDER_COUNT; who++) {
         medians[who] = median(samples[who], (size_t)run->rounds);
         if (who > best && medians[who] < medians[best])
             best = who;
     }
-    printf("%-12s %8.0f %8.0f %7.2f   %s\n", pattern_name(which), medians[WEFT], medians[best],
-           medians[best] / medians[WEFT], contenders[best].name);
+    printf("%-12s %8.0f %8.0f %8.0f %7.2f %8.2f   %s\n", pattern_name(which), medians[WEFT],
+           medians[REPLAYED], medians[best], medians[best] / medians[WEFT],
+           medians[best] / medians[REPLAYED], contenders[best].name);
     fflush(stdout);
+    return medians[best] / medians[REPLAYED];
 }
 
 static int usable_cpus(void)
@@ -155,10 +160,13 @@ int main(int argc, char **argv)
     };
     printf("Nanoseconds for each of %d empty tasks on %d threads, median of %d\n", run.tasks,
            run.threads, run.rounds);
-    printf("%-12s %8s %8s %7s   %s\n", "pattern", "Weft", "OpenMP", "lead",
-           "OpenMP's best setting");
+    printf("%-12s %8s %8s %8s %7s %8s   %s\n", "pattern", "Weft", "replayed", "OpenMP", "lead",
+           "replayed", "OpenMP's best setting");
     fflush(stdout);
+    double product = 1;
     for (int which = 0; which < PATTERN_COUNT; which++)
-        compare_on(&run, (pattern)which);
+        product *= compare_on(&run, (pattern)which);
+    printf("Replayed, the geometric mean of the leads is %.2f (target: at least 5)\n",
+           pow(product, 1.0 / PATTERN_COUNT));
     return EXIT_SUCCESS;
 }

@@ -31,7 +31,18 @@ static double report_failure(void)
     return -1;
 }
 
-double time_weft(uint64_t tasks, int threads)
+static weft_graph *record(weft_queue *queue, uint64_t tasks)
+{
+    weft_record_begin(queue);
+    for (uint64_t index = 0; index < tasks; index++)
+        submit(queue, index);
+    weft_graph *const graph = weft_record_end(queue);
+    weft_event_wait(weft_replay(queue, graph));
+    pattern_restart();
+    return graph;
+}
+
+static double time_tasks(uint64_t tasks, int threads, bool replays)
 {
     char options[32];
     snprintf(options, sizeof options, "threads=%d", threads);
@@ -43,11 +54,24 @@ double time_weft(uint64_t tasks, int threads)
         buffers[k] =
             weft_buffer_wrap(context, "cell", WEFT_TYPE(uint64_t), weft_shape(1), &cells[k].value);
 
+    weft_graph *const graph = replays ? record(queue, tasks) : NULL;
     const double start = seconds_now();
-    for (uint64_t index = 0; index < tasks; index++)
+    if (replays)
+        weft_replay(queue, graph);
+    for (uint64_t index = 0; index < tasks && !replays; index++)
         submit(queue, index);
     const weft_status status = weft_wait(queue);
     const double seconds = seconds_now() - start;
 
     return weft_close(context) == WEFT_OK && status == WEFT_OK ? seconds : report_failure();
+}
+
+double time_weft(uint64_t tasks, int threads)
+{
+    return time_tasks(tasks, threads, false);
+}
+
+double time_replay(uint64_t tasks, int threads)
+{
+    return time_tasks(tasks, threads, true);
 }

@@ -1,7 +1,8 @@
 /* Random numbers and box arithmetic, independent of the library's. */
 #include "model.h"
 
-bool patchy, splits;
+bool patchy, regular, splits;
+weft_box regular_shape;
 int64_t capacity;
 static uint64_t state;
 
@@ -126,7 +127,8 @@ int64_t host_offset(const array *wrapped, point p)
 
 weft_buffer handle_of(slice which)
 {
-    return weft_slice(which.of->handle, which.box);
+    const bool is_whole = which.of->is_temporary && volume(which.box) == volume(which.of->shape);
+    return is_whole ? which.of->handle : weft_slice(which.of->handle, which.box);
 }
 
 const char *describe(slice which)
@@ -136,4 +138,10 @@ const char *describe(slice which)
         text = formatted("%s[%lld,%lld)", text, (long long)which.box.dim[d].lo,
                          (long long)which.box.dim[d].hi);
     return text;
+}
+
+void log_step(const char *where, const step *next)
+{
+    LOG("%s: step of kind %d over %s: %s from %s", where, next->kind,
+        describe((slice){NULL, next->range}), describe(next->to), describe(next->from));
 }

@@ -1,10 +1,11 @@
 /* Random buffers, and random steps that Weft must accept. */
 #include "model.h"
 
-static weft_box random_shape(int rank)
+weft_box random_shape(int rank)
 {
     static const int64_t small[] = {60, 12, 6, 4, 3, 3}, large[] = {9000, 100, 22, 9, 6, 4};
-    const int64_t most = one_in(patchy || capacity ? 2 : 8) ? large[rank - 1] : small[rank - 1];
+    const int64_t most =
+        one_in(patchy || capacity || regular ? 2 : 8) ? large[rank - 1] : small[rank - 1];
     weft_box shape = {.rank = rank};
     for (int d = 0; d < rank; d++)
         shape.dim[d].hi = random_between(one_in(6) ? 1 : most / 2 + 1, most);
@@ -62,14 +63,14 @@ void maybe_change_layout(const array *which)
         order[place] = d;
     }
     const bool is_real = strcmp(device, "cpu") != 0 && strncmp(device, "sim", 3) != 0;
-    if (one_in(is_real ? 12 : 3))
+    if (one_in(is_real || regular ? 12 : 3))
         CHECK_OK(weft_buffer_set_layout(which->handle, one_in(3) ? "sim" : NULL, order));
 }
 
 array *random_array(int rank)
 {
     array *const made = scratch(sizeof *made);
-    made->shape = random_shape(rank);
+    made->shape = regular ? regular_shape : random_shape(rank);
     made->values = scratch((size_t)volume(made->shape) * sizeof(uint32_t));
     made->spoiled = scratch((size_t)volume(made->shape) * sizeof(bool));
     const weft_box shape = with_spare_rows(made->shape);
@@ -207,5 +208,31 @@ step random_step(array *const *arrays, int count, bool may_fail)
     next.range = shape_of(next.from.box);
     if (one_in(2) && !(may_fail && next.kind == PERIODIC))
         next.range = random_box_in(next.range);
+    return next;
+}
+
+step regular_step(const step *before, array *const *arrays, int count, bool may_fail)
+{
+    static const step_kind kinds[] = {MIX,      MIX,      MIX, STENCIL, STENCIL,
+                                      PERIODIC, REVERSED, SUM, MAXIMUM};
+    const weft_box all = regular_shape;
+    step next = {.salt = random_word()};
+    do {
+        next.kind = kinds[random_between(0, COUNT_OF(kinds) - 1)];
+        next.to = (slice){arrays[random_between(0, count - 1)], all};
+        next.from = (slice){
+            before && !one_in(4) ? before->to.of : arrays[random_between(0, count - 1)], all};
+        if (next.kind == SUM || next.kind == MAXIMUM)
+            next.to.box = place_randomly(all.rank == 1   ? weft_shape(1)
+                                         : all.rank == 2 ? weft_shape(1, 1)
+                                                         : weft_shape(1, 1, 1),
+                                         all);
+    } while ((next.kind != MIX && overlap(next.to, next.from)) || !fits(&next));
+    next.range = before && !one_in(4) ? before->range : all;
+    for (int d = 0; d < all.rank && one_in(8); d++)
+        next.range.dim[d] =
+            (struct weft_interval){random_between(0, 1), all.dim[d].hi - random_between(0, 1)};
+    if (may_fail && next.kind == PERIODIC)
+        next.range = all;
     return next;
 }

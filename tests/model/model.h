@@ -6,6 +6,8 @@
 #ifndef TESTS_MODEL_H
 #define TESTS_MODEL_H
 
+#include <stdlib.h>
+
 #include "../support/fixtures.h"
 
 /* Kernels other than MIX exist up to this rank. */
@@ -42,7 +44,7 @@ typedef struct {
     weft_box shape;
     uint32_t *values;
     bool *spoiled;
-    bool released;
+    bool released, is_temporary;
     uint32_t *host; /* NULL unless wrapped */
     bool is_on_sim; /* so a flush does not reach it */
     int64_t host_size, stride[WEFT_MAX_RANK];
@@ -65,6 +67,21 @@ typedef struct {
  * and absorb one another, and there are enough fragments to be tidied. */
 extern bool patchy;
 
+/* In a regular program all buffers have one shape, and recordings are mostly kernels on all of it.
+ * So they fuse, run tile by tile, and stream depth first. */
+extern bool regular;
+extern weft_box regular_shape;
+
+enum { ARRAYS = 4, GRAPH_STEPS = 12, GRAPH_TEMPORARIES = 2 };
+
+typedef struct {
+    weft_graph *handle;
+    step steps[GRAPH_STEPS];
+    weft_event events[GRAPH_STEPS];
+    array *temporaries[GRAPH_TEMPORARIES];
+    int count, temporary_count;
+} graph;
+
 /* A device's memory in bytes, or 0 for plenty; and whether launches may be split. */
 extern int64_t capacity;
 extern bool splits;
@@ -82,6 +99,9 @@ bool overlap(slice a, slice b);
 point nth_point(weft_box box, int64_t n);
 const char *describe(slice which);
 
+#define LOG(...) (getenv("WEFT_TEST_VERBOSE") ? note(__VA_ARGS__) : (void)0)
+void log_step(const char *where, const step *next);
+
 /* The index, in the model's arrays, of a point of the slice. */
 int64_t cell(slice which, point p);
 int64_t nth_cell(slice which, int64_t n);
@@ -95,6 +115,7 @@ bool is_spoiled(slice which);
 weft_status apply_step(const step *next);
 
 /* generate.c */
+weft_box random_shape(int rank);
 array *random_array(int rank);
 void maybe_change_layout(const array *which);
 slice random_slice(array *const *arrays, int count);
@@ -102,6 +123,15 @@ step random_step(array *const *arrays, int count, bool may_fail);
 
 /* Another commutative update of the same slice, so that the two can form a group. */
 step random_member(const step *earlier, array *const *arrays, int count, bool may_fail);
+
+/* `before` may be NULL. */
+step regular_step(const step *before, array *const *arrays, int count, bool may_fail);
+
+/* recordings.c */
+void record_graph(graph *into, weft_queue *queue, array *const *arrays, bool may_fail);
+void amend_graph(graph *which, weft_queue *queue, array *const *arrays, bool may_fail);
+bool names_released(const graph *which);
+weft_status apply_graph(const graph *which);
 
 enum { PADDING = 0x5a5a5a5a };
 

@@ -1,19 +1,16 @@
 /* Random programs: steps, host access, waits, releases and replays, checked as they go. */
 #include "model.h"
 
-enum { ARRAYS = 4, QUEUES = 5, GRAPHS = 2, GRAPH_STEPS = 6, ACTIONS = 150, PROGRAMS = 100 };
+enum { QUEUES = 5, GRAPHS = 2, ACTIONS = 150, PROGRAMS = 100 };
 enum { PATCHY_ACTIONS = 1000, PATCHY_PROGRAMS = 20, CHECKED_ONE_IN = 8 };
+
+/* Each fusion is a compile on a real GPU. */
+enum { REGULAR_PROGRAMS = 16, REGULAR_PROGRAMS_ON_A_GPU = 2, MOST_TIMES = 5 };
 
 typedef struct {
     weft_queue *handle;
     bool has_unreported;
 } queue;
-
-typedef struct {
-    weft_graph *handle;
-    step steps[GRAPH_STEPS];
-    int count;
-} graph;
 
 typedef struct {
     weft_event event;
@@ -29,8 +26,6 @@ static struct program {
     step latest;
     outcome outcomes[PATCHY_ACTIONS];
 } now;
-
-#define LOG(...) (getenv("WEFT_TEST_VERBOSE") ? note(__VA_ARGS__) : (void)0)
 
 static weft_status status_of(slice which)
 {
@@ -101,8 +96,7 @@ static step make_step(const queue *on)
     const step next = extends_group ? random_member(&now.latest, now.arrays, ARRAYS, now.may_fail)
                                     : random_step(now.arrays, ARRAYS, now.may_fail);
     now.latest = next;
-    LOG("step of kind %d on %s over %s: %s from %s", next.kind, weft_queue_device(on->handle),
-        describe((slice){NULL, next.range}), describe(next.to), describe(next.from));
+    log_step(weft_queue_device(on->handle), &next);
     return next;
 }
 
@@ -206,47 +200,35 @@ static void use_event(void)
         CHECK_OK(weft_queue_after(random_queue()->handle, earlier->event));
 }
 
-static void record(graph *into)
-{
-    const queue *const on = random_queue();
-    LOG("record %p", (void *)into);
-    weft_graph_destroy(into->handle);
-    CHECK_OK(weft_record_begin(on->handle));
-    into->count = (int)random_between(1, GRAPH_STEPS);
-    for (int k = 0; k < into->count; k++) {
-        into->steps[k] = make_step(on);
-        CHECK_OK(submit_step(on->handle, &into->steps[k]).status);
-    }
-    into->handle = weft_record_end(on->handle);
-    CHECK(into->handle != NULL);
-}
-
 static void replay(graph *which)
 {
-    if (!which->handle || one_in(5))
-        record(which);
+    LOG("graph %p", (void *)which);
+    if (!which->handle || one_in(regular ? 16 : 5))
+        record_graph(which, random_queue()->handle, now.arrays, now.may_fail);
+    else if (one_in(4))
+        amend_graph(which, random_queue()->handle, now.arrays, now.may_fail);
     queue *const on = random_queue();
-    LOG("replay %p on %s", (void *)which, weft_queue_device(on->handle));
-    const weft_event event = weft_replay(on->handle, which->handle);
-    for (int k = 0; k < which->count; k++)
-        if (which->steps[k].to.of->released || which->steps[k].from.of->released) {
-            CHECK_INVALID(event.status);
-            CHECK_STATUS(weft_wait(on->handle),
-                         on->has_unreported ? WEFT_ERR_TASK : WEFT_ERR_INVALID);
-            on->has_unreported = false;
-            record(which);
-            return;
-        }
+    const int64_t times = one_in(4) ? random_between(0, MOST_TIMES) : 1;
+    LOG("replay %d times on %s", (int)times, weft_queue_device(on->handle));
+    const weft_event event = times == 1 ? weft_replay(on->handle, which->handle)
+                                        : weft_replay_times(on->handle, which->handle, times);
+    if (names_released(which)) {
+        CHECK_INVALID(event.status);
+        CHECK_STATUS(weft_wait(on->handle), on->has_unreported ? WEFT_ERR_TASK : WEFT_ERR_INVALID);
+        on->has_unreported = false;
+        record_graph(which, random_queue()->handle, now.arrays, now.may_fail);
+        return;
+    }
     weft_status wanted = WEFT_OK;
-    for (int k = 0; k < which->count; k++)
-        if (apply_step(&which->steps[k]) != WEFT_OK)
+    for (int64_t k = 0; k < times; k++)
+        if (apply_graph(which) != WEFT_OK)
             wanted = WEFT_ERR_TASK;
     expect(on, event, wanted);
 }
 
 static void act(int64_t calm)
 {
-    switch (random_between(0, calm)) {
+    switch (regular && one_in(6) ? 7 : random_between(0, calm)) {
     case 0:
     case 1:
         get(random_slice(now.arrays, ARRAYS));
@@ -301,16 +283,20 @@ static void run_program(uint64_t seed, bool may_fail, bool is_tight)
 {
     seed_random(seed);
     now = (struct program){.may_fail = may_fail};
-    now.rank = (int)random_between(1, one_in(4) ? WEFT_MAX_RANK : FULL_RANK);
+    now.rank = (int)random_between(1, !regular && one_in(4) ? WEFT_MAX_RANK : FULL_RANK);
     now.sims = strcmp(device, "cpu") == 0 || one_in(4) ? 0 : (int)random_between(1, 3);
     const int threads = (int)random_between(1, 4);
-    const int chunk = one_in(2) ? 0 : (int)random_between(5, 200);
-    const char *const link = one_in(8) ? one_in(2) && !patchy ? "10M" : "100M" : "0";
+    const int chunk = regular || one_in(2) ? 0 : (int)random_between(5, 200);
+    const char *const link = one_in(8) ? one_in(2) && !patchy && !regular ? "10M" : "100M" : "0";
     capacity = is_tight ? random_between(5, 12) << random_between(8, 12) : 0;
+    regular_shape = random_shape(now.rank);
+    if (regular && is_tight) /* from one buffer to five */
+        capacity = 2048 + volume(regular_shape) * random_between(4, 20);
     splits = chunk || capacity || *link != '0' || now.sims;
     const char *const options = formatted(
-        "threads=%d,sim=%d,chunk=%d,sim_bandwidth=%s,device_memory=%lld%s", threads, now.sims,
-        chunk, link, (long long)capacity, seed % CHECKED_ONE_IN ? "" : ",check=1");
+        "threads=%d,sim=%d,chunk=%d,sim_bandwidth=%s,device_memory=%lld,cache_block=%d,fuse=%d%s",
+        threads, now.sims, chunk, link, (long long)capacity, 1 << random_between(4, 12), !one_in(8),
+        seed % CHECKED_ONE_IN ? "" : ",check=1");
     reopen(options);
     for (int k = 0; k < ARRAYS; k++)
         now.arrays[k] = random_array(now.rank);
@@ -339,12 +325,19 @@ static uint64_t setting(const char *variable, uint64_t otherwise)
     return value;
 }
 
-static void run_programs(bool may_fail, bool is_patchy, bool is_tight)
+typedef enum { IRREGULAR, PATCHY, REGULAR } style;
+
+static void run_programs(bool may_fail, style which, bool is_tight)
 {
-    patchy = is_patchy;
+    patchy = which == PATCHY;
+    regular = which == REGULAR;
+    const bool is_real = strcmp(device, "cpu") != 0 && strncmp(device, "sim", 3) != 0;
+    const int usual = patchy     ? PATCHY_PROGRAMS
+                      : !regular ? PROGRAMS
+                      : is_real  ? REGULAR_PROGRAMS_ON_A_GPU
+                                 : REGULAR_PROGRAMS;
     const uint64_t first = setting("WEFT_TEST_SEED", 1);
-    const uint64_t count =
-        setting("WEFT_TEST_PROGRAMS", (patchy ? PATCHY_PROGRAMS : PROGRAMS) / (is_tight ? 2 : 1));
+    const uint64_t count = setting("WEFT_TEST_PROGRAMS", usual / (is_tight ? 2 : 1));
     for (uint64_t k = 0; k < count && !case_has_failed(); k++) {
         name_progress("WEFT_TEST_SEED", first + k);
         run_program(first + k, may_fail, is_tight);
@@ -355,35 +348,55 @@ static void run_programs(bool may_fail, bool is_patchy, bool is_tight)
 
 TEST_EVERYWHERE(random_programs_match_plain_loops)
 {
-    run_programs(false, false, false);
+    run_programs(false, IRREGULAR, false);
 }
 
 TEST_EVERYWHERE(random_programs_with_failing_tasks_spoil_and_heal_exactly)
 {
-    run_programs(true, false, false);
+    run_programs(true, IRREGULAR, false);
 }
 
 TEST_EVERYWHERE(patches_of_large_buffers_match_plain_loops)
 {
-    run_programs(false, true, false);
+    run_programs(false, PATCHY, false);
 }
 
 TEST_EVERYWHERE(patches_of_large_buffers_spoil_and_heal_exactly)
 {
-    run_programs(true, true, false);
+    run_programs(true, PATCHY, false);
 }
 
 TEST_OFF_CPU(programs_in_tight_memory_match_plain_loops)
 {
-    run_programs(false, false, true);
+    run_programs(false, IRREGULAR, true);
 }
 
 TEST_OFF_CPU(programs_in_tight_memory_spoil_and_heal_exactly)
 {
-    run_programs(true, false, true);
+    run_programs(true, IRREGULAR, true);
 }
 
 TEST_OFF_CPU(patches_in_tight_memory_spoil_and_heal_exactly)
 {
-    run_programs(true, true, true);
+    run_programs(true, PATCHY, true);
+}
+
+TEST_EVERYWHERE(recordings_that_fuse_and_tile_match_plain_loops)
+{
+    run_programs(false, REGULAR, false);
+}
+
+TEST_EVERYWHERE(recordings_that_fuse_and_tile_spoil_and_heal_exactly)
+{
+    run_programs(true, REGULAR, false);
+}
+
+TEST_OFF_CPU(recordings_in_tight_memory_match_plain_loops)
+{
+    run_programs(false, REGULAR, true);
+}
+
+TEST_OFF_CPU(recordings_in_tight_memory_spoil_and_heal_exactly)
+{
+    run_programs(true, REGULAR, true);
 }
