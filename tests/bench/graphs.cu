@@ -23,11 +23,16 @@ WEFT_KERNEL(extremes, (i), (WEFT_IN(float, x, i), WEFT_MIN(float, least), WEFT_M
 })
 /* clang-format on */
 
-template <bool starts_early> static __global__ void cuda_pass_on(int32_t *to, const int32_t *from)
+/* With programmatic edges a kernel lets the next start either after its own wait, or before. */
+enum edges { PLAIN, AFTER_WAITING, BEFORE_WAITING };
+
+template <edges kind> static __global__ void cuda_pass_on(int32_t *to, const int32_t *from)
 {
 #if __CUDA_ARCH__ >= 900
-    if (starts_early)
+    if (kind == AFTER_WAITING)
         asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");
+    if (kind == BEFORE_WAITING)
+        asm volatile("griddepcontrol.launch_dependents; griddepcontrol.wait;" ::: "memory");
 #endif
     to[threadIdx.x] = from[(threadIdx.x + 1) & (TINY - 1)] + 1;
 }
@@ -44,7 +49,7 @@ struct chain_by_hand {
     cudaGraphExec_t graph;
 };
 
-static chain_by_hand build_chain(cudaStream_t stream, bool starts_early)
+template <edges kind> static chain_by_hand build_chain(cudaStream_t stream)
 {
     chain_by_hand made;
     check(cudaMalloc(&made.sides, 2 * TINY * sizeof(int32_t)));
@@ -52,12 +57,12 @@ static chain_by_hand build_chain(cudaStream_t stream, bool starts_early)
     cudaLaunchAttribute early = {};
     early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
     early.val.programmaticStreamSerializationAllowed = 1;
-    const cudaLaunchConfig_t how = {1, TINY, 0, stream, &early, starts_early ? 1U : 0U};
+    const cudaLaunchConfig_t how = {1, TINY, 0, stream, &early, kind == PLAIN ? 0U : 1U};
     cudaGraph_t graph;
     check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
     for (int k = 0; k < NODES; k++)
-        check(cudaLaunchKernelEx(&how, starts_early ? cuda_pass_on<true> : cuda_pass_on<false>,
-                                 made.sides + (1 - k % 2) * TINY, made.sides + k % 2 * TINY));
+        check(cudaLaunchKernelEx(&how, cuda_pass_on<kind>, made.sides + (1 - k % 2) * TINY,
+                                 made.sides + k % 2 * TINY));
     check(cudaStreamEndCapture(stream, &graph));
     check(cudaGraphInstantiate(&made.graph, graph, 0));
     check(cudaGraphDestroy(graph));
@@ -68,7 +73,7 @@ static chain_by_hand build_chain(cudaStream_t stream, bool starts_early)
 static bool can_start_early()
 {
     cudaFuncAttributes compiled;
-    check(cudaFuncGetAttributes(&compiled, cuda_pass_on<true>));
+    check(cudaFuncGetAttributes(&compiled, cuda_pass_on<AFTER_WAITING>));
     return compiled.ptxVersion >= 90;
 }
 
@@ -81,9 +86,9 @@ static void compare_chains(weft_context *context, weft_queue *queue, cudaStream_
     for (int k = 0; k < NODES; k++)
         pass_on(queue, all, sides[1 - k % 2], sides[k % 2]);
     weft_graph *const graph = weft_record_end(queue);
-    std::vector<chain_by_hand> peers = {build_chain(stream, false)};
+    std::vector<chain_by_hand> peers = {build_chain<PLAIN>(stream)};
     if (can_start_early())
-        peers.push_back(build_chain(stream, true));
+        peers = {peers[0], build_chain<AFTER_WAITING>(stream), build_chain<BEFORE_WAITING>(stream)};
 
     std::vector<std::function<void()>> contenders = {[&] {
         for (int k = 0; k < REPLAYS; k++)
@@ -106,11 +111,12 @@ static void compare_chains(weft_context *context, weft_queue *queue, cudaStream_
         for (const int32_t value : got)
             require(value == NODES * REPLAYS * (RACE_ROUNDS + 1), "a chain's result is wrong");
     }
+    static const char *const titles[] = {"a CUDA graph", "programmatic edges, after the wait",
+                                         "programmatic edges, before the wait"};
     const double each = 1e6 / (NODES * REPLAYS);
     print_heading("A chain of 1,000 kernels, us each", "by hand");
     for (size_t k = 1; k < times.size(); k++)
-        print_row(k == 1 ? "a CUDA graph" : "one with programmatic edges", times[0] * each,
-                  times[k] * each, times[0] / times[k], k == 1 ? 1 : 0, true);
+        print_row(titles[k - 1], times[0] * each, times[k] * each, times[0] / times[k], 1, true);
 }
 
 /* Every second stage undoes the sign of the one before, so the values stay small integers. */
