@@ -1,6 +1,9 @@
 /* Replays as CUDA graphs: captured bodies, branches, and what cannot be captured. */
 #include <atomic>
 #include <cuda_runtime.h>
+#ifdef HAVE_CUBLAS
+#include <cublas_v2.h>
+#endif
 
 #include "support/recording.h"
 
@@ -236,3 +239,59 @@ TEST_GPUS(an_amended_body_gets_its_new_arguments)
     }
     CHECK_ALL(x, 6 + 30 + 1200);
 }
+
+#ifdef HAVE_CUBLAS
+
+static void *make_blas(void *stream)
+{
+    cublasHandle_t blas = nullptr;
+    return cublasCreate(&blas) || cublasSetStream(blas, static_cast<cudaStream_t>(stream)) ? nullptr
+                                                                                           : blas;
+}
+
+/* c += a a, for square matrices. */
+static int add_square(const weft_frame *frame)
+{
+    static const weft_state handles = {
+        make_blas, [](void *blas) { cublasDestroy(static_cast<cublasHandle_t>(blas)); }};
+    const auto *const a = static_cast<const double *>(frame->view[0].ptr);
+    const int n = static_cast<int>(frame->view[0].extent[0]);
+    const double one = 1;
+    calls++;
+    return cublasDgemm(static_cast<cublasHandle_t>(weft_stream_state(frame, &handles)), CUBLAS_OP_N,
+                       CUBLAS_OP_N, n, n, n, &one, a, n, a, n, &one,
+                       static_cast<double *>(frame->view[1].ptr), n);
+}
+
+TEST_GPUS(cublas_is_captured)
+{
+    const weft_task task = {"add_square", nullptr, add_square};
+    const weft_box all = weft_shape(COUNT, COUNT);
+    const double two = 2;
+    weft_buffer m[3];
+    for (weft_buffer &one : m)
+        one = weft_buffer_create(ctx, "matrix", WEFT_TYPE(double), all);
+    calls = 0;
+    CHECK_OK(weft_record_begin(q));
+    weft_fill(q, m[0], &two);
+    for (int k = 0; k < 3; k++)
+        weft_submit(q, &task, nullptr, 0, weft_read(m[0]), weft_update(m[1 + k % 2]));
+    weft_graph *const graph = end_recording();
+    for (int k = 0; k < 10; k++)
+        weft_replay(q, graph);
+    for (int k = 1; k < 3; k++) {
+        double corner = 0;
+        CHECK_OK(weft_get(weft_slice(m[k], weft_span(COUNT - 1, COUNT, 0, 1)), &corner));
+        CHECK_REAL(corner, 10 * (3 - k) * 4 * COUNT);
+    }
+    CHECK_EQ(calls, 2 * 3);
+}
+
+#else
+
+TEST_GPUS(cublas_is_captured)
+{
+    skip_case("configure found no cuBLAS");
+}
+
+#endif

@@ -170,11 +170,30 @@ static const char *const_of(const weft_parameter_ *parameter)
     return parameter->role == WEFT_ROLE_IN_ ? "const " : "";
 }
 
-/* The wait would not hold back a load through a `restrict` pointer. */
+#define WITH_EARLY_STARTS(statement)                                                               \
+    "#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900\n" statement "\n#endif\n"
+#define LET_NEXT_START WITH_EARLY_STARTS("asm volatile(\"griddepcontrol.launch_dependents;\");")
+
+/* It comes as late as it can. It would not hold back a load through a `restrict` pointer. */
 #define AWAIT_PREDECESSOR                                                                          \
-    "#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900\n"                                         \
-    "asm volatile(\"griddepcontrol.wait; griddepcontrol.launch_dependents;\" ::: \"memory\");\n"   \
-    "#endif\n"
+    WITH_EARLY_STARTS("asm volatile(\"griddepcontrol.wait;\" ::: \"memory\");")
+
+/* The next kernel would take the card's room while it waits, so only a brief one lets it start. The
+ * test never fails, but has the parameters fetched before the wait. */
+static void add_early_start(wf_text *source, const weft_kernel_ *kernel)
+{
+    const wf_fusion *const fusion = wf_fusion_of(kernel);
+    bool is_brief = wf_body_is_simple(kernel);
+    for (uint32_t m = 0; fusion && m < fusion->recipe.member_count; m++)
+        is_brief &= wf_body_is_simple(fusion->recipe.members[m].kernel);
+    if (!is_brief)
+        return;
+    wf_text_add(source, "if (~(uintptr_t)(0");
+    for (uint32_t k = 0; k < kernel->parameter_count; k++)
+        if (kernel->parameters[k].role != WEFT_ROLE_VALUE_)
+            wf_text_format(source, " | (uintptr_t)weft_base_%u", k);
+    wf_text_add(source, ")) {\n" LET_NEXT_START "}\n");
+}
 
 static void add_signature(wf_text *source, const weft_kernel_ *kernel, wf_variant variant)
 {
@@ -193,7 +212,9 @@ static void add_signature(wf_text *source, const weft_kernel_ *kernel, wf_varian
     }
     if (variant.has_seams)
         wf_text_format(source, ",\nconst weft_seams<%u> weft_seam", subscripts);
-    wf_text_format(source, ")\n{\n%s", variant.is_chained ? AWAIT_PREDECESSOR : "");
+    wf_text_add(source, ")\n{\n");
+    if (variant.is_chained)
+        add_early_start(source, kernel);
 }
 
 void wf_add_array(wf_text *source, const weft_parameter_ *parameter, uint32_t k,
@@ -285,7 +306,8 @@ static void add_merge(wf_text *source, uint32_t k, bool is_chained)
                    "extern \"C\" __global__ void __launch_bounds__(%d) " WF_MERGE_ENTRY
                    "%u(weft_type_%u *result, const weft_type_%u *partials, int64_t count)\n"
                    "{\n%sweft_merge<weft_how_%u>(result, partials, count);\n}\n",
-                   WF_BLOCK_THREADS, k, k, k, is_chained ? AWAIT_PREDECESSOR : "", k);
+                   WF_BLOCK_THREADS, k, k, k, is_chained ? LET_NEXT_START AWAIT_PREDECESSOR : "",
+                   k);
 }
 
 /* The body's further parameters, or else the arguments of weft_for_packs after the body. */
@@ -344,6 +366,7 @@ void wf_source_of_kernel(wf_text *source, const weft_kernel_ *kernel, wf_variant
                    reduces ? start.data : "", loop, kernel->scratch ? reduces : variant.unroll);
     add_packed(source, kernel, variant, true);
     wf_text_add(source, ") __attribute__((always_inline)) {\n");
+    wf_text_add(source, variant.is_chained ? AWAIT_PREDECESSOR : "");
     if (fusion)
         wf_add_fused_body(source, fusion, &variant);
     else

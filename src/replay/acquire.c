@@ -117,7 +117,7 @@ static void throttle(wf_graph *graph, const wf_segment *segment)
 {
     const int64_t nodes = segment->exit_count + segment->first_real;
     if (segment->binding && nodes > MANY_EXITS && !wf_inside_task() &&
-        (segment->is_loose || graph->free_count - graph->free_taken <= nodes)) {
+        graph->free_count - graph->free_taken <= nodes) {
         const wf_ref older = segment->binding->runs[1];
         wf_graph_unlock(graph);
         wf_graph_wait(graph, older, wf_now() + nodes * PATIENCE_FOR_AN_EXIT);

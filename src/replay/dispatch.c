@@ -77,6 +77,8 @@ static void advance_all(wf_run *run, wf_work_list *moving)
 static wf_work *ready_next(wf_run *run)
 {
     wf_item *const item = &run->op.batch->items[run->fed++];
+    __builtin_prefetch(item->step.op.payload);
+    __builtin_prefetch(item->after);
     item->step.observer = &run->observer;
     item->step.op.id = run->node->id;
     item->step.op.priority = (int8_t)wf_clamp(run->node->priority + item->priority,
