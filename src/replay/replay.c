@@ -100,7 +100,7 @@ static weft_status submit_again(const pass *p, wf_stretch rest, bool may_stream)
     while (rest.count) {
         uint32_t taken = 0;
         wf_ref event = 0;
-        if (may_stream && p->events)
+        if (may_stream)
             WF_TRY(wf_stream_chain(&p->occasion, &rest, &taken, &event));
         WF_TRY(taken ? keep_event(p, event)
                      : submit(p, *wf_step_submission(wf_stretch_step(&rest, 0))));
@@ -122,8 +122,8 @@ static weft_status run_passage(const pass *p, const wf_passage *passage, bool is
         WF_TRY(submit_again(&(pass){p->occasion, NULL}, passage->steps, false));
     WF_TRY(zero_temporaries(p, &passage->steps, true));
     return submit_again(p, passage->steps,
-                        passage->segment && p->occasion.scheme->gpu &&
-                            p->occasion.lane->planner->options.split);
+                        p->events && passage->segment &&
+                            wf_needs_streaming(&p->occasion, &passage->steps));
 }
 
 static weft_status run_scheme(pass p, wf_scheme *scheme, int64_t times, bool is_rehearsed)

@@ -81,6 +81,9 @@ extern const wf_batch_calls wf_entry_calls;
 
 /* ---- streamed.c. Without the lock. */
 
+/* For steps of a segment. */
+bool wf_needs_streaming(const wf_occasion *occasion, const wf_stretch *steps);
+
 /* Runs a chain of the first steps depth first, if they are one and do not fit on the device. Sets
  * *taken to their number, or 0. */
 weft_status wf_stream_chain(const wf_occasion *occasion, const wf_stretch *steps, uint32_t *taken,

@@ -256,12 +256,15 @@ static weft_status study(stream *s)
     return WEFT_OK;
 }
 
-static bool is_too_large(const stream *s)
+bool wf_needs_streaming(const wf_occasion *occasion, const wf_stretch *steps)
 {
-    wf_graph_lock(&s->planner->graph);
-    const int64_t limit = wf_memory_limit(&s->planner->memory, s->occasion->scheme->key.device);
-    wf_graph_unlock(&s->planner->graph);
-    return wf_stretch_bytes(&s->steps, NULL) > limit - limit / BANDS_HELD;
+    wf_planner *const planner = occasion->lane->planner;
+    if (!occasion->scheme->gpu || !planner->options.split)
+        return false;
+    wf_graph_lock(&planner->graph);
+    const int64_t limit = wf_memory_limit(&planner->memory, occasion->scheme->key.device);
+    wf_graph_unlock(&planner->graph);
+    return wf_stretch_bytes(steps, NULL) > limit - limit / BANDS_HELD;
 }
 
 weft_status wf_stream_chain(const wf_occasion *occasion, const wf_stretch *steps, uint32_t *taken,
@@ -276,7 +279,7 @@ weft_status wf_stream_chain(const wf_occasion *occasion, const wf_stretch *steps
     s.steps.count = s.chain.step_count;
     *taken = 0;
     weft_status status = WEFT_OK;
-    if (s.steps.count > 1 && is_too_large(&s) && study(&s) == WEFT_OK) {
+    if (s.steps.count > 1 && wf_needs_streaming(occasion, &s.steps) && study(&s) == WEFT_OK) {
         wf_graph_lock(&s.planner->graph);
         wf_graph_throttle(&s.planner->graph);
         *taken = prepare(&s) ? s.steps.count : 0;
