@@ -99,7 +99,7 @@ void weft_graph_destroy(weft_graph *graph)
 static weft_status check_pair(const weft_queue *queue, const weft_graph *graph)
 {
     WF_TRY(wf_graph_check(graph));
-    return graph->context_id == queue->context_id
+    return graph && graph->context_id == queue->context_id
                ? WEFT_OK
                : wf_invalid("the graph belongs to another context");
 }

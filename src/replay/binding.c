@@ -74,20 +74,21 @@ static weft_status bind_move(const wf_binder *b, const wf_step *step, wf_op *op,
 {
     const wf_submission *const submission = wf_step_submission(step);
     const wf_touch *const to = &step->touches[0];
-    const wf_touch *const from = submission->kind == WF_SUBMIT_COPY ? to + 1 : NULL;
+    const bool copies = submission->kind == WF_SUBMIT_COPY;
+    const wf_touch *const from = to + copies;
     const char *const label = wf_label_of(submission);
     wf_move_op *const move = op->payload = WF_TAKE(b->arena, wf_move_op, 1);
     *values = wf_arena_copy(b->arena, submission->args, submission->size, alignof(max_align_t));
     WF_TRY(wf_got(move ? *values : NULL));
     op->kind = WF_OP_MOVE;
-    *move = (wf_move_op){.purpose = from ? WF_COPY : WF_FILL,
+    *move = (wf_move_op){.purpose = copies ? WF_COPY : WF_FILL,
                          .element_size = (int64_t)to->prop->like.type.size,
                          .to = address_of(b, to),
-                         .from = from ? address_of(b, from) : NULL,
-                         .element = from ? NULL : *values,
+                         .from = copies ? address_of(b, from) : NULL,
+                         .element = copies ? NULL : *values,
                          .name = wf_arena_string(b->arena, label ? label : to->prop->like.name)};
     wf_move_lay_out(move, to->box, b->windows[to->prop->id]->stride,
-                    from ? b->windows[from->prop->id]->stride : NULL);
+                    copies ? b->windows[from->prop->id]->stride : NULL);
     return wf_got(move->name);
 }
 

@@ -33,7 +33,7 @@ wf_obstacle_kind wf_why_not_free(const wf_step *step);
 uint32_t wf_fusion_length(const wf_stretch *stretch, wf_obstacle *obstacle);
 
 /* Clears is_elided[] for the temporaries that these steps, run as one, need in memory. */
-void wf_fusion_rule_out(const wf_stretch *group, bool *is_elided);
+void wf_fusion_rule_out(const wf_stretch *stretch, bool *is_elided);
 
 /* A context's fusions, which last until its close so that their code is found again. Zero is empty.
  */
@@ -42,7 +42,7 @@ typedef struct {
     wf_fusion *buckets[64];
 } wf_fusions;
 
-weft_status wf_fusion_get(wf_fusions *fusions, const wf_stretch *group, const bool *is_elided,
+weft_status wf_fusion_get(wf_fusions *fusions, const wf_stretch *stretch, const bool *is_elided,
                           const wf_fusion **fusion);
 void wf_fusions_free(wf_fusions *fusions);
 

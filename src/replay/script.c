@@ -10,7 +10,7 @@ weft_box wf_footprint_hull(const wf_footprint *print)
 {
     weft_box hull = {.rank = print->slice.rank};
     for (uint32_t nth = 0; nth < wf_footprint_pieces(print); nth++) {
-        weft_box piece;
+        weft_box piece = {0};
         wf_footprint_piece(print, nth, nth ? &piece : &hull);
         if (nth)
             wf_box_enclose(&hull, &piece);
@@ -266,7 +266,7 @@ static bool same_footprints(const wf_step *a, const wf_step *b)
         const wf_argument *const other = &b->arguments[k];
         same = one->print.mode == other->print.mode &&
                wf_box_equal(&one->print.box, &other->print.box);
-        for (uint32_t d = 0; d < a->facts->buffers[k]->rank; d++)
+        for (uint32_t d = 0; other->motions && d < a->facts->buffers[k]->rank; d++)
             same &= same_motion(&one->motions[d], &other->motions[d]);
     }
     return same;
