@@ -10,12 +10,49 @@ struct alignas(16) word16 {
     word8 low, high;
 };
 
+#ifdef __HIP__
+
+// AMD calls it a wavefront. ROCm 7 has dropped the macro for its size.
+#if defined(__AMDGCN_WAVEFRONT_SIZE)
+constexpr int LANES = __AMDGCN_WAVEFRONT_SIZE;
+#elif defined(__GFX8__) || defined(__GFX9__)
+constexpr int LANES = 64;
+#else
+constexpr int LANES = 32;
+#endif
+using lane_set = word8;
+
+WEFT_INLINE lane_set lanes_where(bool holds) { return __ballot(holds) & ~0ull >> (64 - LANES); }
+WEFT_INLINE int lane_count(lane_set lanes) { return __builtin_popcountll(lanes); }
+WEFT_INLINE int first_lane(lane_set lanes) { return lanes ? __builtin_ctzll(lanes) : LANES; }
+template <class T> WEFT_INLINE T from_lane(T value, int lane) { return __shfl(value, lane, LANES); }
+
+template <class T> WEFT_INLINE T from_lane_below(T value, int distance)
+{
+    return __shfl_up(value, distance, LANES);
+}
+
+// The lanes run in step, but the compiler must not move their accesses past this.
+WEFT_INLINE void sync_lanes()
+{
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+    __builtin_amdgcn_wave_barrier();
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+}
+
+WEFT_INLINE void let_others_run() { __builtin_amdgcn_s_sleep(1); }
+
+#else
+
 constexpr int LANES = 32;
 using lane_set = word4;
 
 WEFT_INLINE lane_set lanes_where(bool holds) { return __ballot_sync(~0u, holds); }
 WEFT_INLINE int lane_count(lane_set lanes) { return __popc(lanes); }
 WEFT_INLINE void sync_lanes() { __syncwarp(); }
+
+// For a loop that waits for another block. Any lanes may call it.
+WEFT_INLINE void let_others_run() {}
 
 // LANES for none.
 WEFT_INLINE int first_lane(lane_set lanes) { return __clz(__brev(lanes)); }
@@ -30,6 +67,10 @@ template <class T> WEFT_INLINE T from_lane_below(T value, int distance)
 {
     return __shfl_up_sync(~0u, value, distance);
 }
+
+#endif
+
+constexpr lane_set ALL_LANES = ~lane_set(0) >> (8 * sizeof(lane_set) - LANES);
 
 WEFT_INLINE int this_lane() { return threadIdx.x % LANES; }
 WEFT_INLINE int this_warp() { return threadIdx.x / LANES; }

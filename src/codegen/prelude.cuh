@@ -9,7 +9,10 @@
 #define __extension__
 #define _Generic(...) weft_atomic_ // only the atomic macros leave one
 
+#ifndef __HIP__
 #define __builtin_offsetof(T, member) ((size_t)__INTADDR__(&((T *)0)->member))
+#endif
+
 #define __builtin_inff() __builtin_bit_cast(float, 0x7f800000U)
 #define __builtin_inf() __builtin_bit_cast(double, 0x7ff0000000000000UL)
 #define __builtin_nanf(payload) __builtin_bit_cast(float, 0x7fc00000U)
@@ -92,6 +95,28 @@ template <> struct weft_bits<true> {
     typedef unsigned long long type;
     typedef long long signed_type;
 };
+
+#ifdef __HIP__
+
+// ROCm 5 lacks these two for signed numbers of 64 bits.
+template <class T> WEFT_INLINE T atomicMin(T *word, T value)
+{
+    return __hip_atomic_fetch_min(word, value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+}
+
+template <class T> WEFT_INLINE T atomicMax(T *word, T value)
+{
+    return __hip_atomic_fetch_max(word, value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+}
+
+WEFT_INLINE unsigned weft_trade(unsigned word, int bit) { return __shfl_xor(word, bit, 32); }
+
+#else
+
+// Gives the word of the thread whose number differs in this bit, which is below 32.
+WEFT_INLINE unsigned weft_trade(unsigned word, int bit) { return __shfl_xor_sync(~0U, word, bit); }
+
+#endif
 
 template <class T>
 WEFT_INLINE T weft_atomic_(int operation, T *element, typename weft_plain<T>::type value,

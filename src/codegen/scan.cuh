@@ -52,13 +52,17 @@ WEFT_INLINE number look_back(const tile_state *states, long long tile)
         number value = identity();
         const word4 what = other < 0 ? PREFIX : inspect(states[other], value);
         const int nearest = first_lane(lanes_where(what == PREFIX));
-        if (first_lane(lanes_where(what == NOTHING)) < nearest)
+        if (first_lane(lanes_where(what == NOTHING)) < nearest) {
+            let_others_run();
             continue;
+        }
         passed[distance + this_lane()] = this_lane() <= nearest ? value : identity();
         if (nearest < LANES)
             break;
         if (distance + LANES < MOST_LOOKED_BACK)
             distance += LANES;
+        else
+            let_others_run();
     }
     sync_lanes();
     number prefix = identity();

@@ -68,7 +68,7 @@ template <class T> WEFT_INLINE T sum_before(T value)
 
 WEFT_INLINE lane_set lanes_with(word4 digit)
 {
-    lane_set same = ~lane_set(0);
+    lane_set same = ALL_LANES;
 #pragma unroll
     for (int bit = 0; bit < DIGIT_BITS; bit++) {
         const bool is_set = digit & 1u << bit;
@@ -95,9 +95,8 @@ WEFT_INLINE word8 look_back(const volatile word8 *state, int pass)
     word8 sum = 0, seen = 0;
     do {
         state -= RADIX;
-        do
-            seen = *state;
-        while (seen >> COUNT_BITS < total_tag(pass));
+        while ((seen = *state) >> COUNT_BITS < total_tag(pass))
+            let_others_run();
         sum += seen % (1ull << COUNT_BITS);
     } while (seen >> COUNT_BITS != prefix_tag(pass));
     return sum;

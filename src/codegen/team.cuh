@@ -6,6 +6,8 @@
 
 namespace weft {
 
+// Not the hardware's width: a wavefront of 64 lanes acts as two of these. So a block may have 32
+// threads anywhere, and a reduction's order is the same on every GPU.
 enum { weft_warp = 32 };
 enum { weft_team_lanes_ = 1, weft_team_steps_ = 5, weft_team_warps_ = WEFT_THREADS / weft_warp };
 
@@ -36,7 +38,7 @@ template <class T> WEFT_INLINE void weft_team_trade_(T *value, int step)
     memcpy(words, value, sizeof(T));
 #pragma unroll
     for (unsigned &word : words)
-        word = __shfl_xor_sync(~0U, word, 1 << step);
+        word = weft_trade(word, 1 << step);
     memcpy(value, words, sizeof(T));
 }
 
