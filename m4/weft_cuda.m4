@@ -1,35 +1,36 @@
 # WEFT_FIND_CUDA_IN(ROOT)
-# Sets weft_cuda_root and CUDA_LIBDIR if ROOT holds a toolkit and none was found before. It knows
-# the layouts of NVIDIA's installers, of conda (targets/) and of Debian (ROOT is /usr).
+# Sets weft_found_root, weft_found_include and weft_found_libdir if ROOT holds a toolkit and none was
+# found before. It knows the layouts of NVIDIA's installers, of conda (targets/) and of Debian.
 AC_DEFUN([WEFT_FIND_CUDA_IN], [
 for weft_base in $1 $1/targets/"$host_cpu"-linux $1/targets/sbsa-linux; do
-    test -z "$weft_cuda_root" && test -n $1 || break
+    test -z "$weft_found_root" && test -n $1 || break
     test -f "$weft_base/include/cuda.h" && test -f "$weft_base/include/nvrtc.h" || continue
     for weft_dir in "$weft_base/lib64" "$weft_base/lib/$weft_multiarch" "$weft_base/lib"; do
         for weft_file in "$weft_dir"/libnvrtc.so*; do
             test -f "$weft_file" || continue
-            weft_cuda_root=`cd $1 && pwd`
-            weft_cuda_include=`cd "$weft_base/include" && pwd`
-            CUDA_LIBDIR=`cd "$weft_dir" && pwd`
+            weft_found_root=`cd $1 && pwd`
+            weft_found_include=`cd "$weft_base/include" && pwd`
+            weft_found_libdir=`cd "$weft_dir" && pwd`
             break 2
         done
     done
 done
 ])
 
-# WEFT_FIND_CUDA
-# Looks only where --with-cuda=DIR says, or else in the usual places.
+# WEFT_FIND_CUDA(WHERE)
+# Looks only in the folder WHERE, or in the usual places if that is yes or check.
 AC_DEFUN([WEFT_FIND_CUDA], [
 AC_MSG_CHECKING([for cuda.h, nvrtc.h and libnvrtc])
 weft_multiarch=`$CC -print-multiarch 2>/dev/null`
-AS_CASE([$with_cuda],
+weft_found_root= weft_found_include= weft_found_libdir=
+AS_CASE([$1],
     [yes | check], [
         weft_nvcc_root=`command -v "${NVCC:-nvcc}" 2>/dev/null | sed -n 's|/bin/nvcc$||p'`
         for weft_root in "$CUDA_HOME" "$weft_nvcc_root" /usr/local/cuda /usr; do
             WEFT_FIND_CUDA_IN(["$weft_root"])
         done],
-    [WEFT_FIND_CUDA_IN(["$with_cuda"])])
-AC_MSG_RESULT([${weft_cuda_root:-no}])
+    [WEFT_FIND_CUDA_IN(["$1"])])
+AC_MSG_RESULT([${weft_found_root:-no}])
 ])
 
 # WEFT_CHECK_NVCC
@@ -63,7 +64,11 @@ AC_ARG_VAR([NVCCFLAGS], [CUDA compiler flags, such as -arch=native])
 weft_cuda_root=
 CUDA_CPPFLAGS=
 CUDA_LIBDIR=
-AS_IF([test "$with_cuda" != no], [WEFT_FIND_CUDA])
+AS_IF([test "$with_cuda" != no], [
+    WEFT_FIND_CUDA([$with_cuda])
+    weft_cuda_root=$weft_found_root
+    weft_cuda_include=$weft_found_include
+    CUDA_LIBDIR=$weft_found_libdir])
 AS_IF([test -n "$weft_cuda_root"], [
     dnl -isystem /usr/include would break the compiler's own #include_next.
     test "$weft_cuda_include" = /usr/include || CUDA_CPPFLAGS="-isystem $weft_cuda_include"

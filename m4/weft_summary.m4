@@ -4,6 +4,10 @@ AC_DEFUN([WEFT_SUMMARY], [
 AS_IF([test -n "$weft_cuda_root"], [weft_say_cuda="yes, from $weft_cuda_root"],
       [test "$with_cuda" = no], [weft_say_cuda="no (--without-cuda)"],
       [weft_say_cuda="no (no toolkit found; name one with --with-cuda=DIR)"])
+AS_IF([test -n "$weft_hip_root"],
+      [weft_say_hip="yes, HIP $weft_hip_version from $weft_hip_root${weft_hip_cuda:+, on the CUDA in $weft_hip_cuda}"],
+      [test "$with_hip" = no], [weft_say_hip="no (--without-hip)"],
+      [weft_say_hip="no (no ROCm found; name one with --with-hip=DIR)"])
 AS_IF([test "$weft_have_png" = yes], [weft_say_png=yes],
       [test "$with_png" = no], [weft_say_png="no (--without-png)"],
       [weft_say_png="no (libpng not found)"])
@@ -15,6 +19,7 @@ $PACKAGE_STRING
   warnings as errors      $enable_werror
   CPU and sim back ends   yes
   CUDA back end           $weft_say_cuda
+  HIP back end            $weft_say_hip
   examples edges, lbm     $weft_say_png
   example cholesky        $weft_have_blas (needs OpenBLAS, LAPACKE); with cuSOLVER: $weft_have_cusolver
   C++17 tests             $weft_cv_cxx17
