@@ -2,8 +2,10 @@
  * can give wrong code. It appears by rename, so readers never see half of one. */
 #include "codegen/cache.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -49,6 +51,7 @@ static int open_private(int folder, const char *path, int flags, struct stat *ab
         !(about->st_mode & (S_IWGRP | S_IWOTH)))
         return file;
     (void)close(file);
+    errno = EPERM;
     return -1;
 }
 
@@ -89,40 +92,67 @@ void *wf_cache_load(const char *folder, const wf_text *key)
     return code;
 }
 
-static void make_folders(const char *folder)
+static void make_folders(const char *folder, mode_t mode)
 {
     char *const path = strdup(folder);
     if (!path)
         return;
     for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
-        (void)mkdir(path, 0700);
+        (void)mkdir(path, mode);
         *slash = '/';
     }
-    (void)mkdir(path, 0700);
+    (void)mkdir(path, mode);
     free(path);
 }
 
-void wf_cache_store(const char *folder, const wf_text *key, const void *code, size_t size)
+/* Closes the directory. */
+static bool write_file(int directory, const char *name, mode_t mode, const struct iovec *parts,
+                       int count)
 {
-    if (!folder)
-        return;
-    make_folders(folder);
-    struct stat about;
-    const int directory = open_private(AT_FDCWD, folder, O_DIRECTORY, &about);
     if (directory < 0)
-        return;
+        return false;
     file_name draft;
     (void)snprintf(draft.text, sizeof draft.text, "%d-%" PRId64 ".draft", getpid(), wf_now());
-    const int file = openat(directory, draft.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (file >= 0) {
-        header head = {MAGIC, key->length, size, hash(code, size)};
-        const struct iovec parts[] = {
-            {&head, sizeof head}, {key->data, key->length}, {(void *)(uintptr_t)code, size}};
-        const bool whole = writev(file, parts, 3) == (ssize_t)(sizeof head + key->length + size);
-        const file_name name = name_of(key);
-        if (close(file) != 0 || !whole || renameat(directory, draft.text, directory, name.text))
-            (void)unlinkat(directory, draft.text, 0);
+    size_t size = 0;
+    for (int k = 0; k < count; k++)
+        size += parts[k].iov_len;
+    const int file = openat(directory, draft.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    bool written = file >= 0;
+    if (written) {
+        errno = ENOSPC; /* a short write sets none */
+        written = writev(file, parts, count) == (ssize_t)size;
+        written &= close(file) == 0;
+        written = written && renameat(directory, draft.text, directory, name) == 0;
     }
+    const int cause = errno;
+    if (!written && file >= 0)
+        (void)unlinkat(directory, draft.text, 0);
     (void)close(directory);
+    errno = cause;
+    return written;
+}
+
+bool wf_cache_store(const char *folder, const wf_text *key, const void *code, size_t size)
+{
+    if (!folder)
+        return true;
+    make_folders(folder, 0700);
+    struct stat about;
+    header head = {MAGIC, key->length, size, hash(code, size)};
+    const struct iovec parts[] = {
+        {&head, sizeof head}, {key->data, key->length}, {(void *)(uintptr_t)code, size}};
+    const file_name name = name_of(key);
+    return write_file(open_private(AT_FDCWD, folder, O_DIRECTORY, &about), name.text, 0600, parts,
+                      WF_COUNT(parts));
+}
+
+bool wf_source_store(const char *folder, const char *name, const wf_text *source)
+{
+    char file[NAME_MAX + 1];
+    (void)snprintf(file, sizeof file, "%.200s-%016" PRIx64 ".cu", name,
+                   hash(source->data, source->length));
+    make_folders(folder, 0777);
+    return write_file(open(folder, O_RDONLY | O_CLOEXEC | O_DIRECTORY), file, 0644,
+                      &(struct iovec){source->data, source->length}, 1);
 }

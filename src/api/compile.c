@@ -1,0 +1,22 @@
+/* Compiling for a GPU ahead of its use. */
+#include "device/compile.h"
+#include "api/handles.h"
+
+static weft_status compile(weft_context *context, const char *source, const char *target)
+{
+    WF_TRY(wf_context_check(context));
+    if (!source || !target)
+        return wf_invalid("the %s is NULL", source ? "target" : "source");
+    const wf_compiler compiler = {
+        .target = target, .cache = context->planner.options.cache, .must_store = true};
+    wf_text text = {0};
+    wf_text_add(&text, source);
+    const weft_status status = wf_compile_ahead(compiler, &text);
+    wf_text_free(&text);
+    return status;
+}
+
+weft_status weft_compile(weft_context *context, const char *source, const char *target)
+{
+    return wf_blame(__func__, compile(context, source, target));
+}

@@ -1,0 +1,172 @@
+#include "device/compile.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "codegen/cache.h"
+#include "codegen/fusion.h"
+#include "device/module.h"
+#include "device/op.h"
+#include "util/error.h"
+
+enum { UNROLL = 4, LONGEST_TARGET = 31, REMEMBERED_KERNELS = 1024 };
+
+weft_status wf_compile(const wf_compiler *compiler, wf_text *source, void **code)
+{
+    const wf_backend *const backend = compiler->backend;
+    wf_text_format(source, "// %s for %s\n", backend->compiler(), compiler->target);
+    *code = source->failed ? NULL : wf_cache_load(compiler->cache, source);
+    if (source->failed || *code)
+        return *code ? WEFT_OK : wf_no_memory();
+    size_t size = 0;
+    const wf_card_result result = backend->compile(source->data, compiler->target, code, &size);
+    if (result != WF_CARD_OK)
+        return wf_fail(result == WF_CARD_FULL ? WEFT_ERR_NO_MEMORY : WEFT_ERR_COMPILE, "%s",
+                       backend->error());
+    if (wf_cache_store(compiler->cache, source, *code, size) || !compiler->must_store)
+        return WEFT_OK;
+    wf_say("cannot write to the cache '%s': %s", compiler->cache,
+           errno == EPERM ? "it is another user's, or others may write to it" : strerror(errno));
+    free(*code);
+    *code = NULL;
+    return WEFT_ERR_SYSTEM;
+}
+
+static weft_status find_vendor(const char *target, wf_device_kind *kind)
+{
+    const bool is_amd = strncmp(target, "gfx", strlen("gfx")) == 0;
+    const size_t length = strspn(target, "abcdefghijklmnopqrstuvwxyz0123456789_-");
+    *kind = is_amd ? WF_HIP : WF_CUDA;
+    if (target[length] || length > LONGEST_TARGET ||
+        !(is_amd || strncmp(target, "sm_", strlen("sm_")) == 0))
+        return wf_invalid("'%s' is no target such as gfx90a or sm_90", target);
+    return WEFT_OK;
+}
+
+/* If not, the back end's error says why. */
+static bool compiler_works(const wf_compiler *compiler)
+{
+    void *code = NULL;
+    size_t size = 0;
+    const wf_card_result result =
+        compiler->backend->compile("__global__ void k() {}", compiler->target, &code, &size);
+    free(code);
+    return result == WF_CARD_OK;
+}
+
+weft_status wf_compile_ahead(wf_compiler compiler, wf_text *source)
+{
+    wf_device_kind kind = WF_CUDA;
+    WF_TRY(find_vendor(compiler.target, &kind));
+    if (wf_backend_find(kind, &compiler.backend) != WEFT_OK)
+        return wf_fail(WEFT_ERR_NO_DEVICE, "no compiler for %s: %s", compiler.target, wf_message());
+    void *code = NULL;
+    const weft_status status = wf_compile(&compiler, source, &code);
+    free(code);
+    if (status != WEFT_ERR_COMPILE)
+        return status;
+    if (!compiler_works(&compiler))
+        return wf_fail(WEFT_ERR_NO_DEVICE, "no compiler for %s: %s", compiler.target,
+                       compiler.backend->error());
+    return wf_fail(status, "it would not compile for %s:\n%s", compiler.target, wf_message());
+}
+
+wf_variant wf_plain_variant(const weft_kernel_ *kernel)
+{
+    return (wf_variant){
+        .unroll = 1, .threads = WF_BLOCK_THREADS, .inner = (uint8_t)(kernel->rank - 1)};
+}
+
+/* The memory needs 16 bytes in flight from each thread. More slows a kernel that also writes. */
+void wf_unroll_variant(wf_variant *variant, const weft_kernel_ *kernel)
+{
+    uint64_t read = 0;
+    bool reduces = false;
+    for (uint32_t k = 0; k < kernel->parameter_count; k++) {
+        const weft_parameter_ *const parameter = &kernel->parameters[k];
+        reduces |= wf_is_reduction(parameter->role);
+        if (parameter->role == WEFT_ROLE_IN_ || parameter->role == WEFT_ROLE_INOUT_)
+            read += parameter->type.size;
+    }
+    const uint64_t few = reduces ? sizeof(float) : sizeof(int16_t);
+    variant->unroll = read && read <= few ? 2 * UNROLL : UNROLL;
+    if (!variant->aliased && !variant->has_seams)
+        variant->packed = wf_packable(kernel);
+}
+
+/* Frees the source. */
+static weft_status save(const char *folder, const char *name, wf_text *source)
+{
+    weft_status status = source->failed ? wf_no_memory() : WEFT_OK;
+    if (status == WEFT_OK && !wf_source_store(folder, name, source))
+        status = wf_fail(WEFT_ERR_SYSTEM, "option sources: cannot write to '%s': %s", folder,
+                         strerror(errno));
+    wf_text_free(source);
+    return status;
+}
+
+weft_status wf_save_builtins(const char *folder)
+{
+    if (!folder)
+        return WEFT_OK;
+    wf_text source = {0};
+    wf_source_of_builtins(&source);
+    return save(folder, "weft_builtins", &source);
+}
+
+weft_status wf_save_pattern(const char *folder, const wf_pattern *pattern)
+{
+    if (!folder)
+        return WEFT_OK;
+    wf_text source = {0};
+    wf_source_of_pattern(&source, pattern);
+    return save(folder, wf_pattern_sorts(pattern) ? "weft_sort" : "weft_scan", &source);
+}
+
+static weft_status save_variant(const char *folder, const weft_kernel_ *kernel, wf_variant variant)
+{
+    wf_text source = {0};
+    wf_source_of_kernel(&source, kernel, variant);
+    return save(folder, kernel->name, &source);
+}
+
+static bool may_be_unrolled(const weft_kernel_ *kernel)
+{
+    const wf_fusion *const fusion = wf_fusion_of(kernel);
+    for (uint32_t m = 0; fusion && m < fusion->recipe.member_count; m++)
+        if (!wf_body_is_simple(fusion->recipe.members[m].kernel))
+            return false;
+    return wf_body_is_simple(kernel);
+}
+
+weft_status wf_save_kernel(const char *folder, const weft_kernel_ *kernel, wf_variant variant)
+{
+    if (!folder)
+        return WEFT_OK;
+    if (variant.is_chained)
+        WF_TRY(save_variant(folder, kernel, variant));
+    variant.is_chained = false;
+    variant.unroll = 1;
+    variant.packed = 0;
+    WF_TRY(save_variant(folder, kernel, variant));
+    if (!may_be_unrolled(kernel))
+        return WEFT_OK;
+    wf_unroll_variant(&variant, kernel);
+    return save_variant(folder, kernel, variant);
+}
+
+/* Two that share a place are only written again. */
+weft_status wf_save_plain_kernel(const char *folder, const weft_kernel_ *kernel)
+{
+    static _Atomic uint64_t saved[REMEMBERED_KERNELS];
+    uint64_t pair = wf_mix((uintptr_t)__atomic_load_n(kernel->state, __ATOMIC_RELAXED));
+    for (const char *at = folder; *at; at++)
+        pair = wf_mix(pair ^ (uint8_t)*at);
+    if (atomic_load(&saved[pair % REMEMBERED_KERNELS]) == pair)
+        return WEFT_OK;
+    WF_TRY(wf_save_kernel(folder, kernel, wf_plain_variant(kernel)));
+    atomic_store(&saved[pair % REMEMBERED_KERNELS], pair);
+    return WEFT_OK;
+}
