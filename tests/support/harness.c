@@ -24,7 +24,7 @@ static block *blocks;
 static atomic_int failures;
 static const char *skip_reason;
 static char title[256], progress[64];
-static char gpus[MOST_GPUS][NAME_BYTES], why_no_gpu[512];
+static char gpus[MOST_GPUS][NAME_BYTES], why_no_gpu[512] = "they are for another vendor's";
 static int gpu_count, results;
 
 void test_register(test_case *added)
@@ -287,9 +287,14 @@ int main(void)
             passed &= run_case(test, "sim");
         if (!(test->devices & ON_GPUS))
             continue;
-        for (int k = 0; k < gpu_count; k++)
+        bool found = false;
+        for (int k = 0; k < gpu_count; k++) {
+            if (!(test->devices & (strncmp(gpus[k], "hip", strlen("hip")) ? ON_CUDA : ON_HIP)))
+                continue;
             passed &= run_case(test, gpus[k]);
-        without_gpu += !gpu_count && select_case(test, "gpu");
+            found = true;
+        }
+        without_gpu += !found && select_case(test, "gpu");
     }
     if (without_gpu)
         printf("ok %d - cases for a real GPU: %d # SKIP %s\n", ++results, without_gpu, why_no_gpu);

@@ -12,7 +12,7 @@
 extern "C" {
 #endif
 
-typedef enum { ON_CPU = 1, ON_SIM = 2, ON_GPUS = 4 } test_devices;
+typedef enum { ON_CPU = 1, ON_SIM = 2, ON_CUDA = 4, ON_HIP = 8, ON_GPUS = 12 } test_devices;
 
 typedef struct test_case {
     const char *name;
@@ -35,6 +35,8 @@ void test_register(test_case *added);
 #define TEST(name) TEST_ON(ON_CPU, name)
 #define TEST_SIM(name) TEST_ON(ON_SIM, name)
 #define TEST_GPUS(name) TEST_ON(ON_GPUS, name)
+#define TEST_CUDA(name) TEST_ON(ON_CUDA, name)
+#define TEST_HIP(name) TEST_ON(ON_HIP, name)
 #define TEST_OFF_CPU(name) TEST_ON(ON_SIM | ON_GPUS, name)
 #define TEST_EVERYWHERE(name) TEST_ON(ON_CPU | ON_SIM | ON_GPUS, name)
 
