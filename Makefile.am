@@ -23,7 +23,9 @@ pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = weft.pc
 
 include src/src.am
+include src/device/hip/hip.am
 include tests/tests.am
+include tests/hip/hip.am
 include examples/examples.am
 include tests/bench/bench.am
 

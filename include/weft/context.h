@@ -22,6 +22,12 @@ WEFT_API weft_status weft_close(weft_context *context);
  * Exact after a wait. Returns -1 on failure. */
 WEFT_API int64_t weft_counter(weft_context *context, const char *name);
 
+/* Compiles a text that the option `sources` saved, for a GPU that need not be there, and keeps the
+ * code in the context's cache. `target` is such as "gfx90a" or "sm_90". Returns WEFT_ERR_NO_DEVICE
+ * if no compiler here knows the target, WEFT_ERR_COMPILE with the compiler's log, and
+ * WEFT_ERR_SYSTEM if the cache is on but cannot be written. */
+WEFT_API weft_status weft_compile(weft_context *context, const char *source, const char *target);
+
 /* The library's version, such as "1.2.3". */
 WEFT_API const char *weft_version(void);
 

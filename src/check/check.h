@@ -4,6 +4,7 @@
 #define WF_CHECK_CHECK_H
 
 #include "device/op.h"
+#include "util/options.h"
 
 /* An array parameter of a launch. Boxes count from the corner of its slice. */
 typedef struct {
@@ -33,10 +34,13 @@ typedef struct {
 /* The `run` of a wf_checked_launch. It changes no buffer. */
 weft_status wf_check_launch(const wf_check_op *op);
 
-/* The outcome of compiling a kernel: NULL at first, then "" or the compiler's complaint. */
-typedef _Atomic(const char *) wf_portability;
+/* The outcome of compiling a kernel, for each vendor: NULL at first, then "" or a complaint. */
+typedef struct {
+    _Atomic(const char *) of[WF_HIP - WF_CUDA + 1];
+} wf_portability;
 
-/* WEFT_OK too where there is no compiler. `cache` is a folder, or NULL. */
-weft_status wf_check_portable(const weft_kernel_ *kernel, const char *cache, wf_portability *known);
+/* Asks each vendor's compiler that is there, except that of `exempt`. `cache` may be NULL. */
+weft_status wf_check_portable(const weft_kernel_ *kernel, const char *cache, wf_device_kind exempt,
+                              wf_portability *known);
 
 #endif

@@ -1,4 +1,5 @@
 /* The way of every submission: check, lock, plan, and take its place in its queue. */
+#include "device/compile.h"
 #include "plan/launch.h"
 #include "plan/pattern.h"
 #include "util/clock.h"
@@ -171,15 +172,19 @@ static weft_status run_errand(wf_attempt *attempt, weft_status status)
     return status;
 }
 
-/* A kernel that is sure to go to a GPU is compiled there anyway. */
+/* A kernel that is sure to go to a GPU meets that vendor's compiler there anyway. */
 static weft_status check_kernel(const wf_attempt *attempt, wf_launch *launch)
 {
     wf_planner *const planner = attempt->lane->planner;
+    const weft_kernel_ *const kernel = attempt->submission->kernel;
     WF_TRY(wf_launch_check(planner, attempt->submission, launch));
-    if (!WF_RARELY(planner->options.check) ||
-        (!wf_has_a_choice(attempt) && wf_may_run_on_a_real_gpu(attempt)))
+    if (WF_RARELY(planner->options.sources))
+        WF_TRY(wf_save_plain_kernel(planner->options.sources, kernel));
+    if (!WF_RARELY(planner->options.check))
         return WEFT_OK;
-    return wf_check_portable(attempt->submission->kernel, planner->options.cache,
+    const wf_device_kind exempt =
+        wf_has_a_choice(attempt) ? WF_CPU : planner->devices.list[wf_first_candidate(attempt)].kind;
+    return wf_check_portable(kernel, planner->options.cache, exempt,
                              (wf_portability *)(uintptr_t)&launch->facts->portability);
 }
 

@@ -37,6 +37,7 @@ static const option table[WF_OPTION_COUNT] = {
     {"sim_fault", "WEFT_SIM_FAULT", "off", FAULT, AT(sim_fault), 0, 0},
     {"trace", "WEFT_TRACE", "off", PATH, AT(trace), 0, 0},
     {"cache", "WEFT_CACHE", NULL, PATH, AT(cache), 0, 0},
+    {"sources", "WEFT_SOURCES", "off", PATH, AT(sources), 0, 0},
     {"check", "WEFT_CHECK", "0", FLAG, AT(check), 0, 1},
 };
 

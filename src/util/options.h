@@ -45,7 +45,7 @@ typedef struct {
     wf_device_name of[WF_MOST_CHOICES];
 } wf_device_names;
 
-enum { WF_OPTION_COUNT = 16 };
+enum { WF_OPTION_COUNT = 17 };
 
 /* Zero means no limit, or the default, unless said otherwise. */
 typedef struct {
@@ -53,8 +53,8 @@ typedef struct {
     bool bind, check, split, pin, fuse;
     wf_device_names device;
     wf_fault sim_fault;
-    const char *trace, *cache;   /* NULL for none */
-    char *text[WF_OPTION_COUNT]; /* each as it would be written; owns the two above */
+    const char *trace, *cache, *sources; /* NULL for none */
+    char *text[WF_OPTION_COUNT];         /* each as it would be written; owns the paths above */
 } wf_options;
 
 typedef struct wf_arguments wf_arguments;

@@ -30,7 +30,7 @@ static void say_log(nvrtcProgram program, nvrtcResult result)
     (void)wf_cuda.nvrtcGetProgramLogSize(program, &size);
     char *const log = size > 1 ? malloc(size) : NULL;
     const bool has_log = log && wf_cuda.nvrtcGetProgramLog(program, log) == NVRTC_SUCCESS;
-    wf_cuda_say("%s", has_log ? log : wf_cuda.nvrtcGetErrorString(result));
+    wf_vendor_say("%s", has_log ? log : wf_cuda.nvrtcGetErrorString(result));
     free(log);
 }
 

@@ -8,17 +8,10 @@
 #include "device/cuda/pinning.h"
 #include "util/clock.h"
 
-/* Times between events are floats in milliseconds, so they are taken from a recent anchor. */
-#define ANCHOR_LIFE (250 * WF_MILLISECOND)
-
-#define USUAL_BANDWIDTH INT64_C(25000000000)
-
 struct wf_card {
     CUdevice device;
     CUcontext context; /* the primary one, which the user's runtime-API calls share */
-    CUstream idle;     /* never has work */
-    CUevent anchor;
-    int64_t anchor_time;
+    wf_vendor_clock clock;
     int max_pitch;
 };
 
@@ -35,10 +28,11 @@ wf_card_result wf_cuda_check(const wf_card *card, CUresult result)
         return WF_CARD_OK;
     if (result == CUDA_ERROR_NOT_READY)
         return WF_CARD_PENDING;
-    wf_cuda_say("%s", words(result));
+    wf_vendor_say("%s", words(result));
     if (result == CUDA_ERROR_OUT_OF_MEMORY)
         return WF_CARD_FULL;
-    const CUresult health = card->idle ? wf_cuda.cuStreamQuery(card->idle) : CUDA_SUCCESS;
+    CUstream idle = (CUstream)card->clock.idle;
+    const CUresult health = idle ? wf_cuda.cuStreamQuery(idle) : CUDA_SUCCESS;
     return health == CUDA_SUCCESS || health == CUDA_ERROR_NOT_READY ? WF_CARD_FAILED : WF_CARD_LOST;
 }
 
@@ -51,7 +45,8 @@ static int32_t count(void)
     if (result == CUDA_SUCCESS)
         result = wf_cuda.cuDeviceGetCount(&cards);
     if (result != CUDA_SUCCESS || !cards) {
-        wf_cuda_say("the NVIDIA driver reports: %s", words(result ? result : CUDA_ERROR_NO_DEVICE));
+        wf_vendor_say("the NVIDIA driver reports: %s",
+                      words(result ? result : CUDA_ERROR_NO_DEVICE));
         return 0;
     }
     return wf_cuda_load_compiler() ? cards : 0;
@@ -77,10 +72,7 @@ static void close_card(wf_card *card)
 {
     if (card->context) {
         void *const previous = enter(card);
-        if (card->anchor)
-            (void)wf_cuda.cuEventDestroy(card->anchor);
-        if (card->idle)
-            (void)wf_cuda.cuStreamDestroy(card->idle);
+        wf_vendor_clock_stop(&card->clock, card);
         leave(card, previous);
     }
     free(card);
@@ -102,7 +94,7 @@ static void describe(const wf_card *card, wf_card_info *info)
     info->memory = (int64_t)memory;
     info->lanes = (int64_t)attribute(card, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) *
                   attribute(card, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
-    info->bandwidth = USUAL_BANDWIDTH;
+    info->bandwidth = WF_USUAL_BANDWIDTH;
     info->starts_early =
         WF_CUDA_HAS_GRAPHS && attribute(card, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) >= 9;
     (void)snprintf(info->target, sizeof info->target, "sm_%d%d",
@@ -112,40 +104,21 @@ static void describe(const wf_card *card, wf_card_info *info)
                    info->target, memory >> 20);
 }
 
-/* The host's clock is read just after the GPU's, so the closest of a few tries is kept. */
-static void drop_anchor(wf_card *card)
-{
-    for (int32_t attempt = 0; attempt < 4; attempt++) {
-        const int64_t before = wf_now();
-        (void)wf_cuda.cuEventRecord(card->anchor, card->idle);
-        (void)wf_cuda.cuEventSynchronize(card->anchor);
-        card->anchor_time = wf_now();
-        if (card->anchor_time - before < 20 * WF_MICROSECOND)
-            break;
-    }
-}
-
 static wf_card_result open_card(const wf_card_config *config, wf_card **opened, wf_card_info *info)
 {
     wf_card *const card = calloc(1, sizeof *card);
-    if (!card) {
-        wf_cuda_say("out of host memory");
-        return WF_CARD_FULL;
-    }
+    if (!card)
+        return wf_vendor_no_memory();
     CUresult result = wf_cuda.cuDeviceGet(&card->device, config->ordinal);
     if (result == CUDA_SUCCESS)
         result = wf_cuda.cuDevicePrimaryCtxRetain(&card->context, card->device);
-    if (result == CUDA_SUCCESS) {
+    bool works = wf_cuda_check(card, result) == WF_CARD_OK;
+    if (works) {
         void *const previous = enter(card);
-        result = wf_cuda.cuStreamCreateWithPriority(&card->idle, CU_STREAM_NON_BLOCKING, 0);
-        if (result == CUDA_SUCCESS && config->traced)
-            result = wf_cuda.cuEventCreate(&card->anchor, CU_EVENT_DEFAULT);
-        if (result == CUDA_SUCCESS && config->traced)
-            drop_anchor(card);
+        works = wf_vendor_clock_start(&card->clock, card, config->traced) == WF_CARD_OK;
         leave(card, previous);
     }
-    if (result != CUDA_SUCCESS) {
-        wf_cuda_say("%s", words(result));
+    if (!works) {
         close_card(card);
         return WF_CARD_FAILED;
     }
@@ -200,13 +173,13 @@ static bool link_cards(wf_card *card, wf_card *peer)
     return result == CUDA_SUCCESS || result == CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED;
 }
 
-/* Lower numbers are more urgent, and the default is the least urgent. */
+/* The default is the least urgent. */
 static wf_card_result stream_create(wf_card *card, int32_t urgency, wf_card_stream **stream)
 {
     int least = 0;
     int most = 0;
     (void)wf_cuda.cuCtxGetStreamPriorityRange(&least, &most);
-    const int priority = urgency > 0 ? most : urgency < 0 ? least : (least + most) / 2;
+    const int priority = wf_vendor_priority(urgency, least, most);
     CUstream created = NULL;
     const CUresult result =
         wf_cuda.cuStreamCreateWithPriority(&created, CU_STREAM_NON_BLOCKING, priority);
@@ -260,32 +233,24 @@ static wf_card_result event_finish(wf_card *card, wf_card_event *event)
     return wf_cuda_check(card, wf_cuda.cuEventSynchronize((CUevent)event));
 }
 
-static int64_t between(CUevent start, CUevent end)
-{
-    float milliseconds = 0;
-    (void)wf_cuda.cuEventElapsedTime(&milliseconds, start, end);
-    return (int64_t)((double)milliseconds * (double)WF_MILLISECOND);
-}
-
 static int64_t event_interval(wf_card *card, wf_card_event *start, wf_card_event *end)
 {
     (void)card;
-    return between((CUevent)start, (CUevent)end);
+    float milliseconds = 0;
+    (void)wf_cuda.cuEventElapsedTime(&milliseconds, (CUevent)start, (CUevent)end);
+    return (int64_t)((double)milliseconds * (double)WF_MILLISECOND);
 }
 
 static void event_times(wf_card *card, wf_card_event *start, wf_card_event *end, int64_t times[2])
 {
-    if (wf_now() - card->anchor_time > ANCHOR_LIFE)
-        drop_anchor(card);
-    times[1] = card->anchor_time + between(card->anchor, (CUevent)end);
-    times[0] = times[1] - between((CUevent)start, (CUevent)end);
+    wf_vendor_clock_times(&card->clock, card, start, end, times);
 }
 
-static CUresult copy_row(const wf_card_copy *what, int64_t y, int64_t z, CUstream stream)
+static CUresult copy_row(const wf_card_copy *what, int64_t row, CUstream stream)
 {
-    char *const to = (char *)what->to + z * what->to_pitch[1] + y * what->to_pitch[0];
+    char *const to = (char *)what->to + wf_copy_row_offset(what, what->to_pitch, row);
     const char *const from =
-        (const char *)what->from + z * what->from_pitch[1] + y * what->from_pitch[0];
+        (const char *)what->from + wf_copy_row_offset(what, what->from_pitch, row);
     const size_t size = (size_t)what->width;
     if (what->to_host)
         return wf_cuda.cuMemcpyDtoHAsync(to, (uintptr_t)from, size, stream);
@@ -296,12 +261,10 @@ static CUresult copy_row(const wf_card_copy *what, int64_t y, int64_t z, CUstrea
 
 static CUresult copy_box(const wf_card *card, CUstream stream, const wf_card_copy *what)
 {
-    /* Rows further apart than the driver takes are few, since they are gigabytes apart. */
-    if (what->height * what->depth == 1 ||
-        wf_max(what->to_pitch[0], what->from_pitch[0]) > card->max_pitch) {
+    if (wf_copy_goes_by_rows(what, card->max_pitch)) {
         CUresult result = CUDA_SUCCESS;
         for (int64_t row = 0; row < what->height * what->depth && result == CUDA_SUCCESS; row++)
-            result = copy_row(what, row % what->height, row / what->height, stream);
+            result = copy_row(what, row, stream);
         return result;
     }
     const CUDA_MEMCPY3D box = {
@@ -326,11 +289,9 @@ static wf_card_result copy(wf_card *card, wf_card_stream *stream, const wf_card_
 {
     const CUresult result = copy_box(card, (CUstream)stream, what);
     const wf_card_result outcome = wf_cuda_check(card, result);
-    if (outcome != WF_CARD_FAILED || result != CUDA_ERROR_INVALID_VALUE ||
-        !(what->to_host || what->from_host))
-        return outcome;
-    (void)wf_cuda.cuStreamSynchronize((CUstream)stream); /* earlier rows may have gone */
-    return WF_CARD_MIXED;
+    return outcome == WF_CARD_FAILED && result == CUDA_ERROR_INVALID_VALUE
+               ? wf_vendor_copy_refused(card, stream, what)
+               : outcome;
 }
 
 static wf_card_result set(wf_card *card, wf_card_stream *stream, void *to, uint8_t byte,
@@ -372,11 +333,9 @@ static wf_card_result launch(wf_card *card, wf_card_stream *stream, void *entry,
                                                 (CUstream)stream, how->parameters, NULL));
 }
 
-extern __attribute__((visibility("default"))) const wf_backend weft_backend;
-
 const wf_backend weft_backend = {
     .version = WF_BACKEND_VERSION,
-    .error = wf_cuda_error,
+    .error = wf_vendor_error,
     .count = count,
     .open = open_card,
     .close = close_card,

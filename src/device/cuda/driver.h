@@ -5,7 +5,7 @@
 #include <cuda.h>
 #include <nvrtc.h>
 
-#include "util/basics.h"
+#include "device/gpu/vendor.h"
 
 /* clang-format off */
 #define WF_DRIVER_CALLS(X)                                                                         \
@@ -39,19 +39,14 @@
     X(nvrtcGetCUBIN) X(nvrtcGetPTXSize) X(nvrtcGetPTX)
 /* clang-format on */
 
-#define WF_CALL_MEMBER(name) __typeof__(name) *name;
-
 extern struct wf_cuda_calls {
     WF_DRIVER_CALLS(WF_CALL_MEMBER)
     WF_GRAPH_CALLS(WF_CALL_MEMBER)
     WF_NVRTC_CALLS(WF_CALL_MEMBER)
 } wf_cuda;
 
-/* On failure they leave the reason in wf_cuda_error. */
+/* On failure they leave the reason in wf_vendor_error. */
 bool wf_cuda_load_driver(void);
 bool wf_cuda_load_compiler(void);
-
-const char *wf_cuda_error(void);
-WF_PRINTF(1, 2) void wf_cuda_say(const char *format, ...);
 
 #endif

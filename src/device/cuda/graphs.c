@@ -9,17 +9,11 @@ struct wf_card_graph {
     CUgraphExec executable;
 };
 
-static wf_card_result refuse(wf_card_result result, const char *why)
-{
-    wf_cuda_say("%s", why);
-    return result;
-}
-
 static wf_card_result create(wf_card *card, wf_card_graph **graph)
 {
     wf_card_graph *const made = calloc(1, sizeof *made);
     if (!made)
-        return refuse(WF_CARD_FULL, "out of host memory");
+        return wf_vendor_no_memory();
     const CUresult result = wf_cuda.cuGraphCreate(&made->graph, 0);
     if (result == CUDA_SUCCESS)
         *graph = made;
@@ -143,13 +137,14 @@ static wf_card_result finish(wf_card *card, wf_card_graph *graph)
     (void)wf_cuda.cuGraphGetNodes(graph->graph, NULL, &count);
     CUgraphNode *const nodes = calloc(count + 1, sizeof(CUgraphNode));
     if (!nodes)
-        return refuse(WF_CARD_FULL, "out of host memory");
+        return wf_vendor_no_memory();
     bool repeats = wf_cuda.cuGraphGetNodes(graph->graph, nodes, &count) == CUDA_SUCCESS;
     for (size_t k = 0; k < count && repeats; k++)
         repeats = can_repeat(nodes[k]);
     free((void *)nodes);
     if (!repeats)
-        return refuse(WF_CARD_FAILED, "a body calls a host function, or copies pageable memory");
+        return wf_vendor_fail(WF_CARD_FAILED,
+                              "a body calls a host function, or copies pageable memory");
     return wf_cuda_check(card,
                          wf_cuda.cuGraphInstantiateWithFlags(&graph->executable, graph->graph, 0));
 }

@@ -33,7 +33,7 @@ static uint32_t block_width(const wf_kernel_op *op, const weft_box *range)
     return width;
 }
 
-/* The kernel loops over what a grid of the largest size leaves. */
+/* The kernel loops over what a grid of the largest size leaves. HIP's limit is in threads. */
 static wf_card_launch shape_of(const wf_kernel_op *op, const weft_box *range)
 {
     const int32_t last = range->rank - 1;
@@ -41,13 +41,13 @@ static wf_card_launch shape_of(const wf_kernel_op *op, const weft_box *range)
     wf_card_launch how = {{1, 1}, {width, op->threads / width}, NULL, op->scratch_bytes};
     if (op->reduces || op->kernel->scratch) {
         how.grid[0] = (uint32_t)wf_min(
-            op->reduces ? wf_cut_count(op->cut, range) : wf_box_volume(range), INT32_MAX);
+            op->reduces ? wf_cut_count(op->cut, range) : wf_box_volume(range), INT32_MAX / width);
         return how;
     }
     const int64_t columns = wf_box_extent(range, last);
     const int64_t across = (int64_t)width * (last ? 1 : op->unroll);
     const int64_t down = (int64_t)how.block[1] * op->unroll;
-    how.grid[0] = (uint32_t)wf_min(wf_divide_up(columns, across), INT32_MAX);
+    how.grid[0] = (uint32_t)wf_min(wf_divide_up(columns, across), INT32_MAX / width);
     if (last)
         how.grid[1] =
             (uint32_t)wf_min(wf_divide_up(wf_box_volume(range) / columns, down), MOST_GRID_ROWS);

@@ -170,6 +170,12 @@ void wf_tracks_close(wf_gpu *gpu);
 weft_status wf_gpu_encode_pattern(wf_gpu *gpu, wf_pattern_op *op, wf_card_stream *stream);
 void wf_pattern_programs_free(wf_gpu *gpu);
 
+/* Whether it compiles source, or stands in for a GPU under the option `sources`. */
+static inline bool wf_gpu_wants_source(const wf_gpu *gpu)
+{
+    return gpu->backend->compile || gpu->config.options->sources;
+}
+
 /* program.c. The first frees the source. */
 weft_status wf_gpu_build(wf_gpu *gpu, wf_text *source, void **module);
 weft_status wf_gpu_builtin(wf_gpu *gpu, const char *name, void **function);

@@ -187,7 +187,7 @@ static wf_card_result open_card(const wf_card_config *config, wf_card **opened, 
                            card->unallocated,
                            1,
                            config->bandwidth ? config->bandwidth : MEMCPY_BANDWIDTH,
-                           false};
+                           true /* only saved sources show it */};
     *opened = card;
     return WF_CARD_OK;
 }
