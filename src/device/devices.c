@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "device/compile.h"
 #include "device/module.h"
 #include "util/error.h"
 #include "workers/openmp.h"
@@ -50,6 +51,7 @@ weft_status wf_devices_open(wf_devices *devices, wf_options *options, const wf_o
         WF_TRY(wf_topology_share_out(devices->topology, (int32_t)options->threads));
     if (options->trace)
         WF_TRY(wf_trace_open(options->trace, &devices->trace));
+    WF_TRY(wf_save_builtins(options->sources));
     WF_TRY(wf_cpu_open(devices->topology, (int32_t)options->threads, observer, devices->trace,
                        &devices->cpu));
     devices->pool = wf_cpu_pool(devices->cpu);
@@ -217,6 +219,12 @@ static weft_status open_openmp(wf_devices *devices)
     return WEFT_OK;
 }
 
+/* Then sim stands for a GPU, so that a program which insists on one can save its sources. */
+static bool is_rehearsal(const wf_options *options)
+{
+    return options->sources && options->device.of[0].kind == WF_SIM;
+}
+
 /* Needs the lock. */
 static weft_status include_named(wf_devices *devices, wf_device_name name, wf_device_set *set)
 {
@@ -227,6 +235,8 @@ static weft_status include_named(wf_devices *devices, wf_device_name name, wf_de
         WF_TRY(open_openmp(devices));
     } else if (name.kind == WF_SERIAL) {
         WF_TRY(wf_cpu_start_serial(devices->cpu, devices->trace));
+    } else if (name.kind == WF_FIRST_GPU && is_rehearsal(devices->options)) {
+        WF_TRY(open_card(devices, devices->options->device.of[0], &index));
     } else if (name.kind >= WF_FIRST_GPU) {
         const weft_status status = open_first_gpu(devices, &index);
         if (name.kind != WF_AUTO || status != WEFT_ERR_NO_DEVICE)

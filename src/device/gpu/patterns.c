@@ -1,6 +1,7 @@
 /* Scans and sorts on a GPU: their programs, and the calls that run them. */
 #include <stdlib.h>
 
+#include "device/compile.h"
 #include "device/gpu/state.h"
 #include "util/error.h"
 
@@ -44,7 +45,7 @@ bool wf_gpu_find_pattern(wf_gpu *gpu, wf_pattern_op *op)
 {
     if (!gpu->backend->compile) {
         op->work_size = wf_pattern_host_work_size(op);
-        return true;
+        return !wf_gpu_wants_source(gpu) || find(gpu, &op->pattern);
     }
     op->program = find(gpu, &op->pattern);
     if (op->program)
@@ -56,6 +57,9 @@ static weft_status load(wf_gpu *gpu, wf_pattern_program *program)
 {
     const wf_backend *const backend = gpu->backend;
     const bool sorts = wf_pattern_sorts(&program->pattern);
+    WF_TRY(wf_save_pattern(gpu->config.options->sources, &program->pattern));
+    if (!backend->compile)
+        return WEFT_OK;
     wf_text source = {0};
     wf_source_of_pattern(&source, &program->pattern);
     WF_TRY(wf_gpu_build(gpu, &source, &program->module));
@@ -100,7 +104,8 @@ void wf_pattern_programs_free(wf_gpu *gpu)
 {
     for (wf_pattern_program *program = gpu->patterns, *next = NULL; program; program = next) {
         next = program->next;
-        gpu->backend->module_unload(gpu->card, program->module);
+        if (program->module)
+            gpu->backend->module_unload(gpu->card, program->module);
         free(program);
     }
 }

@@ -2,12 +2,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "codegen/cache.h"
+#include "device/compile.h"
 #include "device/gpu/state.h"
 #include "util/error.h"
 
 enum { TINY_ITERATIONS = 1 << 14, UNROLLED_ITERATIONS = 1 << 19 };
-enum { UNROLL = 4 };
 
 /* Never changed once listed, so that lookups take no lock. */
 struct wf_program {
@@ -20,23 +19,14 @@ struct wf_program {
 
 weft_status wf_gpu_build(wf_gpu *gpu, wf_text *source, void **module)
 {
-    const wf_backend *const backend = gpu->backend;
-    const char *const cache = gpu->config.options->cache;
-    wf_text_format(source, "// %s for %s\n", backend->compiler(), gpu->info.target);
-    weft_status status = source->failed ? wf_no_memory() : WEFT_OK;
-    void *code = status == WEFT_OK ? wf_cache_load(cache, source) : NULL;
-    if (status == WEFT_OK && !code) {
-        size_t size = 0;
-        const wf_card_result result =
-            backend->compile(source->data, gpu->info.target, &code, &size);
-        if (result == WF_CARD_OK)
-            wf_cache_store(cache, source, code, size);
-        else
-            status = wf_fail(result == WF_CARD_FULL ? WEFT_ERR_NO_MEMORY : WEFT_ERR_COMPILE,
-                             "it does not compile for %s:\n%s", gpu->config.name, backend->error());
-    }
+    const wf_compiler compiler = {
+        .backend = gpu->backend, .target = gpu->info.target, .cache = gpu->config.options->cache};
+    void *code = NULL;
+    weft_status status = wf_compile(&compiler, source, &code);
+    if (status == WEFT_ERR_COMPILE)
+        wf_say("it does not compile for %s:\n%s", gpu->config.name, wf_message());
     if (status == WEFT_OK)
-        status = wf_gpu_check(gpu, backend->module_load(gpu->card, code, module));
+        status = wf_gpu_check(gpu, gpu->backend->module_load(gpu->card, code, module));
     free(code);
     wf_text_free(source);
     return status;
@@ -65,6 +55,9 @@ static weft_status find_entry(wf_gpu *gpu, void *module, wf_text *name, void **f
 
 static weft_status load(wf_gpu *gpu, const weft_kernel_ *kernel, wf_program *program)
 {
+    WF_TRY(wf_save_kernel(gpu->config.options->sources, kernel, program->variant));
+    if (!gpu->backend->compile)
+        return WEFT_OK;
     wf_text text = {0};
     wf_source_of_kernel(&text, kernel, program->variant);
     weft_status status = wf_gpu_build(gpu, &text, &program->module);
@@ -126,32 +119,20 @@ static weft_status add(wf_gpu *gpu, const weft_kernel_ *kernel, const wf_variant
     return WEFT_OK;
 }
 
-/* The memory needs 16 bytes in flight from each thread. More slows a kernel that also writes. */
-static uint8_t unroll_for(const wf_kernel_op *launch)
-{
-    const weft_kernel_ *const kernel = launch->kernel;
-    if (!launch->is_simple || wf_box_volume(&launch->range) < UNROLLED_ITERATIONS)
-        return 1;
-    uint64_t read = 0;
-    for (uint32_t k = 0; k < kernel->parameter_count; k++)
-        if (kernel->parameters[k].role == WEFT_ROLE_IN_ ||
-            kernel->parameters[k].role == WEFT_ROLE_INOUT_)
-            read += kernel->parameters[k].type.size;
-    const uint64_t few = launch->reduces ? sizeof(float) : sizeof(int16_t);
-    return read && read <= few ? 2 * UNROLL : UNROLL;
-}
-
 bool wf_gpu_find_program(wf_gpu *gpu, wf_kernel_op *launch, wf_variant *variant,
                          weft_status *status)
 {
     *status = WEFT_OK;
     launch->tiny = wf_box_volume(&launch->range) <= TINY_ITERATIONS;
-    if (!gpu->backend->compile)
+    if (!wf_gpu_wants_source(gpu))
         return true;
+    variant->unroll = 1;
+    if (launch->is_simple && wf_box_volume(&launch->range) >= UNROLLED_ITERATIONS)
+        wf_unroll_variant(variant, launch->kernel);
+    if (!gpu->backend->compile)
+        return find(gpu, launch->kernel, variant) != NULL;
     launch->tiny &= launch->is_simple;
-    launch->unroll = variant->unroll = unroll_for(launch);
-    if (variant->unroll > 1 && !variant->aliased && !variant->has_seams)
-        variant->packed = wf_packable(launch->kernel);
+    launch->unroll = variant->unroll;
     launch->threads = (uint16_t)variant->threads;
     launch->inner = variant->inner;
     const wf_program *const program = find(gpu, launch->kernel, variant);
