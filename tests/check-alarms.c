@@ -250,13 +250,13 @@ TEST_ON(ON_CPU | ON_SIM, text_that_a_gpu_would_refuse_is_refused_without_one)
 {
     reopen("check=0");
     CHECK_OK(weft_event_wait(unportable(q, weft_shape(2), zeros(weft_shape(2)))));
-#ifdef HAVE_NVRTC
+#if defined(HAVE_NVRTC) || defined(HAVE_HIPRTC)
     reopen("check=1");
     for (int k = 0; k < 2; k++) {
         CHECK_REFUSED_WITH(unportable(q, weft_shape(2), zeros(weft_shape(2))), WEFT_ERR_COMPILE);
         CHECK_ERROR_SAYS("only_on_the_host");
     }
 #else
-    skip_case("built without the CUDA module");
+    skip_case("built with neither NVRTC nor hiprtc");
 #endif
 }

@@ -97,7 +97,7 @@ static int add_with_handle(const weft_frame *frame)
     return add_on_gpu(frame);
 }
 
-TEST_GPUS(each_stream_has_one_state_which_ends_after_its_work_and_before_it)
+TEST_CUDA(each_stream_has_one_state_which_ends_after_its_work_and_before_it)
 {
     const weft_task task = {"add_with_handle", nullptr, add_with_handle};
     const step todo = {1, SLOW / 4, nullptr, 0};
@@ -111,7 +111,7 @@ TEST_GPUS(each_stream_has_one_state_which_ends_after_its_work_and_before_it)
     CHECK_EQ(uses_seen, 40);
 }
 
-TEST_GPUS(the_code_of_a_cuda_body_can_be_read_back)
+TEST_CUDA(the_code_of_a_cuda_body_can_be_read_back)
 {
     const weft_buffer x = zeros(weft_shape(COUNT));
     cuda_add(q, weft_update(x), {1, SLOW, nullptr, 13});
@@ -136,7 +136,7 @@ static int add_through_scratch(const weft_frame *frame)
     return 0;
 }
 
-TEST_GPUS(scratch_is_device_memory_that_no_running_task_shares)
+TEST_CUDA(scratch_is_device_memory_that_no_running_task_shares)
 {
     const weft_task task = {"add_through_scratch", nullptr, add_through_scratch};
     for (int capped = 0; capped < 2; capped++) {
@@ -201,7 +201,7 @@ struct program {
     }
 };
 
-TEST_GPUS(a_queue_follows_a_stream_without_blocking_the_host)
+TEST_CUDA(a_queue_follows_a_stream_without_blocking_the_host)
 {
     for (int has_stream = 0; has_stream < 2; has_stream++) {
         reopen("");
@@ -218,7 +218,7 @@ TEST_GPUS(a_queue_follows_a_stream_without_blocking_the_host)
     }
 }
 
-TEST_GPUS(other_queues_and_the_host_follow_what_a_stream_writes)
+TEST_CUDA(other_queues_and_the_host_follow_what_a_stream_writes)
 {
     const program own(true);
     weft_queue *const cpu = weft_queue_create(ctx, "cpu", 0);
@@ -235,7 +235,7 @@ TEST_GPUS(other_queues_and_the_host_follow_what_a_stream_writes)
     }
 }
 
-TEST_GPUS(a_stream_follows_an_event_without_blocking_the_host)
+TEST_CUDA(a_stream_follows_an_event_without_blocking_the_host)
 {
     for (int has_stream = 0; has_stream < 2; has_stream++) {
         reopen("");
@@ -253,7 +253,7 @@ TEST_GPUS(a_stream_follows_an_event_without_blocking_the_host)
     }
 }
 
-TEST_GPUS(a_stream_follows_work_that_comes_from_the_host_or_stays_there)
+TEST_CUDA(a_stream_follows_work_that_comes_from_the_host_or_stays_there)
 {
     const program own(true);
     task_add(q, own.x, 3);
@@ -268,7 +268,7 @@ TEST_GPUS(a_stream_follows_work_that_comes_from_the_host_or_stays_there)
     CHECK(gate_is_open(done));
 }
 
-TEST_GPUS(a_stream_and_a_queue_take_turns)
+TEST_CUDA(a_stream_and_a_queue_take_turns)
 {
     const program own(true);
     for (int round = 0; round < 200; round++) {
@@ -283,7 +283,7 @@ TEST_GPUS(a_stream_and_a_queue_take_turns)
     CHECK_ALL(own.x, 200 * 111);
 }
 
-TEST_GPUS(a_failure_known_at_the_enqueue_is_returned)
+TEST_CUDA(a_failure_known_at_the_enqueue_is_returned)
 {
     const program own(true);
     const weft_event failed = cuda_add(q, weft_update(own.y), {1, SLOW, nullptr, 2});

@@ -68,7 +68,7 @@ TEST_EVERYWHERE(a_kernel_builds_with_nvcc)
     CHECK_ALL(sum, 36);
 }
 
-TEST_GPUS(a_cuda_body_sits_between_kernels_and_host_tasks)
+TEST_CUDA(a_cuda_body_sits_between_kernels_and_host_tasks)
 {
     const weft_buffer x = ramp(weft_shape(2, 3));
     const int32_t wanted[] = {101, 112, 113, 104, 115, 116};
@@ -79,7 +79,7 @@ TEST_GPUS(a_cuda_body_sits_between_kernels_and_host_tasks)
     CHECK_ARRAY(x, wanted, 6);
 }
 
-TEST_GPUS(work_on_many_streams_joins_before_its_consumer)
+TEST_CUDA(work_on_many_streams_joins_before_its_consumer)
 {
     const weft_buffer x = zeros(weft_shape(16)), y = zeros(weft_shape(16));
     for (int round = 0; round < 3; round++) {
@@ -102,7 +102,7 @@ static int signal_from_stream(const weft_frame *frame)
     return cudaLaunchHostFunc(stream, note_arrival, *static_cast<gate *const *>(frame->args));
 }
 
-TEST_GPUS(a_task_ends_only_when_its_stream_has_done_the_work)
+TEST_CUDA(a_task_ends_only_when_its_stream_has_done_the_work)
 {
     const weft_task task = {"signal_from_stream", nullptr, signal_from_stream};
     gate *const arrived = gate_create();
@@ -117,7 +117,7 @@ static int submit_from_host(const weft_frame *frame)
     return 0;
 }
 
-TEST_GPUS(bodies_run_one_at_a_time_whoever_submits)
+TEST_CUDA(bodies_run_one_at_a_time_whoever_submits)
 {
     const weft_task task = {"submit_from_host", submit_from_host};
     const weft_buffer x = zeros(weft_shape(4));
@@ -129,7 +129,7 @@ TEST_GPUS(bodies_run_one_at_a_time_whoever_submits)
     CHECK_ALL(x, 100);
 }
 
-TEST_GPUS(a_failing_body_spoils_and_what_it_enqueued_precedes_the_healing)
+TEST_CUDA(a_failing_body_spoils_and_what_it_enqueued_precedes_the_healing)
 {
     const weft_buffer x = zeros(weft_shape(4)), y = zeros(weft_shape(4));
     const weft_event failed = cuda_add(q, x, {1000, SLOW, 5});
@@ -157,7 +157,7 @@ static int submit_from_gpu_body(const weft_frame *frame)
     return 0;
 }
 
-TEST_GPUS(a_cuda_body_may_submit_but_not_block)
+TEST_CUDA(a_cuda_body_may_submit_but_not_block)
 {
     const weft_task task = {"submit_from_gpu_body", nullptr, submit_from_gpu_body};
     const weft_buffer x = zeros(weft_shape(4));
@@ -166,7 +166,7 @@ TEST_GPUS(a_cuda_body_may_submit_but_not_block)
     CHECK_ALL(x, 21);
 }
 
-TEST_GPUS(a_recorded_cuda_body_runs_at_each_replay)
+TEST_CUDA(a_recorded_cuda_body_runs_at_each_replay)
 {
     const weft_buffer x = zeros(weft_shape(4));
     CHECK_OK(weft_record_begin(q));
@@ -178,7 +178,7 @@ TEST_GPUS(a_recorded_cuda_body_runs_at_each_replay)
     CHECK_ALL(x, 14);
 }
 
-TEST_GPUS(pinned_memory_can_be_wrapped_and_the_users_context_outlives_the_close)
+TEST_CUDA(pinned_memory_can_be_wrapped_and_the_users_context_outlives_the_close)
 {
     constexpr int COUNT = 1 << 20;
     int32_t *pinned = nullptr;
@@ -219,7 +219,7 @@ static void check_round_trips(int32_t *host)
     }
 }
 
-TEST_GPUS(memory_from_cudaMallocHost_travels_both_ways)
+TEST_CUDA(memory_from_cudaMallocHost_travels_both_ways)
 {
     int32_t *host = nullptr;
     if (!CHECK_EQ(cudaMallocHost(&host, PAGE * PAGES * sizeof *host), cudaSuccess))
@@ -228,7 +228,7 @@ TEST_GPUS(memory_from_cudaMallocHost_travels_both_ways)
     CHECK_EQ(cudaFreeHost(host), cudaSuccess);
 }
 
-TEST_GPUS(memory_that_is_wholly_or_partly_registered_travels_both_ways)
+TEST_CUDA(memory_that_is_wholly_or_partly_registered_travels_both_ways)
 {
     /* Two ranges of pages each; the last two leave a hole, and meet in the middle. */
     const int64_t layouts[][2][2] = {{{0, PAGES}},
@@ -295,17 +295,17 @@ static int last_runs_on_a_gpu(int cpu_milliseconds, long long gpu_cycles)
     return gpu_runs;
 }
 
-TEST_GPUS(under_any_a_task_ends_up_on_the_gpu_if_that_body_is_faster)
+TEST_CUDA(under_any_a_task_ends_up_on_the_gpu_if_that_body_is_faster)
 {
     CHECK(last_runs_on_a_gpu(10, 0) > LAST_RUNS / 2);
 }
 
-TEST_GPUS(under_any_a_task_ends_up_on_the_cpu_if_that_body_is_faster)
+TEST_CUDA(under_any_a_task_ends_up_on_the_cpu_if_that_body_is_faster)
 {
     CHECK(last_runs_on_a_gpu(0, SLOW) < LAST_RUNS / 2);
 }
 
-TEST_GPUS(a_device_compile_error_is_a_refusal_with_the_log)
+TEST_CUDA(a_device_compile_error_is_a_refusal_with_the_log)
 {
     const weft_buffer y = zeros(weft_shape(4));
     for (int attempt = 0; attempt < 2; attempt++) {

@@ -248,12 +248,13 @@ TEST_GPUS(a_sort_goes_beyond_2_to_the_32_keys)
     const weft_box all = weft_shape(256 * each);
     const weft_buffer x = weft_buffer_create(ctx, "x", WEFT_TYPE(uint8_t), all);
     const weft_buffer wrong = HOLDING(int64_t, -1);
-    cycle(q, all, x);
     if (weft_sort(q, x).status == WEFT_ERR_NO_MEMORY) {
         CHECK_STATUS(weft_wait(q), WEFT_ERR_NO_MEMORY);
         skip_case("it needs 11 GiB on the device");
         return;
     }
+    cycle(q, all, x);
+    weft_sort(q, x);
     count_wrong(q, all, each, x, wrong);
     CHECK_HOLDS(wrong, int64_t, 0);
 }

@@ -100,6 +100,7 @@ check "an earlier run's picture is replaced" replaces_an_old_result
 a_failed_write_leaves_nothing() {
     (
         ulimit -f 4
+        unset WEFT_SOURCES
         edges -o full in/large-8.png in/dot-8.png
         exit "$status"
     )

@@ -6,7 +6,7 @@ set -u
 for name in $(env | sed -n '/^WEFT_TEST_/d; s/^\(\(WEFT\|OMP\|GOMP\|KMP\)_[A-Z0-9_]*\)=.*/\1/p'); do
     unset "$name"
 done
-export WEFT_CACHE="$1"
+export WEFT_CACHE="$1" WEFT_SOURCES="${WEFT_TEST_SOURCES:-}"
 shift
 
 seconds=${WEFT_TEST_SECONDS:-300}
