@@ -1,0 +1,206 @@
+#include "plan/extension.h"
+
+#include <stdlib.h>
+
+bool wf_names_distributed(wf_planner *planner, const weft_access *accesses, size_t count)
+{
+    bool found = false;
+    if (!planner->extension.self)
+        return false;
+    wf_graph_lock(&planner->graph);
+    for (size_t k = 0; k < count && !found; k++) {
+        const weft_buffer *const handle = &accesses[k].buffer;
+        const wf_buffer *const buffer =
+            handle->context_ == planner->id ? wf_memory_find(&planner->memory, handle) : NULL;
+        found = buffer && buffer->distributed;
+    }
+    wf_graph_unlock(&planner->graph);
+    return found;
+}
+
+void wf_operand_describe(const wf_planner *planner, const wf_slice *slice, weft_operand_ *operand)
+{
+    const wf_buffer *const buffer = slice->buffer;
+    *operand = (weft_operand_){.distributed = buffer->distributed,
+                               .name = buffer->name,
+                               .type = buffer->type,
+                               .is_token = buffer->origin == WF_TOKEN,
+                               .slice = *slice->box};
+    if (buffer != &planner->no_buffer)
+        operand->whole = wf_planner_handle(planner, buffer);
+}
+
+static weft_status check_events(const wf_planner *planner, const weft_policy *policy)
+{
+    for (size_t k = 0; policy && k < policy->after_count; k++) {
+        const weft_event *const event = &policy->after[k];
+        if (event->status == WEFT_OK && (event->context_ || event->id_) &&
+            (event->context_ != planner->id || !wf_graph_knows(&planner->graph, event->id_)))
+            return wf_invalid(
+                "event %zu of its policy belongs to another context, or was only recorded", k);
+    }
+    return WEFT_OK;
+}
+
+/* Under the lock. */
+static weft_status describe_operands(const wf_call *call, weft_operand_ *operands)
+{
+    wf_planner *const planner = call->lane->planner;
+    const wf_submission *const submission = call->submission;
+    WF_TRY(check_events(planner, submission->policy));
+    WF_TRY(wf_plan_resolve(planner, submission));
+    for (size_t k = 0; k < submission->count; k++) {
+        wf_operand_describe(planner, &planner->slices[k], &operands[k]);
+        operands[k].mode = submission->kernel ? call->launch.prints[k].mode
+                                              : submission->accesses[k].mode & WEFT_UPDATE;
+        operands[k].parameter = submission->kernel ? call->launch.facts->buffers[k] : NULL;
+    }
+    return WEFT_OK;
+}
+
+static weft_status examine_kernel(wf_call *call)
+{
+    WF_TRY(wf_launch_check(call->lane->planner, call->submission, &call->launch));
+    const wf_kernel_facts *const facts = call->launch.facts;
+    for (uint32_t s = 0; s < facts->subscript_count; s++) {
+        const wf_subscript *const read = &facts->subscripts[s];
+        call->subscripts[s] =
+            (weft_subscript_){read->indices, read->is_stepped, read->form == WF_SPAN,
+                              read->form == WF_PERIODIC, read->form == WF_ALL};
+    }
+    call->seen.subscripts = call->subscripts;
+    return WEFT_OK;
+}
+
+weft_status wf_call_examine(weft_call_ *seen)
+{
+    wf_call *const call = wf_call_of(seen);
+    wf_planner *const planner = call->lane->planner;
+    size_t size = 0;
+    WF_TRY(seen->kernel ? examine_kernel(call)
+                        : wf_submission_check(planner, call->submission, &size));
+    if (seen->count > WF_COUNT(call->operands) && !call->spilled &&
+        !(call->spilled = calloc(seen->count, sizeof *call->spilled)))
+        return wf_no_memory();
+    weft_operand_ *const operands = call->spilled ? call->spilled : call->operands;
+    wf_graph_lock(&planner->graph);
+    const weft_status status = describe_operands(call, operands);
+    wf_graph_unlock(&planner->graph);
+    seen->operands = operands;
+    return status;
+}
+
+weft_status wf_call_footprints(weft_call_ *seen, const weft_box *range, weft_box *boxes)
+{
+    wf_launch *const launch = &wf_call_of(seen)->launch;
+    if (!wf_box_equal(&launch->printed, range)) {
+        launch->printed = *range;
+        WF_TRY(wf_footprints_find(seen->kernel, launch->facts, seen->args, range, launch->prints,
+                                  NULL));
+    }
+    for (size_t k = 0; k < seen->count; k++)
+        boxes[k] = launch->prints[k].box;
+    return WEFT_OK;
+}
+
+weft_status wf_call_add_piece(weft_call_ *seen, const weft_piece_ *piece)
+{
+    wf_call *const call = wf_call_of(seen);
+    wf_submission submission = *call->submission;
+    if (piece->is_copy)
+        submission = (wf_submission){.kind = WF_SUBMIT_COPY,
+                                     .count = 2,
+                                     .priority = submission.priority,
+                                     .policy = submission.policy};
+    submission.accesses = piece->accesses;
+    submission.range = piece->range;
+    submission.priority += piece->is_urgent;
+    wf_ref event = 0;
+    WF_TRY(wf_refs_reserve(&call->nodes, 1));
+    WF_TRY(wf_submit_here(call->lane, &submission, !piece->is_all, &event));
+    wf_refs_put(&call->nodes, event);
+    call->is_complete = piece->is_all;
+    return WEFT_OK;
+}
+
+weft_status wf_call_prepare(const wf_call *call, int32_t urgency)
+{
+    weft_policy policy = call->submission->policy ? *call->submission->policy : (weft_policy){0};
+    policy.priority = call->submission->priority + urgency;
+    return wf_lane_prepare(call->lane, &policy);
+}
+
+/* Under the lock. The pieces are not the queue's barrier, so that they can run side by side. */
+static weft_status join_pieces(wf_call *call, wf_ref *event)
+{
+    wf_lane *const lane = call->lane;
+    wf_planner *const planner = lane->planner;
+    WF_TRY(wf_call_prepare(call, 0));
+    WF_TRY(wf_plan_gather(lane, NULL, 0));
+    WF_TRY(wf_refs_add_all(&planner->edges.data, &call->nodes));
+    const wf_node_spec spec = {.kind = WF_OP_JOIN,
+                               .is_submission = true,
+                               .report = &lane->report,
+                               .name = call->seen.name};
+    wf_op *op = NULL;
+    WF_TRY(wf_graph_add(&planner->graph, &spec, &planner->edges, &op));
+    *event = op->id;
+    wf_graph_launch(&planner->graph, op);
+    wf_lane_admit(lane, *event);
+    return WEFT_OK;
+}
+
+static weft_call_kind_ kind_of(wf_submission_kind kind)
+{
+    switch (kind) {
+    case WF_SUBMIT_KERNEL:
+        return WEFT_CALL_KERNEL_;
+    case WF_SUBMIT_FILL:
+        return WEFT_CALL_FILL_;
+    case WF_SUBMIT_COPY:
+        return WEFT_CALL_COPY_;
+    case WF_SUBMIT_PREFETCH:
+    case WF_SUBMIT_FLUSH:
+        return WEFT_CALL_MOVE_;
+    default:
+        return WEFT_CALL_WHOLE_;
+    }
+}
+
+weft_status wf_extension_submit(wf_lane *lane, const wf_submission *submission, wf_ref *event)
+{
+    wf_planner *const planner = lane->planner;
+    const bool has_device = lane->choices.count == 1 && lane->choices.of[0] != WF_HOST;
+    wf_call call; /* large, and filled only as far as needed */
+    call.seen =
+        (weft_call_){.kind = kind_of(submission->kind),
+                     .name = wf_submission_name(submission),
+                     .is_rehearsal = !event,
+                     .is_inside_task = wf_inside_task(),
+                     .device = has_device ? planner->devices.list[lane->choices.of[0]].name : NULL,
+                     .device_number = has_device ? lane->choices.of[0] : WF_HOST,
+                     .accesses = submission->accesses,
+                     .count = submission->count,
+                     .args = submission->args,
+                     .task = submission->task,
+                     .kernel = submission->kernel,
+                     .range = submission->range};
+    call.lane = lane;
+    call.submission = submission;
+    call.is_complete = false;
+    call.nodes = (wf_refs){0};
+    call.spilled = NULL;
+
+    weft_status status = planner->extension.submit(planner->extension.self, &call.seen);
+    if (status == WEFT_OK && event && call.is_complete) {
+        *event = wf_refs_items(&call.nodes)[0];
+    } else if (status == WEFT_OK && event) {
+        wf_graph_lock(&planner->graph);
+        wf_graph_throttle(&planner->graph);
+        status = join_pieces(&call, event);
+        wf_graph_unlock(&planner->graph);
+    }
+    wf_refs_free(&call.nodes);
+    free(call.spilled);
+    return status;
+}
