@@ -220,25 +220,40 @@ weft_status weft_buffer_set_layout(weft_buffer buffer, const char *device, const
     return wf_blame(__func__, set_layout(&buffer, device, order));
 }
 
+/* The extension, if host access to this buffer is its business. */
+static const weft_extension_ *keeper_of(wf_planner *planner, weft_buffer buffer)
+{
+    const weft_access access = weft_read(buffer);
+    return WF_RARELY(planner->extension.self) && wf_names_distributed(planner, &access, 1)
+               ? &planner->extension
+               : NULL;
+}
+
 weft_status weft_buffer_release(weft_buffer buffer)
 {
     wf_planner *planner = NULL;
     WF_TRY(wf_blame(__func__, find_planner(&buffer, &planner)));
-    return wf_blame(__func__, wf_release(planner, &buffer));
+    const weft_extension_ *const keeper = keeper_of(planner, buffer);
+    return wf_blame(__func__,
+                    keeper ? keeper->release(keeper->self, buffer) : wf_release(planner, &buffer));
 }
 
 weft_status weft_get(weft_buffer buffer, void *dense)
 {
     wf_planner *planner = NULL;
     WF_TRY(wf_blame(__func__, find_planner(&buffer, &planner)));
-    return wf_blame(__func__, wf_get(planner, &buffer, dense));
+    const weft_extension_ *const keeper = keeper_of(planner, buffer);
+    return wf_blame(__func__, keeper ? keeper->get(keeper->self, buffer, dense)
+                                     : wf_get(planner, &buffer, dense));
 }
 
 weft_status weft_put(weft_buffer buffer, const void *dense)
 {
     wf_planner *planner = NULL;
     WF_TRY(wf_blame(__func__, find_planner(&buffer, &planner)));
-    return wf_blame(__func__, wf_put(planner, &buffer, dense));
+    const weft_extension_ *const keeper = keeper_of(planner, buffer);
+    return wf_blame(__func__, keeper ? keeper->put(keeper->self, buffer, dense)
+                                     : wf_put(planner, &buffer, dense));
 }
 
 weft_status weft_map(weft_buffer buffer, weft_mode mode, weft_view *out)
@@ -248,12 +263,16 @@ weft_status weft_map(weft_buffer buffer, weft_mode mode, weft_view *out)
     *out = (weft_view){0};
     wf_planner *planner = NULL;
     WF_TRY(wf_blame(__func__, find_planner(&buffer, &planner)));
-    return wf_blame(__func__, wf_map_slice(planner, &buffer, mode, out));
+    const weft_extension_ *const keeper = keeper_of(planner, buffer);
+    return wf_blame(__func__, keeper ? keeper->map(keeper->self, buffer, mode, out)
+                                     : wf_map_slice(planner, &buffer, mode, out));
 }
 
 weft_status weft_unmap(weft_buffer buffer)
 {
     wf_planner *planner = NULL;
     WF_TRY(wf_blame(__func__, find_planner(&buffer, &planner)));
-    return wf_blame(__func__, wf_unmap_slice(planner, &buffer));
+    const weft_extension_ *const keeper = keeper_of(planner, buffer);
+    return wf_blame(__func__, keeper ? keeper->unmap(keeper->self, buffer)
+                                     : wf_unmap_slice(planner, &buffer));
 }

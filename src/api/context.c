@@ -22,16 +22,30 @@ const char *weft_status_name(weft_status status)
     return (size_t)status < WF_COUNT(names) ? names[status] : "unknown status";
 }
 
-static weft_context *open_context(const char *caller, const char *options, wf_arguments arguments)
+static void extend(wf_planner *planner, const weft_extension_ *extension)
+{
+    planner->extension = *extension;
+    planner->devices.share = extension->share;
+    planner->devices.sharers = extension->sharers;
+    planner->devices.neighbour = extension->neighbour;
+    planner->devices.neighbours = extension->neighbours;
+}
+
+static weft_context *open_context(const char *caller, const weft_extension_ *extension,
+                                  const char *options, wf_arguments arguments)
 {
     weft_context *const context = aligned_alloc(alignof(weft_context), sizeof *context);
     weft_status status = context ? WEFT_OK : wf_no_memory();
     if (context) {
         memset(context, 0, sizeof *context);
+        if (extension)
+            extend(&context->planner, extension);
         status = wf_planner_open(&context->planner, options, &arguments);
     }
     if (status == WEFT_OK)
         status = wf_context_register(context);
+    if (status == WEFT_OK && extension)
+        wf_pool_set_poll(context->planner.devices.pool, extension->poll, extension->self);
     if (wf_blame(caller, status) == WEFT_OK)
         return context;
     if (context)
@@ -42,23 +56,35 @@ static weft_context *open_context(const char *caller, const char *options, wf_ar
 
 weft_context *weft_open(const char *options)
 {
-    return open_context(__func__, options, (wf_arguments){0});
+    return open_context(__func__, NULL, options, (wf_arguments){0});
 }
 
-weft_context *weft_open_with_arguments(const char *options, int *argc, char **argv)
+static weft_context *open_with_arguments(const char *caller, const weft_extension_ *extension,
+                                         const char *options, int *argc, char **argv)
 {
     if (!argc || *argc < 0 || (*argc && !argv)) {
-        wf_say("%s: %s", __func__,
+        wf_say("%s: %s", caller,
                !argc       ? "argc is NULL"
                : *argc < 0 ? "*argc is negative"
                            : "argv is NULL");
         return wf_null_handle(WF_CONTEXT_HANDLE, NULL);
     }
     const wf_arguments arguments = {*argc, argv};
-    weft_context *const context = open_context(__func__, options, arguments);
+    weft_context *const context = open_context(caller, extension, options, arguments);
     if (context)
         *argc = wf_arguments_remove(arguments);
     return context;
+}
+
+weft_context *weft_open_with_arguments(const char *options, int *argc, char **argv)
+{
+    return open_with_arguments(__func__, NULL, options, argc, argv);
+}
+
+weft_context *wf_context_open_extended(const weft_extension_ *extension, const char *options,
+                                       int *argc, char **argv)
+{
+    return open_with_arguments("weft_open", extension, options, argc, argv);
 }
 
 static weft_status first_unreported(weft_context *context)
@@ -91,6 +117,10 @@ weft_status weft_close(weft_context *context)
     WF_TRY(wf_blame(__func__, wf_context_check(context)));
     wf_planner *const planner = &context->planner;
     WF_TRY(wf_blame(__func__, finish_work(planner)));
+    const weft_extension_ extension = planner->extension;
+    const weft_status parted = extension.self ? extension.close(extension.self) : WEFT_OK;
+    if (wf_blame(__func__, parted) != WEFT_OK)
+        wf_refusal_note(planner, &planner->report, parted, NULL, 0);
     const weft_status written = wf_write_all_back(planner);
     (void)wf_wait_for_all(planner); /* copies of what was spoiled may still be settling */
     weft_status status = first_unreported(context);
@@ -108,6 +138,8 @@ weft_status weft_close(weft_context *context)
     char message[WF_MESSAGE_SIZE];
     (void)snprintf(message, sizeof message, "%s", wf_message());
     const weft_status traced = wf_planner_close(planner);
+    if (extension.self)
+        extension.free(extension.self);
     free(context);
     return status != WEFT_OK ? wf_fail(status, "%s", message) : traced;
 }
@@ -139,13 +171,23 @@ int64_t weft_counter(weft_context *context, const char *name)
         if (strcmp(name, names[k]) != 0)
             continue;
         wf_graph_lock(&context->planner.graph);
-        const int64_t value = read_counter(context, k);
+        const int64_t count = read_counter(context, k);
         wf_graph_unlock(&context->planner.graph);
-        return value;
+        return count;
     }
+    const weft_extension_ *const extension = &context->planner.extension;
+    const char *more = NULL;
+    int64_t value = 0;
+    for (size_t k = 0; extension->self && (more = extension->counter(extension->self, k, &value));
+         k++)
+        if (name && strcmp(name, more) == 0)
+            return value;
     wf_say("%s: unknown counter '%s'; the counters are", __func__, name ? name : "(NULL)");
     for (size_t k = 0; k < WF_COUNT(names); k++)
         wf_say("%s%s %s", wf_message(), k ? "," : "", names[k]);
+    for (size_t k = 0; extension->self && (more = extension->counter(extension->self, k, &value));
+         k++)
+        wf_say("%s, %s", wf_message(), more);
     return -1;
 }
 

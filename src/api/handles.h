@@ -68,6 +68,10 @@ static inline weft_status wf_blame(const char *function, weft_status status)
     return status;
 }
 
+/* context.c. As `open` in weft_services_. */
+weft_context *wf_context_open_extended(const weft_extension_ *extension, const char *options,
+                                       int *argc, char **argv);
+
 /* policy.c. Takes what weft_with left for this submission, or NULL. It lasts until the thread's
  * next weft_with. */
 weft_status wf_policy_take(const weft_queue *queue, const weft_policy **policy);

@@ -14,6 +14,8 @@ void wf_note_refusal(weft_queue *queue, weft_status status, const weft_access *a
     if (!context)
         return;
     wf_planner *const planner = &context->planner;
+    if (!queue && planner->extension.self && context == wf_context_without_queue())
+        planner->extension.drop_out(planner->extension.self, status);
     const bool is_recording = queue && atomic_load(&queue->is_recording);
     /* What is only recorded would have written nothing yet. */
     wf_refusal_note(planner, queue ? &queue->lane.report : &planner->report, status, accesses,

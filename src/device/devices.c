@@ -37,7 +37,7 @@ weft_status wf_devices_open(wf_devices *devices, wf_options *options, const wf_o
         }
     }
 
-    WF_TRY(wf_topology_open(&devices->topology));
+    WF_TRY(wf_topology_open(devices->share, devices->sharers, &devices->topology));
     wf_topology_describe(devices->topology, devices->cpu_description,
                          sizeof devices->cpu_description);
     devices->cores = wf_topology_default_threads(devices->topology);
@@ -88,6 +88,14 @@ static int32_t count_cards(const wf_devices *devices, wf_device_kind kind,
     return (int32_t)wf_min(count, WF_MAX_ORDINAL);
 }
 
+/* The ranks of one machine take its cards in turn. */
+static int32_t own_ordinal(const wf_devices *devices, wf_device_kind kind)
+{
+    const wf_backend *backend = NULL;
+    const int32_t count = devices->neighbour ? count_cards(devices, kind, &backend) : 0;
+    return count ? devices->neighbour % count : 0;
+}
+
 static void meet_the_others(wf_devices *devices, uint8_t index, wf_gpu *gpu)
 {
     wf_device *const device = &devices->list[index];
@@ -109,6 +117,8 @@ static weft_status open_card(wf_devices *devices, wf_device_name name, uint8_t *
 {
     const wf_backend *backend = NULL;
     const char *const kind = wf_device_kind_name(name.kind);
+    if (name.ordinal == WF_OWN_ORDINAL)
+        name.ordinal = own_ordinal(devices, name.kind);
     if (name.ordinal < WF_MAX_ORDINAL && wf_devices_gpu(devices, index_of(name))) {
         *index = index_of(name);
         return WEFT_OK;
@@ -139,11 +149,11 @@ static weft_status open_card(wf_devices *devices, wf_device_name name, uint8_t *
 static weft_status open_first_gpu(wf_devices *devices, uint8_t *index)
 {
     char reasons[WF_MESSAGE_SIZE / 2] = "";
-    const weft_status status = open_card(devices, (wf_device_name){WF_CUDA, 0}, index);
+    const weft_status status = open_card(devices, (wf_device_name){WF_CUDA, WF_OWN_ORDINAL}, index);
     if (status != WEFT_ERR_NO_DEVICE)
         return status;
     (void)snprintf(reasons, sizeof reasons, "%s", wf_message());
-    const weft_status other = open_card(devices, (wf_device_name){WF_HIP, 0}, index);
+    const weft_status other = open_card(devices, (wf_device_name){WF_HIP, WF_OWN_ORDINAL}, index);
     return other == WEFT_OK ? WEFT_OK : wf_fail(other, "no gpu (%s; %s)", reasons, wf_message());
 }
 
@@ -173,6 +183,7 @@ static void include_all(wf_devices *devices, wf_device_set *set)
         uint8_t index = WF_HOST;
         for (int32_t ordinal = 0; ordinal < count; ordinal++) {
             if (set->count == WF_MOST_CHOICES ||
+                ordinal % wf_clamp(devices->neighbours, 1, count) != own_ordinal(devices, kind) ||
                 open_card(devices, (wf_device_name){kind, ordinal}, &index) != WEFT_OK)
                 continue;
             include(set, index);

@@ -63,6 +63,7 @@ typedef enum {
     WF_ON_WORKERS,
     WF_ON_TEAM, /* a task with several cores, or a kernel as an OpenMP region */
     WF_ON_SERIAL,
+    WF_ON_OUTSIDE, /* a hold with a wf_outside_op */
 } wf_venue;
 
 typedef struct {
@@ -112,6 +113,12 @@ typedef struct {
     size_t size;
     wf_pin *pin; /* may be NULL */
 } wf_free_op;
+
+/* `begin` is told when the hold can be used, and gets its wf_cause or NULL. */
+typedef struct {
+    void (*begin)(void *self, const void *why_skipped);
+    void *self;
+} wf_outside_op;
 
 /* A dry run of a kernel, on the host. */
 typedef struct wf_check_op {

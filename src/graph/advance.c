@@ -13,16 +13,19 @@ static void keep_failure(wf_graph *graph, wf_op *op, const wf_cause *cause)
         wf_report_add(&graph->failures, slot->report, (wf_report){cause, slot->serial});
 }
 
-static void fail(void *self, wf_op *op, weft_status status)
+void wf_graph_fail(wf_graph *graph, wf_op *op, weft_status status, int code)
 {
-    wf_graph *const graph = self;
     if (op->failed || op->skipped)
         return;
     op->failed = true;
-    const int code = status == WEFT_ERR_TASK ? wf_task_code() : 0;
     keep_failure(
         graph, op,
         wf_cause_with_code(&graph->failures, status, code, wf_slot_at(graph, op->id)->serial));
+}
+
+static void fail(void *self, wf_op *op, weft_status status)
+{
+    wf_graph_fail(self, op, status, status == WEFT_ERR_TASK ? wf_task_code() : 0);
 }
 
 static bool skips(void *self, wf_op *op)
@@ -136,8 +139,11 @@ static void dispatch(wf_graph *graph, wf_op *op, wf_work_list *moving)
         return;
     const bool skipped = skips(graph, op);
     if (op->kind == WF_OP_HOLD) {
+        const wf_outside_op *const outside = op->venue == WF_ON_OUTSIDE ? op->payload : NULL;
         atomic_store(&op->mark, 0);
         enter_phase(graph, op->id, WF_ISSUED, moving);
+        if (outside)
+            outside->begin(outside->self, wf_failure_of(&graph->failures, op->id));
     } else if (skipped || op->kind == WF_OP_JOIN) {
         finish_on_host(graph, op, moving);
     } else if (op->kind == WF_OP_FREE) {

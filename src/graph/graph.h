@@ -118,7 +118,7 @@ uint64_t wf_graph_serial(const wf_graph *graph, wf_ref ref);
 /* Whether any of `from` cannot finish before `blocker` has. */
 weft_status wf_graph_depends(wf_graph *graph, wf_refs *from, wf_ref blocker, bool *depends);
 
-/* Adds every unfinished node but the holds. */
+/* Adds every unfinished node but the holds that a caller of the API must end. */
 weft_status wf_graph_unfinished(const wf_graph *graph, wf_refs *refs);
 
 int64_t wf_graph_submissions_run(wf_graph *graph);
@@ -136,6 +136,9 @@ bool wf_graph_finished(const wf_graph *graph, wf_ref ref);
 bool wf_graph_wait(wf_graph *graph, wf_ref ref, int64_t deadline);
 void wf_graph_wait_for_hold(wf_graph *graph, wf_ref hold);
 void wf_graph_end_hold(wf_graph *graph, wf_ref hold);
+
+/* By whoever runs the node, with the thread's message. Its first failure counts. */
+void wf_graph_fail(wf_graph *graph, wf_op *op, weft_status status, int code);
 
 /* Until the node is in a stream, and then returns its mark, or has finished, and then 0. */
 wf_mark wf_graph_wait_for_issue(wf_graph *graph, wf_ref ref);

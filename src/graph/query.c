@@ -90,7 +90,8 @@ weft_status wf_graph_unfinished(const wf_graph *graph, wf_refs *refs)
 {
     uint32_t index = 0;
     for (wf_ref ref; (ref = next_unfinished(graph, &index));)
-        if (wf_node_at(graph, ref)->op.kind != WF_OP_HOLD)
+        if (wf_node_at(graph, ref)->op.kind != WF_OP_HOLD ||
+            wf_node_at(graph, ref)->op.venue == WF_ON_OUTSIDE)
             WF_TRY(wf_refs_add(refs, ref));
     return WEFT_OK;
 }

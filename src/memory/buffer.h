@@ -103,6 +103,9 @@ typedef struct wf_buffer {
     double regret; /* nanoseconds lost by leaving it where it is */
     int32_t moves; /* that regret has brought about */
     char *name;
+
+    void *distributed; /* the extension's; NULL for an ordinary buffer */
+    weft_box usual;    /* of rank 0 unless it is confined: see confine.c */
 } wf_buffer;
 
 static inline const weft_box *wf_buffer_shape(const wf_buffer *buffer)

@@ -13,16 +13,39 @@ enum { SMALLEST_MAPPING = 32 * 1024, HUGE_PAGE = 2 * 1024 * 1024 };
 /* Pinning takes as long as several staged transfers, so one trip there and back does not pay. */
 enum { SMALLEST_PINNED = 1 << 20, CROSSINGS_BEFORE_PINNING = 3 };
 
+/* From the first element of a box that is not empty to the end of its last. */
+static size_t span_of(const wf_buffer *buffer, const weft_box *box)
+{
+    int64_t last = 0;
+    for (int32_t d = 0; d < box->rank; d++)
+        last += (wf_box_extent(box, d) - 1) * buffer->host.stride[d];
+    return (size_t)(last + 1) * buffer->type.size;
+}
+
 static size_t size_of(const wf_buffer *buffer)
 {
-    return (size_t)wf_buffer_bytes(buffer, wf_buffer_shape(buffer));
+    return buffer->usual.rank ? span_of(buffer, wf_buffer_shape(buffer))
+                              : (size_t)wf_buffer_bytes(buffer, wf_buffer_shape(buffer));
+}
+
+/* Huge pages for a confined buffer, where they hold little else. */
+static void favour_usual_part(const wf_buffer *buffer)
+{
+    const size_t bytes = (size_t)wf_buffer_bytes(buffer, &buffer->usual);
+    if (bytes < HUGE_PAGE || span_of(buffer, &buffer->usual) > bytes + bytes / 8)
+        return;
+    char *const start = wf_window_address(buffer, &buffer->host, &buffer->usual);
+    const size_t head = -(uintptr_t)start % HUGE_PAGE;
+    const size_t size = (span_of(buffer, &buffer->usual) - head) / HUGE_PAGE * HUGE_PAGE;
+    (void)madvise(start + head, size, MADV_HUGEPAGE);
 }
 
 weft_status wf_host_window_ensure(wf_buffer *buffer, const weft_box *first_use)
 {
     if (buffer->host.data || buffer->origin == WF_TOKEN)
         return WEFT_OK;
-    const bool all_needed = wf_box_volume(first_use) > wf_box_volume(wf_buffer_shape(buffer)) / 2;
+    const bool all_needed = !buffer->usual.rank &&
+                            wf_box_volume(first_use) > wf_box_volume(wf_buffer_shape(buffer)) / 2;
     const size_t size = size_of(buffer);
     void *data = NULL;
     if (size < SMALLEST_MAPPING) {
@@ -42,6 +65,8 @@ weft_status wf_host_window_ensure(wf_buffer *buffer, const weft_box *first_use)
         return wf_fail(WEFT_ERR_NO_MEMORY, "the host has no %zu bytes for buffer '%s'", size,
                        buffer->name);
     buffer->host.data = data;
+    if (buffer->usual.rank)
+        favour_usual_part(buffer);
     return WEFT_OK;
 }
 
@@ -74,7 +99,7 @@ void wf_host_window_note_travel(wf_memory *memory, wf_buffer *buffer, uint8_t de
     const wf_window *const window = wf_buffer_backing(buffer);
     buffer->travelled += bytes;
     if (buffer->pin || size < SMALLEST_PINNED || !devices->options->pin || !is_dense(window) ||
-        (buffer->home && window != buffer->home) ||
+        (buffer->home && window != buffer->home) || buffer->usual.rank ||
         buffer->travelled <= CROSSINGS_BEFORE_PINNING * (int64_t)size)
         return;
 

@@ -10,6 +10,9 @@ wf_free_op wf_host_window_freeing(const wf_buffer *buffer);
 void wf_host_window_note_travel(wf_memory *memory, wf_buffer *buffer, uint8_t device,
                                 int64_t bytes);
 
+/* table.c. Frees the present host memory after the nodes that use it. */
+weft_status wf_host_window_free_later(wf_memory *memory, wf_buffer *buffer);
+
 /* transfer.c. Makes the box current in the window. With `only`, just the parts that are current
  * there. Without, no fragment may cross the box's border. */
 weft_status wf_fetch(wf_memory *memory, wf_buffer *buffer, const weft_box *box, wf_window *window,

@@ -125,6 +125,11 @@ static inline weft_status wf_backing_ensure(wf_buffer *buffer, const weft_box *f
     return wf_buffer_lives_on(buffer, WF_HOST) ? WEFT_OK : wf_host_window_ensure(buffer, first_use);
 }
 
+/* ---- confine.c. As `confine` in weft_services_. */
+
+weft_status wf_memory_confine(wf_memory *memory, wf_buffer *buffer, const weft_box *usual,
+                              const int64_t *pitch);
+
 /* ---- transfer.c */
 
 /* Makes a node that copies between two boxes of one shape or, when `from` is NULL, fills with the

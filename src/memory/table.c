@@ -50,7 +50,7 @@ static void forget(wf_memory *memory, wf_buffer *buffer)
     wf_buffer_delete(buffer);
 }
 
-static weft_status free_host_memory_later(wf_memory *memory, wf_buffer *buffer)
+weft_status wf_host_window_free_later(wf_memory *memory, wf_buffer *buffer)
 {
     wf_edges *const edges = &memory->scratch;
     wf_edges_clear(edges);
@@ -68,7 +68,7 @@ static weft_status free_host_memory_later(wf_memory *memory, wf_buffer *buffer)
 weft_status wf_memory_release(wf_memory *memory, wf_buffer *buffer)
 {
     if (buffer->host.data && buffer->home != &buffer->host)
-        WF_TRY(free_host_memory_later(memory, buffer));
+        WF_TRY(wf_host_window_free_later(memory, buffer));
     forget(memory, buffer);
     return WEFT_OK;
 }

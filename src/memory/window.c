@@ -39,7 +39,7 @@ static void leave_room(weft_box *hull, const weft_box *old, const weft_box *shap
     for (int32_t d = 0; d < hull->rank; d++) {
         const int64_t extent = wf_box_extent(old, d);
         if (hull->dim[d].lo < old->dim[d].lo)
-            hull->dim[d].lo = wf_clamp(old->dim[d].lo - extent, 0, hull->dim[d].lo);
+            hull->dim[d].lo = wf_clamp(old->dim[d].lo - extent, shape->dim[d].lo, hull->dim[d].lo);
         if (hull->dim[d].hi > old->dim[d].hi)
             hull->dim[d].hi = wf_clamp(old->dim[d].hi + extent, hull->dim[d].hi, shape->dim[d].hi);
     }
@@ -50,7 +50,9 @@ weft_box wf_window_generous_box(const wf_memory *memory, const wf_use *use, uint
     const wf_buffer *const buffer = use->buffer;
     const weft_box *const needed = use->cover;
     const int64_t capacity = wf_memory_limit(memory, device);
-    const weft_box *const shape = wf_buffer_shape(buffer);
+    const weft_box *const shape = buffer->usual.rank ? &buffer->usual : wf_buffer_shape(buffer);
+    if (!wf_box_contains(shape, needed))
+        return *needed;
     weft_box box = *needed;
     weft_box all = *needed;
     const weft_box *largest = needed;

@@ -64,8 +64,9 @@ weft_status wf_drafts_note_release(wf_planner *planner, const wf_buffer *buffer)
             return WEFT_OK;
         owner = draft;
     }
-    return owner && !buffer->last_user ? wf_stand_ins_add(&owner->stand_ins, planner, buffer)
-                                       : WEFT_OK;
+    return owner && !buffer->last_user && !buffer->distributed
+               ? wf_stand_ins_add(&owner->stand_ins, planner, buffer)
+               : WEFT_OK;
 }
 
 static weft_status make_room(wf_stand_ins *list, size_t more)

@@ -2,7 +2,8 @@
  * lock.
  *
  * A buffer is a recording's temporary if it is created and released meanwhile, and nothing but that
- * recording uses it. Its handles die as usual, and a buffer that users cannot name stands in. */
+ * recording uses it, unless it is distributed. Its handles die as usual, and a buffer that users
+ * cannot name stands in. */
 #ifndef WF_PLAN_DRAFTS_H
 #define WF_PLAN_DRAFTS_H
 

@@ -32,7 +32,14 @@ typedef struct {
     wf_operand operands[WF_MAX_PARAMETERS];
 } wf_launch;
 
-typedef enum { WF_UNCUT, WF_BY_OPTION, WF_FOR_OVERLAP, WF_INHERITED, WF_STREAMED } wf_cut_reason;
+typedef enum {
+    WF_UNCUT,
+    WF_BY_OPTION,
+    WF_FOR_OVERLAP,
+    WF_INHERITED,
+    WF_STREAMED,
+    WF_JOINED, /* one chunk, at a seam */
+} wf_cut_reason;
 
 /* What one device does of a launch. */
 typedef struct {
@@ -138,6 +145,11 @@ void wf_flow_pass_on(wf_launch *launch, const wf_part *part, wf_ref last);
 weft_status wf_seams_open(wf_attempt *attempt, wf_launch *launch, const wf_note *note, bool *any);
 weft_status wf_seams_close(wf_attempt *attempt, wf_launch *launch, const wf_note *note,
                            weft_status status, wf_refs *nodes);
+
+/* ---- confined.c. If the present `prints` do so on a device, the second replaces wf_place_whole,
+ * and the launch has seams. */
+bool wf_wraps_past_its_part(const wf_launch *launch);
+weft_status wf_place_joined(wf_attempt *attempt, wf_launch *launch);
 
 /* ---- chunks.c */
 weft_status wf_plan_launch(wf_attempt *attempt, wf_launch *launch);

@@ -2,6 +2,8 @@
 #ifndef WF_PLAN_PLANNER_H
 #define WF_PLAN_PLANNER_H
 
+#include <weft/detail/extension.h>
+
 #include "memory/memory.h"
 #include "plan/history.h"
 
@@ -40,7 +42,8 @@ typedef struct wf_refusal wf_refusal;
 
 typedef struct {
     wf_graph graph;
-    uint32_t id; /* what this context's handles carry */
+    uint32_t id;               /* what this context's handles carry */
+    weft_extension_ extension; /* its `self` is NULL for none */
 
     /* Scratch space of the submission being planned. */
     bool has_special; /* it has scratch or commutative updates */
@@ -174,6 +177,14 @@ bool wf_types_match(const weft_type *a, const weft_type *b);
 
 /* Without `event` it is a rehearsal: it checks, compiles and finds memory, but adds no node. */
 weft_status wf_submit(wf_lane *lane, const wf_submission *submission, wf_ref *event);
+
+/* wf_submit, but never through the extension. A piece leaves it to a later node to stand for the
+ * submission: it is not counted, reported or made the lane's barrier. */
+weft_status wf_submit_here(wf_lane *lane, const wf_submission *submission, bool is_piece,
+                           wf_ref *event);
+
+/* extension.c. What names a distributed buffer must go through wf_submit, every time. */
+bool wf_names_distributed(wf_planner *planner, const weft_access *accesses, size_t count);
 
 /* Makes the checks that need no device. Sets *size to that of the submission's `args`. */
 weft_status wf_submission_check(wf_planner *planner, const wf_submission *submission, size_t *size);

@@ -101,12 +101,15 @@ weft_status wf_split(wf_attempt *attempt, wf_launch *launch, wf_part *part)
     part->travels = 0;
     wf_tiling_start(&part->tiling, range);
     wf_launch_narrow(launch, range);
-    if (may_cut && planner->options.chunk)
+    const bool joins = WF_RARELY(planner->extension.self) && attempt->device != WF_HOST &&
+                       wf_wraps_past_its_part(launch);
+    if (may_cut && planner->options.chunk && !joins)
         wf_cut_by_option(launch, &part->tiling, planner->options.chunk);
 
     wf_demand *const demand = &attempt->demand;
     demand->can_stream = may_cut || launch->kind == WF_SUBMIT_PREFETCH;
-    const weft_status status = wf_place_whole(attempt, launch);
+    const weft_status status =
+        joins ? wf_place_joined(attempt, launch) : wf_place_whole(attempt, launch);
     if (WF_RARELY(status != WEFT_OK)) {
         if (!demand->can_stream || !wf_memory_is_short(&planner->memory, demand))
             return status;
@@ -116,7 +119,10 @@ weft_status wf_split(wf_attempt *attempt, wf_launch *launch, wf_part *part)
         launch->op.range.dim[0].hi = 0; /* its readers will be streamed */
         return WEFT_OK;
     }
-    if (part->tiling.total > 1)
+    part->has_seams = joins;
+    if (joins)
+        part->reason = WF_JOINED;
+    else if (part->tiling.total > 1)
         part->reason = WF_BY_OPTION;
     else if (may_cut && !planner->options.chunk && could_overlap(attempt, launch))
         cut_for_overlap(attempt, launch, part);
@@ -131,7 +137,8 @@ void wf_split_trace(const wf_attempt *attempt, const wf_part *part)
     static const char *const reasons[] = {[WF_BY_OPTION] = "the option chunk",
                                           [WF_FOR_OVERLAP] = "its input must travel",
                                           [WF_INHERITED] = "its input arrives in chunks",
-                                          [WF_STREAMED] = "it does not fit"};
+                                          [WF_STREAMED] = "it does not fit",
+                                          [WF_JOINED] = "it wraps round to another rank"};
     const wf_planner *const planner = attempt->lane->planner;
     const weft_box first = wf_tile(&part->tiling, 0);
     const wf_box_words words = wf_box_describe(&first);

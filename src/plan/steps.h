@@ -15,6 +15,7 @@ typedef struct {
     const wf_submission *submission;
     uint8_t device;           /* that the next node is for */
     bool is_rehearsal;        /* stops once there is sure to be room */
+    bool is_piece;            /* see wf_submit_here */
     uint32_t candidates;      /* a bit for each of the lane's choices that could run it */
     int32_t assignment_count; /* may be 0 for a task or flush, which then runs on `device` */
     wf_assignment *assignments;
@@ -84,6 +85,7 @@ static inline const char *wf_label_of(const wf_submission *submission)
 /* The last node of a submission stands for all of it. */
 static inline wf_node_spec wf_plan_spec(wf_attempt *attempt, wf_op_kind kind, bool is_last)
 {
+    is_last &= !attempt->is_piece;
     return (wf_node_spec){.kind = kind,
                           .device = attempt->device,
                           .is_submission = is_last && !attempt->submission->is_hidden,

@@ -1,5 +1,5 @@
 /* The way of every submission: check, lock, plan, and take its place in its queue. */
-#include "plan/launch.h"
+#include "plan/extension.h"
 #include "plan/pattern.h"
 #include "util/clock.h"
 
@@ -145,7 +145,8 @@ static weft_status try_once(wf_attempt *attempt, wf_launch *launch)
         wf_choice_commit(attempt);
     if (WF_RARELY(lane->planner->options.check))
         wf_plan_poison(attempt, launch);
-    admit(lane, list, attempt->event);
+    if (!attempt->is_piece)
+        admit(lane, list, attempt->event);
     return WEFT_OK;
 }
 
@@ -185,10 +186,20 @@ static weft_status check_kernel(const wf_attempt *attempt, wf_launch *launch)
 
 weft_status wf_submit(wf_lane *lane, const wf_submission *submission, wf_ref *event)
 {
+    if (WF_RARELY(lane->planner->extension.self) &&
+        wf_names_distributed(lane->planner, submission->accesses, submission->count))
+        return wf_extension_submit(lane, submission, event);
+    return wf_submit_here(lane, submission, false, event);
+}
+
+weft_status wf_submit_here(wf_lane *lane, const wf_submission *submission, bool is_piece,
+                           wf_ref *event)
+{
     wf_planner *const planner = lane->planner;
     wf_attempt attempt = {.lane = lane,
                           .submission = submission,
                           .is_rehearsal = !event,
+                          .is_piece = is_piece,
                           .assignments = planner->assignments,
                           .demand.is_rehearsal = !event};
     wf_launch launch;

@@ -16,7 +16,7 @@ static bool is_batched(const wf_scheme *scheme, const wf_planner *planner, const
 {
     const wf_submission *const submission = wf_step_submission(step);
     const wf_device *const device = &planner->devices.list[scheme->key.device];
-    if (!scheme->key.batches || submission->kind >= WF_SUBMIT_PREFETCH ||
+    if (!scheme->key.batches || step->is_distributed || submission->kind >= WF_SUBMIT_PREFETCH ||
         (submission->policy && submission->policy->live))
         return false;
     if (step->facts)

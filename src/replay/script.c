@@ -153,6 +153,7 @@ static weft_status add_touches(const maker *m, uint32_t nth)
     for (size_t k = 0; k < submission->count; k++) {
         const wf_slice *const slice = &m->planner->slices[k];
         wf_prop *prop = NULL;
+        step->is_distributed |= slice->buffer->distributed != NULL;
         if (submission->accesses[k].mode != WEFT_SCRATCH_)
             WF_TRY(find_prop(m, slice->buffer, nth, &prop));
         if (!step->facts) {

@@ -44,6 +44,7 @@ typedef struct {
     wf_recorded *entry;
     wf_touch *touches; /* a kernel's are the pieces of its footprints; others have one an access */
     uint32_t touch_count;
+    bool is_distributed; /* so it must go through wf_submit */
 
     /* Of a kernel. */
     uint32_t scratch_bytes;

@@ -114,7 +114,7 @@ static bool read_device(const char *text, size_t length, wf_device_name *name)
     const int32_t kind = read_name(word, kind_names, WF_COUNT(kind_names));
     const char *const colon = strchr(word, ':');
     const bool numbered = kind == WF_CUDA || kind == WF_HIP || kind == WF_SIM;
-    int64_t ordinal = 0;
+    int64_t ordinal = WF_OWN_ORDINAL;
     if (kind < 0 || (colon && !(numbered && read_count(colon + 1, &ordinal))) ||
         ordinal > INT32_MAX)
         return false;

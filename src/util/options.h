@@ -34,8 +34,9 @@ enum { WF_BACKEND_COUNT = WF_SERIAL + 1 };
 
 typedef struct {
     wf_device_kind kind;
-    int32_t ordinal;
+    int32_t ordinal; /* WF_OWN_ORDINAL if the name has none */
 } wf_device_name;
+enum { WF_OWN_ORDINAL = -1 };
 
 /* What a queue's device names: one, or several joined by '+'. */
 enum { WF_MOST_CHOICES = 32 };

@@ -93,6 +93,17 @@ void wf_pool_hurry(wf_pool *pool)
     atomic_fetch_add_explicit(&pool->hurried, 1, memory_order_relaxed);
 }
 
+void wf_pool_set_poll(wf_pool *pool, void (*poll)(void *), void *self)
+{
+    pool->polled = self;
+    atomic_store(&pool->poll, poll);
+}
+
+bool wf_pool_has_sleeper(const wf_pool *pool)
+{
+    return atomic_load(&pool->sleeping) > 0;
+}
+
 static void step_progress(wf_worker *worker)
 {
     /* Relaxed: the watcher only needs to see it change some time. */
@@ -260,6 +271,12 @@ static void *worker_main(void *self)
             continue;
         }
         wf_worker_attend(worker);
+        void (*const poll)(void *) = atomic_load(&pool->poll);
+        if (WF_RARELY(poll)) {
+            poll(pool->polled);
+            if (worker->next)
+                continue;
+        }
         const int64_t now = wf_now();
         idle_since = idle_since ? idle_since : now;
         if (now - idle_since < SPIN_TIME) {

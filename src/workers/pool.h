@@ -41,6 +41,10 @@ void wf_pool_notify(wf_pool *pool);
 /* Says that a thread now waits for posted work, so the scout should not let a batch build up. */
 void wf_pool_hurry(wf_pool *pool);
 
+/* Workers that are out of work call `poll` until they sleep. It may push work. Set it once. */
+void wf_pool_set_poll(wf_pool *pool, void (*poll)(void *), void *self);
+bool wf_pool_has_sleeper(const wf_pool *pool);
+
 /* Work that can run. With `by_client`, the caller is a worker in one of the client's functions and
  * outside user code, or no worker at all: a worker then runs the first such work next. */
 void wf_pool_push(wf_pool *pool, wf_work *work, bool by_client);

@@ -72,6 +72,8 @@ struct wf_pool {
     wf_job_slot *jobs;
     _Atomic(wf_work *) *inbox;
     atomic_bool stopping;
+    _Atomic(void (*)(void *)) poll; /* may be NULL */
+    void *polled;
 
     alignas(WF_CACHE_LINE) _Atomic int32_t attentive;
     _Atomic int32_t sleeping;

@@ -16,6 +16,7 @@ struct wf_topology {
     hwloc_topology_t hwloc;
     hwloc_cpuset_t *shares;
     int32_t share_count;
+    int32_t sharers; /* processes */
 };
 
 /* An OpenMP runtime that binds threads has narrowed their masks, but its places remember. */
@@ -46,7 +47,25 @@ static int keep_to_process_cpus(hwloc_topology_t hwloc)
     return error;
 }
 
-weft_status wf_topology_open(wf_topology **opened)
+static int keep_to_share(wf_topology *topology, int32_t share)
+{
+    const int32_t count = topology->sharers;
+    hwloc_cpuset_t *const shares = calloc((size_t)count, sizeof(hwloc_cpuset_t));
+    hwloc_obj_t root = hwloc_get_root_obj(topology->hwloc);
+    int error =
+        shares ? hwloc_distrib(topology->hwloc, &root, 1, shares, (unsigned)count, INT_MAX, 0) : -1;
+    if (!error)
+        error = shares[share] ? hwloc_topology_restrict(topology->hwloc, shares[share], 0) : -1;
+    for (int32_t k = 0; k < count && shares; k++)
+        hwloc_bitmap_free(shares[k]);
+    free(shares);
+    wf_cpus cpus = {0};
+    wf_topology_add_share(topology, 0, &cpus);
+    wf_set_process_cpus(&cpus);
+    return error;
+}
+
+weft_status wf_topology_open(int32_t share, int32_t sharers, wf_topology **opened)
 {
     wf_topology *const topology = calloc(1, sizeof *topology);
     if (!topology || hwloc_topology_init(&topology->hwloc) != 0) {
@@ -57,7 +76,9 @@ weft_status wf_topology_open(wf_topology **opened)
     (void)hwloc_topology_set_components(topology->hwloc, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST,
                                         "x86");
     (void)hwloc_topology_set_flags(topology->hwloc, HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM);
-    if (hwloc_topology_load(topology->hwloc) != 0 || keep_to_process_cpus(topology->hwloc) != 0) {
+    topology->sharers = sharers > 1 ? sharers : 1;
+    if (hwloc_topology_load(topology->hwloc) != 0 || keep_to_process_cpus(topology->hwloc) != 0 ||
+        (sharers > 1 && keep_to_share(topology, share) != 0)) {
         wf_say("hwloc cannot read this machine's topology: %s", strerror(errno));
         wf_topology_close(topology);
         return WEFT_ERR_SYSTEM;
@@ -131,7 +152,8 @@ static int32_t count_of(const wf_topology *topology, hwloc_obj_type_t type)
 int32_t wf_topology_default_threads(const wf_topology *topology)
 {
     const int32_t cores = count_of(topology, HWLOC_OBJ_CORE);
-    return (int32_t)wf_clamp(cores > 0 ? cores : count_of(topology, HWLOC_OBJ_PU), 1, quota());
+    return (int32_t)wf_clamp(cores > 0 ? cores : count_of(topology, HWLOC_OBJ_PU), 1,
+                             wf_divide_up(quota(), topology->sharers));
 }
 
 void wf_topology_describe(const wf_topology *topology, char *text, size_t size)

@@ -6,8 +6,8 @@
 
 typedef struct wf_topology wf_topology;
 
-/* Also sets wf_process_cpus. */
-weft_status wf_topology_open(wf_topology **opened);
+/* Keeps to one of `sharers` equal shares of them, or to all for 0. Also sets wf_process_cpus. */
+weft_status wf_topology_open(int32_t share, int32_t sharers, wf_topology **opened);
 void wf_topology_close(wf_topology *topology);
 
 /* One for each core inside the process's CPU mask, and no more than its cgroup's quota. */

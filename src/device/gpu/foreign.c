@@ -49,3 +49,10 @@ weft_status wf_gpu_hold_foreign(wf_gpu *gpu, void *stream, wf_mark mark)
     gpu->backend->leave(gpu->card, previous);
     return status;
 }
+
+void wf_gpu_run_current(wf_gpu *gpu, void (*run)(void *), void *argument)
+{
+    void *const previous = gpu->backend->enter(gpu->card);
+    run(argument);
+    gpu->backend->leave(gpu->card, previous);
+}

@@ -98,6 +98,9 @@ void wf_foreign_mark_drop(const wf_foreign_mark *mark);
 /* A task's body, with the mark for its arguments: its stream waits until the mark is reached. */
 int wf_foreign_mark_await(const weft_frame *frame);
 
+/* Calls `run` with the device current. */
+void wf_gpu_run_current(wf_gpu *gpu, void (*run)(void *), void *argument);
+
 /* Work added to the stream later starts once the mark is reached. */
 weft_status wf_gpu_hold_foreign(wf_gpu *gpu, void *stream, wf_mark mark);
 
