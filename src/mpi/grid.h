@@ -1,0 +1,34 @@
+/* How a shape is cut into blocks over a grid of ranks. Along each dimension the first blocks have
+ * one index more than the others, which may have none. */
+#ifndef WF_MPI_GRID_H
+#define WF_MPI_GRID_H
+
+#include "mpi/support.h"
+
+typedef struct {
+    int32_t dims;
+    int32_t count[WEFT_MAX_RANK]; /* of blocks */
+    int64_t extent[WEFT_MAX_RANK];
+} wf_grid;
+
+/* `wanted` is as for weft_mpi_buffer_create. */
+weft_status wf_grid_make(const weft_box *shape, const int32_t *wanted, int32_t ranks,
+                         wf_grid *grid);
+
+/* The first index of a block; for one past the last block, the extent. */
+int64_t wf_grid_border(const wf_grid *grid, int32_t d, int64_t block);
+
+/* The block that has an index of the shape. */
+int64_t wf_grid_owner(const wf_grid *grid, int32_t d, int64_t index);
+
+/* A place is a block's number along each dimension. */
+int32_t wf_grid_rank_at(const wf_grid *grid, const int64_t *place);
+void wf_grid_place_of(const wf_grid *grid, int32_t rank, int64_t *place);
+
+weft_box wf_grid_block_at(const wf_grid *grid, const int64_t *place);
+weft_box wf_grid_block_of(const wf_grid *grid, int32_t rank);
+
+/* The places of the blocks that a box overlaps. It is not empty. */
+weft_box wf_grid_owners(const wf_grid *grid, const weft_box *box);
+
+#endif
