@@ -23,9 +23,11 @@ pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = weft.pc
 
 include src/src.am
+include src/mpi/mpi.am
 include tests/tests.am
 include examples/examples.am
 include tests/bench/bench.am
+include tests/mpi/mpi.am
 
 # This replaces Automake's rule, which has no hook that runs after a failure.
 check-TESTS: $(check_PROGRAMS) $(check_LTLIBRARIES)

@@ -21,7 +21,9 @@ WEFT_CHECK_REQUIRED
 WEFT_CHECK_PNG
 WEFT_CHECK_CUDA
 WEFT_CHECK_BLAS
+WEFT_CHECK_MPI
 
 AC_CONFIG_FILES([Makefile weft.pc:build-aux/weft.pc.in])
+AC_CONFIG_FILES([weft-mpi.pc:build-aux/weft-mpi.pc.in])
 AC_OUTPUT
 WEFT_SUMMARY

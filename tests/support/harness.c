@@ -18,6 +18,7 @@ weft_context *ctx;
 weft_queue *q;
 const char *device;
 const char *first_gpu;
+test_processes processes = {.open = weft_open};
 
 static test_case *cases;
 static block *blocks;
@@ -178,7 +179,8 @@ void reopen(const char *options)
         CHECK_OK(close_context());
     /* Cases that block workers on purpose need some to spare, on any machine. */
     const char *const threads = strstr(options, "threads=") ? "" : ",threads=4";
-    ctx = weft_open(formatted("device=%s%s%s%s", device, threads, *options ? "," : "", options));
+    ctx =
+        processes.open(formatted("device=%s%s%s%s", device, threads, *options ? "," : "", options));
     q = ctx ? weft_queue_create(ctx, NULL, 0) : NULL;
     if (!q)
         bail_out(weft_error());
@@ -264,7 +266,11 @@ static bool run_case(const test_case *test, const char *on)
     if (ctx)
         check_status(site_of(test->name, test->line, "the final close"), close_context(), WEFT_OK);
 
-    if (skip_reason && !failures)
+    if (processes.any && processes.any(failures > 0))
+        failures++;
+    if (processes.is_quiet)
+        results++;
+    else if (skip_reason && !failures)
         printf("ok %d - %s # SKIP %s\n", ++results, title, skip_reason);
     else
         printf("%sok %d - %s\n", failures ? "not " : "", ++results, title);
@@ -291,6 +297,8 @@ int main(void)
             passed &= run_case(test, gpus[k]);
         without_gpu += !gpu_count && select_case(test, "gpu");
     }
+    if (processes.is_quiet)
+        return passed ? EXIT_SUCCESS : EXIT_FAILURE;
     if (without_gpu)
         printf("ok %d - cases for a real GPU: %d # SKIP %s\n", ++results, without_gpu, why_no_gpu);
     printf("1..%d\n", results);

@@ -47,6 +47,15 @@ extern const char *device;
 /* The first real GPU's name, or NULL. */
 extern const char *first_gpu;
 
+/* A program that runs as several processes sets this before main. */
+typedef struct {
+    weft_context *(*open)(const char *options);
+    bool (*any)(bool has_failed); /* after each case: whether it has on any process */
+    bool is_quiet;                /* another process prints the results */
+} test_processes;
+
+extern test_processes processes;
+
 /* Replaces `ctx` and `q`, with these options added. */
 void reopen(const char *options);
 weft_status close_context(void);
