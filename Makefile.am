@@ -24,10 +24,12 @@ pkgconfig_DATA = weft.pc
 
 include src/src.am
 include src/device/hip/hip.am
+include src/mpi/mpi.am
 include tests/tests.am
 include tests/hip/hip.am
 include examples/examples.am
 include tests/bench/bench.am
+include tests/mpi/mpi.am
 
 # This replaces Automake's rule, which has no hook that runs after a failure.
 check-TESTS: $(check_PROGRAMS) $(check_LTLIBRARIES)
