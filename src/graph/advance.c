@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "graph/groups.h"
-#include "graph/node.h"
+#include "graph/traced.h"
 
 static void keep_failure(wf_graph *graph, wf_op *op, const wf_cause *cause)
 {
@@ -40,6 +40,8 @@ static bool skips(void *self, wf_op *op)
     if (first) {
         op->skipped = true;
         keep_failure(graph, op, first);
+        if (graph->trace)
+            wf_graph_trace_skip(graph, op);
     }
     return first != NULL;
 }
@@ -137,6 +139,8 @@ static void dispatch(wf_graph *graph, wf_op *op, wf_work_list *moving)
     const bool skipped = skips(graph, op);
     if (op->kind == WF_OP_HOLD) {
         atomic_store(&op->mark, 0);
+        if (graph->trace)
+            wf_graph_trace_hold_start(graph, op->id);
         enter_phase(graph, op->id, WF_ISSUED, moving);
     } else if (skipped || op->kind == WF_OP_JOIN) {
         finish_on_host(graph, op, moving);
@@ -206,6 +210,8 @@ static void finished(void *self, wf_op *op)
 
 void wf_graph_end_hold(wf_graph *graph, wf_ref hold)
 {
+    if (graph->trace)
+        wf_graph_trace_hold(graph, hold);
     move_on(graph, hold, WF_FINISHED);
 }
 
@@ -232,6 +238,8 @@ void wf_graph_unlock(wf_graph *graph)
     graph->posted = false;
     graph->priority = 0;
     graph->venue = WF_ON_WORKERS;
+    if (WF_RARELY(graph->trace))
+        graph->planning = (wf_planning){0};
     wf_lock_drop(&graph->lock);
     if (posted)
         wf_pool_notify(graph->devices->pool);

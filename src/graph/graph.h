@@ -16,9 +16,17 @@
 typedef struct wf_chunk wf_chunk;
 typedef struct wf_claim wf_claim;
 
+/* What a trace is told of the submission being planned. */
+typedef struct {
+    const char *name;
+    wf_ref barrier, event; /* what its queue and its policy have it follow */
+    bool is_in_order;
+} wf_planning;
+
 typedef struct {
     wf_devices *devices;
     wf_chunk **chunks;
+    wf_trace *trace; /* may be NULL */
 
     alignas(WF_CACHE_LINE) wf_lock lock;
     bool posted;           /* to the pool since the lock was taken */
@@ -27,8 +35,9 @@ typedef struct {
     uint32_t *free_slots;
     uint64_t serial; /* numbers submissions and nodes in their order */
     int64_t submissions;
-    int8_t priority; /* of the nodes being added; 0 whenever the lock is free */
-    uint8_t venue;   /* likewise: that of their queue */
+    int8_t priority;      /* of the nodes being added; 0 whenever the lock is free */
+    uint8_t venue;        /* likewise: that of their queue */
+    wf_planning planning; /* likewise; set only with a trace */
 
     alignas(WF_CACHE_LINE) wf_failures failures;
     alignas(WF_CACHE_LINE) _Atomic uint32_t wakings; /* a futex for all who wait for a node */
@@ -67,7 +76,7 @@ typedef struct {
     size_t payload_size, payload_alignment;
     wf_report *report;   /* told when the node fails or is skipped; may be NULL */
     const wf_note *note; /* may be NULL */
-    const char *name;    /* of a move, in place of its buffer's; may be NULL */
+    const char *name;    /* of a hold, a join, or a move in place of its buffer's; or NULL */
 } wf_node_spec;
 
 /* `graph` starts zeroed, and needs the free even after a failure. */
@@ -87,6 +96,12 @@ void wf_graph_unlock(wf_graph *graph);
 
 /* Before planning: waits for a while, without the lock, if too many nodes are in flight. */
 void wf_graph_throttle(wf_graph *graph);
+
+/* For a trace: the submission being planned, else the thread's blocking call. May be NULL. */
+static inline const char *wf_graph_planning_name(const wf_graph *graph)
+{
+    return graph->planning.name ? graph->planning.name : wf_trace_call();
+}
 
 /* Makes a node; then fill in its payload, and launch it. The launch cannot fail. */
 weft_status wf_graph_add(wf_graph *graph, const wf_node_spec *spec, wf_edges *edges, wf_op **op);
@@ -134,6 +149,7 @@ bool wf_graph_finished(const wf_graph *graph, wf_ref ref);
 
 /* Until the node has finished or, for a hold, can be used. Returns false at the deadline. */
 bool wf_graph_wait(wf_graph *graph, wf_ref ref, int64_t deadline);
+void wf_graph_wait_for_all(wf_graph *graph, wf_refs *nodes);
 void wf_graph_wait_for_hold(wf_graph *graph, wf_ref hold);
 void wf_graph_end_hold(wf_graph *graph, wf_ref hold);
 

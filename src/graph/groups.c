@@ -7,6 +7,7 @@ struct wf_claim {
     wf_ref base;
     wf_claim *sibling; /* the member's next */
     weft_box box;
+    const weft_box *given; /* only to be compared */
 
     /* Under the lock of the held claims. */
     bool is_held;
@@ -41,12 +42,27 @@ void wf_group_admit(wf_graph *graph, wf_group *group, wf_op *member)
 
     wf_claim **const first = &wf_note_at(graph, member->id)->claims;
     wf_claim *const claim = join->payload;
-    *claim = (wf_claim){
-        .base = group->base, .sibling = member->has_claims ? *first : NULL, .box = *group->box};
+    *claim = (wf_claim){.base = group->base,
+                        .sibling = member->has_claims ? *first : NULL,
+                        .box = *group->box,
+                        .given = group->box};
     *first = claim;
-    member->has_claims = true;
+    member->has_claims = wf_slot_at(graph, member->id)->is_member = true;
     group->last = join->id;
     wf_graph_launch(graph, join);
+}
+
+bool wf_group_is_member(const wf_graph *graph, wf_ref node)
+{
+    return wf_slot_at(graph, node)->is_member;
+}
+
+bool wf_group_commutes(const wf_graph *graph, wf_ref member, const weft_box *box)
+{
+    const wf_claim *claim = wf_note_at(graph, member)->claims;
+    while (claim && claim->given != box)
+        claim = claim->sibling;
+    return claim != NULL;
 }
 
 /* The link to the claim that is held on the group, or to NULL. */

@@ -22,6 +22,11 @@ bool wf_group_find(const wf_graph *graph, wf_ref writer, wf_group *group);
 /* Adds the join of a member that is not yet launched, as `last`. Its node must be reserved. */
 void wf_group_admit(wf_graph *graph, wf_group *group, wf_op *member);
 
+/* For a node that is not yet launched. The second is for a member, and asks for the very pointer
+ * that one of its groups had. */
+bool wf_group_is_member(const wf_graph *graph, wf_ref node);
+bool wf_group_commutes(const wf_graph *graph, wf_ref member, const weft_box *box);
+
 /* ---- Without it */
 
 /* Returns false when the member now waits, and so belongs to whoever drops the claim in its way. */

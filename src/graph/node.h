@@ -32,7 +32,7 @@ typedef struct {
     uint64_t serial, visit;
     wf_report *report;
     void *spilled; /* storage that the node had no room for */
-    bool is_submission, has_note;
+    bool is_submission, has_note, is_member;
 } wf_slot;
 
 struct wf_chunk {
@@ -40,6 +40,7 @@ struct wf_chunk {
     wf_slot slots[WF_CHUNK_NODES];
     wf_note notes[WF_CHUNK_NODES];
     wf_ref latest[WF_CHUNK_NODES]; /* with WF_FINISHED once the planner has seen that */
+    _Atomic int64_t held_since[WF_CHUNK_NODES]; /* only with a trace */
 };
 
 static inline wf_chunk *wf_chunk_of(const wf_graph *graph, wf_ref ref)

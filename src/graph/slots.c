@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "graph/node.h"
+#include "graph/traced.h"
 #include "util/aligned.h"
 #include "util/clock.h"
 #include "util/error.h"
@@ -87,6 +87,8 @@ static bool sweep(wf_graph *graph)
         }
         graph->free_slots[graph->free_count++] = index;
     }
+    if (graph->trace)
+        wf_trace_sweep(graph->trace);
     return graph->free_count >= slot_count(graph) / 4;
 }
 
@@ -113,6 +115,11 @@ static wf_ref middle_node(const wf_graph *graph)
  * which nothing finished, a larger batch is admitted. */
 void wf_graph_throttle(wf_graph *graph)
 {
+    if (WF_RARELY(graph->trace) && wf_trace_is_behind(graph->trace)) {
+        wf_graph_unlock(graph);
+        wf_trace_await_room(graph->trace);
+        wf_graph_lock(graph);
+    }
     if (slots_left(graph) >= HEADROOM)
         return;
     /* A lack of memory to grow is reported by wf_graph_add, if it comes to that. */
@@ -195,7 +202,7 @@ weft_status wf_graph_add(wf_graph *graph, const wf_node_spec *spec, wf_edges *ed
     wf_ref *const latest = wf_latest_at(graph, index);
     *latest = (*latest & ~WF_FINISHED) + WF_GENERATION;
     *wf_slot_at(graph, index) = (wf_slot){
-        ++graph->serial, 0, spec->report, spilled, spec->is_submission, spec->note != NULL};
+        ++graph->serial, 0, spec->report, spilled, spec->is_submission, spec->note != NULL, false};
     graph->submissions += spec->is_submission;
 
     node->op.payload = (spilled ? spilled : node->storage) + payload_at;
@@ -219,6 +226,8 @@ weft_status wf_graph_add(wf_graph *graph, const wf_node_spec *spec, wf_edges *ed
         *pred++ = wf_refs_items(&edges->order)[k];
     /* Release: whoever sees the new generation takes the old node as finished. */
     atomic_store_explicit(&node->state, *latest & ~WF_INDEX_MASK, memory_order_release);
+    if (WF_RARELY(graph->trace))
+        wf_graph_trace_node(graph, spec, node);
     *op = &node->op;
     return WEFT_OK;
 }

@@ -1,5 +1,5 @@
 /* Waiting for nodes from outside the runtime's threads. */
-#include "graph/node.h"
+#include "graph/traced.h"
 #include "util/clock.h"
 
 /* Sleeping and being woken takes about as long. */
@@ -37,20 +37,64 @@ static bool wait_for(wf_graph *graph, wf_ref ref, uint64_t enough, int64_t deadl
     }
 }
 
+/* The time, if the trace should hear of a wait for the node; else 0. */
+static int64_t start_of_wait(const wf_graph *graph, wf_ref ref, uint64_t enough)
+{
+    if (!graph->trace)
+        return 0;
+    const uint64_t state = atomic_load(&wf_node_at(graph, ref)->state);
+    return wf_state_is_finished(state, ref) || state & enough ? 0 : wf_now();
+}
+
+/* Threads that only help with a call have no name for it. */
+static void trace_wait(const wf_graph *graph, int64_t start, wf_ref ref)
+{
+    if (start && wf_trace_call())
+        wf_trace_waited(graph->trace, "wait", wf_trace_call(), start, ref);
+}
+
 bool wf_graph_wait(wf_graph *graph, wf_ref ref, int64_t deadline)
 {
-    return wait_for(graph, ref, WF_FINISHED, deadline);
+    const int64_t start = start_of_wait(graph, ref, WF_FINISHED);
+    const bool finished = wait_for(graph, ref, WF_FINISHED, deadline);
+    if (deadline == WF_FOREVER)
+        trace_wait(graph, start, ref);
+    else if (start)
+        wf_trace_waited(graph->trace, "stall", "earlier work", start, ref);
+    return finished;
+}
+
+/* Newest first: once that has finished, most others have. */
+void wf_graph_wait_for_all(wf_graph *graph, wf_refs *nodes)
+{
+    int64_t start = 0;
+    wf_ref last = 0;
+    for (uint32_t k = nodes->count; k-- > 0;) {
+        const wf_ref ref = wf_refs_items(nodes)[k];
+        const int64_t now = start_of_wait(graph, ref, WF_FINISHED);
+        start = start ? start : now;
+        last = now ? ref : last;
+        wait_for(graph, ref, WF_FINISHED, WF_FOREVER);
+    }
+    trace_wait(graph, start, last);
 }
 
 void wf_graph_wait_for_hold(wf_graph *graph, wf_ref hold)
 {
+    const int64_t start = start_of_wait(graph, hold, WF_ISSUED);
     wait_for(graph, hold, WF_ISSUED, WF_FOREVER);
+    trace_wait(graph, start, hold);
+    if (graph->trace)
+        wf_graph_trace_hold_start(graph, hold);
 }
 
 wf_mark wf_graph_wait_for_issue(wf_graph *graph, wf_ref ref)
 {
     wf_mark mark = 0;
+    wf_trace_name_call("weft_stream_after_event");
+    const int64_t start = start_of_wait(graph, ref, WF_ISSUED);
     wait_for(graph, ref, WF_ISSUED, WF_FOREVER);
+    trace_wait(graph, start, ref);
     wf_node_look(wf_node_at(graph, ref), ref, &mark);
     return mark;
 }

@@ -75,11 +75,14 @@ typedef struct {
 /* What a task on a whole buffer needs comes first. */
 typedef struct wf_buffer {
     alignas(WF_CACHE_LINE) uint8_t origin;
+    bool is_host_traced; /* the trace has heard of its host memory */
+    uint32_t index;
     uint64_t whole_code;
     wf_fragment *whole; /* the only fragment, or NULL when there are several */
     wf_ref last_user;
-    const wf_cause *lost; /* part of a launch ran and the rest could not be planned */
-    wf_window host;       /* `data` is NULL until needed; `box` is the buffer's shape */
+    const wf_cause *lost;        /* part of a launch ran and the rest could not be planned */
+    struct wf_memory *traced_by; /* NULL without a trace */
+    wf_window host;              /* `data` is NULL until needed; `box` is the buffer's shape */
 
     weft_type type;
     wf_window *windows; /* all but `host` */
@@ -88,7 +91,6 @@ typedef struct wf_buffer {
     wf_map fragments;
     size_t tidy_at; /* a count of fragments */
     size_t visited; /* fragments walked since they were last tidied */
-    uint32_t index;
     struct {
         bool is_joined, is_counted; /* its uses share one window */
         int64_t volume;

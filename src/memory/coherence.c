@@ -95,6 +95,8 @@ static void commit_write(const wf_use *use, wf_ref node)
 
 void wf_memory_commit(const wf_use *uses, size_t count, wf_ref node)
 {
+    if (count && WF_RARELY(uses->buffer->traced_by))
+        wf_memory_trace_uses(uses->buffer->traced_by, uses, count, node);
     for (const wf_use *use = uses; use < uses + count; use++) {
         use->buffer->last_user = node;
         if (use->window->block && use->mode != WEFT_READ &&

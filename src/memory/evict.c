@@ -95,7 +95,11 @@ static weft_status evict(wf_memory *memory, wf_window *window)
     const int64_t dirty = dirty_bytes(memory->graph, window);
     if (dirty) {
         WF_TRY(wf_backing_ensure(buffer, &window->box));
-        WF_TRY(wf_fetch(memory, buffer, &window->box, wf_buffer_backing(buffer), window));
+        memory->is_evicting = true;
+        const weft_status status =
+            wf_fetch(memory, buffer, &window->box, wf_buffer_backing(buffer), window);
+        memory->is_evicting = false;
+        WF_TRY(status);
     }
     if (memory->row)
         trace_eviction(memory, window, dirty);

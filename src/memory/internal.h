@@ -47,6 +47,13 @@ static inline void wf_window_add_user(wf_window *window, wf_ref node)
 /* slabs.c. Whether the heap has all that the device will give. */
 bool wf_memory_is_tight(wf_memory *memory, uint8_t device, const wf_demand *demand);
 
+/* traced.c. Only with a trace. */
+void wf_memory_trace_buffer(wf_memory *memory, wf_buffer *buffer);
+void wf_memory_trace_release(wf_memory *memory, const wf_buffer *buffer);
+void wf_memory_trace_heap(const wf_memory *memory, uint8_t device);
+void wf_memory_trace_uses(wf_memory *memory, const wf_use *uses, size_t count, wf_ref node);
+void wf_memory_trace_copy(wf_memory *memory, const wf_use *to, const wf_window *from, wf_ref node);
+
 /* evict.c */
 void wf_window_touch(wf_memory *memory, wf_window *window);
 void wf_window_unlist(wf_window *window);

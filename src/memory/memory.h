@@ -20,11 +20,13 @@ typedef struct {
     uint64_t clock; /* counts the nodes placed */
 } wf_residents;
 
-typedef struct {
+typedef struct wf_memory {
     wf_graph *graph;
     wf_trace_row *row; /* of the planner's decisions; NULL without a trace */
     wf_buffer_entry *entries;
     uint32_t entry_count, entry_capacity, first_free; /* first_free counts from 1 */
+    int64_t host_bytes;                               /* these two are for the trace */
+    bool is_evicting;
     wf_wraps wraps;
     wf_edges scratch;
     wf_heap heaps[WF_MAX_DEVICES];

@@ -79,7 +79,10 @@ static weft_status add_slab(wf_memory *memory, uint8_t device, int64_t size)
         return WEFT_ERR_NO_MEMORY;
     void *slab = NULL;
     wf_graph_unlock(memory->graph);
+    const int64_t start = wf_now();
     weft_status status = wf_gpu_allocate(gpu_of(memory, device), (size_t)size, &slab);
+    wf_trace_allocated(memory->graph->trace, memory->graph->devices->list[device].name, start,
+                       status == WEFT_OK ? size : 0);
     wf_graph_lock(memory->graph);
     WF_TRY(status);
 

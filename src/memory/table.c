@@ -34,6 +34,8 @@ weft_status wf_memory_add(wf_memory *memory, wf_buffer *buffer)
     buffer->index = memory->first_free - 1;
     memory->first_free = memory->entries[buffer->index].next_free;
     memory->entries[buffer->index].buffer = buffer;
+    if (memory->row)
+        wf_memory_trace_buffer(memory, buffer);
     return WEFT_OK;
 }
 
@@ -43,6 +45,8 @@ static void forget(wf_memory *memory, wf_buffer *buffer)
         wf_window_free(memory, buffer->windows);
     if (wf_buffer_is_wrapped(buffer))
         wf_wraps_remove(&memory->wraps, buffer);
+    if (memory->row)
+        wf_memory_trace_release(memory, buffer);
     wf_buffer_entry *const entry = &memory->entries[buffer->index];
     *entry = (wf_buffer_entry){NULL, entry->generation + 1, memory->first_free};
     if (entry->generation) /* one that has wrapped round would revive old handles */

@@ -26,6 +26,8 @@ weft_status wf_memory_add_move(wf_memory *memory, wf_node_spec spec, wf_edges *e
     else
         move->element = memset(name + name_size, purpose == WF_POISON ? POISON : 0, size);
     wf_move_lay_out(move, to->box, to->window->stride, from ? from->window->stride : NULL);
+    if (memory->row && purpose == WF_POISON)
+        wf_trace_make_join(memory->graph->trace, (*op)->id);
     return WEFT_OK;
 }
 
@@ -91,6 +93,8 @@ static weft_status add_copy(wf_memory *memory, wf_buffer *buffer, wf_window *win
     WF_TRY(wf_memory_add_move(memory, spec, &memory->scratch, purpose, &to, source ? &from : NULL,
                               NULL, &op));
     *producer = op->id;
+    if (memory->row)
+        wf_memory_trace_copy(memory, &to, source, op->id);
     wf_graph_launch(memory->graph, op);
 
     wf_window_add_user(window, *producer);

@@ -29,6 +29,8 @@ void wf_window_free(wf_memory *memory, wf_window *window)
         window->block->last_users = window->users;
     }
     wf_heap_give(&memory->heaps[window->device], memory->graph, window->block);
+    if (memory->row)
+        wf_memory_trace_heap(memory, window->device);
     free(window);
 }
 
@@ -128,6 +130,8 @@ weft_status wf_window_make(wf_memory *memory, const wf_use *use, uint8_t device,
     wf_window_lay_out(window, box);
     buffer->windows = window;
     wf_window_touch(memory, window);
+    if (memory->row)
+        wf_memory_trace_heap(memory, device);
     WF_TRY(memory->graph->devices->list[device].kind == WF_SIM
                ? wf_poison(memory, window)
                : join_last_users(memory, device, block));

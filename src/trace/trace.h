@@ -1,19 +1,111 @@
-/* Chrome Trace Event JSON, streamed to a file through one small buffer for each row. */
+/* The trace, as the rest of the library sees it. doc/trace-format.md describes the file.
+ *
+ * A call here only appends a record to memory: it never waits for the disk, and cannot fail. A
+ * thread of the trace's own finds the dependencies and writes the JSON. */
 #ifndef WF_TRACE_TRACE_H
 #define WF_TRACE_TRACE_H
+
+#include <weft/buffer.h>
 
 #include "util/basics.h"
 
 typedef struct wf_trace wf_trace;
 typedef struct wf_trace_row wf_trace_row;
 
+/* A node is named by a number whose low bits are a slot, and which grows each time that the slot is
+ * used again. Zero is none. */
+enum { WF_TRACE_SLOT_BITS = 24 };
+
+/* ---- writer.c */
+
+weft_status wf_trace_open(const char *path, wf_trace **opened);
+
+/* Returns the first failure to write. Nothing may be recording. NULL is ignored. */
+weft_status wf_trace_close(wf_trace *trace);
+
+/* If the writer is behind, a thread that holds no lock should wait for it, or records get dropped.
+ * The wait gives up on a disk that takes nothing. */
+bool wf_trace_is_behind(const wf_trace *trace);
+void wf_trace_await_room(wf_trace *trace);
+
+/* ---- spans.c: what ran, and where */
+
 typedef struct {
-    const char *name, *category;
+    const char *name;
+    const char *category; /* a literal */
+    uint64_t node;
     int64_t start, end;        /* by wf_now() */
     int64_t bytes, iterations; /* left out when 0 */
     uint32_t chunk, chunks;    /* its place, from 0, among several; left out when `chunks` is 0 */
     bool failed;
 } wf_span;
+
+/* Gives NULL when `trace` is NULL, and when memory runs out, which the close reports. */
+WF_PRINTF(2, 3) wf_trace_row *wf_trace_add_row(wf_trace *trace, const char *format, ...);
+
+/* What the calling thread submits and marks from now on shows on the row. */
+void wf_trace_take_row(const wf_trace_row *row);
+
+/* Before the node finishes. One thread at a time for each row. */
+void wf_trace_record(wf_trace_row *row, const wf_span *span);
+
+/* Likewise, on any thread. The first takes no times. */
+void wf_trace_skipped(wf_trace *trace, const wf_span *span);
+void wf_trace_held(wf_trace *trace, uint64_t node, int64_t since);
+
+/* ---- planned.c: what the planner adds. Under the graph's lock. */
+
+typedef enum {
+    WF_TRACE_WORK, /* it will have a span */
+    WF_TRACE_HOLD,
+    WF_TRACE_JOIN,
+    WF_TRACE_GROUP_JOIN, /* it stands as the writer for commutative updates */
+    WF_TRACE_UNSEEN,     /* nothing follows it, and it is left out */
+} wf_trace_role;
+
+typedef struct {
+    uint64_t node;
+    wf_trace_role role;
+    uint32_t submissions; /* that it stands for */
+    const char *name;     /* of a hold or a join; may be NULL */
+    const uint64_t *preds;
+    size_t pred_count;
+    uint64_t barrier, event; /* those of `preds` that its queue and its policy ask for */
+    bool is_in_order;        /* its queue */
+} wf_trace_node;
+
+enum { WF_TRACE_COMMUTES = 4 }; /* added to WEFT_UPDATE */
+
+typedef struct {
+    uint32_t buffer, mode;
+    const weft_box *box; /* NULL for all of it */
+} wf_trace_use;
+
+/* A copy that Weft inserts. */
+typedef struct {
+    uint32_t buffer;
+    const weft_box *box;
+    const char *from, *to; /* devices, whose names last; `from` is NULL for zeros */
+    const char *needed_by; /* NULL for an eviction */
+} wf_trace_copy;
+
+/* Buffers are named by an index, which a later one may have again. */
+void wf_trace_add_buffer(wf_trace *trace, uint32_t index, const char *name, const weft_box *shape,
+                         int64_t element_size);
+void wf_trace_release_buffer(wf_trace *trace, uint32_t index);
+
+void wf_trace_add_node(wf_trace *trace, const wf_trace_node *node);
+
+/* These come before the node is launched. The last is for work that will have no span after all. */
+enum { WF_TRACE_USES_AT_ONCE = 32 };
+void wf_trace_add_uses(wf_trace *trace, uint64_t node, const wf_trace_use *uses, size_t count);
+void wf_trace_add_copy(wf_trace *trace, uint64_t node, const wf_trace_copy *copy);
+void wf_trace_make_join(wf_trace *trace, uint64_t node);
+
+/* The slots of nodes that have finished may be used again only after this. */
+void wf_trace_sweep(wf_trace *trace);
+
+/* ---- marks.c: everything else. Those that take a trace ignore NULL, and work on any thread. */
 
 /* A decision of the planner's. Each fact has a text or, where that is NULL, a number. */
 typedef struct {
@@ -27,16 +119,33 @@ typedef struct {
     size_t fact_count;
 } wf_decision;
 
-weft_status wf_trace_open(const char *path, wf_trace **opened);
-
-/* Returns the first failure to record or to write. Nothing may be recording. NULL is ignored. */
-weft_status wf_trace_close(wf_trace *trace);
-
-/* Gives NULL when `trace` is NULL, and when memory runs out, which the close reports. */
-WF_PRINTF(2, 3) wf_trace_row *wf_trace_add_row(wf_trace *trace, const char *format, ...);
-
 /* One thread at a time for each row. */
-void wf_trace_record(wf_trace_row *row, const wf_span *span);
 void wf_trace_decision(wf_trace_row *row, const wf_decision *decision);
+void wf_trace_memory(wf_trace_row *row, const char *device, int64_t bytes);
+
+/* What the calling thread's next waits, holds and compiles are named after; at first NULL. The name
+ * must last until it is replaced. Both give the name that was in effect. */
+const char *wf_trace_name_call(const char *name);
+const char *wf_trace_call(void);
+
+/* The calling thread has been at it from `start` until now. `category` is "wait" for the program's
+ * own waits, and "stall" for Weft's. */
+void wf_trace_waited(wf_trace *trace, const char *category, const char *name, int64_t start,
+                     uint64_t node);
+void wf_trace_compiled(wf_trace *trace, const char *device, int64_t start, bool was_cached);
+void wf_trace_allocated(wf_trace *trace, const char *device, int64_t start, int64_t bytes);
+
+/* NULL ends the calling thread's latest range. May wait for room. */
+void wf_trace_range(wf_trace *trace, const char *name);
+
+typedef struct {
+    bool is_sent;
+    int32_t peer;
+    int64_t sequence, bytes;
+    uint64_t node;
+} wf_trace_message;
+
+void wf_trace_rank(wf_trace *trace, int32_t rank, int32_t ranks);
+void wf_trace_mark_message(wf_trace *trace, const wf_trace_message *message);
 
 #endif

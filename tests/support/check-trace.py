@@ -9,6 +9,7 @@ import sys
 
 BYTES = 4 << 18
 LINKS = 5
+DECISIONS = ("split", "eviction", "placement")
 ODD_NAME = 'odd "}},\n\\ %s \x01'
 # A GPU's clock is matched to the host's only so well.
 CLOCK_SLACK_MICROSECONDS = 5000
@@ -29,7 +30,7 @@ class Trace:
             events = json.load(file, parse_constant=refuse_constant)["traceEvents"]
         self.device = device
         self.spans = [event for event in events if event["ph"] == "X"]
-        self.decisions = [event for event in events if event["ph"] == "i"]
+        self.decisions = [event for event in events if event.get("cat") in DECISIONS]
         self.rows = {
             (event["pid"], event["tid"]): event["args"]["name"]
             for event in events

@@ -1,0 +1,61 @@
+#include "graph/traced.h"
+
+#include "util/clock.h"
+
+_Static_assert((int)WF_INDEX_BITS == (int)WF_TRACE_SLOT_BITS, "the trace names nodes by reference");
+
+static wf_trace_role role_of(const wf_node_spec *spec)
+{
+    switch (spec->kind) {
+    case WF_OP_JOIN:
+        return spec->note && spec->note->ends_group ? WF_TRACE_GROUP_JOIN : WF_TRACE_JOIN;
+    case WF_OP_HOLD:
+        return WF_TRACE_HOLD;
+    case WF_OP_FREE:
+        return WF_TRACE_UNSEEN;
+    default:
+        return WF_TRACE_WORK;
+    }
+}
+
+void wf_graph_trace_node(wf_graph *graph, const wf_node_spec *spec, const wf_node *node)
+{
+    const char *name = spec->name;
+    if (!name && (spec->kind == WF_OP_HOLD || spec->is_submission))
+        name = wf_graph_planning_name(graph);
+    wf_trace_add_node(graph->trace, &(wf_trace_node){.node = node->op.id,
+                                                     .role = role_of(spec),
+                                                     .submissions = spec->is_submission,
+                                                     .name = name,
+                                                     .preds = wf_node_preds(node),
+                                                     .pred_count = node->pred_count,
+                                                     .barrier = graph->planning.barrier,
+                                                     .event = graph->planning.event,
+                                                     .is_in_order = graph->planning.is_in_order});
+}
+
+void wf_graph_trace_skip(const wf_graph *graph, const wf_op *op)
+{
+    wf_span span;
+    wf_op_describe(op, &span);
+    wf_trace_skipped(graph->trace, &span);
+}
+
+static _Atomic int64_t *start_of(const wf_graph *graph, wf_ref hold)
+{
+    return &wf_chunk_of(graph, hold)->held_since[hold % WF_CHUNK_NODES];
+}
+
+void wf_graph_trace_hold_start(const wf_graph *graph, wf_ref hold)
+{
+    if (!wf_graph_finished(graph, hold))
+        atomic_store(start_of(graph, hold), wf_now());
+}
+
+void wf_graph_trace_hold(const wf_graph *graph, wf_ref hold)
+{
+    const uint64_t state = atomic_load(&wf_node_at(graph, hold)->state);
+    if (!wf_state_is_finished(state, hold))
+        wf_trace_held(graph->trace, hold,
+                      state & WF_ISSUED ? atomic_load(start_of(graph, hold)) : 0);
+}

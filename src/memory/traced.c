@@ -1,0 +1,77 @@
+/* What the memory layer tells the trace. */
+#include "graph/groups.h"
+#include "memory/internal.h"
+
+static int64_t size_of(const wf_buffer *buffer)
+{
+    return wf_buffer_bytes(buffer, wf_buffer_shape(buffer));
+}
+
+/* Host memory is made on the way to its first use. What is wrapped is not Weft's. */
+static void count_host_memory(wf_memory *memory, wf_buffer *buffer)
+{
+    if (buffer->is_host_traced || !buffer->host.data)
+        return;
+    buffer->is_host_traced = true;
+    if (buffer->home == &buffer->host)
+        return;
+    memory->host_bytes += size_of(buffer);
+    wf_trace_memory(memory->row, "cpu", memory->host_bytes);
+}
+
+void wf_memory_trace_buffer(wf_memory *memory, wf_buffer *buffer)
+{
+    buffer->traced_by = memory;
+    wf_trace_add_buffer(memory->graph->trace, buffer->index, buffer->name, wf_buffer_shape(buffer),
+                        buffer->origin == WF_TOKEN ? 0 : (int64_t)buffer->type.size);
+}
+
+void wf_memory_trace_release(wf_memory *memory, const wf_buffer *buffer)
+{
+    wf_trace_release_buffer(memory->graph->trace, buffer->index);
+    if (!buffer->is_host_traced || buffer->home == &buffer->host)
+        return;
+    memory->host_bytes -= size_of(buffer);
+    wf_trace_memory(memory->row, "cpu", memory->host_bytes);
+}
+
+void wf_memory_trace_heap(const wf_memory *memory, uint8_t device)
+{
+    wf_trace_memory(memory->row, memory->graph->devices->list[device].name,
+                    memory->heaps[device].used);
+}
+
+void wf_memory_trace_uses(wf_memory *memory, const wf_use *uses, size_t count, wf_ref node)
+{
+    wf_graph *const graph = memory->graph;
+    const bool is_member = wf_group_is_member(graph, node);
+    wf_trace_use batch[WF_TRACE_USES_AT_ONCE];
+    size_t filled = 0;
+    for (const wf_use *use = uses; use < uses + count; use++) {
+        wf_buffer *const buffer = use->buffer;
+        const bool commutes = is_member && wf_group_commutes(graph, node, use->box);
+        count_host_memory(memory, buffer);
+        batch[filled++] =
+            (wf_trace_use){buffer->index, use->mode | (commutes ? WF_TRACE_COMMUTES : 0),
+                           use->box == wf_buffer_shape(buffer) ? NULL : use->box};
+        if (filled == WF_COUNT(batch) || use + 1 == uses + count) {
+            wf_trace_add_uses(graph->trace, node, batch, filled);
+            filled = 0;
+        }
+    }
+}
+
+void wf_memory_trace_copy(wf_memory *memory, const wf_use *to, const wf_window *from, wf_ref node)
+{
+    const wf_graph *const graph = memory->graph;
+    const wf_device *const devices = graph->devices->list;
+    const char *const name = wf_graph_planning_name(graph);
+    count_host_memory(memory, to->buffer);
+    wf_trace_add_copy(graph->trace, node,
+                      &(wf_trace_copy){to->buffer->index, to->box,
+                                       from ? devices[from->device].name : NULL,
+                                       devices[to->window->device].name,
+                                       memory->is_evicting ? NULL
+                                       : name              ? name
+                                                           : "Weft"});
+}

@@ -1,0 +1,166 @@
+/* The writer's tables of nodes and buffers, kept from the planner's records. */
+#include <stdlib.h>
+
+#include "trace/writer.h"
+
+enum { KEPT_ROOM = 256 };
+
+bool wf_list_grow(void *items, uint32_t *room, size_t wanted, size_t item_size)
+{
+    const size_t larger = wanted + wanted / 2 + 2;
+    char *old = NULL;
+    memcpy(&old, items, sizeof old);
+    char *const grown = larger <= UINT32_MAX ? realloc(old, larger * item_size) : NULL;
+    if (!grown)
+        return false;
+    memset(grown + *room * item_size, 0, (larger - *room) * item_size);
+    memcpy(items, &grown, sizeof grown);
+    *room = (uint32_t)larger;
+    return true;
+}
+
+static size_t slot_of(uint64_t node)
+{
+    return node & ((UINT64_C(1) << WF_TRACE_SLOT_BITS) - 1);
+}
+
+const wf_tenant *wf_tenant_of(const wf_trace_writer *writer, uint64_t node)
+{
+    if (!node || slot_of(node) >= writer->entries.room)
+        return NULL;
+    const wf_entry *const entry = &writer->entries.items[slot_of(node)];
+    return entry->now.node == node      ? &entry->now
+           : entry->before.node == node ? &entry->before
+                                        : NULL;
+}
+
+bool wf_node_is_to_come(const wf_trace_writer *writer, uint64_t node)
+{
+    return node && (slot_of(node) >= writer->entries.room ||
+                    writer->entries.items[slot_of(node)].now.node < node);
+}
+
+static void free_lists(wf_entry *entry)
+{
+    free(entry->after.items);
+    free(entry->boxes.items);
+    free(entry->facts.items);
+    entry->after.items = NULL;
+    entry->boxes.items = NULL;
+    entry->facts.items = NULL;
+    entry->after.room = entry->boxes.room = entry->facts.room = 0;
+}
+
+void wf_entry_clear(wf_entry *entry)
+{
+    for (uint32_t k = 0; k < entry->after.count; k++)
+        wf_traced_buffer_let_go(entry->after.items[k].buffer);
+    if (WF_RARELY(entry->after.room > KEPT_ROOM / 4 || entry->boxes.room > KEPT_ROOM / 16 ||
+                  entry->facts.room > 8 * KEPT_ROOM))
+        free_lists(entry);
+    if (WF_RARELY(entry->name))
+        free(entry->name);
+    entry->name = NULL;
+    entry->after.count = entry->boxes.count = entry->facts.count = entry->edge_count = 0;
+    entry->is_pending = false;
+}
+
+/* A join is written once the next node shows that its records are all there. */
+static void finish_latest(wf_trace_writer *writer)
+{
+    wf_entry *const latest = wf_entry_of(writer, writer->latest);
+    if (latest && latest->now.is_join && latest->is_pending)
+        wf_write_join(writer, latest);
+}
+
+static void take_node(wf_trace_writer *writer, const wf_record_node *record)
+{
+    const wf_trace_role role = record->head.detail;
+    finish_latest(writer);
+    if (!wf_list_reserve(&writer->entries, slot_of(record->node) + 1)) {
+        writer->unwritten++;
+        return;
+    }
+    wf_entry *const entry = &writer->entries.items[slot_of(record->node)];
+    __builtin_prefetch(entry + 2);
+    __builtin_prefetch((const char *)(entry + 2) + WF_CACHE_LINE);
+    if (WF_RARELY(entry->is_pending))
+        wf_write_join(writer, entry);
+    entry->before = entry->now;
+    entry->now = (wf_tenant){.node = record->node};
+    if (role == WF_TRACE_UNSEEN)
+        return;
+    entry->now.id = ++writer->operations;
+    entry->now.is_join = role == WF_TRACE_JOIN || role == WF_TRACE_GROUP_JOIN;
+    entry->time = record->time;
+    entry->barrier = record->barrier;
+    entry->event = record->event;
+    entry->row = record->row;
+    entry->submissions = record->submissions;
+    entry->role = (uint8_t)role;
+    entry->is_in_order = record->is_in_order;
+    entry->is_pending = true;
+    const char *const name = (const char *)(record->preds + record->head.number);
+    entry->name = role != WF_TRACE_WORK && *name ? strdup(name) : NULL;
+    writer->latest = record->node;
+    wf_entry_add_edges(writer, entry, record->preds, record->head.number);
+}
+
+static void release_buffer(wf_trace_writer *writer, uint32_t index)
+{
+    wf_traced_buffer_release(&writer->hazards, wf_buffer_at(writer, index));
+    if (index < writer->buffers.room)
+        writer->buffers.items[index] = NULL;
+}
+
+static void take_buffer(wf_trace_writer *writer, const wf_record_buffer *record)
+{
+    const uint32_t index = record->head.number;
+    release_buffer(writer, index);
+    if (wf_list_reserve(&writer->buffers, (size_t)index + 1) &&
+        (writer->buffers.items[index] =
+             wf_traced_buffer_new(++writer->buffer_count, record->name, &record->shape)))
+        wf_write_buffer(writer, writer->buffer_count, record);
+    else
+        writer->unwritten++;
+}
+
+static void take_about_node(wf_trace_writer *writer, const wf_record_words *record)
+{
+    wf_entry *const entry = wf_entry_of(writer, record->node);
+    if (entry && record->head.type == WF_RECORD_JOIN)
+        entry->now.is_join = true;
+    else if (entry && entry->is_pending)
+        wf_entry_add_edges(writer, entry, record->words, record->head.number);
+}
+
+void wf_entries_take(wf_trace_writer *writer, const wf_record_head *record)
+{
+    const void *const any = record;
+    if (record->type == WF_RECORD_NODE)
+        take_node(writer, any);
+    else if (record->type == WF_RECORD_USES)
+        wf_take_uses(writer, any);
+    else if (record->type == WF_RECORD_COPY)
+        wf_take_copy(writer, any);
+    else if (record->type == WF_RECORD_BUFFER)
+        take_buffer(writer, any);
+    else if (record->type == WF_RECORD_RELEASE)
+        release_buffer(writer, record->number);
+    else
+        take_about_node(writer, any);
+}
+
+void wf_entries_close(wf_trace_writer *writer)
+{
+    for (uint32_t slot = 0; slot < writer->entries.room; slot++) {
+        if (writer->entries.items[slot].is_pending)
+            wf_write_join(writer, &writer->entries.items[slot]);
+        free_lists(&writer->entries.items[slot]);
+    }
+    for (uint32_t index = 0; index < writer->buffers.room; index++)
+        release_buffer(writer, index);
+    free(writer->entries.items);
+    free(writer->buffers.items);
+    free(writer->sorted.items);
+}
