@@ -26,6 +26,7 @@ include src/src.am
 include tests/tests.am
 include examples/examples.am
 include tests/bench/bench.am
+include src/trace/trace.am
 
 # This replaces Automake's rule, which has no hook that runs after a failure.
 check-TESTS: $(check_PROGRAMS) $(check_LTLIBRARIES)

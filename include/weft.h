@@ -17,6 +17,7 @@
 #include <weft/queue.h>
 #include <weft/task.h>
 #include <weft/team.h>
+#include <weft/trace.h>
 #include <weft/types.h>
 
 #endif

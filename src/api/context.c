@@ -88,6 +88,7 @@ static weft_status finish_work(wf_planner *planner)
 
 weft_status weft_close(weft_context *context)
 {
+    wf_trace_name_call(__func__);
     WF_TRY(wf_blame(__func__, wf_context_check(context)));
     wf_planner *const planner = &context->planner;
     WF_TRY(wf_blame(__func__, finish_work(planner)));

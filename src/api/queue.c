@@ -61,12 +61,14 @@ static weft_status report(weft_queue *queue)
 
 weft_status weft_wait(weft_queue *queue)
 {
+    wf_trace_name_call(__func__);
     WF_TRY(wf_blame(__func__, wait_for(queue)));
     return report(queue);
 }
 
 weft_status weft_queue_destroy(weft_queue *queue)
 {
+    wf_trace_name_call(__func__);
     WF_TRY(wf_blame(__func__, wait_for(queue)));
     const weft_status status = report(queue);
     weft_context *const context = wf_context_with_id(queue->context_id);
@@ -116,6 +118,7 @@ weft_status wf_event_outcome(weft_event event, wf_planner *planner)
 
 static weft_status await(weft_event event, wf_planner **planner)
 {
+    wf_trace_name_call("weft_event_wait");
     WF_TRY(wf_check_may_block());
     WF_TRY(wf_event_look_up(event, planner));
     if (!*planner)

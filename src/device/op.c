@@ -232,7 +232,7 @@ bool wf_op_describe(const wf_op *op, wf_span *span)
     const wf_kernel_op *const launch = op->payload;
     const wf_merge_op *const merge = op->payload;
     const wf_move_op *const move = op->payload;
-    *span = (wf_span){.name = "join", .category = "join", .failed = op->failed};
+    *span = (wf_span){.name = "join", .category = "join", .node = op->id, .failed = op->failed};
     switch (op->kind) {
     case WF_OP_TASK:
         span->name = (const char *)task + task->name_at;
@@ -255,7 +255,7 @@ bool wf_op_describe(const wf_op *op, wf_span *span)
         span->iterations = wf_box_volume(&launch->range);
         break;
     case WF_OP_MERGE:
-        span->name = merge->kernel->name;
+        span->name = merge->label ? merge->label : merge->kernel->name;
         span->category = "merge";
         break;
     case WF_OP_PATTERN:

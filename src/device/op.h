@@ -175,6 +175,7 @@ typedef struct {
     void *result;
     const void *partials;
     int64_t count;
+    const char *label; /* NULL, or later in the payload */
 } wf_merge_op;
 
 typedef enum {

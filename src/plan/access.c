@@ -86,6 +86,7 @@ weft_status wf_hold_look(wf_planner *planner, const weft_buffer *handle, wf_hold
 weft_status wf_map_slice(wf_planner *planner, const weft_buffer *handle, weft_mode mode,
                          weft_view *view)
 {
+    wf_trace_name_call("weft_map");
     /* An update that found part of its box spoiled would spoil the rest, so a read looks first. */
     wf_hold held = {.mode = WEFT_READ, .heeds_refusals = true};
     if (mode == WEFT_UPDATE)

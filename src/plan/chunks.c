@@ -166,7 +166,9 @@ static weft_status add_merge(wf_plan *p, uint32_t k, bool is_last)
     WF_TRY(wf_place_merge(p->attempt, launch, k));
     const wf_use *const uses = p->planner->uses;
     wf_node_spec spec = wf_plan_spec(p->attempt, WF_OP_MERGE, is_last);
-    spec.payload_size = sizeof(wf_merge_op);
+    const char *const label = wf_label_of(p->attempt->submission);
+    const size_t label_size = label ? strlen(label) + 1 : 0;
+    spec.payload_size = sizeof(wf_merge_op) + label_size;
     wf_op *op = NULL;
     WF_TRY(wf_refs_reserve(&p->nodes, 1));
     WF_TRY(wf_plan_gather(p->attempt->lane, uses, launch->use_count));
@@ -177,7 +179,8 @@ static weft_status add_merge(wf_plan *p, uint32_t k, bool is_last)
                       functions ? functions[1 + k] : NULL,
                       wf_window_address(operand->buffer, uses[0].window, uses[0].box),
                       operand->partials ? uses[1].window->data : NULL,
-                      launch->block_count};
+                      launch->block_count,
+                      label ? memcpy((wf_merge_op *)op->payload + 1, label, label_size) : NULL};
     wf_refs_put(&p->nodes, op->id);
     wf_plan_commit(p->attempt, uses, launch->use_count, op);
     return WEFT_OK;

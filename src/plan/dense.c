@@ -142,10 +142,12 @@ static weft_status transfer(wf_planner *planner, const weft_buffer *handle, weft
 
 weft_status wf_get(wf_planner *planner, const weft_buffer *handle, void *dense)
 {
+    wf_trace_name_call("weft_get");
     return transfer(planner, handle, WEFT_READ, dense);
 }
 
 weft_status wf_put(wf_planner *planner, const weft_buffer *handle, const void *dense)
 {
+    wf_trace_name_call("weft_put");
     return transfer(planner, handle, WEFT_WRITE, (char *)(uintptr_t)dense);
 }

@@ -11,6 +11,7 @@ weft_status wf_planner_open(wf_planner *planner, const char *options, const wf_a
     WF_TRY(wf_graph_init(&planner->graph, &planner->devices));
     const wf_observer observer = wf_graph_observer(&planner->graph);
     WF_TRY(wf_devices_open(&planner->devices, &planner->options, &observer));
+    planner->graph.trace = planner->devices.trace;
     planner->memory.row = wf_trace_add_row(planner->devices.trace, "planner");
     return WEFT_OK;
 }

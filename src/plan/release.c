@@ -80,6 +80,7 @@ static weft_status release_wrapped(wf_planner *planner, const weft_buffer *handl
 
 weft_status wf_release(wf_planner *planner, const weft_buffer *handle)
 {
+    wf_trace_name_call("weft_buffer_release");
     wf_buffer *buffer = NULL;
     wf_graph_lock(&planner->graph);
     weft_status status = resolve_whole(planner, handle, &buffer);

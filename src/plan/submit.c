@@ -114,7 +114,12 @@ static inline weft_status prepare(wf_lane *lane, wf_refs *list, int32_t priority
     lane->planner->graph.venue = (uint8_t)lane->choices.venue;
     WF_TRY(wf_graph_make_room(&lane->planner->graph, list));
     lane->planner->after = 0;
-    return WF_RARELY(policy) ? follow_events(lane, policy) : WEFT_OK;
+    if (WF_RARELY(policy))
+        WF_TRY(follow_events(lane, policy));
+    if (WF_RARELY(lane->planner->graph.trace))
+        lane->planner->graph.planning =
+            (wf_planning){"weft_replay", lane->barrier, lane->planner->after, lane->in_order};
+    return WEFT_OK;
 }
 
 static inline void admit(wf_lane *lane, wf_refs *list, wf_ref event)
@@ -139,6 +144,8 @@ static weft_status try_once(wf_attempt *attempt, wf_launch *launch)
     wf_lane *const lane = attempt->lane;
     wf_refs *const list = list_for_new(lane);
     WF_TRY(prepare(lane, list, attempt->submission->priority, attempt->submission->policy));
+    if (WF_RARELY(lane->planner->graph.trace))
+        lane->planner->graph.planning.name = wf_submission_name(attempt->submission);
     WF_TRY(resolve(lane->planner, attempt->submission));
     WF_TRY(add_nodes(attempt, launch));
     if (wf_has_a_choice(attempt))
@@ -200,7 +207,9 @@ weft_status wf_submit(wf_lane *lane, const wf_submission *submission, wf_ref *ev
     wf_graph_throttle(&planner->graph);
     weft_status status = WEFT_OK;
     while ((status = try_once(&attempt, &launch)) != WEFT_OK && !attempt.event) {
+        const char *const call = wf_trace_name_call(wf_submission_name(submission));
         status = run_errand(&attempt, status);
+        wf_trace_name_call(call);
         if (status != WEFT_OK && !wf_give_up_device(&attempt, status))
             break;
     }

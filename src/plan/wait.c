@@ -29,9 +29,7 @@ weft_status wf_wait_unlocking(wf_planner *planner, wf_refs *nodes)
     if (status == WEFT_OK)
         status = wf_refs_add_all(&copy, nodes);
     wf_graph_unlock(&planner->graph);
-    /* Newest first: once that has finished, most others have. */
-    while (copy.count)
-        wf_graph_wait(&planner->graph, wf_refs_items(&copy)[--copy.count], WF_FOREVER);
+    wf_graph_wait_for_all(&planner->graph, &copy);
     wf_refs_free(&copy);
     return status;
 }

@@ -9,6 +9,7 @@
 #include "device/cpu/state.h"
 #include "device/host.h"
 #include "device/patterns/patterns.h"
+#include "trace/profiler.h"
 #include "util/clock.h"
 #include "util/error.h"
 
@@ -68,16 +69,6 @@ static void learn(const wf_cpu *cpu, const wf_op *op, int32_t worker, double cos
     seen->code = code_of(op);
 }
 
-void wf_cpu_record(const wf_cpu *cpu, const wf_op *op, int32_t worker, int64_t start)
-{
-    wf_span span;
-    if (!cpu->workers[worker].row || !wf_op_describe(op, &span))
-        return;
-    span.start = start;
-    span.end = wf_now();
-    wf_trace_record(cpu->workers[worker].row, &span);
-}
-
 static void take_part(void *self, wf_work *work, wf_share *share, int32_t worker)
 {
     const wf_cpu *const cpu = self;
@@ -87,6 +78,8 @@ static void take_part(void *self, wf_work *work, wf_share *share, int32_t worker
     const int64_t start = wf_now();
     int64_t count = 0;
     for (int64_t block = 0; wf_share_take(share, &block); count++) {
+        if (!count)
+            wf_cpu_announce(cpu, op, worker);
         if (op->kind == WF_OP_KERNEL)
             wf_host_kernel(launch, block, block + 1);
         else if (op->kind == WF_OP_PATTERN)
@@ -154,6 +147,7 @@ static void run_kernel(wf_cpu *cpu, wf_op *op, int32_t worker)
         spread(cpu, op, 0, count, worker);
         return;
     }
+    wf_cpu_announce(cpu, op, worker);
     const int64_t start = wf_now();
     wf_host_kernel(launch, 0, 1);
     if (count > 2 && cpu->threads > 1 && (double)(wf_now() - start) > WORTH_SPREADING) {
@@ -198,6 +192,7 @@ void wf_cpu_run_whole(wf_cpu *cpu, wf_op *op, int32_t worker)
     const bool timed = op->kind == WF_OP_TASK &&
                        (op->is_timed || history_of(cpu, op, worker)->runs++ % TIMED_ONE_IN == 0 ||
                         expected_time(cpu, op, worker) >= BRIEF);
+    wf_cpu_announce(cpu, op, worker);
     const int64_t start = timed || cpu->workers[worker].row ? wf_now() : 0;
     if (timed)
         look_for_openmp(cpu, op, worker, start);
@@ -305,6 +300,7 @@ weft_status wf_cpu_open(const wf_topology *topology, int32_t threads, const wf_o
         return wf_no_memory();
     }
     *cpu = (wf_cpu){.observer = *observer, .threads = threads, .workers = workers};
+    cpu->is_watched = wf_profiler_is_attached() || trace;
     for (int32_t k = 0; k < threads; k++)
         workers[k] = (wf_cpu_worker){.row = wf_trace_add_row(trace, "worker %d", k)};
     workers[threads] = (wf_cpu_worker){0};

@@ -88,6 +88,7 @@ static void take_scheduled_part(void *self, wf_work *work, wf_share *share, int3
     wf_cpu_meet_openmp(&cpu->workers[worker]);
     wf_schedule schedule;
     wf_schedule_make(&schedule, op->payload, wf_schedule_of(op->payload), cpu->threads);
+    wf_cpu_announce(cpu, op, worker);
     const int64_t start = wf_now();
     do
         wf_schedule_run(&schedule, part);

@@ -33,6 +33,7 @@ struct wf_cpu {
     wf_observer observer;
     wf_pool *pool;
     int32_t threads;
+    bool is_watched;        /* by a trace or a profiler */
     wf_cpu_worker *workers; /* and after them the thread of the device `serial` */
     wf_serial *serial;      /* NULL until a queue needs it */
 };
@@ -47,9 +48,24 @@ static inline void wf_cpu_meet_openmp(wf_cpu_worker *self)
     }
 }
 
-/* cpu.c. The first includes the other two. */
+/* watch.c. A thread calls the last two before and after its part of an operation. */
+void wf_cpu_announce_watched(const wf_cpu *cpu, const wf_op *op, int32_t worker);
+void wf_cpu_record_watched(const wf_cpu *cpu, const wf_op *op, int32_t worker, int64_t start);
+
+static inline void wf_cpu_announce(const wf_cpu *cpu, const wf_op *op, int32_t worker)
+{
+    if (WF_RARELY(cpu->is_watched))
+        wf_cpu_announce_watched(cpu, op, worker);
+}
+
+static inline void wf_cpu_record(const wf_cpu *cpu, const wf_op *op, int32_t worker, int64_t start)
+{
+    if (WF_RARELY(cpu->is_watched))
+        wf_cpu_record_watched(cpu, op, worker, start);
+}
+
+/* cpu.c. The first announces, records and finishes too. */
 void wf_cpu_run_whole(wf_cpu *cpu, wf_op *op, int32_t worker);
-void wf_cpu_record(const wf_cpu *cpu, const wf_op *op, int32_t worker, int64_t start);
 void wf_cpu_finish(void *self, wf_work *work);
 
 /* teams.c. As in wf_pool_client. */

@@ -51,13 +51,14 @@ static void run_parts(void *self)
     int64_t part = is_dynamic ? atomic_fetch_add(&shared->next_part, 1) : place;
     if (part >= schedule.parts)
         return;
+    /* The member is parked, so its row is free. */
+    const int32_t member = wf_pool_team_member(shared->cpu->pool, shared->leader, place);
+    wf_cpu_announce(shared->cpu, shared->op, member);
     const int64_t start = wf_now();
     do
         wf_schedule_run(&schedule, part);
     while (is_dynamic && (part = atomic_fetch_add(&shared->next_part, 1)) < schedule.parts);
-    /* The member is parked, so its row is free. */
-    wf_cpu_record(shared->cpu, shared->op,
-                  wf_pool_team_member(shared->cpu->pool, shared->leader, place), start);
+    wf_cpu_record(shared->cpu, shared->op, member, start);
 }
 
 void wf_cpu_lead(void *self, wf_work *work, int32_t worker)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "device/gpu/state.h"
+#include "trace/profiler.h"
 #include "util/clock.h"
 #include "util/error.h"
 
@@ -97,6 +98,7 @@ weft_status wf_gpu_open(const wf_gpu_config *config, wf_gpu **opened)
         return wf_no_memory();
     gpu->config = *config;
     gpu->backend = config->backend;
+    gpu->is_watched = wf_profiler_is_attached() || config->trace;
     (void)pthread_mutex_init(&gpu->lock, NULL);
     (void)pthread_mutex_init(&gpu->compile_lock, NULL);
     for (int32_t k = 0; k < WF_HELPER_COUNT; k++) {

@@ -2,6 +2,7 @@
 #include <sys/prctl.h>
 
 #include "device/gpu/state.h"
+#include "trace/profiler.h"
 #include "util/clock.h"
 
 enum { POLL_EVERY = 256 }; /* operations; also the most that go without an event */
@@ -66,6 +67,24 @@ static bool encode(wf_gpu *gpu, wf_op *op, wf_stream *stream)
     return true;
 }
 
+/* A profiler ties what is enqueued within a range to it. The compile of the built-in kernels lies
+ * between the operation's events, and is no part of it. */
+static bool encode_watched(wf_gpu *gpu, wf_op *op, wf_stream *stream, int64_t *not_before)
+{
+    wf_span span;
+    const bool is_named = wf_op_describe(op, &span);
+    const bool had_builtins = gpu->builtins;
+    if (is_named)
+        wf_profiler_push(span.name);
+    const char *const call = wf_trace_name_call("built-in kernels");
+    const bool is_in_stream = encode(gpu, op, stream);
+    wf_trace_name_call(call);
+    if (is_named)
+        wf_profiler_pop();
+    *not_before = gpu->builtins && !had_builtins ? wf_now() : 0;
+    return is_in_stream;
+}
+
 /* Needs the lock, and drops it meanwhile. The caller is the issuer. */
 static void issue(wf_gpu *gpu, wf_op *op, uint32_t index)
 {
@@ -78,11 +97,14 @@ static void issue(wf_gpu *gpu, wf_op *op, uint32_t index)
     const bool timed = stream->row || op->is_timed || index <= WF_STREAM_DOWN;
     wf_card_event *const start = timed ? wf_stream_mark(gpu, stream, true) : NULL;
     (void)pthread_mutex_unlock(&gpu->lock);
-    const bool is_in_stream = encode(gpu, op, stream);
+    int64_t not_before = 0;
+    const bool is_in_stream = WF_RARELY(gpu->is_watched)
+                                  ? encode_watched(gpu, op, stream, &not_before)
+                                  : encode(gpu, op, stream);
     (void)pthread_mutex_lock(&gpu->lock);
 
     stream->ring[++stream->issued % WF_STREAM_DEPTH] =
-        (wf_stream_entry){is_in_stream ? op : NULL, start, NULL};
+        (wf_stream_entry){is_in_stream ? op : NULL, start, NULL, not_before};
     stream->last_use = ++gpu->uses;
     if (!tiny || stream->issued - stream->recorded >= POLL_EVERY)
         wf_stream_record_tail(gpu, stream);

@@ -4,6 +4,7 @@
 
 #include "codegen/cache.h"
 #include "device/gpu/state.h"
+#include "util/clock.h"
 #include "util/error.h"
 
 enum { TINY_ITERATIONS = 1 << 14, UNROLLED_ITERATIONS = 1 << 19 };
@@ -24,7 +25,9 @@ weft_status wf_gpu_build(wf_gpu *gpu, wf_text *source, void **module)
     const char *const cache = gpu->config.options->cache;
     wf_text_format(source, "// %s for %s\n", backend->compiler(), gpu->info.target);
     weft_status status = source->failed ? wf_no_memory() : WEFT_OK;
+    const int64_t start = wf_now();
     void *code = status == WEFT_OK ? wf_cache_load(cache, source) : NULL;
+    const bool was_cached = code != NULL;
     if (status == WEFT_OK && !code) {
         size_t size = 0;
         const wf_card_result result =
@@ -37,6 +40,7 @@ weft_status wf_gpu_build(wf_gpu *gpu, wf_text *source, void **module)
     }
     if (status == WEFT_OK)
         status = wf_gpu_check(gpu, backend->module_load(gpu->card, code, module));
+    wf_trace_compiled(gpu->config.trace, gpu->config.name, start, was_cached);
     free(code);
     wf_text_free(source);
     return status;

@@ -11,6 +11,7 @@ enum { WF_STREAM_DEPTH = 2048, WF_PROGRAM_BUCKETS = 256 };
 typedef struct {
     wf_op *op;                  /* NULL for one that went to be staged after all */
     wf_card_event *start, *end; /* either may be NULL; with a start, both are timed */
+    int64_t not_before;         /* for a trace: it did not start before this, by wf_now() */
 } wf_stream_entry;
 
 /* Positions count a stream's operations from 1; done <= recorded <= issued. */
@@ -62,6 +63,7 @@ struct wf_gpu {
     const wf_backend *backend;
     wf_card *card;
     wf_card_info info;
+    bool is_watched; /* by a trace or a profiler */
     _Atomic int64_t tally[WF_TALLY_COUNT];
     _Atomic(char *) fault;
     _Atomic double link_cost[2]; /* up, down */

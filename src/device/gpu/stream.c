@@ -160,7 +160,7 @@ static void trace(wf_gpu *gpu, const wf_stream *stream, const wf_stream_entry *e
         return;
     int64_t times[2];
     gpu->backend->event_times(gpu->card, entry->start, entry->end, times);
-    span.start = times[0];
+    span.start = wf_min(wf_max(times[0], entry->not_before), times[1]);
     span.end = times[1];
     wf_trace_record(stream->row, &span);
 }
