@@ -26,8 +26,6 @@ weft_status wf_memory_add_move(wf_memory *memory, wf_node_spec spec, wf_edges *e
     else
         move->element = memset(name + name_size, purpose == WF_POISON ? POISON : 0, size);
     wf_move_lay_out(move, to->box, to->window->stride, from ? from->window->stride : NULL);
-    if (memory->row && purpose == WF_POISON)
-        wf_trace_make_join(memory->graph->trace, (*op)->id);
     return WEFT_OK;
 }
 

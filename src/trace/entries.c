@@ -125,12 +125,10 @@ static void take_buffer(wf_trace_writer *writer, const wf_record_buffer *record)
         writer->unwritten++;
 }
 
-static void take_about_node(wf_trace_writer *writer, const wf_record_words *record)
+static void take_more_preds(wf_trace_writer *writer, const wf_record_words *record)
 {
     wf_entry *const entry = wf_entry_of(writer, record->node);
-    if (entry && record->head.type == WF_RECORD_JOIN)
-        entry->now.is_join = true;
-    else if (entry && entry->is_pending)
+    if (entry && entry->is_pending)
         wf_entry_add_edges(writer, entry, record->words, record->head.number);
 }
 
@@ -148,7 +146,7 @@ void wf_entries_take(wf_trace_writer *writer, const wf_record_head *record)
     else if (record->type == WF_RECORD_RELEASE)
         release_buffer(writer, record->number);
     else
-        take_about_node(writer, any);
+        take_more_preds(writer, any);
 }
 
 void wf_entries_close(wf_trace_writer *writer)

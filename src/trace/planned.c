@@ -125,9 +125,3 @@ void wf_trace_add_copy(wf_trace *trace, uint64_t node, const wf_trace_copy *copy
     wf_name_copy(record->needed_by, copy->needed_by, length);
     wf_record_publish(&trace->plan);
 }
-
-void wf_trace_make_join(wf_trace *trace, uint64_t node)
-{
-    if (begin_words(trace, WF_RECORD_JOIN, node, 0))
-        wf_record_publish(&trace->plan);
-}

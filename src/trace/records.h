@@ -20,7 +20,6 @@ typedef enum {
     WF_RECORD_MORE_PREDS, /* a wf_record_words with nodes */
     WF_RECORD_USES,       /* a wf_record_words; see below */
     WF_RECORD_COPY,
-    WF_RECORD_JOIN,  /* a wf_record_words with none */
     WF_RECORD_SWEEP, /* a head */
 
     /* From rows */

@@ -96,11 +96,10 @@ void wf_trace_release_buffer(wf_trace *trace, uint32_t index);
 
 void wf_trace_add_node(wf_trace *trace, const wf_trace_node *node);
 
-/* These come before the node is launched. The last is for work that will have no span after all. */
+/* These come before the node is launched. */
 enum { WF_TRACE_USES_AT_ONCE = 32 };
 void wf_trace_add_uses(wf_trace *trace, uint64_t node, const wf_trace_use *uses, size_t count);
 void wf_trace_add_copy(wf_trace *trace, uint64_t node, const wf_trace_copy *copy);
-void wf_trace_make_join(wf_trace *trace, uint64_t node);
 
 /* The slots of nodes that have finished may be used again only after this. */
 void wf_trace_sweep(wf_trace *trace);

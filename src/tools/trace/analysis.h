@@ -1,0 +1,131 @@
+/* What a settled run shows. doc/tracing.md defines the figures. */
+#ifndef WF_TOOLS_TRACE_ANALYSIS_H
+#define WF_TOOLS_TRACE_ANALYSIS_H
+
+#include "tools/trace/cover.h"
+#include "tools/trace/run.h"
+
+/* Operations of one name and category, on one device. */
+typedef struct {
+    uint32_t name, category, device;
+    uint32_t longest; /* operation */
+    bool is_on_cpu;
+    double count, launches; /* the chunks of a launch count as one of the second */
+    double time, bytes;
+    double small_count, small_time;
+    double critical_count, critical_time;
+} wf_group_total;
+
+/* Work is small below these nanoseconds, which are also the most that its overhead is taken for. */
+static inline double wf_small_time(const wf_group_total *group)
+{
+    return group->is_on_cpu ? 2000 : 10000;
+}
+
+/* Buffers of one name. */
+typedef struct {
+    uint32_t name;
+    double up, down, peer, copies, time, evicted;
+} wf_buffer_total;
+
+/* The rows that share one limit: a CPU's workers, a device's compute streams, or a link's way. */
+typedef struct {
+    uint32_t device, rows;
+    uint16_t process;
+    uint8_t role;
+    double load; /* the least time that its work could take */
+} wf_resource;
+
+/* Where the time went. */
+typedef enum {
+    WF_SPENT_COMPUTING,
+    WF_SPENT_COPYING,
+    WF_SPENT_HOLDING,
+    WF_SPENT_MESSAGING,
+    WF_SPENT_COMPILING,
+    WF_SPENT_ON_MEMORY,
+    WF_SPENT_SUBMITTING,
+    WF_SPENT_STARTING,
+    WF_SPENT_TRACING,
+    WF_SPENDING_COUNT,
+} wf_spending;
+
+typedef struct {
+    const char *key, *words;
+} wf_spending_name;
+
+extern const wf_spending_name wf_spending_names[WF_SPENDING_COUNT];
+
+/* A wait of the program's after which it submitted more, and when that started. */
+typedef struct {
+    uint32_t wait, next; /* an activity, an operation */
+    double resumed;
+} wf_drain;
+
+typedef struct {
+    const char *kind;
+    double cost;        /* the most that mending it could save */
+    uint32_t subject;   /* a name */
+    uint32_t operation; /* an example, or WF_NONE */
+    char *title, *evidence, *advice;
+} wf_finding;
+
+typedef struct {
+    wf_run *run;
+    double tasks, operations, failed, skipped;
+    double work, span;
+    double copy_time, hidden_time;
+    double *row_busy;
+    uint32_t *resource_of_row;
+    WF_ARRAY(uint32_t) critical;       /* in order, joins too */
+    WF_ARRAY(wf_group_total) groups;   /* by time */
+    WF_ARRAY(wf_buffer_total) buffers; /* that travelled or were evicted, by bytes */
+    WF_ARRAY(wf_resource) resources;
+    double spent[WF_SPENDING_COUNT];
+    WF_ARRAY(wf_drain) drains;
+    WF_ARRAY(wf_finding) findings; /* by cost */
+} wf_analysis;
+
+/* ---- totals.c */
+
+void wf_analyse(wf_analysis *analysis, wf_run *run);
+void wf_analysis_free(wf_analysis *analysis);
+
+static inline double wf_ratio(double part, double whole)
+{
+    return whole > 0 ? part / whole : 0;
+}
+
+bool wf_is_complete(const wf_run *run);
+
+/* ---- paths.c */
+
+/* Whether to do as if the link of the operation were not there. */
+typedef bool wf_link_filter(const wf_run *run, const wf_operation *operation, const wf_link *link,
+                            const void *context);
+
+/* The length of the longest chain. */
+double wf_span_without(const wf_run *run, wf_link_filter *filter, const void *context);
+
+/* Sets `span` and `critical`. */
+void wf_find_critical_path(wf_analysis *analysis);
+
+/* Sets `spent` and `drains`. */
+void wf_follow_the_run(wf_analysis *analysis);
+
+/* ---- findings.c, which calls the other three */
+
+void wf_find_all(wf_analysis *analysis);
+void wf_find_false_dependencies(wf_analysis *analysis);
+void wf_find_needless_copies(wf_analysis *analysis);
+void wf_find_host_delays(wf_analysis *analysis);
+
+/* No order of the operations beats this: the load of the busiest resource, or the program's time.
+ */
+double wf_floor(const wf_analysis *analysis);
+bool wf_is_worth_telling(const wf_analysis *analysis, double cost);
+
+/* Takes the texts over. */
+void wf_add_finding(wf_analysis *analysis, wf_finding finding);
+
+#endif

@@ -1,0 +1,233 @@
+/* weft-trace: says where the time of a traced run went. */
+#include <errno.h>
+#include <getopt.h>
+#include <math.h>
+#include <stdarg.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "tools/trace/output.h"
+
+enum { EXIT_USAGE = 2, NARROWEST = 300, USUAL_WIDTH = 900, WIDEST = 100000 };
+
+static const char usage[] =
+    "Usage: weft-trace COMMAND [OPTION...] FILE...\n"
+    "Reads traces that programs write under WEFT_TRACE=FILE.\n"
+    "\n"
+    "  report FILE...   where the time went, and what to change\n"
+    "  html FILE...     one page with a timeline and the report, which works offline\n"
+    "  svg FILE...      a timeline for print\n"
+    "  dot FILE...      the task graph, for Graphviz\n"
+    "  diff A B         what changed from one run to another, by kernel\n"
+    "\n"
+    "Several FILEs are the ranks of one run, and are joined. A FILE of - is standard input.\n"
+    "\n"
+    "  -o, --output OUT   write to OUT, and not to standard output\n"
+    "  --json             report: as JSON\n"
+    "  --from TIME        svg, dot: only from this time of the run on, such as 1.5ms\n"
+    "  --to TIME          svg, dot: only up to this time\n"
+    "  --range NAME       svg, dot: only during the program's last range of this name\n"
+    "  --width PIXELS     svg: the picture's width; 900 unless given\n"
+    "  -h, --help, --version\n";
+
+typedef enum { REPORT, HTML, SVG, DOT, DIFF, COMMAND_COUNT } command;
+
+typedef struct {
+    command what;
+    const char *output, *range;
+    bool as_json;
+    wf_period period;
+    double width;
+    char **files;
+    int file_count;
+} request;
+
+__attribute__((format(printf, 2, 3))) static _Noreturn void quit(int status, const char *format,
+                                                                 ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    (void)fputs("weft-trace: ", stderr);
+    (void)vfprintf(stderr, format, arguments);
+    va_end(arguments);
+    (void)fputs(status == EXIT_USAGE ? "\nSee 'weft-trace --help'.\n" : "\n", stderr);
+    exit(status);
+}
+
+static double time_from(const char *text)
+{
+    static const char *const units[] = {"ns", "us", "ms", "s"};
+    char *unit = NULL;
+    const double number = strtod(text, &unit);
+    for (size_t k = 0; k < WF_COUNT_OF(units) && unit != text && number >= 0 && number < 1e18; k++)
+        if (strcmp(unit, units[k]) == 0 || (number == 0 && !*unit))
+            return number * pow(1000, (double)k);
+    quit(EXIT_USAGE, "'%s' is no time: give a number and ns, us, ms or s", text);
+}
+
+static double width_from(const char *text)
+{
+    char *end = NULL;
+    const long width = strtol(text, &end, 10);
+    if (*end || width < NARROWEST || width > WIDEST)
+        quit(EXIT_USAGE, "'%s' is no width from %d to %d", text, NARROWEST, WIDEST);
+    return (double)width;
+}
+
+static void check_request(request *asked, const char *word)
+{
+    static const char *const commands[] = {"report", "html", "svg", "dot", "diff"};
+    while (asked->what < COMMAND_COUNT && strcmp(word, commands[asked->what]) != 0)
+        asked->what++;
+    if (asked->what == COMMAND_COUNT)
+        quit(EXIT_USAGE, "there is no command '%s': use report, html, svg, dot or diff", word);
+    if (asked->what == DIFF ? asked->file_count != 2 : !asked->file_count)
+        quit(EXIT_USAGE, "%s needs %s", word, asked->what == DIFF ? "two traces" : "a trace");
+    if (asked->as_json && asked->what != REPORT)
+        quit(EXIT_USAGE, "--json is only for report");
+    if (asked->width > 0 && asked->what != SVG)
+        quit(EXIT_USAGE, "--width is only for svg");
+    const bool has_times = isfinite(asked->period.from) || isfinite(asked->period.to);
+    if ((has_times || asked->range) && asked->what != SVG && asked->what != DOT)
+        quit(EXIT_USAGE, "--from, --to and --range are only for svg and dot");
+    if (has_times && asked->range)
+        quit(EXIT_USAGE, "--range does not go with --from or --to");
+    if (asked->period.to <= fmax(asked->period.from, 0))
+        quit(EXIT_USAGE, "--to must be later than --from");
+}
+
+static request read_arguments(int argc, char **argv)
+{
+    static const struct option options[] = {{"output", required_argument, NULL, 'o'},
+                                            {"json", no_argument, NULL, 'j'},
+                                            {"from", required_argument, NULL, 'f'},
+                                            {"to", required_argument, NULL, 't'},
+                                            {"range", required_argument, NULL, 'r'},
+                                            {"width", required_argument, NULL, 'w'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {"version", no_argument, NULL, 'v'},
+                                            {NULL, 0, NULL, 0}};
+    request asked = {.period = {-INFINITY, INFINITY}};
+    for (int option; (option = getopt_long(argc, argv, ":o:h", options, NULL)) != -1;) {
+        switch (option) {
+        case 'o':
+            asked.output = optarg;
+            break;
+        case 'j':
+            asked.as_json = true;
+            break;
+        case 'f':
+            asked.period.from = time_from(optarg);
+            break;
+        case 't':
+            asked.period.to = time_from(optarg);
+            break;
+        case 'r':
+            asked.range = optarg;
+            break;
+        case 'w':
+            asked.width = width_from(optarg);
+            break;
+        case 'h':
+        case 'v':
+            (void)fputs(option == 'h' ? usage : "weft-trace " PACKAGE_VERSION "\n", stdout);
+            exit(EXIT_SUCCESS);
+        default:
+            quit(EXIT_USAGE, option == ':' ? "%s needs a value" : "there is no option %s",
+                 argv[optind - 1]);
+        }
+    }
+    if (optind == argc) {
+        (void)fputs(usage, stderr);
+        exit(EXIT_USAGE);
+    }
+    asked.files = argv + optind + 1;
+    asked.file_count = argc - optind - 1;
+    check_request(&asked, argv[optind]);
+    return asked;
+}
+
+static void load(wf_run *run, wf_analysis *analysis, char **paths, int count)
+{
+    for (int k = 0; k < count; k++) {
+        FILE *const file = strcmp(paths[k], "-") == 0 ? stdin : fopen(paths[k], "rb");
+        if (!file)
+            quit(EXIT_FAILURE, "cannot read '%s': %s", paths[k], strerror(errno));
+        if (!wf_run_read(run, file, paths[k]))
+            quit(EXIT_FAILURE, "'%s' is refused: %s", paths[k], run->error);
+        if (file != stdin)
+            (void)fclose(file);
+    }
+    if (!wf_run_settle(run))
+        quit(EXIT_FAILURE, "%s", run->error);
+    wf_analyse(analysis, run);
+}
+
+static wf_period period_of(const request *asked, const wf_run *run)
+{
+    if (!asked->range) {
+        if (asked->period.from > run->makespan)
+            quit(EXIT_FAILURE, "--from is after the run, which takes %s",
+                 wf_time_words(run->makespan).text);
+        return asked->period;
+    }
+    const wf_activity *last = NULL;
+    WF_EACH (const wf_activity, range, run->ranges)
+        if (strcmp(wf_name(run, range->name), asked->range) == 0 &&
+            (!last || range->start > last->start))
+            last = range;
+    if (!last)
+        quit(EXIT_FAILURE, "the trace has no range named '%s'", asked->range);
+    return (wf_period){last->start, last->end};
+}
+
+static FILE *open_output(const request *asked)
+{
+    if (!asked->output || strcmp(asked->output, "-") == 0)
+        return stdout;
+    struct stat output, input;
+    for (int k = 0; k < asked->file_count && stat(asked->output, &output) == 0; k++)
+        if (stat(asked->files[k], &input) == 0 && input.st_dev == output.st_dev &&
+            input.st_ino == output.st_ino)
+            quit(EXIT_FAILURE, "'%s' is the trace itself, and is left as it is", asked->output);
+    FILE *const out = fopen(asked->output, "w");
+    if (!out)
+        quit(EXIT_FAILURE, "cannot write '%s': %s", asked->output, strerror(errno));
+    return out;
+}
+
+int main(int argc, char **argv)
+{
+    static wf_run runs[2];
+    static wf_analysis analyses[2];
+    const request asked = read_arguments(argc, argv);
+    load(&runs[0], &analyses[0], asked.files, asked.what == DIFF ? 1 : asked.file_count);
+    if (asked.what == DIFF)
+        load(&runs[1], &analyses[1], asked.files + 1, 1);
+    const wf_period period = period_of(&asked, runs);
+    if (asked.what == HTML || asked.what == SVG || asked.what == DOT)
+        wf_write_warnings(stderr, runs, "weft-trace: ");
+
+    FILE *const out = open_output(&asked);
+    if (asked.what == REPORT)
+        (asked.as_json ? wf_write_report_json : wf_write_report)(out, analyses);
+    else if (asked.what == HTML)
+        wf_write_html(out, analyses);
+    else if (asked.what == SVG)
+        wf_write_svg(out, analyses,
+                     (wf_period){fmax(period.from, 0), fmin(period.to, runs->makespan)},
+                     asked.width > 0 ? asked.width : USUAL_WIDTH);
+    else if (asked.what == DOT)
+        wf_write_dot(out, analyses, period);
+    else
+        wf_write_diff(out, &analyses[0], &analyses[1]);
+    const bool has_failed = ferror(out);
+    if (fclose(out) != 0 || has_failed)
+        quit(EXIT_FAILURE, "cannot write '%s': %s", asked.output ? asked.output : "-",
+             strerror(errno));
+    for (size_t k = 0; k < WF_COUNT_OF(runs); k++) {
+        wf_analysis_free(&analyses[k]);
+        wf_run_free(&runs[k]);
+    }
+    return EXIT_SUCCESS;
+}

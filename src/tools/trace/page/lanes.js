@@ -1,0 +1,101 @@
+// The timeline's lanes: what each holds, in order of time, and where it lies.
+
+const LANE_HEIGHT = 26;
+const GROUP_HEIGHT = 24;
+const MEMORY_HEIGHT = 40;
+
+// Items of a table, with what lets any stretch of time be drawn without a look at each item:
+// `reach` is the latest end so far, and `busy` the length of all before.
+function makeTrack(table, items) {
+  const starts = Float64Array.from(items, (item) => table.start[item]);
+  const ends = Float64Array.from(items, (item) => table.start[item] + (table.length?.[item] ?? 0));
+  const reach = new Float64Array(items.length);
+  const busy = new Float64Array(items.length + 1);
+  for (let k = 0; k < items.length; k++) {
+    reach[k] = k ? Math.max(reach[k - 1], ends[k]) : ends[k];
+    busy[k + 1] = busy[k] + ends[k] - starts[k];
+  }
+  return {items, starts, ends, reach, busy};
+}
+
+function groupBy(count, keyOf) {
+  const groups = new Map();
+  for (let k = 0; k < count; k++) {
+    const key = keyOf(k);
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key).push(k);
+  }
+  return groups;
+}
+
+const filterTrack = (lane, keeps) => makeTrack(model[lane.table], lane.track.items.filter(keeps));
+
+function makeLanes() {
+  const {rows, spans, activities, ranges, decisions, memory, processes} = model;
+  const byRow = (table) => groupBy(table.count, (k) => table.row[k]);
+  const held = {spans: byRow(spans), activities: byRow(activities), ranges: byRow(ranges),
+                decisions: byRow(decisions)};
+  const memories = groupBy(memory.count, (k) => `${memory.process[k]} ${memory.device[k]}`);
+  const lanes = [];
+  const add = (table, label, items, row, leastHeight = LANE_HEIGHT) => {
+    items.sort((a, b) => model[table].start[a] - model[table].start[b]);
+    lanes.push({table, label, row, leastHeight, track: makeTrack(model[table], items)});
+  };
+
+  const groups = groupBy(model.shownRows.length, (k) => {
+    const row = model.shownRows[k];
+    const isProgram = rows.role[row] <= Role.PLANNER || rows.role[row] === Role.HELD;
+    return `${rows.process[row]} ${isProgram ? -1 : rows.device[row]}`;
+  });
+  for (const [key, members] of groups) {
+    const [process, device] = key.split(' ').map(Number);
+    const deviceName = device < 0 ? 'program' : model.names[device];
+    const rank = processes.count > 1 ? `rank ${processes.rank[process]} \u00b7 ` : '';
+    lanes.push({label: rank + deviceName, leastHeight: GROUP_HEIGHT});
+    for (const row of members.map((k) => model.shownRows[k])) {
+      const label = model.names[rows.name[row]].replace(`${deviceName} `, '');
+      const first = lanes.length;
+      const own = (table) => held[table].get(row) ?? [];
+      const doings = own('activities').filter((k) => activities.kind[k] !== Activity.ACCESS);
+      if (own('spans').length || rows.role[row] > Role.PLANNER) add('spans', label, own('spans'), row);
+      if (own('decisions').length) add('decisions', label, own('decisions'), row);
+      const depths = groupBy(own('ranges').length, (k) => ranges.depth[own('ranges')[k]]);
+      for (const depth of [...depths.keys()].sort((a, b) => a - b).slice(0, 16)) {
+        add('ranges', label, depths.get(depth).map((k) => own('ranges')[k]), row);
+      }
+      if (doings.length || lanes.length === first) add('activities', label, doings, row);
+      for (const lane of lanes.slice(first + 1)) lane.label = '';
+    }
+    // The host's memory goes with the program if the CPU ran nothing.
+    const host = `${process} ${model.names.indexOf('cpu')}`;
+    const samples = device >= 0 ? memories.get(key) : !groups.has(host) && memories.get(host);
+    if (samples) {
+      add('memory', device < 0 ? 'host memory' : 'memory', samples, -1, MEMORY_HEIGHT);
+      lanes.at(-1).peak = samples.reduce((peak, k) => Math.max(peak, memory.bytes[k]), 1);
+    }
+  }
+
+  for (const lane of lanes.filter((each) => each.table === 'spans')) {
+    lane.critical = filterTrack(lane, (span) => ops.flags[spans.operation[span]] & Flag.CRITICAL);
+  }
+  return lanes;
+}
+
+const lanes = makeLanes();
+
+// A few lanes grow into the room that they have. Returns the height of all.
+function layOutLanes(room) {
+  const least = lanes.reduce((sum, lane) => sum + lane.leastHeight, 0);
+  let top = 0;
+  for (const lane of lanes) {
+    lane.top = top;
+    lane.height = Math.floor(lane.leastHeight * (lane.table ? clamp(room / least, 1, 1.5) : 1));
+    top += lane.height;
+  }
+  return top;
+}
+
+// A row's operations, or else the last of its lanes.
+const laneOfRow = new Map([...lanes, ...lanes.filter((lane) => lane.table === 'spans')]
+    .map((lane) => [lane.row, lane]));
+const laneOf = (op) => laneOfRow.get(model.spans.row[ops.firstSpan[op]]);

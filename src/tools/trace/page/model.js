@@ -1,0 +1,128 @@
+// The run, from the tables that html.c writes. Times are nanoseconds, and -1 is none.
+
+// The enums of run.h.
+const Kind = {UNSEEN: 0, JOIN: 1, TASK: 2, KERNEL: 3, UPKEEP: 4, TRANSFER: 5, HOLD: 6};
+const Cause = {RAW: 0, WAR: 1, WAW: 2, COPY: 3, QUEUE: 4, EVENT: 5, MEMORY: 6, JOIN: 7, MESSAGE: 8};
+const Activity = {WAIT: 0, STALL: 1, COMPILE: 2, ALLOCATE: 3, ACCESS: 4};
+const Role = {THREAD: 0, PLANNER: 1, WORKER: 2, SERIAL: 3, UP: 4, COMPUTE: 5, DOWN: 6, HELD: 8};
+const Flag = {CRITICAL: 1, FAILED: 2, SKIPPED: 4};
+
+// A table becomes one array for each of its fields.
+function columns(numbers, fields) {
+  const names = fields.split(' ');
+  const table = {count: numbers.length / names.length};
+  names.forEach((name, column) => {
+    const values = table[name] = new Float64Array(table.count);
+    for (let k = 0; k < table.count; k++) values[k] = numbers[k * names.length + column];
+  });
+  return table;
+}
+
+function readModel(data) {
+  const operations = columns(data.operations, 'id process kind name category flags submitted ' +
+      'delay length by firstSpan firstLink linkCount firstTouch touchCount copy bytes ' +
+      'iterations chunk chunks');
+  operations.start = operations.submitted.map((time, k) => time + operations.delay[k]);
+  operations.end = operations.start.map((time, k) => time + operations.length[k]);
+  return {
+    operations,
+    links: columns(data.links, 'from cause buffer box'),
+    touches: columns(data.touches, 'buffer mode box'),
+    copies: columns(data.copies, 'buffer box from to neededBy isEviction'),
+    buffers: columns(data.buffers, 'name shape elementSize'),
+    processes: columns(data.processes, 'rank program isComplete'),
+    rows: columns(data.rows, 'name process role device'),
+    spans: columns(data.spans, 'row start length operation'),
+    activities: columns(data.activities, 'row start length kind name operation wasCached'),
+    ranges: columns(data.ranges, 'row start length name depth'),
+    decisions: columns(data.decisions, 'row start name category device why bytes dirtyBytes'),
+    memory: columns(data.memory, 'process device start bytes'),
+    messages: columns(data.messages, 'fromRow sent toRow received bytes sender receiver'),
+    names: data.names.map(visible),
+    paths: data.paths.map(visible),
+    boxes: data.boxes,
+    shownRows: data.shownRows,
+    critical: data.critical.filter((op) => operations.firstSpan[op] >= 0),
+    examples: data.examples,
+    report: data.report,
+    makespan: Math.max(data.report.makespan_s * 1e9, 1),
+  };
+}
+
+const model = readModel(JSON.parse(byId('data').textContent));
+byId('data').remove();
+const ops = model.operations;
+
+const nameOf = (op) => model.names[ops.name[op]];
+const hasRun = (op) => ops.firstSpan[op] >= 0;
+const computes = (op) => ops.kind[op] === Kind.TASK || ops.kind[op] === Kind.KERNEL;
+const indices = (first, count) => Array.from({length: count}, (_, k) => first + k);
+const linksOf = (op) => indices(ops.firstLink[op], ops.linkCount[op]);
+const touchesOf = (op) => indices(ops.firstTouch[op], ops.touchCount[op]);
+
+function titleOf(op) {
+  const copy = ops.copy[op];
+  if (ops.chunks[op]) return `${nameOf(op)} ${ops.chunk[op] + 1}/${ops.chunks[op]}`;
+  if (ops.kind[op] !== Kind.TRANSFER || copy < 0) return nameOf(op);
+  return `${nameOf(op)} \u2192 ${model.names[model.copies.to[copy]]}`;
+}
+
+function rowWords(row) {
+  const rank = model.processes.rank[model.rows.process[row]];
+  return (model.processes.count > 1 ? `rank ${rank}: ` : '') + model.names[model.rows.name[row]];
+}
+
+// "x[0:8, 4:6]", or "x" for all of it.
+function sliceWords(buffer, box) {
+  const bounds = box === model.buffers.shape[buffer] ? [] : model.boxes[box];
+  const parts = indices(0, bounds.length / 2).map((d) => `${bounds[2 * d]}:${bounds[2 * d + 1]}`);
+  return model.names[model.buffers.name[buffer]] + (parts.length ? `[${parts.join(', ')}]` : '');
+}
+
+// The links that leave each operation, as `link` and `to` from first[op] up to first[op + 1].
+let leaving = null;
+
+function findLeaving() {
+  const first = new Uint32Array(ops.count + 2);
+  const eachLink = (visit) => {
+    for (let op = 0; op < ops.count; op++) {
+      const end = ops.firstLink[op] + ops.linkCount[op];
+      for (let link = ops.firstLink[op]; link < end; link++) visit(op, link, model.links.from[link]);
+    }
+  };
+  eachLink((op, link, from) => first[from + 2]++);
+  for (let k = 2; k < first.length; k++) first[k] += first[k - 1];
+  const found = {first, link: new Uint32Array(model.links.count), to: new Uint32Array(model.links.count)};
+  eachLink((op, link, from) => {
+    found.link[first[from + 1]] = link;
+    found.to[first[from + 1]++] = op;
+  });
+  return found;
+}
+
+const stepsBack = (op) => linksOf(op).map((link) => ({op: model.links.from[link], link}));
+
+function stepsOn(op) {
+  leaving ??= findLeaving();
+  return indices(leaving.first[op], leaving.first[op + 1] - leaving.first[op])
+      .map((k) => ({op: leaving.to[k], link: leaving.link[k]}));
+}
+
+// The operations next to one, each with its links. Joins do nothing, so they are looked through.
+function neighbours(op, stepsOf) {
+  const found = new Map();
+  const passed = new Set([op]);
+  const queue = stepsOf(op);
+  for (let k = 0; k < queue.length && k < 100000; k++) {
+    const step = queue[k];
+    if (ops.kind[step.op] > Kind.JOIN) {
+      if (!found.has(step.op)) found.set(step.op, []);
+      found.get(step.op).push(step.link);
+    } else if (!passed.has(step.op)) {
+      passed.add(step.op);
+      const isPlain = model.links.cause[step.link] === Cause.JOIN;
+      for (const next of stepsOf(step.op)) queue.push(isPlain ? next : {...next, link: step.link});
+    }
+  }
+  return [...found].map(([other, links]) => ({op: other, links}));
+}

@@ -1,0 +1,130 @@
+// The report beside the timeline: what `weft-trace report --json` gives.
+
+const MOST_ROWS = 14;
+
+function warnings(report) {
+  const texts = model.paths.filter((path, k) => !model.processes.isComplete[k]).map((path) =>
+    `${path} is incomplete: the program was killed or did not close its context, or the disk was full.`);
+  if (report.dropped_records || report.dropped_dependencies) {
+    texts.push(`The trace has dropped ${counted(report.dropped_records, 'record', 'records')} and ` +
+        `${counted(report.dropped_dependencies, 'dependency', 'dependencies')}.`);
+  }
+  if (report.failed || report.skipped) {
+    texts.push(`${counted(report.failed, 'operation', 'operations')} failed, and ` +
+        `${counted(report.skipped, 'task was', 'tasks were')} skipped.`);
+  }
+  return texts.map((text) => element('p.card.warning', text));
+}
+
+function figures(report) {
+  const card = (label, value, note) =>
+    element('div.card', element('small', label), element('b', value), element('small', note));
+  return element('div.figures',
+      card('Makespan', secondsWords(report.makespan_s), counted(report.tasks, 'task', 'tasks')),
+      card('Critical path', secondsWords(report.critical_path_s),
+           `${shareWords(report.critical_path_s, report.makespan_s)} of the makespan`),
+      card('Work over span', report.work_over_span.toFixed(2), `${secondsWords(report.work_s)} of work`),
+      report.copy_s || !report.messages ?
+          card('Copies hidden', report.copy_s ? shareWords(report.copy_hidden_fraction, 1) : '\u2013',
+               report.copy_s ? `of ${secondsWords(report.copy_s)}` : 'nothing was copied') :
+          card('Messages', countWords(report.messages), sizeWords(report.message_bytes)));
+}
+
+function findings(report) {
+  if (!report.findings.length) {
+    return element('p.card.soft', 'None: nothing that weft-trace knows of costs 5% of this run.');
+  }
+  return report.findings.map((finding, k) => element('div.card.finding',
+      element('h3', finding.title),
+      element('div.cost', `up to ${secondsWords(finding.cost_s)}, ` +
+          `${shareWords(finding.cost_s, report.makespan_s)} of the run`),
+      element('p', finding.evidence), element('p.advice', finding.advice),
+      model.examples[k] >= 0 && clickable(element('button', 'Show in the timeline'), () => goTo(model.examples[k]))));
+}
+
+// Each row is a list of cells, and may have an `action`.
+function table(kind, headings, rows) {
+  const made = rows.slice(0, MOST_ROWS).map((row) => {
+    const line = element(row.action ? 'tr.live' : 'tr', row.cells.map((cell) => element('td', cell)));
+    return row.action ? clickable(line, row.action) : line;
+  });
+  const rest = rows.length - made.length;
+  return [element(kind, headings && element('tr', headings.map((text) => element('th', text))), made),
+          rest > 0 && element('p.soft', `and ${countWords(rest)} more`)];
+}
+
+function named(name, colour) {
+  const made = element('div.line', colour && swatch(colour), element('span.name', name));
+  made.title = name;
+  return made;
+}
+
+function timeSpent(report) {
+  const fills = {compute: colours.kernels[0], copy: colours.up, host_access: colours.hold,
+                 message: colours.kernels[3], compile: colours.compile, memory: colours.upkeep,
+                 submitter: colours.kernels[2], latency: colours.kernels[5], tracing: colours.soft};
+  const parts = report.time_spent.filter((part) => part.time_s > report.makespan_s / 200)
+      .sort((a, b) => b.time_s - a.time_s);
+  return [
+    element('div.stack', parts.map((part) => styled(element('div'),
+        {flex: part.time_s / report.makespan_s, background: fills[part.on]}))),
+    table('table.wide', null, parts.map((part) => ({cells: [
+      named(part.description, fills[part.on]), secondsWords(part.time_s),
+      shareWords(part.time_s, report.makespan_s)]}))),
+  ];
+}
+
+function criticalPath(report) {
+  const groups = groupBy(model.critical.length, (k) => `${ops.kind[model.critical[k]]} ${nameOf(model.critical[k])}`);
+  const rows = [...groups.values()].map((steps) => {
+    const first = model.critical[steps[0]];
+    const time = steps.reduce((sum, k) => sum + ops.length[model.critical[k]], 0);
+    return {time, action: () => goTo(first), cells: [
+      named(nameOf(first), colourOf(first)), countWords(steps.length), timeWords(time),
+      shareWords(time, report.critical_path_s * 1e9)]};
+  });
+  return table('table', ['', 'steps', 'time', 'share'], rows.sort((a, b) => b.time - a.time));
+}
+
+const toggleSearch = (name) => () => searchFor(byId('search').value === name ? '' : name);
+
+function kernels(report) {
+  return table('table', ['', 'runs', 'time', 'bandwidth'], report.kernels.map((kernel) => {
+    const name = visible(kernel.name);
+    const hasTwin = report.kernels.length < 1000 &&
+        report.kernels.some((other) => other !== kernel && other.name === kernel.name);
+    const detail = kernel.category === 'merge' || kernel.category === 'check' ? kernel.category : kernel.device;
+    return {action: toggleSearch(name), cells: [
+      named(hasTwin ? `${name} (${visible(detail)})` : name, colourOfKernel(name)), countWords(kernel.runs),
+      secondsWords(kernel.time_s), rateWords(kernel.bytes, kernel.time_s * 1e9)]};
+  }));
+}
+
+function buffers(report) {
+  const hasPeers = report.buffers.some((buffer) => buffer.bytes_peer);
+  const size = (bytes) => bytes ? sizeWords(bytes) : '\u2013';
+  return table('table', ['', 'up', 'down', hasPeers ? 'peer' : 'evicted'], report.buffers.map((buffer) => ({
+    action: toggleSearch(visible(buffer.name)),
+    cells: [named(visible(buffer.name)), size(buffer.bytes_up), size(buffer.bytes_down),
+            size(hasPeers ? buffer.bytes_peer : buffer.bytes_evicted)],
+  })));
+}
+
+function rowLoads(report) {
+  return table('table', ['', 'busy', 'idle', ''], report.rows.map((row) => ({cells: [
+    named((report.ranks > 1 ? `${row.rank}: ` : '') + visible(row.name)),
+    secondsWords(row.busy_s), secondsWords(row.idle_s),
+    element('div.meter', styled(element('div'), {width: `${100 * row.busy_s / report.makespan_s}%`}))]})));
+}
+
+function showReport() {
+  const {report} = model;
+  const section = (title, isShown, make) => isShown && element('section', element('h2', title), make(report));
+  byId('report').replaceChildren(element('div', warnings(report), figures(report),
+      section('Where the time went', report.makespan_s, timeSpent),
+      section('Findings', true, findings),
+      section('Critical path', model.critical.length, criticalPath),
+      section('Tasks and kernels', report.kernels.length, kernels),
+      section('Buffers', report.buffers.length, buffers),
+      section('Rows', report.rows.length, rowLoads)));
+}

@@ -1,0 +1,69 @@
+/* Lists and look-up tables. When memory runs out, the program says so and ends. */
+#ifndef WF_TOOLS_TRACE_TABLES_H
+#define WF_TOOLS_TRACE_TABLES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+#define WF_NONE UINT32_MAX
+#define WF_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+void *wf_zeroed(size_t count, size_t size);
+_Noreturn void wf_out_of_memory(void);
+
+/* Zero is empty; free `at`. */
+#define WF_ARRAY(type)                                                                             \
+    struct {                                                                                       \
+        type *at;                                                                                  \
+        uint32_t count, room;                                                                      \
+    }
+
+void *wf_array_grow(void *items, uint32_t *room, size_t item_size);
+
+/* The place of a new last item, to assign to. The value assigned must not read the array. */
+#define WF_PUSH(array)                                                                             \
+    (*((array).count == (array).room                                                               \
+           ? (void)((array).at = wf_array_grow((array).at, &(array).room, sizeof *(array).at))     \
+           : (void)0,                                                                              \
+       &(array).at[(array).count++]))
+
+#define WF_EACH(type, item, array)                                                                 \
+    for (type *item = (array).at; item && item < (array).at + (array).count; item++)
+
+#define WF_SORT(array, compare)                                                                    \
+    ((array).count ? qsort((array).at, (array).count, sizeof *(array).at, compare) : (void)0)
+
+static inline int wf_compare(double a, double b)
+{
+    return (a > b) - (a < b);
+}
+
+/* Numbers keys from 0, in the order in which they are first seen. Zero is empty. */
+typedef struct {
+    WF_ARRAY(uint64_t) keys;
+    WF_ARRAY(uint32_t) next;
+    uint32_t *buckets, bucket_count;
+} wf_index;
+
+/* A new key gets the count so far. */
+uint32_t wf_index_of(wf_index *index, uint64_t key);
+uint32_t wf_index_find(const wf_index *index, uint64_t key);
+void wf_index_free(wf_index *index);
+
+/* Likewise for strings of bytes, which it keeps, each aligned and followed by a zero. */
+typedef struct {
+    uint32_t size, next;
+    void *bytes;
+} wf_pooled;
+
+typedef struct {
+    WF_ARRAY(wf_pooled) items;
+    uint32_t *buckets, bucket_count;
+} wf_pool;
+
+uint32_t wf_pool_add(wf_pool *pool, const void *bytes, size_t size);
+void wf_pool_free(wf_pool *pool);
+
+#endif

@@ -1,0 +1,15 @@
+/* Stands in for NVTX and ROCTx, and prints their calls. */
+#include <stdio.h>
+
+int nvtxRangePushA(const char *name)
+{
+    return fprintf(stderr, "push %s\n", name);
+}
+
+int nvtxRangePop(void)
+{
+    return fprintf(stderr, "pop\n");
+}
+
+int roctxRangePushA(const char *name) __attribute__((alias("nvtxRangePushA")));
+int roctxRangePop(void) __attribute__((alias("nvtxRangePop")));
