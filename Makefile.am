@@ -27,6 +27,8 @@ include tests/tests.am
 include examples/examples.am
 include tests/bench/bench.am
 include src/trace/trace.am
+include src/tools/trace/tool.am
+include tests/trace/tests.am
 
 # This replaces Automake's rule, which has no hook that runs after a failure.
 check-TESTS: $(check_PROGRAMS) $(check_LTLIBRARIES)

@@ -23,6 +23,7 @@ need_build_packages() {
     need pkg-config command -v pkg-config
     need libhwloc-dev pkg-config --exists hwloc
     need libpng-dev pkg-config --exists libpng
+    need libyajl-dev pkg-config --exists yajl
 }
 
 install_missing() {

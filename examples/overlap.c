@@ -103,9 +103,13 @@ static bool show(const job *work, const char *device, const char *folder, bool s
     (void)snprintf(options, sizeof options, "sim_bandwidth=200M,split=%d,trace=%s", splits, trace);
     weft_context *const ctx = weft_open(options);
     weft_queue *const q = weft_queue_create(ctx, device, 0);
+    weft_trace_begin(ctx, "first run");
     run_once(ctx, q, work);
+    weft_trace_end(ctx);
     memset(work->sharp, 0, (size_t)work->rows * WIDTH * sizeof(float));
+    weft_trace_begin(ctx, "timed run");
     const double time = run_once(ctx, q, work);
+    weft_trace_end(ctx);
     if (weft_close(ctx) != WEFT_OK || !is_right(work)) {
         (void)fprintf(stderr, "overlap: %s\n", *weft_error() ? weft_error() : "a wrong result");
         return false;

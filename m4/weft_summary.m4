@@ -15,6 +15,7 @@ $PACKAGE_STRING
   warnings as errors      $enable_werror
   CPU and sim back ends   yes
   CUDA back end           $weft_say_cuda
+  weft-trace              $weft_say_yajl
   examples edges, lbm     $weft_say_png
   example cholesky        $weft_have_blas (needs OpenBLAS, LAPACKE); with cuSOLVER: $weft_have_cusolver
   C++17 tests             $weft_cv_cxx17

@@ -278,7 +278,7 @@ bool wf_op_describe(const wf_op *op, wf_span *span)
         span->bytes = wf_move_bytes(move);
         span->chunk = move->chunk.index;
         span->chunks = move->chunk.count;
-        return move->purpose != WF_POISON && !op->skipped;
+        break;
     default:
         return false;
     }
