@@ -41,7 +41,7 @@ static bool skips(void *self, wf_op *op)
         op->skipped = true;
         keep_failure(graph, op, first);
         if (graph->trace)
-            wf_graph_trace_skip(graph, op);
+            wf_graph_trace_passing(graph, op);
     }
     return first != NULL;
 }

@@ -77,6 +77,7 @@ typedef struct {
     wf_report *report;   /* told when the node fails or is skipped; may be NULL */
     const wf_note *note; /* may be NULL */
     const char *name;    /* of a hold, a join, or a move in place of its buffer's; or NULL */
+    uint32_t replayed;   /* for a trace: the submissions of a replay that it stands for */
 } wf_node_spec;
 
 /* `graph` starts zeroed, and needs the free even after a failure. */
@@ -144,6 +145,9 @@ bool wf_graph_knows(const wf_graph *graph, wf_ref ref);
 /* ---- With or without the lock */
 
 bool wf_graph_finished(const wf_graph *graph, wf_ref ref);
+
+/* Tells the trace, which it must have, of a node that is skipped or a step with nothing to run. */
+void wf_graph_trace_passing(const wf_graph *graph, const wf_op *op);
 
 /* ---- Without the lock */
 

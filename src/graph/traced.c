@@ -23,22 +23,23 @@ void wf_graph_trace_node(wf_graph *graph, const wf_node_spec *spec, const wf_nod
     const char *name = spec->name;
     if (!name && (spec->kind == WF_OP_HOLD || spec->is_submission))
         name = wf_graph_planning_name(graph);
-    wf_trace_add_node(graph->trace, &(wf_trace_node){.node = node->op.id,
-                                                     .role = role_of(spec),
-                                                     .submissions = spec->is_submission,
-                                                     .name = name,
-                                                     .preds = wf_node_preds(node),
-                                                     .pred_count = node->pred_count,
-                                                     .barrier = graph->planning.barrier,
-                                                     .event = graph->planning.event,
-                                                     .is_in_order = graph->planning.is_in_order});
+    wf_trace_add_node(graph->trace,
+                      &(wf_trace_node){.node = node->op.id,
+                                       .role = role_of(spec),
+                                       .submissions = spec->is_submission + spec->replayed,
+                                       .name = name,
+                                       .preds = wf_node_preds(node),
+                                       .pred_count = node->pred_count,
+                                       .barrier = graph->planning.barrier,
+                                       .event = graph->planning.event,
+                                       .is_in_order = graph->planning.is_in_order});
 }
 
-void wf_graph_trace_skip(const wf_graph *graph, const wf_op *op)
+void wf_graph_trace_passing(const wf_graph *graph, const wf_op *op)
 {
     wf_span span;
     wf_op_describe(op, &span);
-    wf_trace_skipped(graph->trace, &span);
+    wf_trace_passed(graph->trace, &span);
 }
 
 static _Atomic int64_t *start_of(const wf_graph *graph, wf_ref hold)

@@ -8,7 +8,6 @@
 void wf_graph_trace_node(wf_graph *graph, const wf_node_spec *spec, const wf_node *node);
 
 /* Before the node finishes. */
-void wf_graph_trace_skip(const wf_graph *graph, const wf_op *op);
 void wf_graph_trace_hold(const wf_graph *graph, wf_ref hold);
 
 /* A hold's span starts at the last of these calls: when it is ready, or its owner has woken. */

@@ -51,7 +51,6 @@ bool wf_memory_is_tight(wf_memory *memory, uint8_t device, const wf_demand *dema
 void wf_memory_trace_buffer(wf_memory *memory, wf_buffer *buffer);
 void wf_memory_trace_release(wf_memory *memory, const wf_buffer *buffer);
 void wf_memory_trace_heap(const wf_memory *memory, uint8_t device);
-void wf_memory_trace_uses(wf_memory *memory, const wf_use *uses, size_t count, wf_ref node);
 void wf_memory_trace_copy(wf_memory *memory, const wf_use *to, const wf_window *from, wf_ref node);
 
 /* evict.c */

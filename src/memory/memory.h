@@ -149,6 +149,11 @@ double wf_memory_travel_time(const wf_memory *memory, wf_buffer *buffer, const w
 weft_status wf_memory_poison_stale(wf_memory *memory, wf_buffer *buffer, const weft_box *box,
                                    wf_refs *fills);
 
+/* ---- traced.c */
+
+/* Only with a trace. A commit does this, so it is for a node that leaves its commits to others. */
+void wf_memory_trace_uses(wf_memory *memory, const wf_use *uses, size_t count, wf_ref node);
+
 /* ---- coherence.c */
 
 /* Inserts the copies that bring what is read, and adds the node's edges. */

@@ -93,6 +93,7 @@ static void take_node(wf_trace_writer *writer, const wf_record_node *record)
     entry->now.id = ++writer->operations;
     entry->now.is_join = role == WF_TRACE_JOIN || role == WF_TRACE_GROUP_JOIN;
     entry->time = record->time;
+    entry->before_steps = 0;
     entry->barrier = record->barrier;
     entry->event = record->event;
     entry->row = record->row;

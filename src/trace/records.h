@@ -67,16 +67,17 @@ typedef struct {
     char needed_by[];
 } wf_record_copy;
 
-typedef enum { WF_SPAN_RAN, WF_SPAN_FAILED, WF_SPAN_SKIPPED, WF_SPAN_HELD } wf_span_outcome;
+typedef enum { WF_SPAN_RAN, WF_SPAN_FAILED, WF_SPAN_PASSED, WF_SPAN_HELD } wf_span_outcome;
 
-/* The head has the outcome, and the row. */
+/* The head has the outcome, and the row. After the steps that it follows comes the name. */
 typedef struct {
     wf_record_head head;
     uint64_t node;
     int64_t start, end, bytes, iterations;
     const char *category;
     uint32_t chunk, chunks;
-    char name[];
+    uint32_t step, steps, follow_count, follows_left_out;
+    uint32_t follows[];
 } wf_record_span;
 
 /* Any other event, as JSON that stops inside its `args`. The head has the row. */

@@ -6,6 +6,8 @@
 #include "trace/records.h"
 #include "util/clock.h"
 
+enum { MOST_FOLLOWS = 6144 }; /* so that a record fits in a block */
+
 /* A thread with no row of a trace's has `own`. */
 static _Thread_local struct {
     uint64_t trace;
@@ -56,8 +58,10 @@ static void add_span(wf_trace_stream *stream, uint32_t row, const wf_span *span,
                      wf_span_outcome outcome)
 {
     const size_t length = wf_name_length(span->name);
-    wf_record_span *const record =
-        wf_record_begin(stream, WF_RECORD_SPAN, sizeof *record + length + 1);
+    const wf_trace_step *const step = &span->step;
+    const uint32_t follows = step->follow_count < MOST_FOLLOWS ? step->follow_count : MOST_FOLLOWS;
+    wf_record_span *const record = wf_record_begin(
+        stream, WF_RECORD_SPAN, sizeof *record + follows * sizeof *step->follows + length + 1);
     if (!record)
         return;
     record->head.detail = (uint8_t)outcome;
@@ -70,7 +74,13 @@ static void add_span(wf_trace_stream *stream, uint32_t row, const wf_span *span,
     record->category = span->category;
     record->chunk = span->chunk;
     record->chunks = span->chunks;
-    wf_name_copy(record->name, span->name, length);
+    record->step = step->index;
+    record->steps = step->count;
+    record->follow_count = follows;
+    record->follows_left_out = step->follow_count - follows;
+    for (uint32_t k = 0; k < follows; k++)
+        record->follows[k] = step->follows[record->follows_left_out + k];
+    wf_name_copy((char *)(record->follows + follows), span->name, length);
     wf_record_publish(stream);
 }
 
@@ -88,9 +98,9 @@ static void add_shared_span(wf_trace *trace, wf_span span, int64_t since, wf_spa
     wf_lock_drop(&trace->lock);
 }
 
-void wf_trace_skipped(wf_trace *trace, const wf_span *span)
+void wf_trace_passed(wf_trace *trace, const wf_span *span)
 {
-    add_shared_span(trace, *span, 0, WF_SPAN_SKIPPED);
+    add_shared_span(trace, *span, 0, WF_SPAN_PASSED);
 }
 
 void wf_trace_held(wf_trace *trace, uint64_t node, int64_t since)

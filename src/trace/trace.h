@@ -30,6 +30,14 @@ void wf_trace_await_room(wf_trace *trace);
 
 /* ---- spans.c: what ran, and where */
 
+/* A part of a node that runs as an operation of its own: of a replay on the host. The last is a
+ * join, with which the node ends. */
+typedef struct {
+    uint32_t index, count;   /* `count` is 0 for what is no step */
+    const uint32_t *follows; /* earlier steps */
+    uint32_t follow_count;
+} wf_trace_step;
+
 typedef struct {
     const char *name;
     const char *category; /* a literal */
@@ -38,6 +46,7 @@ typedef struct {
     int64_t bytes, iterations; /* left out when 0 */
     uint32_t chunk, chunks;    /* its place, from 0, among several; left out when `chunks` is 0 */
     bool failed;
+    wf_trace_step step;
 } wf_span;
 
 /* Gives NULL when `trace` is NULL, and when memory runs out, which the close reports. */
@@ -49,8 +58,9 @@ void wf_trace_take_row(const wf_trace_row *row);
 /* Before the node finishes. One thread at a time for each row. */
 void wf_trace_record(wf_trace_row *row, const wf_span *span);
 
-/* Likewise, on any thread. The first takes no times. */
-void wf_trace_skipped(wf_trace *trace, const wf_span *span);
+/* Likewise, on any thread. The first is for a node that is skipped, or a step that has nothing to
+ * run, and takes no times. */
+void wf_trace_passed(wf_trace *trace, const wf_span *span);
 void wf_trace_held(wf_trace *trace, uint64_t node, int64_t since);
 
 /* ---- planned.c: what the planner adds. Under the graph's lock. */

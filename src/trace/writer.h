@@ -4,6 +4,7 @@
 
 #include "trace/file.h"
 #include "trace/hazards.h"
+#include "trace/json.h"
 #include "trace/records.h"
 
 enum { WF_TRACE_VERSION = 1 };
@@ -33,6 +34,7 @@ typedef struct {
 typedef struct {
     wf_tenant now, before;
     int64_t time;
+    int64_t before_steps; /* the id of the join that its steps follow, or 0 */
     uint64_t barrier, event;
     uint32_t row, submissions;
     uint8_t role;
@@ -134,8 +136,29 @@ void wf_take_copy(wf_trace_writer *writer, const wf_record_copy *record);
 void wf_write_start(wf_trace_writer *writer);
 void wf_write_end(wf_trace_writer *writer);
 void wf_write_buffer(wf_trace_writer *writer, int64_t id, const wf_record_buffer *record);
-void wf_write_span(wf_trace_writer *writer, const wf_record_span *span);
 void wf_write_mark(wf_trace_writer *writer, const wf_record_mark *mark);
+
+/* `number` follows the name, unless it is negative. */
+void wf_write_row_name(wf_trace_writer *writer, uint32_t row, const char *name, int64_t number);
+
+/* Names the row, if it is of a thread that is new. */
+void wf_know_thread(wf_trace_writer *writer, uint32_t row);
+
+/* Starts an event of the row, up to its next key. */
+static inline char *wf_event_begin(wf_trace_writer *writer, uint32_t row)
+{
+    char *const at = wf_json_number(wf_json_raw(writer->file.at, ",\n{\"pid\":1,\"tid\":"), row);
+    return wf_json_raw(at, ",");
+}
+
+static inline void wf_event_end(wf_trace_writer *writer, char *at)
+{
+    wf_file_advance(&writer->file, wf_json_raw(at, "}}"));
+}
+
+/* ---- operations.c */
+
+void wf_write_span(wf_trace_writer *writer, const wf_record_span *span);
 
 /* For a pending node that will have no span. */
 void wf_write_join(wf_trace_writer *writer, wf_entry *entry);

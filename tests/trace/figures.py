@@ -108,6 +108,42 @@ def the_critical_path_of_a_real_run() -> None:
     expect_near(1e6 * got["critical_path_s"], lengths["top"] + lengths["long"] + lengths["bottom"])
 
 
+@test
+def the_critical_path_runs_through_the_steps_of_replays_on_the_cpu() -> None:
+    program = Program()
+    a, b, c = (program.buffer(name) for name in "abc")
+    program.task("before", (WRITE, a), ms=1)
+    program.wait()
+    program.say("record")
+    program.task("short", (READ, a), (WRITE, b), ms=1)
+    program.task("long", (READ, a), (WRITE, c), ms=300)
+    program.task("last", (READ, b), (READ, c), (UPDATE, a), ms=1)
+    program.say("replay", 2)
+    program.wait()
+    program.task("after", (READ, a), ms=1)
+    got = report(program.run())
+    expect(path_of(got), ["before", "long", "last", "long", "last", "after"])
+    expect((got["tasks"], got["operations"]), (program.tasks, 8))
+
+
+@test_on("cpu", "sim:0", "gpu")
+def a_replay_of_kernels_follows_what_had_finished_and_counts_its_steps(device: str) -> None:
+    program = Program(device)
+    x = program.buffer("x", 64, 64)
+    program.kernel("before", x)
+    program.wait()
+    program.say("record")
+    for _ in range(3):
+        program.kernel("k", x)
+    program.say("replay", 4)
+    program.wait()
+    program.kernel("after", x)
+    got = report(program.run())
+    names = [step["name"] for step in got["critical_path"] if step["category"] in ("kernel", "replay")]
+    expect((names[0], names[-1], got["tasks"], program.tasks), ("before", "after", 14, 14))
+    expect(len(names), sum(kernel["operations"] for kernel in got["kernels"]))
+
+
 def exchange(skew: float) -> list[Schedule]:
     """Rank 1's clock is 500 ms ahead, and it notes the common moment `skew` late."""
     zero, one = Schedule(), Schedule()

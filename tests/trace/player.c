@@ -199,6 +199,12 @@ static bool play(const char *command)
     } else if (IS("wait")) {
         weft_queue *const queue = queues[number()];
         return (weft_wait(queue) != WEFT_OK) == number();
+    } else if (IS("record")) {
+        return weft_record_begin(queues[0]) == WEFT_OK;
+    } else if (IS("replay")) {
+        weft_graph *const graph = weft_record_end(queues[0]);
+        for (int64_t times = number(); times > 0; times--)
+            latest = weft_replay(queues[0], graph);
     } else if (IS("pause")) {
         nap(number());
     } else {

@@ -111,8 +111,8 @@ static wf_kind kind_of(const char *category)
 
 static wf_cause cause_of(const wf_event_item *item)
 {
-    static const char words[][sizeof item->word] = {"RAW",   "WAR",   "WAW",   "copy",
-                                                    "queue", "event", "memory"};
+    static const char words[][sizeof item->word] = {"RAW",   "WAR",   "WAW",    "copy",
+                                                    "queue", "event", "memory", "replay"};
     wf_cause cause = item->number_count > 1 ? WF_RAW : WF_BY_COPY;
     while (cause < WF_BY_JOIN && memcmp(item->word, words[cause], sizeof item->word) != 0)
         cause++;

@@ -151,6 +151,7 @@ wf_words wf_link_words(const wf_run *run, const wf_link *link)
                                          "queue order",
                                          "event",
                                          "memory used again",
+                                         "recorded order",
                                          "join",
                                          "message"};
     if (link->buffer == WF_NONE)

@@ -14,6 +14,7 @@ function causeWords(link) {
     [Cause.QUEUE]: 'the order of their queue',
     [Cause.EVENT]: 'an event that the program named',
     [Cause.MEMORY]: 'device memory that is used again',
+    [Cause.REPLAY]: 'a conflict within their recording',
   }[cause[link]] ?? 'a join of several';
 }
 

@@ -1,0 +1,183 @@
+/* The events of operations. */
+#include "trace/json.h"
+#include "trace/writer.h"
+
+static char *add_dependencies(wf_trace_writer *writer, char *at, const wf_entry *entry)
+{
+    static const char *const others[] = {[WF_AFTER_COPY] = ",\"copy\"",
+                                         [WF_AFTER_QUEUE] = ",\"queue\"",
+                                         [WF_AFTER_EVENT] = ",\"event\"",
+                                         [WF_AFTER_MEMORY] = ",\"memory\"",
+                                         [WF_AFTER_JOIN] = ",\"join\""};
+    static const char hazards[][8] = {",\"RAW\",", ",\"WAR\",", ",\"WAW\","};
+    at = wf_json_raw(at, ",\"after\":");
+    for (uint32_t k = 0; k < entry->after.count; k++) {
+        const wf_dependency *const after = &entry->after.items[k];
+        *at++ = k ? ',' : '[';
+        at = wf_json_number(wf_json_raw(at, "["), after->from);
+        if (after->buffer)
+            at = wf_json_number(wf_json_bytes(at, hazards[after->cause], sizeof *hazards) - 1,
+                                after->buffer->id);
+        else
+            at = wf_json_raw(at, others[after->cause]);
+        if (after->box && !wf_box_equal(&entry->boxes.items[after->box - 1], &after->buffer->shape))
+            at = wf_json_box(wf_json_raw(at, ","), &entry->boxes.items[after->box - 1]);
+        at = wf_file_advance(&writer->file, wf_json_raw(at, "]"));
+    }
+    return wf_json_raw(at, "]");
+}
+
+static char *add_origin(const wf_trace_writer *writer, char *at, const wf_entry *entry)
+{
+    at = wf_json_microseconds(wf_json_raw(at, ",\"at\":"), entry->time - writer->trace->origin);
+    return entry->row == writer->main_row ? at
+                                          : wf_json_number(wf_json_raw(at, ",\"by\":"), entry->row);
+}
+
+/* What only an operation's first event has. `usual` is the count of submissions that needs no
+ * mention. */
+static char *add_plan(wf_trace_writer *writer, char *at, wf_entry *entry, uint32_t usual)
+{
+    at = add_origin(writer, at, entry);
+    if (entry->submissions != usual)
+        at = wf_json_number(wf_json_raw(at, ",\"tasks\":"), entry->submissions);
+    for (uint32_t done = 0; done < entry->facts.count; done += WF_LARGEST_PIECE / 2) {
+        const size_t count = (size_t)wf_min(entry->facts.count - done, WF_LARGEST_PIECE / 2);
+        at = wf_file_advance(&writer->file, wf_json_bytes(at, entry->facts.items + done, count));
+    }
+    if (entry->facts.count && !entry->now.is_copy)
+        *at++ = ']';
+    wf_entry_settle(writer, entry);
+    return entry->after.count ? add_dependencies(writer, at, entry) : at;
+}
+
+static char *add_names(char *at, const char *category, const char *name)
+{
+    at = wf_json_raw(at, ",\"cat\":\"");
+    while (*category)
+        *at++ = *category++;
+    at = wf_json_string(wf_json_raw(at, "\",\"name\":"), name, strlen(name));
+    return wf_json_raw(at, ",\"args\":{");
+}
+
+void wf_write_join(wf_trace_writer *writer, wf_entry *entry)
+{
+    wf_know_thread(writer, entry->row);
+    char *at = wf_json_raw(wf_event_begin(writer, entry->row), "\"ph\":\"i\",\"ts\":");
+    at = wf_json_microseconds(at, entry->time - writer->trace->origin);
+    at = add_names(at, "join",
+                   entry->name          ? entry->name
+                   : entry->now.is_join ? "join"
+                                        : "unrecorded");
+    at = wf_json_number(wf_json_raw(at, "\"id\":"), entry->now.id);
+    wf_event_end(writer, add_plan(writer, at, entry, 0));
+    wf_entry_clear(entry);
+}
+
+/* Holds overlap, and the events of one row may not. They come in the order of their ends. */
+static uint32_t row_for_hold(wf_trace_writer *writer, const wf_record_span *span)
+{
+    uint32_t k = 0;
+    while (k < WF_HELD_ROWS - 1 && writer->held_until[k] > span->start)
+        k++;
+    if (!writer->held_until[k])
+        wf_write_row_name(writer, WF_FIRST_HELD_ROW + k, "held ", k);
+    writer->held_until[k] = span->end;
+    return WF_FIRST_HELD_ROW + k;
+}
+
+static char *add_outcome(char *at, const wf_record_span *span)
+{
+    if (span->head.detail == WF_SPAN_FAILED)
+        at = wf_json_raw(at, ",\"failed\":true");
+    if (span->head.detail == WF_SPAN_PASSED &&
+        (!span->steps || strcmp(span->category, "join") != 0))
+        at = wf_json_raw(at, ",\"skipped\":true");
+    if (span->bytes)
+        at = wf_json_number(wf_json_raw(at, ",\"bytes\":"), span->bytes);
+    if (span->iterations)
+        at = wf_json_number(wf_json_raw(at, ",\"iterations\":"), span->iterations);
+    if (span->chunks) {
+        at = wf_json_number(wf_json_raw(at, ",\"chunk\":"), span->chunk);
+        at = wf_json_number(wf_json_raw(at, ",\"chunks\":"), span->chunks);
+    }
+    return at;
+}
+
+/* The node's plan goes to a join before its steps, and its own number to the join after them. */
+static int64_t id_of_step(wf_trace_writer *writer, wf_entry *entry, const wf_record_span *span)
+{
+    if (!entry->before_steps) {
+        const wf_tenant whole = entry->now;
+        entry->now.id = entry->before_steps = writer->operations + 1;
+        entry->now.is_join = true;
+        writer->operations += span->steps;
+        wf_write_join(writer, entry);
+        entry->now = whole;
+    }
+    return span->step + 1 == span->steps ? entry->now.id : entry->before_steps + 1 + span->step;
+}
+
+static char *add_step(wf_trace_writer *writer, char *at, const wf_entry *entry,
+                      const wf_record_span *span)
+{
+    at = add_origin(writer, at, entry);
+    at = wf_json_raw(at, ",\"tasks\":0,\"after\":[[");
+    if (!span->follow_count)
+        at = wf_json_raw(wf_json_number(at, entry->before_steps), ",\"join\"]");
+    for (uint32_t k = 0; k < span->follow_count; k++) {
+        at = wf_json_number(k ? wf_json_raw(at, ",[") : at,
+                            entry->before_steps + 1 + span->follows[k]);
+        at = wf_file_advance(&writer->file, wf_json_raw(at, ",\"replay\"]"));
+    }
+    writer->hazards.lost += span->follows_left_out;
+    return wf_json_raw(at, "]");
+}
+
+static char *begin_span(wf_trace_writer *writer, const wf_record_span *span, const wf_entry *entry,
+                        uint32_t row)
+{
+    const bool has_run = span->head.detail != WF_SPAN_PASSED;
+    char *at = wf_event_begin(writer, row);
+    at =
+        has_run ? wf_json_raw(at, "\"ph\":\"X\",\"ts\":") : wf_json_raw(at, "\"ph\":\"i\",\"ts\":");
+    at = wf_json_microseconds(at, span->start - writer->trace->origin);
+    if (has_run)
+        at = wf_json_microseconds(wf_json_raw(at, ",\"dur\":"), span->end - span->start);
+    const char *name = (const char *)(span->follows + span->follow_count);
+    if (span->head.detail == WF_SPAN_HELD)
+        name = entry && entry->name ? entry->name : "hold";
+    return add_names(at, span->category, name);
+}
+
+void wf_write_span(wf_trace_writer *writer, const wf_record_span *span)
+{
+    wf_entry *const entry = wf_entry_of(writer, span->node);
+    const bool has_run = span->head.detail != WF_SPAN_PASSED;
+    if (entry && (!entry->now.id || (!has_run && entry->role == WF_TRACE_HOLD)))
+        return;
+    if (entry && entry->now.is_join && entry->is_pending)
+        wf_write_join(writer, entry);
+    if (entry)
+        wf_know_thread(writer, entry->row);
+    const int64_t id = !entry ? 0 : span->steps ? id_of_step(writer, entry, span) : entry->now.id;
+    uint32_t row =
+        span->head.detail == WF_SPAN_HELD ? row_for_hold(writer, span) : span->head.number;
+    if (!has_run)
+        row = entry ? entry->row : writer->main_row;
+
+    char *at = wf_json_number(wf_json_raw(begin_span(writer, span, entry, row), "\"id\":"), id);
+    at = add_outcome(at, span);
+    const bool is_first = entry && entry->is_pending;
+    if (entry && span->steps)
+        at = add_step(writer, at, entry, span);
+    else if (is_first)
+        at = add_plan(writer, at, entry, strcmp(span->category, "task") == 0);
+    wf_event_end(writer, at);
+    const int64_t origin = writer->trace->origin;
+    if (entry && has_run && !span->steps)
+        wf_arrows_draw(writer, entry, (wf_anchor){id, span->start - origin, row},
+                       span->end - origin);
+    if (is_first)
+        wf_entry_clear(entry);
+}
