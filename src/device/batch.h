@@ -37,8 +37,9 @@ typedef struct {
     wf_step_op step;
     const uint32_t *after; /* earlier items */
     uint32_t after_count;
-    bool has_changed; /* its values, since a GPU last launched it */
-    uint64_t skipped; /* a bit for each of its submissions, in the present run */
+    wf_chunk_place place; /* among the items, for a trace */
+    bool has_changed;     /* its values, since a GPU last launched it */
+    uint64_t skipped;     /* a bit for each of its submissions, in the present run */
 
     /* On the host it waits as a node does. */
     _Atomic uint32_t state;

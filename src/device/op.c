@@ -233,6 +233,10 @@ bool wf_op_describe(const wf_op *op, wf_span *span)
     const wf_merge_op *const merge = op->payload;
     const wf_move_op *const move = op->payload;
     *span = (wf_span){.name = "join", .category = "join", .node = op->id, .failed = op->failed};
+    const wf_item *const item = (const wf_item *)(const void *)op;
+    if (op->is_step)
+        span->step =
+            (wf_trace_step){item->place.index, item->place.count, item->after, item->after_count};
     switch (op->kind) {
     case WF_OP_TASK:
         span->name = (const char *)task + task->name_at;

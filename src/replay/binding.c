@@ -140,6 +140,7 @@ static weft_status bind_all(wf_binder *b, wf_binding *binding)
         const wf_unit *const unit = &segment->units[k];
         wf_item *const item = &binding->batch.items[k];
         item->step.op = (wf_op){.kind = WF_OP_JOIN, .device = b->device, .is_step = true};
+        item->place = (wf_chunk_place){k, segment->unit_count};
         item->after = unit->after;
         item->after_count = unit->after_count;
         item->exit_count = segment->is_loose ? (uint8_t)unit->exit_count : 0;

@@ -65,7 +65,11 @@ static void advance_all(wf_run *run, wf_work_list *moving)
         const wf_op *const op = &item->step.op;
         if (!pass_all(items, item))
             continue;
-        if (op->kind == WF_OP_JOIN || !wf_run_calls.admits(&run->op, (uint32_t)(item - items)))
+        const bool passes =
+            op->kind == WF_OP_JOIN || !wf_run_calls.admits(&run->op, (uint32_t)(item - items));
+        if (passes && run->graph->trace)
+            wf_graph_trace_passing(run->graph, op);
+        if (passes)
             complete(run, item, moving);
         else if (WF_RARELY(op->priority))
             wf_pool_push_ranked(run->graph->devices->pool, work, op->priority);

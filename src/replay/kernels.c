@@ -56,7 +56,7 @@ static void bind_member(wf_binder *b, const wf_group *group, uint32_t m, wf_item
         if (!partials)
             continue;
         made->merges[made->merge_count++] = (wf_item_merge){
-            {submission->kernel, parameter, NULL, address, b->work + b->work_used, blocks},
+            {submission->kernel, parameter, NULL, address, b->work + b->work_used, blocks, NULL},
             m,
             array ? array->place : k};
         b->work_used += partials;
@@ -98,6 +98,7 @@ static weft_status find_code(const wf_binder *b, const wf_group *group, wf_item_
     made->variant.is_chained = wf_gpu_info(b->gpu)->starts_early && !made->op.kernel->scratch &&
                                wf_box_volume(&made->op.range) < LARGEST_CHAINED;
     weft_status status = WEFT_OK;
+    wf_trace_name_call(group->fusion ? "fused kernels" : "a kernel of a replay");
     while (!wf_gpu_find_program(b->gpu, &made->op, &made->variant, &status))
         WF_TRY(wf_gpu_compile(b->gpu, made->op.kernel, &made->variant));
     for (uint32_t k = 0; k < made->merge_count && made->op.functions; k++)

@@ -161,7 +161,8 @@ static weft_status add_run(plan *p, wf_run **added)
                             segment->first_real * sizeof(atomic_bool)};
     wf_node_spec spec = {.kind = WF_OP_BATCH,
                          .device = p->occasion->scheme->key.device,
-                         .report = &p->occasion->lane->report};
+                         .report = &p->occasion->lane->report,
+                         .replayed = segment->steps.count};
     spec.payload_size = sizeof(wf_run) + patched;
     for (size_t k = 0; k < WF_COUNT(sizes); k++)
         spec.payload_size += sizes[k];
@@ -250,6 +251,9 @@ static weft_status plan_run(plan *p, wf_ref *event)
     WF_TRY(gather(p));
     WF_TRY(find_edges(p));
     WF_TRY(add_run(p, &run));
+    if (graph->trace)
+        wf_memory_trace_uses(&p->planner->memory, p->uses, p->segment->hazards.piece_count,
+                             run->node->id);
     add_exits_and_entries(p, run);
     commit(p, run);
 
