@@ -73,6 +73,19 @@ static void finish_latest(wf_trace_writer *writer)
         wf_write_join(writer, latest);
 }
 
+/* The planner takes free slots in order. */
+static void prefetch_later_entries(const wf_trace_writer *writer, size_t slot)
+{
+    enum { NEAR = 2, FAR = 5 };
+    if (slot + FAR >= writer->entries.room)
+        return;
+    const wf_entry *const entries = &writer->entries.items[slot];
+    for (size_t at = 0; at < sizeof *entries; at += WF_CACHE_LINE)
+        __builtin_prefetch((const char *)&entries[FAR] + at);
+    __builtin_prefetch(entries[NEAR].after.items);
+    __builtin_prefetch(entries[NEAR].facts.items);
+}
+
 static void take_node(wf_trace_writer *writer, const wf_record_node *record)
 {
     const wf_trace_role role = record->head.detail;
@@ -82,8 +95,7 @@ static void take_node(wf_trace_writer *writer, const wf_record_node *record)
         return;
     }
     wf_entry *const entry = &writer->entries.items[slot_of(record->node)];
-    __builtin_prefetch(entry + 2);
-    __builtin_prefetch((const char *)(entry + 2) + WF_CACHE_LINE);
+    prefetch_later_entries(writer, slot_of(record->node));
     if (WF_RARELY(entry->is_pending))
         wf_write_join(writer, entry);
     entry->before = entry->now;

@@ -76,39 +76,98 @@ static int open_unshared(wf_trace_file *file, const char *path)
     return EBUSY;
 }
 
-weft_status wf_file_open(wf_trace_file *file, const char *path)
+static void write_out(wf_trace_file *file, const char *next, size_t size)
 {
-    file->at = file->buffer;
-    const int error = open_unshared(file, path);
-    if (!error)
-        return WEFT_OK;
-    wf_text_free(&file->path);
-    return wf_fail(WEFT_ERR_SYSTEM, "option trace: cannot write '%s': %s", path, strerror(error));
-}
-
-void wf_file_flush(wf_trace_file *file)
-{
-    for (const char *next = file->buffer; next < file->at && !file->error;) {
-        const ssize_t count = write(file->descriptor, next, (size_t)(file->at - next));
+    for (const char *const end = next + size; next < end && !file->error;) {
+        const ssize_t count = write(file->descriptor, next, (size_t)(end - next));
         if (count >= 0)
             next += count;
         else if (errno != EINTR)
             file->error = errno;
     }
-    file->at = file->buffer;
-    atomic_fetch_add(&file->flushes, 1);
 }
 
-weft_status wf_file_close(wf_trace_file *file)
+static void *empty_buffers(void *self)
 {
+    wf_trace_file *const file = self;
+    (void)pthread_mutex_lock(&file->lock);
+    for (uint64_t next = 0; next < file->filled || !file->is_closing;) {
+        if (next == file->filled) {
+            (void)pthread_cond_wait(&file->changed, &file->lock);
+            continue;
+        }
+        (void)pthread_mutex_unlock(&file->lock);
+        write_out(file, file->buffers[next % WF_FILE_BUFFERS], file->sizes[next % WF_FILE_BUFFERS]);
+        (void)pthread_mutex_lock(&file->lock);
+        atomic_store(&file->emptied, ++next);
+        (void)pthread_cond_broadcast(&file->changed);
+    }
+    (void)pthread_mutex_unlock(&file->lock);
+    return NULL;
+}
+
+static void start_buffer(wf_trace_file *file)
+{
+    file->at = file->buffers[file->filled % WF_FILE_BUFFERS];
+    file->full = file->at + WF_FILE_BUFFER;
+}
+
+static void free_the_rest(wf_trace_file *file)
+{
+    (void)pthread_cond_destroy(&file->changed);
+    (void)pthread_mutex_destroy(&file->lock);
+    wf_text_free(&file->path);
+}
+
+weft_status wf_file_open(wf_trace_file *file, const char *path)
+{
+    start_buffer(file);
+    (void)pthread_mutex_init(&file->lock, NULL);
+    (void)pthread_cond_init(&file->changed, NULL);
+    const int error = open_unshared(file, path);
+    const weft_status status =
+        error
+            ? wf_fail(WEFT_ERR_SYSTEM, "option trace: cannot write '%s': %s", path, strerror(error))
+            : wf_thread_start(&file->thread, "weft-trace-file", empty_buffers, file);
+    if (status == WEFT_OK)
+        return WEFT_OK;
+    if (!error)
+        (void)close(file->descriptor);
+    free_the_rest(file);
+    return status;
+}
+
+void wf_file_flush(wf_trace_file *file)
+{
+    const size_t size = (size_t)(file->at - file->buffers[file->filled % WF_FILE_BUFFERS]);
+    if (!size)
+        return;
+    (void)pthread_mutex_lock(&file->lock);
+    file->sizes[file->filled++ % WF_FILE_BUFFERS] = size;
+    (void)pthread_cond_broadcast(&file->changed);
+    while (file->filled - atomic_load(&file->emptied) == WF_FILE_BUFFERS)
+        (void)pthread_cond_wait(&file->changed, &file->lock);
+    (void)pthread_mutex_unlock(&file->lock);
+    start_buffer(file);
+}
+
+weft_status wf_file_close(wf_trace_file *file, int error)
+{
+    wf_file_flush(file);
+    (void)pthread_mutex_lock(&file->lock);
+    file->is_closing = true;
+    (void)pthread_cond_broadcast(&file->changed);
+    (void)pthread_mutex_unlock(&file->lock);
+    (void)pthread_join(file->thread, NULL);
+
     /* A forked child would keep the lock past the close. */
     (void)flock(file->descriptor, LOCK_UN);
     if (close(file->descriptor) != 0 && !file->error)
         file->error = errno;
-    weft_status status = WEFT_OK;
-    if (file->error)
-        status = wf_fail(WEFT_ERR_SYSTEM, "the trace '%s' is incomplete: %s", file->path.data,
-                         strerror(file->error));
-    wf_text_free(&file->path);
+    error = file->error ? file->error : error;
+    const weft_status status = error ? wf_fail(WEFT_ERR_SYSTEM, "the trace '%s' is incomplete: %s",
+                                               file->path.data, strerror(error))
+                                     : WEFT_OK;
+    free_the_rest(file);
     return status;
 }

@@ -1,33 +1,44 @@
-/* The trace's file, and the buffer in front of it. After a failure all output is discarded. */
+/* The trace's file. The system takes about as long to write text as the writer takes to make it, so
+ * a thread of its own empties one buffer while the next is filled. After a failure all output is
+ * discarded. */
 #ifndef WF_TRACE_FILE_H
 #define WF_TRACE_FILE_H
 
-#include <stdatomic.h>
-
 #include "util/text.h"
+#include "util/thread.h"
 
-/* Small enough to stay in the cache until the system has copied it. */
-enum { WF_FILE_BUFFER = 256 * 1024, WF_LARGEST_PIECE = 32 * 1024 };
+enum { WF_FILE_BUFFERS = 4, WF_FILE_BUFFER = 256 * 1024, WF_LARGEST_PIECE = 32 * 1024 };
 
 typedef struct {
-    char *at; /* the end of what is buffered */
+    char *at, *full; /* in the buffer being filled */
     int descriptor;
-    int error;                /* the first errno */
-    _Atomic uint64_t flushes; /* for other threads to see progress by */
+    int error; /* the first errno */
     wf_text path;
-    char buffer[WF_FILE_BUFFER + WF_LARGEST_PIECE];
+
+    pthread_t thread;
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    bool is_closing;
+    uint64_t filled;          /* buffers, so far */
+    _Atomic uint64_t emptied; /* likewise; other threads see progress by it */
+    size_t sizes[WF_FILE_BUFFERS];
+    char buffers[WF_FILE_BUFFERS][WF_FILE_BUFFER + WF_LARGEST_PIECE];
 } wf_trace_file;
 
 /* `file` starts zeroed, and needs no close after a failure. */
 weft_status wf_file_open(wf_trace_file *file, const char *path);
+
+/* Hands over what is buffered. Waits only if no other buffer is free. */
 void wf_file_flush(wf_trace_file *file);
-weft_status wf_file_close(wf_trace_file *file);
+
+/* `error` is an errno to report unless the file has its own, or 0. */
+weft_status wf_file_close(wf_trace_file *file, int error);
 
 /* Takes the new end of the output, and gives one with room for WF_LARGEST_PIECE bytes. */
 static inline char *wf_file_advance(wf_trace_file *file, char *at)
 {
     file->at = at;
-    if (WF_RARELY(at >= file->buffer + WF_FILE_BUFFER))
+    if (WF_RARELY(at >= file->full))
         wf_file_flush(file);
     return file->at;
 }

@@ -18,10 +18,8 @@ static bool widens_a_known_one(wf_entry *entry, const wf_dependency *found, cons
         if (known->from != found->from || known->buffer != found->buffer ||
             known->cause != found->cause)
             continue;
-        if (known->box && box)
+        if (known->box)
             wf_box_enclose(&entry->boxes.items[known->box - 1], box);
-        else
-            known->box = 0;
         return true;
     }
     return false;
@@ -33,7 +31,7 @@ static void add_hazard(void *self, int64_t from, wf_trace_cause cause, wf_traced
     const listener *const to = self;
     wf_entry *const entry = to->entry;
     wf_dependency found = {from, buffer, 0, (uint8_t)cause};
-    if (widens_a_known_one(entry, &found, box))
+    if (box && widens_a_known_one(entry, &found, box))
         return;
     if (!wf_list_reserve(&entry->after, 1) || (box && !wf_list_reserve(&entry->boxes, 1))) {
         to->writer->hazards.lost++;
@@ -57,7 +55,7 @@ static void note_use(wf_trace_writer *writer, wf_entry *entry, const wf_traced_a
 {
     static const char modes[][sizeof ",\"rw\""] = {
         [WEFT_READ] = ",\"r\"", [WEFT_WRITE] = ",\"w\"", [WEFT_UPDATE] = ",\"rw\""};
-    if (!wf_list_reserve(&entry->facts, 2 * WF_JSON_NUMBER + (access->box ? WF_JSON_BOX : 0))) {
+    if (!wf_list_reserve(&entry->facts, WF_JSON_NUMBER + 16 + (access->box ? WF_JSON_BOX : 0))) {
         writer->unwritten++;
         return;
     }
@@ -72,35 +70,68 @@ static void note_use(wf_trace_writer *writer, wf_entry *entry, const wf_traced_a
     entry->facts.count = (uint32_t)(at - entry->facts.items);
 }
 
-/* Reads go first, or one that follows the node's own write of the box would miss its writer. */
+/* Returns the next use's words. Without a buffer, the access is to be passed over: after records
+ * were dropped, its index may mean another one. */
+static const uint64_t *read_use(const wf_trace_writer *writer, const uint64_t *word,
+                                wf_traced_access *access, weft_box *box)
+{
+    const int32_t rank = (int32_t)(*word >> 8 & 0xff);
+    access->buffer = wf_buffer_at(writer, *word >> 16);
+    access->mode = *word++ & 0xff;
+    access->box = NULL;
+    if (!rank)
+        return word;
+    box->rank = rank;
+    for (int32_t d = 0; d < rank; d++, word += 2)
+        box->dim[d] = (struct weft_interval){(int64_t)word[0], (int64_t)word[1]};
+    const weft_box *const shape = access->buffer ? &access->buffer->shape : NULL;
+    if (!shape || rank != shape->rank || wf_box_empty(box) || !wf_box_contains(shape, box))
+        access->buffer = NULL;
+    else if (!wf_box_equal(box, shape))
+        access->box = box;
+    return word;
+}
+
+/* Many buffers do not fit in the cache, and this way their misses overlap. */
+static void prefetch_buffers(const wf_trace_writer *writer, const wf_record_words *record)
+{
+    for (uint64_t k = 0; k < record->head.number; k += 1 + 2 * (record->words[k] >> 8 & 0xff)) {
+        const wf_traced_buffer *const buffer = wf_buffer_at(writer, record->words[k] >> 16);
+        if (buffer)
+            __builtin_prefetch(buffer->whole);
+    }
+}
+
+/* Writes go last, or a read of the same box would miss its writer. */
 void wf_take_uses(wf_trace_writer *writer, const wf_record_words *record)
 {
     wf_entry *const entry = wf_entry_of(writer, record->node);
+    if (!entry)
+        return;
+    prefetch_buffers(writer, record);
     listener to = {writer, entry};
-    bool has_writes = false;
-    for (int32_t pass = 0; entry && pass <= has_writes; pass++) {
-        for (const uint64_t *word = record->words; word < record->words + record->head.number;) {
-            weft_box box;
-            box.rank = (int32_t)(*word >> 8 & 0xff);
-            wf_traced_access access = {
-                entry->now.id, wf_buffer_at(writer, *word >> 16), NULL, *word & 0xff,
-                entry->role == WF_TRACE_GROUP_JOIN ? WF_AS_A_GROUP : WF_AS_ITSELF};
-            word++;
-            for (int32_t d = 0; d < box.rank; d++, word += 2)
-                box.dim[d] = (struct weft_interval){(int64_t)word[0], (int64_t)word[1]};
-            /* After records were dropped, the index may mean another buffer. */
-            if (!access.buffer || wf_box_empty(box.rank ? &box : &access.buffer->shape) ||
-                (box.rank && (box.rank != access.buffer->shape.rank ||
-                              !wf_box_contains(&access.buffer->shape, &box))))
-                continue;
-            access.box = box.rank && !wf_box_equal(&box, &access.buffer->shape) ? &box : NULL;
-            has_writes |= access.mode == WEFT_WRITE;
-            if (!pass && entry->is_pending && access.as == WF_AS_ITSELF)
-                note_use(writer, entry, &access);
-            if (pass == (access.mode == WEFT_WRITE))
-                wf_hazards_meet(&writer->hazards, &access,
-                                entry->is_pending ? add_hazard : ignore_hazard, &to);
-        }
+    wf_hazard_taker *const take = entry->is_pending ? add_hazard : ignore_hazard;
+    wf_traced_access access = {.id = entry->now.id,
+                               .as = entry->role == WF_TRACE_GROUP_JOIN ? WF_AS_A_GROUP
+                                                                        : WF_AS_ITSELF};
+    weft_box box;
+    const uint64_t *writes[WF_TRACE_USES_AT_ONCE];
+    size_t write_count = 0;
+    for (const uint64_t *word = record->words; word < record->words + record->head.number;) {
+        writes[write_count] = word;
+        word = read_use(writer, word, &access, &box);
+        if (!access.buffer)
+            continue;
+        if (entry->is_pending && access.as == WF_AS_ITSELF)
+            note_use(writer, entry, &access);
+        if (access.mode == WEFT_WRITE)
+            write_count++;
+        else
+            wf_hazards_meet(&writer->hazards, &access, take, &to);
+    }
+    for (size_t k = 0; k < write_count; k++) {
+        read_use(writer, writes[k], &access, &box);
+        wf_hazards_meet(&writer->hazards, &access, take, &to);
     }
 }
 

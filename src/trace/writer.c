@@ -81,7 +81,6 @@ static void *writer_main(void *self)
     free(writer->arrows.items);
     wf_entries_close(writer);
     wf_write_end(writer);
-    wf_file_flush(&writer->file);
     return NULL;
 }
 
@@ -106,7 +105,7 @@ weft_status wf_trace_open(const char *path, wf_trace **opened)
         *opened = trace;
         return WEFT_OK;
     }
-    (void)wf_file_close(&writer->file);
+    (void)wf_file_close(&writer->file, 0);
 free_both:
     free(writer);
     free(trace);
@@ -121,9 +120,8 @@ weft_status wf_trace_close(wf_trace *trace)
     atomic_store(&writer->stopping, 1);
     wf_futex_wake(&writer->stopping);
     (void)pthread_join(writer->thread, NULL);
-    if (atomic_load(&trace->lacks_a_row) && !writer->file.error)
-        writer->file.error = ENOMEM;
-    const weft_status status = wf_file_close(&writer->file);
+    const weft_status status =
+        wf_file_close(&writer->file, atomic_load(&trace->lacks_a_row) ? ENOMEM : 0);
 
     for (wf_trace_row *row = atomic_load(&trace->rows), *next = NULL; row; row = next) {
         next = row->next;
@@ -147,19 +145,19 @@ bool wf_trace_is_behind(const wf_trace *trace)
 void wf_trace_await_room(wf_trace *trace)
 {
     wf_trace_writer *const writer = trace->writer;
-    uint64_t flushes = atomic_load(&writer->file.flushes);
-    if (atomic_load(&writer->stalled_at) == flushes + 1)
+    uint64_t emptied = atomic_load(&writer->file.emptied);
+    if (atomic_load(&writer->stalled_at) == emptied + 1)
         return;
     const int64_t start = wf_now();
     wf_futex_wake(&writer->stopping);
     for (int64_t since = start; atomic_load(&trace->store.backlog) > WF_PATIENT_BACKLOG / 2;) {
         const struct timespec nap = wf_timespec(SHORT_NAP / 4);
         (void)nanosleep(&nap, NULL);
-        if (atomic_load(&writer->file.flushes) != flushes) {
-            flushes = atomic_load(&writer->file.flushes);
+        if (atomic_load(&writer->file.emptied) != emptied) {
+            emptied = atomic_load(&writer->file.emptied);
             since = wf_now();
         } else if (wf_now() - since > PATIENCE) {
-            atomic_store(&writer->stalled_at, flushes + 1);
+            atomic_store(&writer->stalled_at, emptied + 1);
             break;
         }
     }

@@ -66,7 +66,7 @@ struct wf_trace_writer {
     wf_trace *trace;
     pthread_t thread;
     _Atomic uint32_t stopping;   /* a futex */
-    _Atomic uint64_t stalled_at; /* the file's flushes, plus 1, when a wait for room gave up */
+    _Atomic uint64_t stalled_at; /* the file's `emptied`, plus 1, when a wait for room gave up */
     uint32_t main_row;
 
     WF_LIST(wf_entry) entries;           /* by slot */

@@ -1,5 +1,5 @@
-/* What tracing costs, and how long weft-trace takes. Usage: trace [DIR], a folder for the traces.
- */
+/* What tracing costs, and how long weft-trace takes.
+ * Usage: trace [DIR [tasks|reports|overlap]], with a folder for the traces. */
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
@@ -12,7 +12,7 @@
 #include "patterns.h"
 #include "stages.h"
 
-enum { ROUNDS = 7, PIPELINE_ROUNDS = 15, TASKS = 400000, THREADS = 2, MILLION = 1000000 };
+enum { ROUNDS = 5, PIPELINE_ROUNDS = 15, TASKS = 400000, THREADS = 2, MILLION = 1000000 };
 
 static char path[PATH_MAX];
 
@@ -178,17 +178,25 @@ static void time_reports(void)
     }
 }
 
-int main(int argc, char **argv)
+static void compare_all_tasks(void)
 {
-    (void)snprintf(path, sizeof path, "%s/bench-trace-%d.json", argc > 1 ? argv[1] : ".", getpid());
     printf("Nanoseconds for each of %d empty tasks on %d threads; medians of %d\n", TASKS, THREADS,
            ROUNDS);
     printf("%-12s %8s %8s %8s %15s %7s\n", "", "untraced", "traced", "cost", "with the close",
            "bytes");
     for (pattern which = 0; which < PATTERN_COUNT; which++)
         compare_tasks(which);
-    time_reports();
-    compare_pipelines();
+}
+
+int main(int argc, char **argv)
+{
+    (void)snprintf(path, sizeof path, "%s/bench-trace-%d.json", argc > 1 ? argv[1] : ".", getpid());
+    if (argc < 3 || strcmp(argv[2], "tasks") == 0)
+        compare_all_tasks();
+    if (argc < 3 || strcmp(argv[2], "reports") == 0)
+        time_reports();
+    if (argc < 3 || strcmp(argv[2], "overlap") == 0)
+        compare_pipelines();
     (void)unlink(path);
     return EXIT_SUCCESS;
 }

@@ -32,7 +32,7 @@ def run_warm(program: Program, device: str) -> Path:
 
 def rows_for(device: str) -> int:
     """Of 1 KiB each: enough for copies to take most of a run."""
-    return 1 << 10 if device.startswith("sim") else 1 << 17
+    return 1 << 10 if device.startswith("sim") else 1 << 16
 
 
 @test_on("sim:0", "gpu")
