@@ -134,6 +134,8 @@ int main(int argc, char **argv)
     weft_context *const ctx = weft_open("device=auto,trace=off");
     const char *const first = weft_queue_device(weft_queue_create(ctx, NULL, 0));
     const bool has_gpu = first && strcmp(first, "cpu") != 0;
+    if (!has_gpu) /* memory is pinned for the devices that are open */
+        weft_queue_create(ctx, "sim", 0);
     job work = {.rows = has_gpu ? ROWS_ON_A_GPU : ROWS_ON_SIM};
     const size_t size = (size_t)work.rows * WIDTH * sizeof(float);
     work.picture = weft_host_alloc(ctx, size);
