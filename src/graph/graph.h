@@ -38,6 +38,7 @@ typedef struct {
     int8_t priority;      /* of the nodes being added; 0 whenever the lock is free */
     uint8_t venue;        /* likewise: that of their queue */
     wf_planning planning; /* likewise; set only with a trace */
+    bool is_mixed;        /* with a trace: it has had other nodes than the host's tasks and holds */
 
     alignas(WF_CACHE_LINE) wf_failures failures;
     alignas(WF_CACHE_LINE) _Atomic uint32_t wakings; /* a futex for all who wait for a node */

@@ -18,21 +18,29 @@ static wf_trace_role role_of(const wf_node_spec *spec)
     }
 }
 
+/* The trace finds hazards by itself. Among the host's tasks, an edge is nothing else unless a queue
+ * or a policy has asked for it. */
 void wf_graph_trace_node(wf_graph *graph, const wf_node_spec *spec, const wf_node *node)
 {
-    const char *name = spec->name;
-    if (!name && (spec->kind == WF_OP_HOLD || spec->is_submission))
-        name = wf_graph_planning_name(graph);
+    const wf_planning *const planning = &graph->planning;
+    const bool is_plain = spec->kind == WF_OP_TASK && spec->device == WF_HOST;
+    if (is_plain && !graph->is_mixed && !planning->barrier && !planning->event) {
+        wf_trace_add_node(graph->trace,
+                          (wf_trace_node){.node = node->op.id, .submissions = spec->is_submission});
+        return;
+    }
+    graph->is_mixed |= !is_plain && spec->kind != WF_OP_HOLD && spec->kind != WF_OP_FREE;
+    const bool is_named = !spec->name && (spec->kind == WF_OP_HOLD || spec->is_submission);
     wf_trace_add_node(graph->trace,
-                      &(wf_trace_node){.node = node->op.id,
-                                       .role = role_of(spec),
-                                       .submissions = spec->is_submission + spec->replayed,
-                                       .name = name,
-                                       .preds = wf_node_preds(node),
-                                       .pred_count = node->pred_count,
-                                       .barrier = graph->planning.barrier,
-                                       .event = graph->planning.event,
-                                       .is_in_order = graph->planning.is_in_order});
+                      (wf_trace_node){.node = node->op.id,
+                                      .role = role_of(spec),
+                                      .submissions = spec->is_submission + spec->replayed,
+                                      .name = is_named ? wf_graph_planning_name(graph) : spec->name,
+                                      .preds = wf_node_preds(node),
+                                      .pred_count = node->pred_count,
+                                      .barrier = planning->barrier,
+                                      .event = planning->event,
+                                      .is_in_order = planning->is_in_order});
 }
 
 void wf_graph_trace_passing(const wf_graph *graph, const wf_op *op)

@@ -3,6 +3,7 @@
 #define WF_GRAPH_TRACED_H
 
 #include "graph/node.h"
+#include "trace/planned.h"
 
 /* Under the lock. */
 void wf_graph_trace_node(wf_graph *graph, const wf_node_spec *spec, const wf_node *node);

@@ -1,6 +1,7 @@
 /* What the memory layer tells the trace. */
 #include "graph/groups.h"
 #include "memory/internal.h"
+#include "trace/planned.h"
 
 static int64_t size_of(const wf_buffer *buffer)
 {
@@ -44,20 +45,23 @@ void wf_memory_trace_heap(const wf_memory *memory, uint8_t device)
 void wf_memory_trace_uses(wf_memory *memory, const wf_use *uses, size_t count, wf_ref node)
 {
     wf_graph *const graph = memory->graph;
-    const bool is_member = wf_group_is_member(graph, node);
-    wf_trace_use batch[WF_TRACE_USES_AT_ONCE];
-    size_t filled = 0;
-    for (const wf_use *use = uses; use < uses + count; use++) {
-        wf_buffer *const buffer = use->buffer;
-        const bool commutes = is_member && wf_group_commutes(graph, node, use->box);
-        count_host_memory(memory, buffer);
-        batch[filled++] =
-            (wf_trace_use){buffer->index, use->mode | (commutes ? WF_TRACE_COMMUTES : 0),
-                           use->box == wf_buffer_shape(buffer) ? NULL : use->box};
-        if (filled == WF_COUNT(batch) || use + 1 == uses + count) {
-            wf_trace_add_uses(graph->trace, node, batch, filled);
-            filled = 0;
+    const bool is_member = graph->is_mixed && wf_group_is_member(graph, node);
+    for (const wf_use *use = uses, *const end = uses + count; use < end;) {
+        wf_record_words *const record = wf_trace_begin_uses(graph->trace, node);
+        if (!record)
+            return;
+        uint64_t *word = record->words;
+        for (const wf_use *const stop = use + wf_min(end - use, WF_TRACE_USES_AT_ONCE); use < stop;
+             use++) {
+            wf_buffer *const buffer = use->buffer;
+            const bool commutes = WF_RARELY(is_member) && wf_group_commutes(graph, node, use->box);
+            if (WF_RARELY(!buffer->is_host_traced))
+                count_host_memory(memory, buffer);
+            word = wf_trace_put_use(word, buffer->index,
+                                    use->mode | (commutes ? WF_TRACE_COMMUTES : 0),
+                                    use->box == wf_buffer_shape(buffer) ? NULL : use->box);
         }
+        wf_trace_end_uses(graph->trace, record, word);
     }
 }
 

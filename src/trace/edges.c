@@ -51,8 +51,6 @@ static bool is_among(const wf_dependency *first, const wf_dependency *end, int64
 
 void wf_entry_settle(wf_trace_writer *writer, wf_entry *entry)
 {
-    if (!entry->edge_count)
-        return;
     wf_dependency *const all = entry->after.items;
     const wf_dependency *const hazards = all + entry->edge_count;
     const size_t count = entry->after.count - entry->edge_count;

@@ -116,7 +116,8 @@ static void take_node(wf_trace_writer *writer, const wf_record_node *record)
     const char *const name = (const char *)(record->preds + record->head.number);
     entry->name = role != WF_TRACE_WORK && *name ? strdup(name) : NULL;
     writer->latest = record->node;
-    wf_entry_add_edges(writer, entry, record->preds, record->head.number);
+    if (record->head.number)
+        wf_entry_add_edges(writer, entry, record->preds, record->head.number);
 }
 
 static void release_buffer(wf_trace_writer *writer, uint32_t index)

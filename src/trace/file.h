@@ -38,9 +38,11 @@ weft_status wf_file_close(wf_trace_file *file, int error);
 static inline char *wf_file_advance(wf_trace_file *file, char *at)
 {
     file->at = at;
-    if (WF_RARELY(at >= file->full))
+    if (WF_RARELY(at >= file->full)) {
         wf_file_flush(file);
-    return file->at;
+        return file->at;
+    }
+    return at;
 }
 
 #endif

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "trace/json.h"
+
 /* About 32 MiB of parts, and 16 MiB of readers. */
 enum { MOST_PARTS = 1 << 17, MOST_READER_ROOM = 1 << 21, MOST_READERS = 1 << 16, FEW_READERS = 4 };
 
@@ -64,7 +66,7 @@ static bool grow_readers(wf_hazards *hazards, wf_past *past, int32_t room)
 }
 
 /* The latest readers are those that a writer is likely to wait for, so the older half goes. */
-static void add_reader(wf_hazards *hazards, wf_past *past, int64_t id)
+static inline void add_reader(wf_hazards *hazards, wf_past *past, int64_t id)
 {
     if (past->reader_count && past->readers[past->reader_count - 1] == id)
         return;
@@ -103,16 +105,13 @@ wf_traced_buffer *wf_traced_buffer_new(int64_t id, const char *name, const weft_
         free(whole);
         return NULL;
     }
-    *buffer = (wf_traced_buffer){.id = id, .holders = 1, .whole = whole, .shape = *shape};
+    *buffer = (wf_traced_buffer){.holders = 1, .whole = whole, .shape = *shape};
+    char number[WF_JSON_NUMBER] = "";
+    buffer->number_length = (uint8_t)(wf_json_number(number, id) - number);
+    memcpy(buffer->number, number, sizeof buffer->number);
     memcpy(buffer->name, name, strlen(name) + 1);
     wf_map_init(&buffer->parts, &whole->cell, shape);
     return buffer;
-}
-
-void wf_traced_buffer_let_go(wf_traced_buffer *buffer)
-{
-    if (buffer && !--buffer->holders)
-        free(buffer);
 }
 
 void wf_traced_buffer_release(wf_hazards *hazards, wf_traced_buffer *buffer)
@@ -182,8 +181,10 @@ static void overwrite(wf_hazards *hazards, wf_past *past, int64_t writer, bool i
 }
 
 /* The members of a group follow its base, and not one another. */
-static void meet_part(wf_hazards *hazards, const wf_traced_access *access, wf_past *past,
-                      const weft_box *box, wf_hazard_taker *take, void *self)
+__attribute__((always_inline)) static inline void meet_part(wf_hazards *hazards,
+                                                            const wf_traced_access *access,
+                                                            wf_past *past, const weft_box *box,
+                                                            wf_hazard_taker *take, void *self)
 {
     const bool is_read = past->reader_count || past->forgotten_readers;
     if (access->as == WF_AS_A_GROUP ||
@@ -206,17 +207,15 @@ static void meet_part(wf_hazards *hazards, const wf_traced_access *access, wf_pa
     }
 }
 
-void wf_hazards_meet(wf_hazards *hazards, const wf_traced_access *access, wf_hazard_taker *take,
-                     void *self)
+static bool overwrites(const wf_traced_access *access)
+{
+    return access->mode & WEFT_WRITE && !(access->mode & WF_TRACE_COMMUTES);
+}
+
+__attribute__((noinline)) static void
+meet_parts(wf_hazards *hazards, const wf_traced_access *access, wf_hazard_taker *take, void *self)
 {
     wf_traced_buffer *const buffer = access->buffer;
-    const bool writes = access->mode & WEFT_WRITE && !(access->mode & WF_TRACE_COMMUTES);
-    if (!access->box && buffer->whole) {
-        meet_part(hazards, access, buffer->whole, NULL, take, self);
-        if (writes)
-            overwrite(hazards, buffer->whole, access->id, access->as == WF_AS_A_GROUP);
-        return;
-    }
     const weft_box *const box = access->box ? access->box : &buffer->shape;
     if (access->as != WF_AS_A_COPY && !cut(hazards, buffer, box)) {
         overwrite(hazards, join(hazards, buffer, &buffer->shape), 0, false);
@@ -228,6 +227,19 @@ void wf_hazards_meet(wf_hazards *hazards, const wf_traced_access *access, wf_haz
         wf_box_intersect(&shared, box);
         meet_part(hazards, access, past, &shared, take, self);
     }
-    if (writes)
+    if (overwrites(access))
         overwrite(hazards, join(hazards, buffer, box), access->id, access->as == WF_AS_A_GROUP);
+}
+
+void wf_hazards_meet(wf_hazards *hazards, const wf_traced_access *access, wf_hazard_taker *take,
+                     void *self)
+{
+    wf_past *const whole = access->buffer->whole;
+    if (access->box || !whole) {
+        meet_parts(hazards, access, take, self);
+        return;
+    }
+    meet_part(hazards, access, whole, NULL, take, self);
+    if (overwrites(access))
+        overwrite(hazards, whole, access->id, access->as == WF_AS_A_GROUP);
 }

@@ -3,8 +3,10 @@
 #ifndef WF_TRACE_HAZARDS_H
 #define WF_TRACE_HAZARDS_H
 
+#include <stdlib.h>
+
 #include "region/map.h"
-#include "trace/trace.h"
+#include "trace/records.h"
 
 typedef enum {
     WF_READ_AFTER_WRITE,
@@ -21,7 +23,9 @@ typedef struct wf_past wf_past;
 
 /* It lives until the last of its holders lets go: the program, and each dependency in waiting. */
 typedef struct {
-    int64_t id, holders;
+    int64_t holders;
+    char number[15]; /* its id, as text; all of it may be copied */
+    uint8_t number_length;
     wf_past *whole; /* its only part, or NULL when there are several */
     wf_map parts;
     weft_box shape;
@@ -42,7 +46,7 @@ typedef struct {
     int64_t id; /* of the operation, from 1 */
     wf_traced_buffer *buffer;
     const weft_box *box; /* NULL for all of it */
-    uint32_t mode;       /* as in a wf_trace_use */
+    uint32_t mode;       /* a weft_mode, and perhaps WF_TRACE_COMMUTES */
     enum {
         WF_AS_ITSELF,
         WF_AS_A_COPY, /* it reads, and leaves no mark */
@@ -53,7 +57,19 @@ typedef struct {
 /* NULL when memory runs out. */
 wf_traced_buffer *wf_traced_buffer_new(int64_t id, const char *name, const weft_box *shape);
 void wf_traced_buffer_release(wf_hazards *hazards, wf_traced_buffer *buffer);
-void wf_traced_buffer_let_go(wf_traced_buffer *buffer);
+
+static inline void wf_traced_buffer_let_go(wf_traced_buffer *buffer)
+{
+    if (buffer && !--buffer->holders)
+        free(buffer);
+}
+
+/* Needs the room of a number. */
+static inline char *wf_json_buffer(char *at, const wf_traced_buffer *buffer)
+{
+    memcpy(at, buffer->number, sizeof buffer->number);
+    return at + buffer->number_length;
+}
 
 /* Tells `take` whom the access must follow, and notes it for later ones. */
 void wf_hazards_meet(wf_hazards *hazards, const wf_traced_access *access, wf_hazard_taker *take,

@@ -63,7 +63,12 @@ static inline char *wf_json_microseconds(char *at, int64_t nanoseconds)
 {
     const uint64_t time = (uint64_t)wf_max(nanoseconds, 0);
     at = wf_json_raw(wf_json_number(at, (int64_t)(time / 1000)), ".");
-    return wf_json_put_digits(at, wf_json_digits(time % 1000), 3);
+    const uint32_t fraction = (uint32_t)(time % 1000), hundreds = fraction / 100,
+                   tens = fraction / 10;
+    at[0] = (char)('0' + hundreds);
+    at[1] = (char)('0' + tens - 10 * hundreds);
+    at[2] = (char)('0' + fraction - 10 * tens);
+    return at + 3;
 }
 
 /* [lo, hi, lo, hi ...] */

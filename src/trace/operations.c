@@ -10,19 +10,20 @@ static char *add_dependencies(wf_trace_writer *writer, char *at, const wf_entry 
                                          [WF_AFTER_MEMORY] = ",\"memory\"",
                                          [WF_AFTER_JOIN] = ",\"join\""};
     static const char hazards[][8] = {",\"RAW\",", ",\"WAR\",", ",\"WAW\","};
-    at = wf_json_raw(at, ",\"after\":");
-    for (uint32_t k = 0; k < entry->after.count; k++) {
-        const wf_dependency *const after = &entry->after.items[k];
-        *at++ = k ? ',' : '[';
-        at = wf_json_number(wf_json_raw(at, "["), after->from);
-        if (after->buffer)
-            at = wf_json_number(wf_json_bytes(at, hazards[after->cause], sizeof *hazards) - 1,
-                                after->buffer->id);
+    at = wf_json_raw(at, ",\"after\":[");
+    const wf_dependency *const end = entry->after.items + entry->after.count;
+    for (const wf_dependency *next = entry->after.items; next < end; next++) {
+        const wf_dependency after = *next;
+        at = wf_json_number(wf_json_raw(at, "["), after.from);
+        if (after.buffer)
+            at = wf_json_buffer(wf_json_bytes(at, hazards[after.cause], sizeof *hazards) - 1,
+                                after.buffer);
         else
-            at = wf_json_raw(at, others[after->cause]);
-        if (after->box && !wf_box_equal(&entry->boxes.items[after->box - 1], &after->buffer->shape))
-            at = wf_json_box(wf_json_raw(at, ","), &entry->boxes.items[after->box - 1]);
-        at = wf_file_advance(&writer->file, wf_json_raw(at, "]"));
+            at = wf_json_raw(at, others[after.cause]);
+        if (after.box && !wf_box_equal(&entry->boxes.items[after.box - 1], &after.buffer->shape))
+            at = wf_json_box(wf_json_raw(at, ","), &entry->boxes.items[after.box - 1]);
+        at = wf_file_advance(&writer->file,
+                             next + 1 < end ? wf_json_raw(at, "],") : wf_json_raw(at, "]"));
     }
     return wf_json_raw(at, "]");
 }
@@ -47,7 +48,8 @@ static char *add_plan(wf_trace_writer *writer, char *at, wf_entry *entry, uint32
     }
     if (entry->facts.count && !entry->now.is_copy)
         *at++ = ']';
-    wf_entry_settle(writer, entry);
+    if (entry->edge_count)
+        wf_entry_settle(writer, entry);
     return entry->after.count ? add_dependencies(writer, at, entry) : at;
 }
 

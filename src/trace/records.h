@@ -3,6 +3,7 @@
 #define WF_TRACE_RECORDS_H
 
 #include <string.h>
+#include <weft/buffer.h>
 
 #include "trace/stream.h"
 #include "trace/trace.h"
@@ -35,6 +36,14 @@ typedef struct {
     char name[];
 } wf_record_buffer;
 
+typedef enum {
+    WF_TRACE_WORK, /* it will have a span */
+    WF_TRACE_HOLD,
+    WF_TRACE_JOIN,
+    WF_TRACE_GROUP_JOIN, /* it stands as the writer for commutative updates */
+    WF_TRACE_UNSEEN,     /* nothing follows it, and it is left out */
+} wf_trace_role;
+
 /* The head has the role, and the count of `preds`. After those comes the name of a hold or join. */
 typedef struct {
     wf_record_head head;
@@ -51,6 +60,9 @@ typedef struct {
     uint64_t node;
     uint64_t words[];
 } wf_record_words;
+
+enum { WF_TRACE_COMMUTES = 4 }; /* in a mode, added to WEFT_UPDATE */
+enum { WF_TRACE_USES_AT_ONCE = 16 };
 
 /* A use is this word and then, unless the rank is 0 for a whole buffer, the intervals of a box. */
 static inline uint64_t wf_use_word(uint32_t buffer, uint32_t rank, uint32_t mode)

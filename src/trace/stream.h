@@ -51,7 +51,7 @@ bool wf_records_extend(wf_trace_stream *stream, size_t size);
 /* Gives a record to fill in and publish, or NULL if it is dropped. */
 static inline void *wf_record_begin(wf_trace_stream *stream, uint8_t type, size_t size)
 {
-    enum { AHEAD = 4 * WF_CACHE_LINE };
+    enum { AHEAD = 8 * WF_CACHE_LINE };
     size = wf_align(size, sizeof(uint64_t));
     if (WF_RARELY(size > stream->room) && !wf_records_extend(stream, size))
         return NULL;
@@ -62,6 +62,15 @@ static inline void *wf_record_begin(wf_trace_stream *stream, uint8_t type, size_
     stream->used += (uint32_t)size;
     stream->room -= (uint32_t)size;
     return head;
+}
+
+/* For the latest record. The size is a multiple of 8. */
+static inline void wf_record_shorten(wf_trace_stream *stream, wf_record_head *head, size_t size)
+{
+    const uint32_t spare = head->size - (uint32_t)size;
+    head->size = (uint16_t)size;
+    stream->used -= spare;
+    stream->room += spare;
 }
 
 static inline void wf_record_publish(wf_trace_stream *stream)

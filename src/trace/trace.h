@@ -1,11 +1,10 @@
-/* The trace, as the rest of the library sees it. doc/trace-format.md describes the file.
+/* The trace, as the rest of the library sees it. doc/trace-format.md describes the file, and
+ * planned.h has what the planner adds.
  *
  * A call here only appends a record to memory: it never waits for the disk, and cannot fail. A
  * thread of the trace's own finds the dependencies and writes the JSON. */
 #ifndef WF_TRACE_TRACE_H
 #define WF_TRACE_TRACE_H
-
-#include <weft/buffer.h>
 
 #include "util/basics.h"
 
@@ -62,57 +61,6 @@ void wf_trace_record(wf_trace_row *row, const wf_span *span);
  * run, and takes no times. */
 void wf_trace_passed(wf_trace *trace, const wf_span *span);
 void wf_trace_held(wf_trace *trace, uint64_t node, int64_t since);
-
-/* ---- planned.c: what the planner adds. Under the graph's lock. */
-
-typedef enum {
-    WF_TRACE_WORK, /* it will have a span */
-    WF_TRACE_HOLD,
-    WF_TRACE_JOIN,
-    WF_TRACE_GROUP_JOIN, /* it stands as the writer for commutative updates */
-    WF_TRACE_UNSEEN,     /* nothing follows it, and it is left out */
-} wf_trace_role;
-
-typedef struct {
-    uint64_t node;
-    wf_trace_role role;
-    uint32_t submissions; /* that it stands for */
-    const char *name;     /* of a hold or a join; may be NULL */
-    const uint64_t *preds;
-    size_t pred_count;
-    uint64_t barrier, event; /* those of `preds` that its queue and its policy ask for */
-    bool is_in_order;        /* its queue */
-} wf_trace_node;
-
-enum { WF_TRACE_COMMUTES = 4 }; /* added to WEFT_UPDATE */
-
-typedef struct {
-    uint32_t buffer, mode;
-    const weft_box *box; /* NULL for all of it */
-} wf_trace_use;
-
-/* A copy that Weft inserts. */
-typedef struct {
-    uint32_t buffer;
-    const weft_box *box;
-    const char *from, *to; /* devices, whose names last; `from` is NULL for zeros */
-    const char *needed_by; /* NULL for an eviction */
-} wf_trace_copy;
-
-/* Buffers are named by an index, which a later one may have again. */
-void wf_trace_add_buffer(wf_trace *trace, uint32_t index, const char *name, const weft_box *shape,
-                         int64_t element_size);
-void wf_trace_release_buffer(wf_trace *trace, uint32_t index);
-
-void wf_trace_add_node(wf_trace *trace, const wf_trace_node *node);
-
-/* These come before the node is launched. */
-enum { WF_TRACE_USES_AT_ONCE = 32 };
-void wf_trace_add_uses(wf_trace *trace, uint64_t node, const wf_trace_use *uses, size_t count);
-void wf_trace_add_copy(wf_trace *trace, uint64_t node, const wf_trace_copy *copy);
-
-/* The slots of nodes that have finished may be used again only after this. */
-void wf_trace_sweep(wf_trace *trace);
 
 /* ---- marks.c: everything else. Those that take a trace ignore NULL, and work on any thread. */
 

@@ -61,7 +61,7 @@ static void note_use(wf_trace_writer *writer, wf_entry *entry, const wf_traced_a
     }
     char *at = entry->facts.items + entry->facts.count;
     at = entry->facts.count ? wf_json_raw(at, ",[") : wf_json_raw(at, ",\"uses\":[[");
-    at = wf_json_number(at, access->buffer->id);
+    at = wf_json_buffer(at, access->buffer);
     const uint32_t mode = access->mode & WEFT_UPDATE;
     at = wf_json_bytes(at, modes[mode], sizeof *modes) - (mode == WEFT_UPDATE ? 1 : 2);
     if (access->box)
@@ -72,8 +72,8 @@ static void note_use(wf_trace_writer *writer, wf_entry *entry, const wf_traced_a
 
 /* Returns the next use's words. Without a buffer, the access is to be passed over: after records
  * were dropped, its index may mean another one. */
-static const uint64_t *read_use(const wf_trace_writer *writer, const uint64_t *word,
-                                wf_traced_access *access, weft_box *box)
+static inline const uint64_t *read_use(const wf_trace_writer *writer, const uint64_t *word,
+                                       wf_traced_access *access, weft_box *box)
 {
     const int32_t rank = (int32_t)(*word >> 8 & 0xff);
     access->buffer = wf_buffer_at(writer, *word >> 16);
@@ -149,7 +149,7 @@ void wf_take_copy(wf_trace_writer *writer, const wf_record_copy *record)
         writer->unwritten++;
         return;
     }
-    char *at = wf_json_number(wf_json_raw(entry->facts.items, ",\"buffer\":"), buffer->id);
+    char *at = wf_json_buffer(wf_json_raw(entry->facts.items, ",\"buffer\":"), buffer);
     at = wf_json_box(wf_json_raw(at, ",\"box\":"), &record->box);
     if (record->from)
         at = wf_json_string(wf_json_raw(at, ",\"from\":"), record->from, strlen(record->from));

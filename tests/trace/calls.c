@@ -45,10 +45,11 @@ static void *submit_many(void *buffer)
 {
     static const weft_task ranged = {.name = "ranged", .cpu = ranged_body};
     const weft_buffer x = *(const weft_buffer *)buffer;
+    weft_queue *const host = weft_queue_create(ctx, "cpu", 0);
     for (int round = 0; round < ROUNDS; round++) {
         CHECK_OK(weft_trace_begin(ctx, "in a thread"));
         kernel_add(q, x, 1);
-        weft_submit(q, &ranged, NULL, 0, weft_read(x));
+        weft_submit(host, &ranged, NULL, 0, weft_read(x));
         int32_t seen = 0;
         if (round % 100 == 0 && CHECK_OK(weft_get(part(x, 0, 1), &seen)))
             CHECK_EQ(seen, round + 1);
@@ -82,7 +83,7 @@ TEST_EVERYWHERE(threads_and_tasks_record_at_once_and_lose_nothing)
     for (int k = 0; k < THREADS; k++)
         CHECK_EQ(pthread_join(threads[k], NULL), 0);
     CHECK_OK(close_context());
-    CHECK_EQ(lines_with(file, "\"ranged\"", "\"RAW\""), THREADS * ROUNDS);
+    CHECK_EQ(lines_with(file, "\"name\":\"ranged\"", "\"RAW\""), THREADS * ROUNDS);
     CHECK_EQ(lines_with(file, "\"cat\":\"kernel\"", "\"WAR\""), THREADS * (ROUNDS - 1));
     CHECK_EQ(lines_with(file, "\"ph\":\"B\"", "\"in a "), 2 * THREADS * ROUNDS);
     CHECK_EQ(lines_with(file, "\"ph\":\"E\"", "range"), 2 * THREADS * ROUNDS);

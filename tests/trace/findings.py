@@ -132,6 +132,18 @@ def kernels_too_small_for_their_overhead(device: str) -> None:
 
 
 @test
+def kernels_whose_time_is_their_launch() -> None:
+    def make(provokes: bool) -> Path:
+        schedule = Schedule()
+        for k in range(500):
+            size = {"iterations": 2048 if provokes else 1 << 22, "tasks": 1, "at": k * 0.002}
+            schedule.run("grain", "cuda:0 compute 0", k * 0.025, k * 0.025 + 0.02, cat="kernel", **size)
+        return schedule.save()
+
+    check("small_tasks", "grain", make)
+
+
+@test
 def the_submitter_as_the_bottleneck() -> None:
     def make(provokes: bool) -> Path:
         program = Program()

@@ -16,10 +16,14 @@ typedef struct {
     double critical_count, critical_time;
 } wf_group_total;
 
-/* Work is small below these nanoseconds, which are also the most that its overhead is taken for. */
-static inline double wf_small_time(const wf_group_total *group)
+/* Work is small below these nanoseconds, which are also the most that its overhead is taken for. On
+ * an idle stream a kernel's time includes its launch, so there its size tells more. */
+static inline double wf_small_time(const wf_group_total *group, const wf_operation *operation)
 {
-    return group->is_on_cpu ? 2000 : 10000;
+    enum { FEW_ITERATIONS = 1 << 14 };
+    if (group->is_on_cpu)
+        return 2000;
+    return operation->iterations > 0 && operation->iterations <= FEW_ITERATIONS ? 50000 : 10000;
 }
 
 /* Buffers of one name. */

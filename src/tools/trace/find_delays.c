@@ -51,7 +51,7 @@ static double find_small_tasks(wf_analysis *analysis)
             continue;
         count += group->small_count;
         time += group->small_time;
-        limit += wf_small_time(group) * group->small_count;
+        limit += wf_small_time(group, &run->operations.at[group->longest]) * group->small_count;
         most = !most || group->small_count > most->small_count ? group : most;
     }
     const double overhead = analysis->spent[WF_SPENT_SUBMITTING] +

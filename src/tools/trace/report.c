@@ -138,10 +138,12 @@ static void put_rows(FILE *out, const wf_analysis *analysis)
 {
     const wf_run *const run = analysis->run;
     (void)fprintf(out, "\n%-31s %9s %9s\n", "Rows", "busy", "idle");
-    uint32_t count = 0;
+    uint32_t count = 0, unused = 0;
     WF_EACH (const uint32_t, index, run->shown_rows) {
         const double busy = analysis->row_busy[*index];
-        if (run->rows.at[*index].role == WF_PLANNER_ROW || count++ >= MOST_ROWS)
+        const bool is_unused = run->rows.at[*index].role == WF_WORKER_ROW && busy <= 0;
+        unused += is_unused;
+        if (run->rows.at[*index].role == WF_PLANNER_ROW || is_unused || count++ >= MOST_ROWS)
             continue;
         (void)fprintf(out, "  %s %9s %9s",
                       wf_padded(wf_row_words(run, &run->rows.at[*index]).text, NAME + 1).text,
@@ -149,6 +151,9 @@ static void put_rows(FILE *out, const wf_analysis *analysis)
         put_bar(out, busy, run->makespan);
     }
     put_rest(out, count, MOST_ROWS);
+    if (unused)
+        (void)fprintf(out, "  and %s that ran nothing\n",
+                      wf_counted(unused, "worker", "workers").text);
 }
 
 static void put_kernels(FILE *out, const wf_analysis *analysis)

@@ -52,7 +52,11 @@ function makeLanes() {
     const deviceName = device < 0 ? 'program' : model.names[device];
     const rank = processes.count > 1 ? `rank ${processes.rank[process]} \u00b7 ` : '';
     lanes.push({label: rank + deviceName, leastHeight: GROUP_HEIGHT});
-    for (const row of members.map((k) => model.shownRows[k])) {
+    const isUnused = (row) => rows.role[row] === Role.WORKER && !held.spans.has(row);
+    const all = members.map((k) => model.shownRows[k]);
+    const unused = all.filter(isUnused).length;
+    if (unused > 2) lanes.at(-1).label += `, where ${unused} more workers ran nothing`;
+    for (const row of all.filter((each) => unused <= 2 || !isUnused(each))) {
       const label = model.names[rows.name[row]].replace(`${deviceName} `, '');
       const first = lanes.length;
       const own = (table) => held[table].get(row) ?? [];

@@ -111,7 +111,7 @@ function buffers(report) {
 }
 
 function rowLoads(report) {
-  return table('table', ['', 'busy', 'idle', ''], report.rows.map((row) => ({cells: [
+  return table('table', ['', 'busy', 'idle', ''], report.rows.filter((row) => row.busy_s || report.rows.length <= MOST_ROWS).map((row) => ({cells: [
     named((report.ranks > 1 ? `${row.rank}: ` : '') + visible(row.name)),
     secondsWords(row.busy_s), secondsWords(row.idle_s),
     element('div.meter', styled(element('div'), {width: `${100 * row.busy_s / report.makespan_s}%`}))]})));

@@ -1,0 +1,104 @@
+/* What the planner adds to a trace, under the graph's lock. The submitter pays for it, so what
+ * every task needs is inline. */
+#ifndef WF_TRACE_PLANNED_H
+#define WF_TRACE_PLANNED_H
+
+#include "trace/records.h"
+#include "util/clock.h"
+
+typedef struct {
+    uint64_t node;
+    wf_trace_role role;
+    uint32_t submissions; /* that it stands for */
+    const char *name;     /* of a hold or a join; may be NULL */
+    const uint64_t *preds;
+    size_t pred_count;
+    uint64_t barrier, event; /* those of `preds` that its queue and its policy ask for */
+    bool is_in_order;        /* its queue */
+} wf_trace_node;
+
+/* A copy that Weft inserts. */
+typedef struct {
+    uint32_t buffer;
+    const weft_box *box;
+    const char *from, *to; /* devices, whose names last; `from` is NULL for zeros */
+    const char *needed_by; /* NULL for an eviction */
+} wf_trace_copy;
+
+/* Buffers are named by an index, which a later one may have again. */
+void wf_trace_add_buffer(wf_trace *trace, uint32_t index, const char *name, const weft_box *shape,
+                         int64_t element_size);
+void wf_trace_release_buffer(wf_trace *trace, uint32_t index);
+
+/* Before the node is launched. */
+void wf_trace_add_copy(wf_trace *trace, uint64_t node, const wf_trace_copy *copy);
+
+/* The slots of nodes that have finished may be used again only after this. */
+void wf_trace_sweep(wf_trace *trace);
+
+enum { WF_PREDS_AT_ONCE = 1024 };
+void wf_trace_add_more_preds(wf_trace *trace, uint64_t node, const uint64_t *preds, size_t count);
+
+__attribute__((always_inline)) static inline void wf_trace_add_node(wf_trace *trace,
+                                                                    wf_trace_node node)
+{
+    const size_t count = node.pred_count < WF_PREDS_AT_ONCE ? node.pred_count : WF_PREDS_AT_ONCE;
+    const bool is_named = node.role != WF_TRACE_WORK;
+    const size_t length = is_named ? wf_name_length(node.name) : 0;
+    wf_record_node *const record =
+        wf_record_begin(&trace->plan, WF_RECORD_NODE,
+                        sizeof *record + count * sizeof(uint64_t) + length + is_named);
+    if (!record)
+        return;
+    record->head.detail = (uint8_t)node.role;
+    record->head.number = (uint32_t)count;
+    record->node = node.node;
+    record->barrier = node.barrier;
+    record->event = node.event;
+    record->submissions = node.submissions & INT32_MAX;
+    record->is_in_order = node.is_in_order;
+    for (size_t k = 0; k < count; k++)
+        record->preds[k] = node.preds[k];
+    if (is_named)
+        wf_name_copy((char *)(record->preds + count), node.name, length);
+    record->time = wf_now();
+    record->row = wf_trace_thread_row(trace);
+    wf_record_publish(&trace->plan);
+    if (WF_RARELY(count < node.pred_count))
+        wf_trace_add_more_preds(trace, node.node, node.preds + count, node.pred_count - count);
+}
+
+/* Before the node is launched: begin, put up to WF_TRACE_USES_AT_ONCE, and end. The first gives
+ * NULL if the record is dropped. */
+static inline wf_record_words *wf_trace_begin_uses(wf_trace *trace, uint64_t node)
+{
+    enum { MOST_WORDS = WF_TRACE_USES_AT_ONCE * (1 + 2 * WEFT_MAX_RANK) };
+    wf_record_words *const record =
+        wf_record_begin(&trace->plan, WF_RECORD_USES, sizeof *record + MOST_WORDS * sizeof node);
+    if (record)
+        record->node = node;
+    return record;
+}
+
+/* `box` is NULL for the whole buffer. Returns the next word. */
+static inline uint64_t *wf_trace_put_use(uint64_t *word, uint32_t buffer, uint32_t mode,
+                                         const weft_box *box)
+{
+    const uint32_t rank = box ? (uint32_t)box->rank : 0;
+    *word++ = wf_use_word(buffer, rank, mode);
+    for (uint32_t d = 0; d < rank; d++) {
+        *word++ = (uint64_t)box->dim[d].lo;
+        *word++ = (uint64_t)box->dim[d].hi;
+    }
+    return word;
+}
+
+static inline void wf_trace_end_uses(wf_trace *trace, wf_record_words *record, const uint64_t *end)
+{
+    record->head.number = (uint32_t)(end - record->words);
+    wf_record_shorten(&trace->plan, &record->head,
+                      (size_t)((const char *)end - (const char *)record));
+    wf_record_publish(&trace->plan);
+}
+
+#endif
