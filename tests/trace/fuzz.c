@@ -16,13 +16,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         if (file)
             fclose(file);
     }
-    if (is_read && wf_run_settle(&run)) {
+    if (is_read && wf_run_settle(&run, size % 3 ? NULL : &(wf_excerpt){1e6, 3e7, NULL})) {
         wf_analysis analysis;
         wf_analyse(&analysis, &run);
         wf_write_report(nowhere, &analysis);
         wf_write_html(nowhere, &analysis);
-        wf_write_svg(nowhere, &analysis, (wf_period){0, run.makespan}, 900);
-        wf_write_dot(nowhere, &analysis, (wf_period){0, run.makespan});
+        wf_write_svg(nowhere, &analysis, 900);
+        wf_write_dot(nowhere, &analysis);
         wf_write_diff(nowhere, &analysis, &analysis);
         wf_analysis_free(&analysis);
     }

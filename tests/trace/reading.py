@@ -147,7 +147,7 @@ def damaged_files_never_crash_it() -> None:
         if seed % 5:
             mutant[:] = json.dumps([events[0], *(mutate(e, choose, 0.2 / (seed % 5) ** 2) for e in events[1:])]).encode()
         command = choose.choice([["report", "--json"], *([each] for each in COMMANDS)])
-        done = try_tool(*command, saved(mutant))
+        done = try_tool(*(["--to", "60ms", "--from", "0"] if seed % 3 == 0 else []), *command, saved(mutant))
         assert done.returncode == 0 or (done.returncode == 1 and b"is refused" in done.stderr), (seed, done.stderr)
         if done.returncode == 0:
             read += 1
@@ -203,7 +203,7 @@ def names_stay_text_through_graphviz() -> None:
 
 
 @test
-def svg_and_dot_show_a_part_of_the_run() -> None:
+def any_command_can_look_at_a_part_of_the_run() -> None:
     program = Program()
     for name in ("early", "middle", "late"):
         program.say("begin", name + " phase")
@@ -217,6 +217,9 @@ def svg_and_dot_show_a_part_of_the_run() -> None:
         schedule.run(f"at {start}", "worker 0", start, start + 9)
     graph = tool("dot", "--from", "9.5ms", "--to", "19500us", schedule.save())
     expect([f"at {start}\\n" in graph for start in range(0, 30, 10)], [False, True, False])
+    got = parse(tool("report", "--json", "--from", "5ms", "--to", "19500us", schedule.save()))
+    expect([got[key] for key in ("tasks", "makespan_s", "work_s")], [2, 0.014, 0.013])
+    assert "early" not in tool("diff", "--range", "late phase", path, path)
 
 
 @test

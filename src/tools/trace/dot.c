@@ -1,13 +1,13 @@
 /* The task graph, for Graphviz. */
+#include <string.h>
+
 #include "tools/trace/output.h"
 
 enum { NAME = 40 };
 
-static bool is_shown(const wf_operation *operation, wf_period period)
+static bool is_shown(const wf_operation *operation)
 {
-    return operation->kind != WF_UNSEEN && operation->end >= period.from &&
-           operation->start <= period.to &&
-           (operation->has_run || operation->link_count || operation->skipped);
+    return operation->has_run || operation->link_count || operation->skipped;
 }
 
 static void put_node_name(FILE *out, const wf_run *run, const wf_operation *operation)
@@ -30,6 +30,8 @@ static void put_node(FILE *out, const wf_run *run, const wf_operation *operation
     put_node_name(out, run, operation);
     (void)fputs(" [label=\"", out);
     wf_put_dot(out, wf_visible(wf_name(run, operation->name), NAME).text);
+    if (strcmp(wf_name(run, operation->category), "merge") == 0)
+        (void)fputs(" (merge)", out);
     if (operation->chunks)
         (void)fprintf(out, " %u/%u", operation->chunk + 1, operation->chunks);
     if (operation->has_run) {
@@ -44,7 +46,7 @@ static void put_node(FILE *out, const wf_run *run, const wf_operation *operation
                   operation->is_critical ? ", color=\"#c62828\", penwidth=2" : "");
 }
 
-void wf_write_dot(FILE *out, const wf_analysis *analysis, wf_period period)
+void wf_write_dot(FILE *out, const wf_analysis *analysis)
 {
     const wf_run *const run = analysis->run;
     uint32_t *const critical_before = wf_zeroed(run->operations.count, sizeof *critical_before);
@@ -56,11 +58,11 @@ void wf_write_dot(FILE *out, const wf_analysis *analysis, wf_period period)
                 out);
     WF_EACH (const uint32_t, index, run->order) {
         const wf_operation *const operation = &run->operations.at[*index];
-        if (!is_shown(operation, period))
+        if (!is_shown(operation))
             continue;
         put_node(out, run, operation);
         WF_EACH_LINK (link, run, operation) {
-            if (!is_shown(&run->operations.at[link->from], period))
+            if (!is_shown(&run->operations.at[link->from]))
                 continue;
             (void)fputs("  ", out);
             put_node_name(out, run, &run->operations.at[link->from]);

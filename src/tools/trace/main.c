@@ -24,9 +24,9 @@ static const char usage[] =
     "\n"
     "  -o, --output OUT   write to OUT, and not to standard output\n"
     "  --json             report: as JSON\n"
-    "  --from TIME        svg, dot: only from this time of the run on, such as 1.5ms\n"
-    "  --to TIME          svg, dot: only up to this time\n"
-    "  --range NAME       svg, dot: only during the program's last range of this name\n"
+    "  --from TIME        look only from this time of the run on, such as 1.5ms\n"
+    "  --to TIME          look only up to this time\n"
+    "  --range NAME       look only at the program's last range of this name\n"
     "  --width PIXELS     svg: the picture's width; 900 unless given\n"
     "  -h, --help, --version\n";
 
@@ -34,9 +34,9 @@ typedef enum { REPORT, HTML, SVG, DOT, DIFF, COMMAND_COUNT } command;
 
 typedef struct {
     command what;
-    const char *output, *range;
+    const char *output;
     bool as_json;
-    wf_period period;
+    wf_excerpt excerpt;
     double width;
     char **files;
     int file_count;
@@ -87,12 +87,10 @@ static void check_request(request *asked, const char *word)
         quit(EXIT_USAGE, "--json is only for report");
     if (asked->width > 0 && asked->what != SVG)
         quit(EXIT_USAGE, "--width is only for svg");
-    const bool has_times = isfinite(asked->period.from) || isfinite(asked->period.to);
-    if ((has_times || asked->range) && asked->what != SVG && asked->what != DOT)
-        quit(EXIT_USAGE, "--from, --to and --range are only for svg and dot");
-    if (has_times && asked->range)
+    const bool has_times = isfinite(asked->excerpt.from) || isfinite(asked->excerpt.to);
+    if (has_times && asked->excerpt.range)
         quit(EXIT_USAGE, "--range does not go with --from or --to");
-    if (asked->period.to <= fmax(asked->period.from, 0))
+    if (asked->excerpt.to <= fmax(asked->excerpt.from, 0))
         quit(EXIT_USAGE, "--to must be later than --from");
 }
 
@@ -107,7 +105,7 @@ static request read_arguments(int argc, char **argv)
                                             {"help", no_argument, NULL, 'h'},
                                             {"version", no_argument, NULL, 'v'},
                                             {NULL, 0, NULL, 0}};
-    request asked = {.period = {-INFINITY, INFINITY}};
+    request asked = {.excerpt = {-INFINITY, INFINITY, NULL}};
     for (int option; (option = getopt_long(argc, argv, ":o:h", options, NULL)) != -1;) {
         switch (option) {
         case 'o':
@@ -117,13 +115,13 @@ static request read_arguments(int argc, char **argv)
             asked.as_json = true;
             break;
         case 'f':
-            asked.period.from = time_from(optarg);
+            asked.excerpt.from = time_from(optarg);
             break;
         case 't':
-            asked.period.to = time_from(optarg);
+            asked.excerpt.to = time_from(optarg);
             break;
         case 'r':
-            asked.range = optarg;
+            asked.excerpt.range = optarg;
             break;
         case 'w':
             asked.width = width_from(optarg);
@@ -147,8 +145,10 @@ static request read_arguments(int argc, char **argv)
     return asked;
 }
 
-static void load(wf_run *run, wf_analysis *analysis, char **paths, int count)
+static void load(wf_run *run, wf_analysis *analysis, char **paths, int count,
+                 const wf_excerpt *excerpt)
 {
+    const bool is_whole = !excerpt->range && !isfinite(excerpt->from) && !isfinite(excerpt->to);
     for (int k = 0; k < count; k++) {
         FILE *const file = strcmp(paths[k], "-") == 0 ? stdin : fopen(paths[k], "rb");
         if (!file)
@@ -158,27 +158,9 @@ static void load(wf_run *run, wf_analysis *analysis, char **paths, int count)
         if (file != stdin)
             (void)fclose(file);
     }
-    if (!wf_run_settle(run))
+    if (!wf_run_settle(run, is_whole ? NULL : excerpt))
         quit(EXIT_FAILURE, "%s", run->error);
     wf_analyse(analysis, run);
-}
-
-static wf_period period_of(const request *asked, const wf_run *run)
-{
-    if (!asked->range) {
-        if (asked->period.from > run->makespan)
-            quit(EXIT_FAILURE, "--from is after the run, which takes %s",
-                 wf_time_words(run->makespan).text);
-        return asked->period;
-    }
-    const wf_activity *last = NULL;
-    WF_EACH (const wf_activity, range, run->ranges)
-        if (strcmp(wf_name(run, range->name), asked->range) == 0 &&
-            (!last || range->start > last->start))
-            last = range;
-    if (!last)
-        quit(EXIT_FAILURE, "the trace has no range named '%s'", asked->range);
-    return (wf_period){last->start, last->end};
 }
 
 static FILE *open_output(const request *asked)
@@ -201,10 +183,10 @@ int main(int argc, char **argv)
     static wf_run runs[2];
     static wf_analysis analyses[2];
     const request asked = read_arguments(argc, argv);
-    load(&runs[0], &analyses[0], asked.files, asked.what == DIFF ? 1 : asked.file_count);
+    load(&runs[0], &analyses[0], asked.files, asked.what == DIFF ? 1 : asked.file_count,
+         &asked.excerpt);
     if (asked.what == DIFF)
-        load(&runs[1], &analyses[1], asked.files + 1, 1);
-    const wf_period period = period_of(&asked, runs);
+        load(&runs[1], &analyses[1], asked.files + 1, 1, &asked.excerpt);
     if (asked.what == HTML || asked.what == SVG || asked.what == DOT)
         wf_write_warnings(stderr, runs, "weft-trace: ");
 
@@ -214,11 +196,9 @@ int main(int argc, char **argv)
     else if (asked.what == HTML)
         wf_write_html(out, analyses);
     else if (asked.what == SVG)
-        wf_write_svg(out, analyses,
-                     (wf_period){fmax(period.from, 0), fmin(period.to, runs->makespan)},
-                     asked.width > 0 ? asked.width : USUAL_WIDTH);
+        wf_write_svg(out, analyses, asked.width > 0 ? asked.width : USUAL_WIDTH);
     else if (asked.what == DOT)
-        wf_write_dot(out, analyses, period);
+        wf_write_dot(out, analyses);
     else
         wf_write_diff(out, &analyses[0], &analyses[1]);
     const bool has_failed = ferror(out);

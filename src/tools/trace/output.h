@@ -5,16 +5,11 @@
 #include "tools/trace/analysis.h"
 #include "tools/trace/words.h"
 
-/* A part of the run's time. */
-typedef struct {
-    double from, to;
-} wf_period;
-
 void wf_write_report(FILE *out, const wf_analysis *analysis);
 void wf_write_report_json(FILE *out, const wf_analysis *analysis);
 void wf_write_html(FILE *out, const wf_analysis *analysis);
-void wf_write_svg(FILE *out, const wf_analysis *analysis, wf_period period, double width);
-void wf_write_dot(FILE *out, const wf_analysis *analysis, wf_period period);
+void wf_write_svg(FILE *out, const wf_analysis *analysis, double width);
+void wf_write_dot(FILE *out, const wf_analysis *analysis);
 void wf_write_diff(FILE *out, const wf_analysis *before, const wf_analysis *after);
 
 /* report.c. A line for each file that is incomplete or has dropped something. */

@@ -12,7 +12,7 @@ const wf_spending_name wf_spending_names[WF_SPENDING_COUNT] = {
     {"message", "messages on their way"},
     {"compile", "compiling"},
     {"memory", "allocating, zeroing and pinning"},
-    {"submitter", "the program's own code, and submitting"},
+    {"submitter", "the program and its submitting"},
     {"latency", "from ready to running"},
     {"tracing", "waiting for the trace to be written"}};
 

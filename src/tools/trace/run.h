@@ -13,7 +13,7 @@ enum { WF_NEWEST_FORMAT = 1, WF_DEEPEST_NESTING = 64, WF_MOST_FILES = 65535, WF_
 enum { WF_NO_NAME = 0, WF_WHOLE = 0 };
 
 typedef enum {
-    WF_UNSEEN, /* only mentioned, in a trace that is incomplete */
+    WF_UNSEEN, /* only mentioned, in a trace that is incomplete; or outside the excerpt */
     WF_JOIN,
     WF_TASK,
     WF_KERNEL, /* and all other computing */
@@ -233,10 +233,19 @@ static inline const wf_row *wf_row_of(const wf_run *run, const wf_operation *ope
 /* ---- reader.c. Adds a process. After false, `error` says why, and the run can only be freed. */
 bool wf_run_read(wf_run *run, FILE *file, const char *path);
 
-/* ---- settle.c. Once, after all files. Fails as reading does. */
-bool wf_run_settle(wf_run *run);
+/* The part of a run to look at: between two times, or during the last range of a name. */
+typedef struct {
+    double from, to;
+    const char *range; /* may be NULL */
+} wf_excerpt;
 
-/* ---- ranks.c, for settle.c */
+/* ---- settle.c. Once, after all files. `excerpt` is NULL for all. Fails as reading does. */
+bool wf_run_settle(wf_run *run, const wf_excerpt *excerpt);
+
+/* ---- clock.c, for settle.c. Puts all on one clock, which starts with the first work. */
+bool wf_run_set_the_clock(wf_run *run, const wf_excerpt *excerpt);
+
+/* ---- ranks.c, for those two */
 bool wf_run_check_ranks(wf_run *run);
 void wf_run_match_messages(wf_run *run);
 

@@ -43,61 +43,6 @@ static void find_role(wf_run *run, wf_row *row)
             row->role = (uint8_t)of_a_device[k].role;
 }
 
-static void shift_all(wf_run *run, const double *shifts)
-{
-    WF_EACH (wf_operation, operation, run->operations) {
-        operation->submitted += shifts[operation->process];
-        operation->start += shifts[operation->process];
-        operation->end += shifts[operation->process];
-    }
-    WF_EACH (wf_stretch, span, run->spans) {
-        span->start += shifts[run->rows.at[span->row].process];
-        span->end += shifts[run->rows.at[span->row].process];
-    }
-    WF_EACH (wf_activity, activity, run->activities) {
-        activity->start += shifts[run->rows.at[activity->row].process];
-        activity->end += shifts[run->rows.at[activity->row].process];
-    }
-    WF_EACH (wf_activity, range, run->ranges) {
-        range->start += shifts[run->rows.at[range->row].process];
-        range->end += shifts[run->rows.at[range->row].process];
-    }
-    WF_EACH (wf_verdict, verdict, run->verdicts)
-        verdict->time += shifts[run->rows.at[verdict->row].process];
-    WF_EACH (wf_memory_sample, sample, run->memory)
-        sample->time += shifts[sample->process];
-    WF_EACH (wf_message, message, run->messages) {
-        message->sent.time += shifts[message->sent.process];
-        message->received.time += shifts[message->received.process];
-    }
-}
-
-/* The run starts with its first submission, which may compile before it adds an operation. */
-static void set_the_clock(wf_run *run)
-{
-    double *const shifts = wf_run_clock_shifts(run);
-    double first = INFINITY, last = -INFINITY;
-    WF_EACH (const wf_operation, operation, run->operations) {
-        const double shift = shifts[operation->process];
-        if (operation->kind != WF_UNSEEN)
-            first = fmin(first, fmin(operation->submitted, operation->start) + shift);
-        if (operation->has_run)
-            last = fmax(last, operation->end + shift);
-    }
-    WF_EACH (const wf_activity, activity, run->activities)
-        if (activity->kind == WF_COMPILE || activity->kind == WF_ALLOCATE)
-            first = fmin(first, activity->start + shifts[run->rows.at[activity->row].process]);
-    run->makespan = last > first ? last - first : 0;
-    for (uint32_t k = 0; k < run->processes.count && isfinite(first); k++)
-        shifts[k] -= first;
-    shift_all(run, shifts);
-    free(shifts);
-    WF_EACH (wf_activity, range, run->ranges) {
-        range->end = isfinite(range->end) ? range->end : fmax(run->makespan, range->start);
-        range->operation = WF_NONE;
-    }
-}
-
 static int compare_spans(const void *first, const void *second)
 {
     const wf_stretch *const a = first, *const b = second;
@@ -241,14 +186,15 @@ static void put_in_order(wf_run *run)
     free(is_met);
 }
 
-bool wf_run_settle(wf_run *run)
+bool wf_run_settle(wf_run *run, const wf_excerpt *excerpt)
 {
     if (!wf_run_check_ranks(run))
         return false;
     WF_EACH (wf_row, row, run->rows)
         find_role(run, row);
     wf_run_match_messages(run);
-    set_the_clock(run);
+    if (!wf_run_set_the_clock(run, excerpt))
+        return false;
     note_submitters(run);
     sort_by_row(run);
     choose_rows(run);

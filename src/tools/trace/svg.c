@@ -18,7 +18,6 @@ enum { UP, DOWN, FIRST_KERNEL, OTHER = WF_COUNT_OF(colours) - 2, WAITING };
 typedef struct {
     FILE *out;
     const wf_run *run;
-    wf_period period;
     double left, right;
     double *row_y; /* 0 for a row that is left out */
     const char *keys[WF_COUNT_OF(colours)];
@@ -31,13 +30,13 @@ typedef struct {
 
 static double x_of(const picture *self, double time)
 {
-    const double part = wf_ratio(time - self->period.from, self->period.to - self->period.from);
+    const double part = wf_ratio(time, self->run->makespan);
     return self->left + (self->right - self->left) * fmin(fmax(part, 0), 1);
 }
 
 static bool is_within(const picture *self, double start, double end)
 {
-    return end >= self->period.from && start <= self->period.to;
+    return end >= 0 && start <= self->run->makespan;
 }
 
 static void put_text(const picture *self, double x, double y, const char *more, const char *visible)
@@ -122,7 +121,7 @@ static void put_row(picture *self, const wf_row *row, double y)
 static void put_axis(const picture *self, double bottom)
 {
     static const char *const units[] = {"ns", "\xc2\xb5s", "ms", "s"};
-    const double length = fmax(self->period.to - self->period.from, 1);
+    const double length = fmax(self->run->makespan, 1);
     const double rough = length / fmax((self->right - self->left) / 90, 1),
                  power = pow(10, floor(log10(rough)));
     const double step = power * (rough > 5 * power   ? 10
@@ -147,8 +146,7 @@ static void put_messages(const picture *self)
     for (uint32_t k = 0; k < run->messages.count; k += 1 + run->messages.count / MOST_MESSAGES) {
         const wf_message *const message = &run->messages.at[k];
         const double from = self->row_y[message->sent.row], to = self->row_y[message->received.row];
-        if (from > 0 && to > 0 && message->sent.time >= self->period.from &&
-            message->received.time <= self->period.to)
+        if (from > 0 && to > 0)
             (void)fprintf(self->out,
                           "<path class=\"message\" d=\"M%.1f %.0fL%.1f %.0f\" stroke=\"#222\" "
                           "stroke-width=\"0.7\" marker-end=\"url(#arrow)\"/>\n",
@@ -181,6 +179,11 @@ static double put_key(const picture *self, double top)
     return y + KEY - top;
 }
 
+static int compare_names(const void *first, const void *second)
+{
+    return strcmp(*(const char *const *)first, *(const char *const *)second);
+}
+
 /* Chooses the rows and the colours, and returns where the rows end. */
 static double lay_out(picture *self, const wf_analysis *analysis)
 {
@@ -190,9 +193,12 @@ static double lay_out(picture *self, const wf_analysis *analysis)
         if (next < OTHER && wf_group_computes(run, group) &&
             colour_of(self, &run->operations.at[group->longest]) == OTHER)
             self->keys[next++] = wf_name(run, group->name);
+    /* So that pictures of one program agree. */
+    qsort(&self->keys[FIRST_KERNEL], next - FIRST_KERNEL, sizeof *self->keys, compare_names);
     WF_EACH (const wf_stretch, span, run->spans) {
-        if (!is_within(self, span->start, span->end))
-            continue;
+        const bool is_held = run->rows.at[span->row].role == WF_HELD_ROW;
+        if (is_held && analysis->row_busy[span->row] < run->makespan / self->right)
+            continue; /* less than a point in all */
         self->row_y[span->row] = 1;
         self->is_used[colour_of(self, &run->operations.at[span->operation])] = true;
     }
@@ -218,11 +224,10 @@ static double lay_out(picture *self, const wf_analysis *analysis)
     return y;
 }
 
-void wf_write_svg(FILE *out, const wf_analysis *analysis, wf_period period, double width)
+void wf_write_svg(FILE *out, const wf_analysis *analysis, double width)
 {
     const wf_run *const run = analysis->run;
     picture self = {.run = run,
-                    .period = period,
                     .left = MARGIN,
                     .right = width - 2 * MARGIN,
                     .row_y = wf_zeroed(run->rows.count, sizeof(double)),

@@ -64,6 +64,7 @@ const touchesOf = (op) => indices(ops.firstTouch[op], ops.touchCount[op]);
 function titleOf(op) {
   const copy = ops.copy[op];
   if (ops.chunks[op]) return `${nameOf(op)} ${ops.chunk[op] + 1}/${ops.chunks[op]}`;
+  if (model.names[ops.category[op]] === 'merge') return `${nameOf(op)} (merge)`;
   if (ops.kind[op] !== Kind.TRANSFER || copy < 0) return nameOf(op);
   return `${nameOf(op)} \u2192 ${model.names[model.copies.to[copy]]}`;
 }

@@ -75,12 +75,12 @@ function timeSpent(report) {
 }
 
 function criticalPath(report) {
-  const groups = groupBy(model.critical.length, (k) => `${ops.kind[model.critical[k]]} ${nameOf(model.critical[k])}`);
+  const groups = groupBy(model.critical.length, (k) => `${ops.category[model.critical[k]]} ${nameOf(model.critical[k])}`);
   const rows = [...groups.values()].map((steps) => {
     const first = model.critical[steps[0]];
     const time = steps.reduce((sum, k) => sum + ops.length[model.critical[k]], 0);
     return {time, action: () => goTo(first), cells: [
-      named(nameOf(first), colourOf(first)), countWords(steps.length), timeWords(time),
+      named(ops.chunks[first] ? nameOf(first) : titleOf(first), colourOf(first)), countWords(steps.length), timeWords(time),
       shareWords(time, report.critical_path_s * 1e9)]};
   });
   return table('table', ['', 'steps', 'time', 'share'], rows.sort((a, b) => b.time - a.time));
