@@ -21,6 +21,7 @@ $PACKAGE_STRING
   CUDA back end           $weft_say_cuda
   HIP back end            $weft_say_hip
   libweft-mpi             $weft_say_mpi
+  weft-trace              $weft_say_yajl
   examples edges, lbm     $weft_say_png
   example cholesky        $weft_have_blas (needs OpenBLAS, LAPACKE); with cuSOLVER: $weft_have_cusolver
   C++17 tests             $weft_cv_cxx17

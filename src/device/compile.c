@@ -13,11 +13,12 @@
 
 enum { UNROLL = 4, LONGEST_TARGET = 31, REMEMBERED_KERNELS = 1024 };
 
-weft_status wf_compile(const wf_compiler *compiler, wf_text *source, void **code)
+weft_status wf_compile(const wf_compiler *compiler, wf_text *source, void **code, bool *was_cached)
 {
     const wf_backend *const backend = compiler->backend;
     wf_text_format(source, "// %s for %s\n", backend->compiler(), compiler->target);
     *code = source->failed ? NULL : wf_cache_load(compiler->cache, source);
+    *was_cached = *code != NULL;
     if (source->failed || *code)
         return *code ? WEFT_OK : wf_no_memory();
     size_t size = 0;
@@ -63,7 +64,8 @@ weft_status wf_compile_ahead(wf_compiler compiler, wf_text *source)
     if (wf_backend_find(kind, &compiler.backend) != WEFT_OK)
         return wf_fail(WEFT_ERR_NO_DEVICE, "no compiler for %s: %s", compiler.target, wf_message());
     void *code = NULL;
-    const weft_status status = wf_compile(&compiler, source, &code);
+    bool was_cached = false;
+    const weft_status status = wf_compile(&compiler, source, &code, &was_cached);
     free(code);
     if (status != WEFT_ERR_COMPILE)
         return status;

@@ -16,7 +16,7 @@ typedef struct {
 
 /* Adds the compiler's name to the source. The code is the caller's to free, and NULL after a
  * failure. With WEFT_ERR_COMPILE the message is the compiler's log. */
-weft_status wf_compile(const wf_compiler *compiler, wf_text *source, void **code);
+weft_status wf_compile(const wf_compiler *compiler, wf_text *source, void **code, bool *was_cached);
 
 /* Finds the back end by the target's name, and keeps no code. WEFT_ERR_NO_DEVICE means that the
  * fault is not the source's. */

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "graph/groups.h"
-#include "graph/node.h"
+#include "graph/traced.h"
 
 static void keep_failure(wf_graph *graph, wf_op *op, const wf_cause *cause)
 {
@@ -43,6 +43,8 @@ static bool skips(void *self, wf_op *op)
     if (first) {
         op->skipped = true;
         keep_failure(graph, op, first);
+        if (graph->trace)
+            wf_graph_trace_passing(graph, op);
     }
     return first != NULL;
 }
@@ -141,6 +143,8 @@ static void dispatch(wf_graph *graph, wf_op *op, wf_work_list *moving)
     if (op->kind == WF_OP_HOLD) {
         const wf_outside_op *const outside = op->venue == WF_ON_OUTSIDE ? op->payload : NULL;
         atomic_store(&op->mark, 0);
+        if (graph->trace)
+            wf_graph_trace_hold_start(graph, op->id);
         enter_phase(graph, op->id, WF_ISSUED, moving);
         if (outside)
             outside->begin(outside->self, wf_failure_of(&graph->failures, op->id));
@@ -212,6 +216,8 @@ static void finished(void *self, wf_op *op)
 
 void wf_graph_end_hold(wf_graph *graph, wf_ref hold)
 {
+    if (graph->trace)
+        wf_graph_trace_hold(graph, hold);
     move_on(graph, hold, WF_FINISHED);
 }
 
@@ -238,6 +244,8 @@ void wf_graph_unlock(wf_graph *graph)
     graph->posted = false;
     graph->priority = 0;
     graph->venue = WF_ON_WORKERS;
+    if (WF_RARELY(graph->trace))
+        graph->planning = (wf_planning){0};
     wf_lock_drop(&graph->lock);
     if (posted)
         wf_pool_notify(graph->devices->pool);

@@ -20,11 +20,13 @@ typedef struct {
     uint64_t clock; /* counts the nodes placed */
 } wf_residents;
 
-typedef struct {
+typedef struct wf_memory {
     wf_graph *graph;
     wf_trace_row *row; /* of the planner's decisions; NULL without a trace */
     wf_buffer_entry *entries;
     uint32_t entry_count, entry_capacity, first_free; /* first_free counts from 1 */
+    int64_t host_bytes;                               /* these two are for the trace */
+    bool is_evicting;
     wf_wraps wraps;
     wf_edges scratch;
     wf_heap heaps[WF_MAX_DEVICES];
@@ -151,6 +153,11 @@ double wf_memory_travel_time(const wf_memory *memory, wf_buffer *buffer, const w
 /* Right after a write of the box is committed. Adds the new nodes to `fills`. */
 weft_status wf_memory_poison_stale(wf_memory *memory, wf_buffer *buffer, const weft_box *box,
                                    wf_refs *fills);
+
+/* ---- traced.c */
+
+/* Only with a trace. A commit does this, so it is for a node that leaves its commits to others. */
+void wf_memory_trace_uses(wf_memory *memory, const wf_use *uses, size_t count, wf_ref node);
 
 /* ---- coherence.c */
 

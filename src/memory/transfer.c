@@ -91,6 +91,8 @@ static weft_status add_copy(wf_memory *memory, wf_buffer *buffer, wf_window *win
     WF_TRY(wf_memory_add_move(memory, spec, &memory->scratch, purpose, &to, source ? &from : NULL,
                               NULL, &op));
     *producer = op->id;
+    if (memory->row)
+        wf_memory_trace_copy(memory, &to, source, op->id);
     wf_graph_launch(memory->graph, op);
 
     wf_window_add_user(window, *producer);

@@ -1,37 +1,47 @@
 #include "trace/json.h"
 
-/* The length of the well-formed UTF-8 sequence of several bytes at `at`, or 0. */
-static size_t sequence_length(const unsigned char *at)
+#include "util/utf8.h"
+
+char *wf_json_large_number(char *at, uint64_t number)
 {
-    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
-    if (*at < 0xc2 || *at > 0xf4)
-        return 0;
-    const size_t length = 2U + (*at >= 0xe0) + (*at >= 0xf0);
-    uint32_t point = *at & (0x7fU >> length);
-    for (size_t k = 1; k < length; k++) {
-        if ((at[k] & 0xc0) != 0x80)
-            return 0;
-        point = point << 6 | (at[k] & 0x3fU);
-    }
-    const bool surrogate = point >= 0xd800 && point <= 0xdfff;
-    return point < smallest[length] || point > 0x10ffff || surrogate ? 0 : length;
+    at = wf_json_number(at, (int64_t)(number / WF_EIGHT_DIGITS));
+    return wf_json_put_digits(at, wf_json_digits(number % WF_EIGHT_DIGITS), 8);
 }
 
-void wf_json_add_string(wf_text *text, const char *string)
+char *wf_json_box(char *at, const weft_box *box)
 {
-    wf_text_add(text, "\"");
-    while (*string) {
-        const unsigned char byte = (unsigned char)*string;
-        const size_t length = byte < 0x80 ? 1 : sequence_length((const unsigned char *)string);
-        if (!length)
-            wf_text_add(text, "\\ufffd");
-        else if (byte == '"' || byte == '\\')
-            wf_text_format(text, "\\%c", byte);
-        else if (byte < 0x20)
-            wf_text_format(text, "\\u%04x", byte);
-        else
-            wf_text_append(text, string, length);
-        string += length ? length : 1;
+    for (int32_t d = 0; d < box->rank; d++) {
+        *at++ = d ? ',' : '[';
+        at = wf_json_number(at, box->dim[d].lo);
+        *at++ = ',';
+        at = wf_json_number(at, box->dim[d].hi);
     }
-    wf_text_add(text, "\"");
+    *at++ = ']';
+    return at;
+}
+
+char *wf_json_string(char *at, const char *string, size_t length)
+{
+    *at++ = '"';
+    for (const char *const end = string + length; string < end;) {
+        const unsigned char byte = (unsigned char)*string;
+        if (byte > '"' && byte < 0x80 && byte != '\\') {
+            *at++ = *string++;
+            continue;
+        }
+        const size_t step = wf_utf8_length(string, (size_t)(end - string));
+        if (byte < 0x20) {
+            at = wf_json_raw(at, byte < 0x10 ? "\\u000" : "\\u001");
+            *at++ = "0123456789abcdef"[byte & 0xf];
+        } else if (step == 1) {
+            if (byte == '"' || byte == '\\')
+                *at++ = '\\';
+            *at++ = *string;
+        } else {
+            at = step ? wf_json_bytes(at, string, step) : wf_json_raw(at, "\\ufffd");
+        }
+        string += step ? step : 1;
+    }
+    *at++ = '"';
+    return at;
 }

@@ -4,6 +4,7 @@
 
 #include "device/compile.h"
 #include "device/gpu/state.h"
+#include "util/clock.h"
 #include "util/error.h"
 
 enum { TINY_ITERATIONS = 1 << 14, UNROLLED_ITERATIONS = 1 << 19 };
@@ -22,11 +23,14 @@ weft_status wf_gpu_build(wf_gpu *gpu, wf_text *source, void **module)
     const wf_compiler compiler = {
         .backend = gpu->backend, .target = gpu->info.target, .cache = gpu->config.options->cache};
     void *code = NULL;
-    weft_status status = wf_compile(&compiler, source, &code);
+    bool was_cached = false;
+    const int64_t start = wf_now();
+    weft_status status = wf_compile(&compiler, source, &code, &was_cached);
     if (status == WEFT_ERR_COMPILE)
         wf_say("it does not compile for %s:\n%s", gpu->config.name, wf_message());
     if (status == WEFT_OK)
         status = wf_gpu_check(gpu, gpu->backend->module_load(gpu->card, code, module));
+    wf_trace_compiled(gpu->config.trace, gpu->config.name, start, was_cached);
     free(code);
     wf_text_free(source);
     return status;

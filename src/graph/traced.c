@@ -1,0 +1,70 @@
+#include "graph/traced.h"
+
+#include "util/clock.h"
+
+_Static_assert((int)WF_INDEX_BITS == (int)WF_TRACE_SLOT_BITS, "the trace names nodes by reference");
+
+static wf_trace_role role_of(const wf_node_spec *spec)
+{
+    switch (spec->kind) {
+    case WF_OP_JOIN:
+        return spec->note && spec->note->ends_group ? WF_TRACE_GROUP_JOIN : WF_TRACE_JOIN;
+    case WF_OP_HOLD:
+        return WF_TRACE_HOLD;
+    case WF_OP_FREE:
+        return WF_TRACE_UNSEEN;
+    default:
+        return WF_TRACE_WORK;
+    }
+}
+
+/* The trace finds hazards by itself. Among the host's tasks, an edge is nothing else unless a queue
+ * or a policy has asked for it. */
+void wf_graph_trace_node(wf_graph *graph, const wf_node_spec *spec, const wf_node *node)
+{
+    const wf_planning *const planning = &graph->planning;
+    const bool is_plain = spec->kind == WF_OP_TASK && spec->device == WF_HOST;
+    if (is_plain && !graph->is_mixed && !planning->barrier && !planning->event) {
+        wf_trace_add_node(graph->trace,
+                          (wf_trace_node){.node = node->op.id, .submissions = spec->is_submission});
+        return;
+    }
+    graph->is_mixed |= !is_plain && spec->kind != WF_OP_HOLD && spec->kind != WF_OP_FREE;
+    const bool is_named = !spec->name && (spec->kind == WF_OP_HOLD || spec->is_submission);
+    wf_trace_add_node(graph->trace,
+                      (wf_trace_node){.node = node->op.id,
+                                      .role = role_of(spec),
+                                      .submissions = spec->is_submission + spec->replayed,
+                                      .name = is_named ? wf_graph_planning_name(graph) : spec->name,
+                                      .preds = wf_node_preds(node),
+                                      .pred_count = node->pred_count,
+                                      .barrier = planning->barrier,
+                                      .event = planning->event,
+                                      .is_in_order = planning->is_in_order});
+}
+
+void wf_graph_trace_passing(const wf_graph *graph, const wf_op *op)
+{
+    wf_span span;
+    wf_op_describe(op, &span);
+    wf_trace_passed(graph->trace, &span);
+}
+
+static _Atomic int64_t *start_of(const wf_graph *graph, wf_ref hold)
+{
+    return &wf_chunk_of(graph, hold)->held_since[hold % WF_CHUNK_NODES];
+}
+
+void wf_graph_trace_hold_start(const wf_graph *graph, wf_ref hold)
+{
+    if (!wf_graph_finished(graph, hold))
+        atomic_store(start_of(graph, hold), wf_now());
+}
+
+void wf_graph_trace_hold(const wf_graph *graph, wf_ref hold)
+{
+    const uint64_t state = atomic_load(&wf_node_at(graph, hold)->state);
+    if (!wf_state_is_finished(state, hold))
+        wf_trace_held(graph->trace, hold,
+                      state & WF_ISSUED ? atomic_load(start_of(graph, hold)) : 0);
+}
