@@ -33,11 +33,20 @@ static const char *const c_math[] = {WEFT_C_MATH_(C_FUNCTION)};
 #define AS_A_LINE(...) WEFT_QUOTE_(__VA_ARGS__) "\n",
 static const char *const combiners[] = {WEFT_COMBINERS_(AS_A_LINE)};
 
-bool wf_body_is_simple(const weft_kernel_ *kernel)
+static bool is_simple(const weft_kernel_ *kernel)
 {
     enum { LONGEST_SIMPLE_BODY = 1000 };
     return !kernel->scratch && strlen(kernel->body) <= LONGEST_SIMPLE_BODY &&
            !strstr(kernel->body, "for") && !strstr(kernel->body, "while");
+}
+
+bool wf_body_is_simple(const weft_kernel_ *kernel)
+{
+    const wf_fusion *const fusion = wf_fusion_of(kernel);
+    for (uint32_t m = 0; fusion && m < fusion->recipe.member_count; m++)
+        if (!is_simple(fusion->recipe.members[m].kernel))
+            return false;
+    return is_simple(kernel);
 }
 
 uint32_t wf_packable(const weft_kernel_ *kernel)
@@ -182,11 +191,7 @@ static const char *const_of(const weft_parameter_ *parameter)
  * test never fails, but has the parameters fetched before the wait. */
 static void add_early_start(wf_text *source, const weft_kernel_ *kernel)
 {
-    const wf_fusion *const fusion = wf_fusion_of(kernel);
-    bool is_brief = wf_body_is_simple(kernel);
-    for (uint32_t m = 0; fusion && m < fusion->recipe.member_count; m++)
-        is_brief &= wf_body_is_simple(fusion->recipe.members[m].kernel);
-    if (!is_brief)
+    if (!wf_body_is_simple(kernel))
         return;
     wf_text_add(source, "if (~(uintptr_t)(0");
     for (uint32_t k = 0; k < kernel->parameter_count; k++)

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "codegen/cache.h"
-#include "codegen/fusion.h"
 #include "device/module.h"
 #include "device/op.h"
 #include "util/error.h"
@@ -134,15 +133,6 @@ static weft_status save_variant(const char *folder, const weft_kernel_ *kernel, 
     return save(folder, kernel->name, &source);
 }
 
-static bool may_be_unrolled(const weft_kernel_ *kernel)
-{
-    const wf_fusion *const fusion = wf_fusion_of(kernel);
-    for (uint32_t m = 0; fusion && m < fusion->recipe.member_count; m++)
-        if (!wf_body_is_simple(fusion->recipe.members[m].kernel))
-            return false;
-    return wf_body_is_simple(kernel);
-}
-
 weft_status wf_save_kernel(const char *folder, const weft_kernel_ *kernel, wf_variant variant)
 {
     if (!folder)
@@ -153,7 +143,7 @@ weft_status wf_save_kernel(const char *folder, const weft_kernel_ *kernel, wf_va
     variant.unroll = 1;
     variant.packed = 0;
     WF_TRY(save_variant(folder, kernel, variant));
-    if (!may_be_unrolled(kernel))
+    if (!wf_body_is_simple(kernel))
         return WEFT_OK;
     wf_unroll_variant(&variant, kernel);
     return save_variant(folder, kernel, variant);

@@ -124,12 +124,10 @@ static weft_status bind_group(wf_binder *b, const wf_group *group, wf_item_kerne
     wf_kernel_op *const op = &made->op;
     *made = (wf_item_kernel){.op = {.kernel = kernel,
                                     .scratch_bytes = first->scratch_bytes,
-                                    .is_simple = true,
+                                    .is_simple = wf_body_is_simple(kernel),
                                     .range = first->entry->range}};
-    for (uint32_t m = 0; m < group->steps.count; m++) {
+    for (uint32_t m = 0; m < group->steps.count; m++)
         op->reduces |= wf_stretch_step(&group->steps, m)->facts->reduces;
-        op->is_simple &= wf_stretch_step(&group->steps, m)->facts->is_simple;
-    }
     wf_cut_blocks(op, wf_device_is_real_gpu(&b->planner->devices.list[b->device]));
     WF_TRY(keep_policy(b, group, op));
     WF_TRY(wf_got(op->args = wf_arena_take(b->arena, kernel->args_size, kernel->args_alignment)));
