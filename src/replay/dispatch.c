@@ -85,8 +85,8 @@ static wf_work *ready_next(wf_run *run)
     __builtin_prefetch(item->after);
     item->step.observer = &run->observer;
     item->step.op.id = run->node->id;
-    item->step.op.priority = (int8_t)wf_clamp(run->node->priority + item->priority,
-                                              -WEFT_MAX_PRIORITY, WEFT_MAX_PRIORITY);
+    item->step.op.priority =
+        (int8_t)wf_clamp(run->priority + item->priority, -WEFT_MAX_PRIORITY, WEFT_MAX_PRIORITY);
     item->passed = 0;
     atomic_store_explicit(&item->state, 0, memory_order_relaxed); /* posting publishes it */
     return &item->step.op.work;
@@ -105,7 +105,7 @@ static void feed(wf_run *run)
         if (posts && next == pause && (posts = wf_pool_post(pool, &run->feeder.op.work)))
             break;
         wf_work *const work = ready_next(run);
-        if (!posts || wf_op_of(work)->priority > 0 || !(posts = wf_pool_post(pool, work)))
+        if (!posts || !(posts = wf_pool_post(pool, work)))
             wf_work_push(&moving, work);
     }
     graph->posted = count > FEW_ITEMS;

@@ -180,7 +180,8 @@ static weft_status add_run(plan *p, wf_run **added)
                     .graph = graph,
                     .node = op,
                     .report = &p->occasion->lane->report,
-                    .serial = serial};
+                    .serial = serial,
+                    .priority = p->occasion->lane->priority + p->occasion->policy->priority};
     run->exits = (wf_op **)take(&room, sizes[0]);
     run->sources = memcpy(take(&room, sizes[1]), wf_refs_items(&p->sources), sizes[1]);
     run->patches = take(&room, sizes[2]);
@@ -247,7 +248,9 @@ static weft_status plan_run(plan *p, wf_ref *event)
     wf_graph *const graph = &p->planner->graph;
     wf_binding *const binding = p->segment->binding;
     wf_run *run = NULL;
-    WF_TRY(wf_lane_prepare(p->occasion->lane, p->occasion->policy));
+    weft_policy policy = *p->occasion->policy;
+    policy.priority += p->segment->priority;
+    WF_TRY(wf_lane_prepare(p->occasion->lane, &policy));
     WF_TRY(gather(p));
     WF_TRY(find_edges(p));
     WF_TRY(add_run(p, &run));

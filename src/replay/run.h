@@ -40,6 +40,7 @@ typedef struct {
     wf_observer observer;
     wf_step_op feeder;
     uint32_t fed;
+    int32_t priority; /* of the replay and its queue */
 } wf_run;
 
 typedef struct {

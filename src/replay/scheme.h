@@ -31,6 +31,7 @@ typedef struct {
     wf_stretch steps;
     wf_hazards hazards;
     bool is_loose, feeds_a_flush, has_elided;
+    int32_t priority; /* the highest of its steps', with which a run starts */
     uint32_t unit_count, first_real, end_real;
     wf_unit *units;
     uint32_t exit_count;

@@ -111,6 +111,8 @@ static void look_over(wf_segment *segment, const wf_scheme *scheme, const wf_pla
 {
     for (uint32_t k = 0; k < segment->steps.count; k++) {
         const wf_step *const step = wf_stretch_step(&segment->steps, k);
+        const int32_t priority = wf_step_submission(step)->priority;
+        segment->priority = k ? (int32_t)wf_max(segment->priority, priority) : priority;
         segment->is_loose |= wf_step_submission(step)->task && scheme->key.device == WF_HOST &&
                              !planner->devices.trace;
         for (uint32_t n = 0; n < step->touch_count; n++)
