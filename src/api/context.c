@@ -29,6 +29,8 @@ static void extend(wf_planner *planner, const weft_extension_ *extension)
     planner->devices.sharers = extension->sharers;
     planner->devices.neighbour = extension->neighbour;
     planner->devices.neighbours = extension->neighbours;
+    planner->devices.process = extension->process;
+    planner->devices.processes = extension->processes;
 }
 
 static weft_context *open_context(const char *caller, const weft_extension_ *extension,

@@ -50,7 +50,8 @@ weft_status wf_devices_open(wf_devices *devices, wf_options *options, const wf_o
     if (options->bind)
         WF_TRY(wf_topology_share_out(devices->topology, (int32_t)options->threads));
     if (options->trace)
-        WF_TRY(wf_trace_open(options->trace, &devices->trace));
+        WF_TRY(wf_trace_open(options->trace, devices->processes > 1 ? devices->process : -1,
+                             &devices->trace));
     WF_TRY(wf_save_builtins(options->sources));
     WF_TRY(wf_cpu_open(devices->topology, (int32_t)options->threads, observer, devices->trace,
                        &devices->cpu));

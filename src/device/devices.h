@@ -43,7 +43,7 @@ typedef struct {
     char openmp_description[256]; /* empty until it is asked for */
     int32_t cores;
     /* As in weft_extension_. They are set before the open, if at all. */
-    int32_t share, sharers, neighbour, neighbours;
+    int32_t share, sharers, neighbour, neighbours, process, processes;
 
     pthread_mutex_t lock; /* of opening */
     wf_device list[WF_MAX_DEVICES];

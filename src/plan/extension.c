@@ -127,7 +127,10 @@ weft_status wf_call_prepare(const wf_call *call, int32_t urgency)
 {
     weft_policy policy = call->submission->policy ? *call->submission->policy : (weft_policy){0};
     policy.priority = call->submission->priority + urgency;
-    return wf_lane_prepare(call->lane, &policy);
+    WF_TRY(wf_lane_prepare(call->lane, &policy));
+    if (call->lane->planner->graph.trace)
+        call->lane->planner->graph.planning.name = call->seen.name;
+    return WEFT_OK;
 }
 
 /* Under the lock. The pieces are not the queue's barrier, so that they can run side by side. */

@@ -34,11 +34,12 @@ static long launched_rank(void)
 }
 
 /* All ranks see the same WEFT_TRACE, so there run.json becomes run.3.json. */
-static void add_own_path(wf_text *own, const char *path)
+static void add_own_path(wf_text *own, const char *path, long rank)
 {
     static const char suffix[] = ".json";
     const char *const shared = getenv("WEFT_TRACE");
-    const long rank = shared && strcmp(shared, path) == 0 ? launched_rank() : -1;
+    if (rank < 0 && shared && strcmp(shared, path) == 0)
+        rank = launched_rank();
     struct stat about;
     if (rank < 0 || (stat(path, &about) == 0 && !S_ISREG(about.st_mode))) {
         wf_text_add(own, path);
@@ -52,11 +53,11 @@ static void add_own_path(wf_text *own, const char *path)
 }
 
 /* Contexts that are open at once with one path take PATH, PATH.1 and so on. Returns an errno. */
-static int open_unshared(wf_trace_file *file, const char *path)
+static int open_unshared(wf_trace_file *file, const char *path, int32_t rank)
 {
     for (int32_t sharer = 0; sharer < MOST_SHARERS; sharer++) {
         file->path.length = 0;
-        add_own_path(&file->path, path);
+        add_own_path(&file->path, path, rank);
         if (sharer)
             wf_text_format(&file->path, ".%" PRId32, sharer);
         if (file->path.failed)
@@ -119,12 +120,12 @@ static void free_the_rest(wf_trace_file *file)
     wf_text_free(&file->path);
 }
 
-weft_status wf_file_open(wf_trace_file *file, const char *path)
+weft_status wf_file_open(wf_trace_file *file, const char *path, int32_t rank)
 {
     start_buffer(file);
     (void)pthread_mutex_init(&file->lock, NULL);
     (void)pthread_cond_init(&file->changed, NULL);
-    const int error = open_unshared(file, path);
+    const int error = open_unshared(file, path, rank);
     const weft_status status =
         error
             ? wf_fail(WEFT_ERR_SYSTEM, "option trace: cannot write '%s': %s", path, strerror(error))

@@ -26,7 +26,7 @@ typedef struct {
 } wf_trace_file;
 
 /* `file` starts zeroed, and needs no close after a failure. */
-weft_status wf_file_open(wf_trace_file *file, const char *path);
+weft_status wf_file_open(wf_trace_file *file, const char *path, int32_t rank);
 
 /* Hands over what is buffered. Waits only if no other buffer is free. */
 void wf_file_flush(wf_trace_file *file);

@@ -17,7 +17,8 @@ enum { WF_TRACE_SLOT_BITS = 24 };
 
 /* ---- writer.c */
 
-weft_status wf_trace_open(const char *path, wf_trace **opened);
+/* A rank other than -1 goes into the file's name. */
+weft_status wf_trace_open(const char *path, int32_t rank, wf_trace **opened);
 
 /* Returns the first failure to write. Nothing may be recording. NULL is ignored. */
 weft_status wf_trace_close(wf_trace *trace);

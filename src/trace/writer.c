@@ -84,12 +84,12 @@ static void *writer_main(void *self)
     return NULL;
 }
 
-weft_status wf_trace_open(const char *path, wf_trace **opened)
+weft_status wf_trace_open(const char *path, int32_t rank, wf_trace **opened)
 {
     static _Atomic uint64_t serial;
     wf_trace *const trace = aligned_alloc(WF_CACHE_LINE, sizeof *trace);
     wf_trace_writer *const writer = calloc(1, sizeof *writer);
-    weft_status status = trace && writer ? wf_file_open(&writer->file, path) : wf_no_memory();
+    weft_status status = trace && writer ? wf_file_open(&writer->file, path, rank) : wf_no_memory();
     if (status != WEFT_OK)
         goto free_both;
     *trace = (wf_trace){.origin = wf_now(),

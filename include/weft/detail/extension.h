@@ -94,6 +94,9 @@ typedef struct {
      * its machine, which divide the GPUs. */
     int32_t share, sharers, neighbour, neighbours;
 
+    /* Where the job has several processes, each writes a trace with its number in the name. */
+    int32_t process, processes;
+
     /* A failure is reported as a refusal. */
     weft_status (*submit)(void *self, weft_call_ *call);
 
