@@ -33,6 +33,7 @@ weft_status wf_find_place(MPI_Comm comm, weft_extension_ *extension)
     int error = MPI_Comm_split(machine, mask_colour(), 0, &sharers);
     error = error ? error : read_place(machine, &extension->neighbour, &extension->neighbours);
     error = error ? error : read_place(sharers, &extension->share, &extension->sharers);
+    error = error ? error : read_place(MPI_COMM_WORLD, &extension->process, &extension->processes);
     if (sharers != MPI_COMM_NULL)
         (void)MPI_Comm_free(&sharers);
     (void)MPI_Comm_free(&machine);

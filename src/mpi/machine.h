@@ -4,7 +4,8 @@
 
 #include "mpi/world.h"
 
-/* Collective. Sets the extension's share of the processors, and its place among its neighbours. */
+/* Collective. Sets the extension's share of the processors, and its place on the machine and in
+ * the job. */
 weft_status wf_find_place(MPI_Comm comm, weft_extension_ *extension);
 
 /* Sets `takes_memory_of`. */

@@ -30,6 +30,7 @@ wf_arrival *wf_arrival_new(int32_t from, const wf_letter *letter, const char *en
 void wf_mailbox_note_received(const wf_errand *errand)
 {
     const wf_step *const step = wf_errand_step(errand);
+    wf_wire_trace(errand, false);
     if (errand->status == WEFT_OK && errand->address.channel != WF_AGREEMENTS)
         atomic_fetch_add(&errand->post->tallies[WF_BYTES_RECEIVED],
                          step->received.hi - step->received.lo);
@@ -62,7 +63,8 @@ static void accept(wf_errand *errand, const wf_letter *letter, const char *enclo
     }
     if (wf_errand_landing(errand))
         memcpy(wf_errand_landing(errand), enclosed, wf_enclosed_size(letter));
-    wf_mailbox_note_received(errand);
+    if (letter->kind == WF_MESSAGE)
+        wf_mailbox_note_received(errand);
 }
 
 void wf_mailbox_expect(wf_errand *errand)

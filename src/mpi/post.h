@@ -56,6 +56,7 @@ struct wf_post {
     weft_context *context;
     MPI_Comm comm;
     int32_t rank, ranks, most_tag;
+    bool is_traced;
     _Atomic int64_t tallies[WF_TALLIES];
 
     _Atomic(wf_errand *) inbox; /* newest first */
@@ -132,6 +133,9 @@ void wf_wire_listen(wf_post *post);
 
 /* Returns whether anything has happened. */
 bool wf_wire_poll(wf_post *post);
+
+/* Marks the message of the errand's present step in the trace. */
+void wf_wire_trace(const wf_errand *errand, bool is_sent);
 
 /* Sets the thread's message from one of MPI's error codes. */
 weft_status wf_wire_check(int error);

@@ -113,15 +113,31 @@ static weft_status send_data(wf_errand *errand, const wf_step *step)
     return WEFT_OK;
 }
 
+void wf_wire_trace(const wf_errand *errand, bool is_sent)
+{
+    const wf_address *const address = &errand->address;
+    if (!errand->post->is_traced || address->channel == WF_AGREEMENTS)
+        return;
+    const wf_step *const step = wf_errand_step(errand);
+    const struct weft_interval part = is_sent ? step->sent : step->received;
+    const uint64_t kind = (uint64_t)(uint32_t)address->channel << 32 | (uint32_t)address->phase;
+    (void)(is_sent ? weft_trace_send : weft_trace_receive)(
+        errand->post->context, errand->node.event, is_sent ? step->to : step->from,
+        (int64_t)((wf_mix(kind) + address->sequence) % (UINT64_C(1) << 53)),
+        errand->status == WEFT_OK ? part.hi - part.lo : 0);
+}
+
 void wf_wire_send(wf_errand *errand)
 {
     const wf_arrival *const farewell = errand->post->farewell;
     const wf_step *const step = wf_errand_step(errand);
-    if (farewell)
+    if (farewell) {
         wf_errand_fail(errand, (weft_status)farewell->letter.status, 0, farewell->enclosed);
-    else
-        fail_on_error(errand, errand->status == WEFT_OK ? send_data(errand, step)
-                                                        : send_failure(errand, step->to));
+        return;
+    }
+    wf_wire_trace(errand, true);
+    fail_on_error(errand, errand->status == WEFT_OK ? send_data(errand, step)
+                                                    : send_failure(errand, step->to));
 }
 
 /* Without memory to drop it in, the sender is still let go, by a receive that truncates. */

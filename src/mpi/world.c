@@ -115,6 +115,7 @@ static weft_status furnish(wf_world *world)
     WF_TRY(world->token.status);
     wf_services()->distribute(world->token, world);
     world->checks = strcmp(weft_option(world->context, "check"), "1") == 0;
+    world->post.is_traced = strcmp(weft_option(world->context, "trace"), "off") != 0;
     return wf_post_open(&world->post, world->context);
 }
 
@@ -132,6 +133,13 @@ static weft_status compare_outcomes(MPI_Comm comm, weft_status status, bool *che
     (void)snprintf(reason, sizeof reason, "%s", weft_error());
     WF_TRY(wf_wire_check(MPI_Bcast(reason, sizeof reason, MPI_CHAR, least[0], comm)));
     return status != WEFT_OK ? status : wf_mpi_invalid("on rank %d, %s", least[0], reason);
+}
+
+/* The ranks have just left a collective, so they leave this one close together. */
+static weft_status match_clocks(const wf_world *world)
+{
+    WF_TRY(wf_wire_check(MPI_Barrier(world->post.comm)));
+    return weft_trace_set_rank(world->context, world->post.rank, world->post.ranks);
 }
 
 static weft_status watch_for_finalise(wf_world *world)
@@ -173,6 +181,7 @@ static weft_status open_on(MPI_Comm own, const char *options, int *argc, char **
         world->context = wf_services()->open(&extension, options, argc, argv);
     status = world->context ? furnish(world) : status == WEFT_OK ? WEFT_ERR_INVALID : status;
     status = compare_outcomes(own, status, &world->checks);
+    status = status == WEFT_OK ? match_clocks(world) : status;
     status = status == WEFT_OK ? watch_for_finalise(world) : status;
     if (status == WEFT_OK) {
         *opened = world->context;

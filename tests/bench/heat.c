@@ -150,7 +150,7 @@ int main(int argc, char **argv)
         printf("%d ranks with %d thread(s) each\n", ranks, threads);
         print_heading("heat: microseconds for each step", "by hand");
     }
-    for (int64_t side = argc > 1 ? strtol(argv[1], NULL, 10) : 8192; side >= 512; side /= 2)
+    for (int64_t side = argc > 1 ? strtol(argv[1], NULL, 10) : 8192; side >= 1024; side /= 2)
         for (int32_t columns = 1; columns <= (ranks % 2 ? 1 : 2); columns++)
             compare(ctx, q, side, columns);
     succeed(weft_close(ctx));

@@ -26,6 +26,16 @@ same_checksum() {
         says 0 "$checksum" 8 examples/heat_mpi "--weft-device=$1" 61 20 2
 }
 
+# Three ranks in a row send 4 halos in each of 4 steps, and 4 messages for each of 2 reductions.
+traces_are_joined() {
+    says 0 checksum 3 examples/heat_mpi "--weft-device=$1" "--weft-trace=$work/run.json" 600 4 &&
+        set -- "$work/run.0.json" "$work/run.1.json" "$work/run.2.json" &&
+        ./weft-trace report --json "$@" >"$work/report" &&
+        grep '"ranks": 3,' "$work/report" && grep '"messages": 24,' "$work/report" &&
+        grep '"unmatched_messages": 0,' "$work/report" &&
+        [ "$(./weft-trace svg "$@" | grep -c 'class="message".*#arrow')" = 24 ]
+}
+
 gpus=$(real_gpus | head -n 1)
 check 'heat_mpi runs with no arguments' says 0 '^the largest error' 2 examples/heat_mpi
 check 'dirac runs with no arguments' says 0 'GFLOP/s, .* GB/s' 1 examples/dirac
@@ -33,6 +43,12 @@ for device in cpu sim $gpus; do
     check "heat_mpi has one checksum on 1, 3 and 8 ranks [$device]" same_checksum "$device"
     check "dirac is right on 6 ranks [$device]" \
         says 0 GFLOP/s 6 examples/dirac "--weft-device=$device" 4 4 2
+    if [ -x weft-trace ]; then
+        check "the ranks' traces are joined, with an arrow for each message [$device]" \
+            traces_are_joined "$device"
+    else
+        skip "the ranks' traces are joined [$device]" 'configure left weft-trace out'
+    fi
 done
 [ -n "$gpus" ] || skip 'the examples on a real GPU' 'there is no GPU'
 check 'heat_mpi passes check=1' says 0 checksum 4 examples/heat_mpi --weft-check=1 20 2 2
