@@ -164,6 +164,8 @@ TEST_EVERYWHERE(a_bad_policy_is_a_refusal_that_names_the_field)
         {{.threads = 96}, "96 threads"},
         {{.threads = 2048}, "2048 threads"},
         {{.threads = -64}, "-64 threads"},
+        {{.min_blocks = -1}, "min_blocks is -1"},
+        {{.min_blocks = 33}, "min_blocks is 33"},
         {{.columns = 3}, "3 columns"},
         {{.columns = -1}, "-1 columns"},
         {{.threads = 32, .columns = 64}, "64 columns"},
@@ -198,6 +200,7 @@ TEST_EVERYWHERE(fields_that_do_not_apply_are_ignored)
                              .tile = {1, 2, 3},
                              .threads = 1024,
                              .columns = 1024,
+                             .min_blocks = 1,
                              .cores = WEFT_ALL_CORES};
     const weft_buffer x = zeros(weft_shape(2));
     fill(weft_with(q, all), x, 1);

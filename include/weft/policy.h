@@ -41,6 +41,10 @@ typedef struct weft_policy {
 
     /* In a recording: each replay submits it anew, so that a GPU body is called every time. */
     bool live WEFT_OPTIONAL_;
+
+    /* A kernel on a GPU is compiled to leave room for this many blocks on a multiprocessor, up to
+     * 32. With 1 it may take all registers, which keeps more of a long body's loads in flight. */
+    int32_t min_blocks WEFT_OPTIONAL_;
 } weft_policy;
 
 /* weft_with, told the size of the caller's weft_policy so that the struct can grow. */

@@ -3,7 +3,7 @@
 
 #include "api/handles.h"
 
-enum { FEWEST_THREADS = 32, MOST_THREADS = 1024 };
+enum { FEWEST_THREADS = 32, MOST_THREADS = 1024, MOST_BLOCKS = 32 };
 
 /* What weft_with left for the thread's next submission. */
 static _Thread_local struct {
@@ -74,6 +74,9 @@ static weft_status check(const weft_policy *policy)
         return wf_invalid(
             "its policy has %d columns, which is no power of two up to its %d threads",
             policy->columns, threads);
+    if (policy->min_blocks < 0 || policy->min_blocks > MOST_BLOCKS)
+        return wf_invalid("its policy's min_blocks is %d, and must be from 0 to %d",
+                          policy->min_blocks, MOST_BLOCKS);
     if (policy->cores < WEFT_ALL_CORES)
         return wf_invalid("its policy has %d cores: give a number, or WEFT_ALL_CORES",
                           policy->cores);

@@ -202,9 +202,11 @@ static void add_early_start(wf_text *source, const weft_kernel_ *kernel)
 
 static void add_signature(wf_text *source, const weft_kernel_ *kernel, wf_variant variant)
 {
+    wf_text_add(source, "extern \"C\" __global__ void __launch_bounds__(WEFT_THREADS");
+    if (variant.min_blocks)
+        wf_text_format(source, ", %d", variant.min_blocks);
     wf_text_format(source,
-                   "extern \"C\" __global__ void __launch_bounds__(WEFT_THREADS) " WF_ENTRY
-                   "%s(const weft_range<%u> weft_whole, const weft_args weft_given",
+                   ") " WF_ENTRY "%s(const weft_range<%u> weft_whole, const weft_args weft_given",
                    kernel->name, kernel->rank);
     uint32_t subscripts = 0;
     for (uint32_t k = 0; k < kernel->parameter_count; k++) {

@@ -30,7 +30,8 @@ typedef struct {
     bool is_chained; /* it may start before the kernel that it follows ends, and waits for that */
     bool is_masked;  /* of a fusion: some members are skipped */
     int16_t threads;
-    uint32_t packed; /* a bit for each parameter that is no value: see wf_packable */
+    int32_t min_blocks; /* 0 leaves it to the compiler */
+    uint32_t packed;    /* a bit for each parameter that is no value: see wf_packable */
     /* For each parameter that is no value: 0, or it is strided and dimension unit - 1 is
      * contiguous. */
     uint8_t unit[WF_MAX_PARAMETERS];

@@ -21,6 +21,7 @@ void wf_variant_complete(wf_variant *variant, const wf_kernel_facts *facts, cons
 {
     variant->threads =
         (int16_t)(op->policy && op->policy->threads ? op->policy->threads : WF_BLOCK_THREADS);
+    variant->min_blocks = op->policy ? op->policy->min_blocks : 0;
     for (uint32_t k = 0; k < facts->buffer_count; k++) {
         const int32_t rank = (int32_t)facts->buffers[k]->rank;
         op->strided |= (uint32_t)(rank && (orders[k] || variant->has_seams)) << k;

@@ -34,7 +34,8 @@ wf_obstacle_kind wf_why_not_free(const wf_step *step)
         return WF_NO_KERNELS;
     if (wf_step_submission(step)->kernel->scratch)
         return WF_HAS_TEAMS;
-    bool is_told = policy && (policy->schedule || policy->threads || policy->columns);
+    bool is_told =
+        policy && (policy->schedule || policy->threads || policy->columns || policy->min_blocks);
     for (int32_t d = 0; d < WEFT_MAX_RANK && policy; d++)
         is_told |= policy->tile[d] != 0;
     return is_told ? WF_HAS_POLICY : WF_FUSED;
