@@ -40,6 +40,7 @@ WEFT_KERNEL(dirac, (t, z, y, x),
 weft_event apply_dirac(const lattice *l, double mass, double hop, weft_buffer u, weft_buffer from,
                        weft_buffer to)
 {
-    weft_queue *const q = weft_with(l->q, (weft_policy){.threads = 128}); /* 1% faster than 256 */
+    /* With registers to spare, a GPU's thread has most of its 99 loads in flight at once. */
+    weft_queue *const q = weft_with(l->q, (weft_policy){.threads = 128, .min_blocks = 1});
     return dirac(q, sites_of(l), mass, hop / 2, u, from, to);
 }
