@@ -42,7 +42,7 @@ static weft_status count_all_letters(wf_post *post, int64_t totals[2])
         if (!wf_post_advance(post) && !is_over)
             wf_post_pause(wf_now() - start);
     }
-    return wf_wire_check(error); /* NOLINT(clang-analyzer-optin.mpi.MPI-Checker): it was tested */
+    return wf_wire_check(error);
 }
 
 /* A letter can cause another, so all have arrived only when two counts in a row say so. */
@@ -93,7 +93,7 @@ void wf_post_abandon(wf_post *post)
     (void)await_silence(post);
     (void)pthread_mutex_lock(&post->lock);
     (void)MPI_Cancel(&post->next_letter);
-    (void)MPI_Wait(&post->next_letter, MPI_STATUS_IGNORE); /* NOLINT(clang-analyzer-optin.mpi.*) */
+    (void)MPI_Wait(&post->next_letter, MPI_STATUS_IGNORE);
     (void)MPI_Comm_free(&post->comm);
     post->is_finalised = true;
     (void)pthread_mutex_unlock(&post->lock);

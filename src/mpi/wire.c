@@ -28,6 +28,7 @@ static void fail_on_error(wf_errand *errand, weft_status status)
 
 static weft_status make_room(wf_post *post)
 {
+    /* NOLINTNEXTLINE(bugprone-sizeof-expression): a request may be a pointer */
     WF_TRY(wf_list_make_room(&post->requests));
     return wf_list_make_room(&post->purposes);
 }

@@ -41,7 +41,7 @@ static void take_step(const hand_block *block, double *u, double *v, MPI_Datatyp
     for (int64_t i = in.top; i <= in.bottom; i++)
         update_row(block, u, v, i, in.first, in.last);
 #pragma omp master
-    MPI_Waitall(8, requests, MPI_STATUSES_IGNORE); /* NOLINT(clang-analyzer-optin.mpi.*) */
+    MPI_Waitall(8, requests, MPI_STATUSES_IGNORE);
 #pragma omp barrier
     const area all = {
         in.top - (block->up != MPI_PROC_NULL), in.bottom + (block->down != MPI_PROC_NULL),

@@ -242,8 +242,8 @@ static void compare_programs(uint64_t first, int64_t share)
 
 TEST_RANKS(EVERYWHERE, on_every_count, random_programs_give_what_one_process_does)
 {
-    compare_programs(1000 * (uint64_t)ranks,
-                     strncmp(device, "cpu", 3) && strncmp(device, "sim", 3) ? 6 : 1);
+    const bool is_gpu = strcmp(device, "cpu") != 0 && strcmp(device, "sim") != 0;
+    compare_programs(1000 * (uint64_t)ranks, is_gpu ? 6 : 1);
 }
 
 TEST_RANKS(ON_SIM, on_few, and_so_they_do_when_cut_evicted_shared_or_checked)

@@ -21,7 +21,7 @@ static int64_t total_over(MPI_Comm among, int64_t own)
     MPI_Iallreduce(MPI_IN_PLACE, &own, 1, MPI_INT64_T, MPI_SUM, among, &request);
     for (int is_over = 0; MPI_Test(&request, &is_over, MPI_STATUS_IGNORE), !is_over;)
         nanosleep(&(struct timespec){.tv_nsec = 200000}, NULL);
-    return own; /* NOLINT(clang-analyzer-optin.mpi.MPI-Checker): it was tested */
+    return own;
 }
 
 int64_t total_of(int64_t own)
@@ -147,8 +147,8 @@ bool check_same(check_site site, weft_buffer got, weft_buffer wanted, size_t ele
 {
     const size_t bytes = (size_t)volume(weft_buffer_shape(wanted)) * element_size;
     char *const both = calloc(2 * bytes + 1, 1);
-    const bool were_read = check_status(site, weft_get(got, both), WEFT_OK) &
-                           check_status(site, weft_get(wanted, both + bytes), WEFT_OK);
+    bool were_read = check_status(site, weft_get(got, both), WEFT_OK);
+    were_read &= check_status(site, weft_get(wanted, both + bytes), WEFT_OK);
     size_t same = 0;
     while (both && same < bytes && both[same] == both[bytes + same])
         same++;
