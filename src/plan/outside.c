@@ -41,6 +41,7 @@ static weft_status try_once(wf_call *call, wf_attempt *attempt, weft_outside_ *o
     wf_op *op = NULL;
     WF_TRY(wf_graph_add(&planner->graph, &spec, &planner->edges, &op));
     op->venue = WF_ON_OUTSIDE;
+    planner->outside_count++;
     *(wf_outside_op *)op->payload = (wf_outside_op){begin, operation};
 
     const wf_use *use = planner->uses;
@@ -83,5 +84,6 @@ void wf_outside_finish(weft_outside_ *operation, weft_status status, int code)
     wf_op *const op = operation->node_;
     if (status != WEFT_OK)
         wf_graph_fail(&planner->graph, op, status, code);
+    planner->outside_count--;
     wf_graph_end_hold(&planner->graph, op->id);
 }

@@ -54,6 +54,7 @@ typedef struct {
     size_t capacity;
 
     wf_draft *drafts;
+    _Atomic int64_t outside_count; /* of the extension's unfinished operations */
     wf_mapping *mappings;
     wf_refusal *refusals;
     wf_report report; /* of what has no queue */

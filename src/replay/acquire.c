@@ -86,8 +86,9 @@ static weft_status bind_anew(const wf_occasion *occasion, wf_segment *segment)
     return status;
 }
 
-/* An open map must hold up only the steps that conflict with it. Other threads may evict windows
- * whenever the lock is dropped, so the tries are limited. */
+/* An open map, or a message on its way, may itself be waiting for one of the steps, and so must
+ * hold up only those that conflict with it. Other threads may evict windows whenever the lock is
+ * dropped, so the tries are limited. */
 static bool acquire(const wf_occasion *occasion, wf_segment *segment)
 {
     enum { MOST_BINDINGS = 3 };
@@ -96,7 +97,8 @@ static bool acquire(const wf_occasion *occasion, wf_segment *segment)
     wf_demand demand = {.can_stream = planner->options.split};
     for (int32_t bindings = 0; bindings < MOST_BINDINGS;) {
         size_t count = 0;
-        if (planner->mappings || wf_check_sound(planner, device) != WEFT_OK ||
+        if (planner->mappings || planner->outside_count ||
+            wf_check_sound(planner, device) != WEFT_OK ||
             !list_holdings(occasion, segment, &count) || is_better_as_a_pipeline(occasion, segment))
             return false;
         if (count && wf_memory_place(&planner->memory, device, segment->uses, count, &demand)) {

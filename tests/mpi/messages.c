@@ -268,3 +268,16 @@ TEST_RANKS(ON_CPU, on_pairs, bad_messages_are_refused)
     CHECK_INVALID(weft_mpi_send(NULL, x, 0, 0).status);
     CHECK_INVALID(close_context());
 }
+
+TEST_RANKS(EVERYWHERE, on_pairs, a_receive_holds_up_only_the_steps_of_a_replay_that_need_it)
+{
+    const weft_buffer out = zeros(weft_shape(4)), in = zeros(weft_shape(4));
+    CHECK_OK(weft_record_begin(q));
+    kernel_add(q, out, rank + 1);
+    kernel_add(q, in, 100);
+    weft_graph *const graph = weft_record_end(q);
+    weft_mpi_receive(q, in, previous_rank(), 0);
+    weft_replay(q, graph);
+    weft_mpi_send(q, out, next_rank(), 0);
+    CHECK_ALL(in, previous_rank() + 101);
+}
