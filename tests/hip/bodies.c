@@ -102,9 +102,11 @@ static int ones_on_gpu(const weft_frame *frame)
     return (int)hipMemsetAsync(frame->view[0].ptr, 1, BYTES, frame->stream);
 }
 
+/* It fails under capture, and takes the failure out of the thread that later cases look at. */
 static int wait_for_stream(const weft_frame *frame)
 {
-    return (int)hipStreamSynchronize(frame->stream);
+    (void)hipStreamSynchronize(frame->stream);
+    return (int)hipGetLastError();
 }
 
 /* A graph can hold a body that sets memory, and not one that copies or waits. */
