@@ -58,7 +58,7 @@ AC_COMPILE_IFELSE([AC_LANG_SOURCE([[
 int ranges = HIP_POINTER_ATTRIBUTE_RANGE_SIZE, capture = hipStreamCaptureModeRelaxed;]])],
     [AC_MSG_RESULT([yes])],
     [AC_MSG_RESULT([no])
-     weft_hip_problem="the headers of HIP $weft_hip_version in $weft_hip_root are older than 5.2, or do not compile${weft_hip_cuda:+ with the CUDA in $weft_hip_cuda (HIP 5 needs CUDA 12 or older)}; see config.log"
+     weft_hip_problem="the headers of HIP $weft_hip_version in $weft_hip_root do not compile${weft_hip_cuda:+ with the CUDA in $weft_hip_cuda (HIP 5 needs CUDA 12 or older)}; Weft needs 5.2 or later; see config.log"
      weft_hip_root=])
 CPPFLAGS=$weft_saved_flags
 ])
