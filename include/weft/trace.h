@@ -1,4 +1,4 @@
-/* Adding to the trace. doc/tracing.md has examples. These work on any thread, in a task too, and
+/* Adding to the trace. doc/tracing.md says more. These work on any thread, in a task too, and
  * only check their arguments when the context has no trace. */
 #ifndef WEFT_TRACE_H
 #define WEFT_TRACE_H

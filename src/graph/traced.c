@@ -38,6 +38,7 @@ void wf_graph_trace_node(wf_graph *graph, const wf_node_spec *spec, const wf_nod
                                       .name = is_named ? wf_graph_planning_name(graph) : spec->name,
                                       .preds = wf_node_preds(node),
                                       .pred_count = node->pred_count,
+                                      .data_count = node->data_count,
                                       .barrier = planning->barrier,
                                       .event = planning->event,
                                       .is_in_order = planning->is_in_order});
@@ -63,8 +64,11 @@ void wf_graph_trace_hold_start(const wf_graph *graph, wf_ref hold)
 
 void wf_graph_trace_hold(const wf_graph *graph, wf_ref hold)
 {
-    const uint64_t state = atomic_load(&wf_node_at(graph, hold)->state);
-    if (!wf_state_is_finished(state, hold))
-        wf_trace_held(graph->trace, hold,
-                      state & WF_ISSUED ? atomic_load(start_of(graph, hold)) : 0);
+    const wf_node *const node = wf_node_at(graph, hold);
+    const uint64_t state = atomic_load(&node->state);
+    if (wf_state_is_finished(state, hold))
+        return;
+    const bool is_ready = state & WF_ISSUED;
+    wf_trace_held(graph->trace, hold, is_ready ? atomic_load(start_of(graph, hold)) : 0,
+                  is_ready && node->op.failed);
 }

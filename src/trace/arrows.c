@@ -17,6 +17,7 @@ static char *add_end(char *at, const char *phase, const wf_anchor *anchor, int64
                                         [WF_AFTER_QUEUE] = "queue order",
                                         [WF_AFTER_EVENT] = "after an event",
                                         [WF_AFTER_MEMORY] = "memory used again",
+                                        [WF_AFTER_GATE] = "after a gate",
                                         [WF_AFTER_JOIN] = "after a join"};
     at = wf_json_number(wf_json_raw(at, ",\n{\"pid\":1,\"tid\":"), anchor->row);
     at = wf_json_microseconds(wf_json_raw(wf_json_raw(at, phase), ",\"ts\":"), anchor->time);

@@ -5,7 +5,7 @@
 
 enum { LOOK_BACK = 16, SHORT_SEARCH = 32 };
 
-static wf_trace_cause cause_of_edge(const wf_entry *entry, const wf_tenant *pred)
+static wf_trace_cause cause_of_edge(const wf_entry *entry, const wf_tenant *pred, bool is_data)
 {
     if (pred->node == entry->barrier && entry->is_in_order)
         return WF_AFTER_QUEUE;
@@ -13,7 +13,9 @@ static wf_trace_cause cause_of_edge(const wf_entry *entry, const wf_tenant *pred
         return WF_AFTER_EVENT;
     if (pred->is_copy)
         return WF_AFTER_COPY;
-    return pred->is_join || entry->now.is_join ? WF_AFTER_JOIN : WF_AFTER_MEMORY;
+    if (pred->is_join || entry->now.is_join)
+        return WF_AFTER_JOIN;
+    return is_data ? WF_AFTER_GATE : WF_AFTER_MEMORY;
 }
 
 /* Hazards are found again whatever their age, so only a queue's order can be lost here. */
@@ -27,11 +29,13 @@ void wf_entry_add_edges(wf_trace_writer *writer, wf_entry *entry, const uint64_t
     for (size_t k = 0; k < count; k++) {
         const wf_tenant *const pred = wf_tenant_of(writer, preds[k]);
         if (pred)
-            entry->after.items[entry->after.count++] =
-                (wf_dependency){.from = pred->id, .cause = (uint8_t)cause_of_edge(entry, pred)};
+            entry->after.items[entry->after.count++] = (wf_dependency){
+                .from = pred->id,
+                .cause = (uint8_t)cause_of_edge(entry, pred, k < entry->data_count)};
         else
             writer->hazards.lost += entry->is_in_order && preds[k] == entry->barrier;
     }
+    entry->data_count -= (uint32_t)wf_min(entry->data_count, (int64_t)count);
     entry->edge_count = entry->after.count;
 }
 

@@ -110,6 +110,7 @@ static void take_node(wf_trace_writer *writer, const wf_record_node *record)
     entry->event = record->event;
     entry->row = record->row;
     entry->submissions = record->submissions;
+    entry->data_count = record->data_count;
     entry->role = (uint8_t)role;
     entry->is_in_order = record->is_in_order;
     entry->is_pending = true;

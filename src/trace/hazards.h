@@ -16,6 +16,7 @@ typedef enum {
     WF_AFTER_QUEUE,
     WF_AFTER_EVENT,
     WF_AFTER_MEMORY,
+    WF_AFTER_GATE,
     WF_AFTER_JOIN,
 } wf_trace_cause;
 

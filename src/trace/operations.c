@@ -4,11 +4,10 @@
 
 static char *add_dependencies(wf_trace_writer *writer, char *at, const wf_entry *entry)
 {
-    static const char *const others[] = {[WF_AFTER_COPY] = ",\"copy\"",
-                                         [WF_AFTER_QUEUE] = ",\"queue\"",
-                                         [WF_AFTER_EVENT] = ",\"event\"",
-                                         [WF_AFTER_MEMORY] = ",\"memory\"",
-                                         [WF_AFTER_JOIN] = ",\"join\""};
+    static const char *const others[] = {
+        [WF_AFTER_COPY] = ",\"copy\"",   [WF_AFTER_QUEUE] = ",\"queue\"",
+        [WF_AFTER_EVENT] = ",\"event\"", [WF_AFTER_MEMORY] = ",\"memory\"",
+        [WF_AFTER_GATE] = ",\"gate\"",   [WF_AFTER_JOIN] = ",\"join\""};
     static const char hazards[][8] = {",\"RAW\",", ",\"WAR\",", ",\"WAW\","};
     at = wf_json_raw(at, ",\"after\":[");
     const wf_dependency *const end = entry->after.items + entry->after.count;
@@ -90,7 +89,7 @@ static uint32_t row_for_hold(wf_trace_writer *writer, const wf_record_span *span
 
 static char *add_outcome(char *at, const wf_record_span *span)
 {
-    if (span->head.detail == WF_SPAN_FAILED)
+    if (span->failed)
         at = wf_json_raw(at, ",\"failed\":true");
     if (span->head.detail == WF_SPAN_PASSED &&
         (!span->steps || strcmp(span->category, "join") != 0))

@@ -13,6 +13,7 @@ typedef struct {
     const char *name;     /* of a hold or a join; may be NULL */
     const uint64_t *preds;
     size_t pred_count;
+    uint32_t data_count;     /* the first of them, which carry failure */
     uint64_t barrier, event; /* those of `preds` that its queue and its policy ask for */
     bool is_in_order;        /* its queue */
 } wf_trace_node;
@@ -55,7 +56,8 @@ __attribute__((always_inline)) static inline void wf_trace_add_node(wf_trace *tr
     record->node = node.node;
     record->barrier = node.barrier;
     record->event = node.event;
-    record->submissions = node.submissions & INT32_MAX;
+    record->submissions = node.submissions;
+    record->data_count = node.data_count;
     record->is_in_order = node.is_in_order;
     for (size_t k = 0; k < count; k++)
         record->preds[k] = node.preds[k];

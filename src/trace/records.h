@@ -50,7 +50,9 @@ typedef struct {
     uint64_t node;
     int64_t time;
     uint64_t barrier, event;
-    uint32_t row, submissions : 31, is_in_order : 1;
+    uint32_t row, submissions;
+    uint32_t data_count;
+    bool is_in_order;
     uint64_t preds[];
 } wf_record_node;
 
@@ -79,7 +81,7 @@ typedef struct {
     char needed_by[];
 } wf_record_copy;
 
-typedef enum { WF_SPAN_RAN, WF_SPAN_FAILED, WF_SPAN_PASSED, WF_SPAN_HELD } wf_span_outcome;
+typedef enum { WF_SPAN_RAN, WF_SPAN_PASSED, WF_SPAN_HELD } wf_span_outcome;
 
 /* The head has the outcome, and the row. After the steps that it follows comes the name. */
 typedef struct {
@@ -88,7 +90,9 @@ typedef struct {
     int64_t start, end, bytes, iterations;
     const char *category;
     uint32_t chunk, chunks;
-    uint32_t step, steps, follow_count, follows_left_out;
+    uint32_t step, steps, follows_left_out;
+    uint16_t follow_count;
+    bool failed;
     uint32_t follows[];
 } wf_record_span;
 

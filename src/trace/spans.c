@@ -76,7 +76,8 @@ static void add_span(wf_trace_stream *stream, uint32_t row, const wf_span *span,
     record->chunks = span->chunks;
     record->step = step->index;
     record->steps = step->count;
-    record->follow_count = follows;
+    record->follow_count = (uint16_t)follows;
+    record->failed = span->failed;
     record->follows_left_out = step->follow_count - follows;
     for (uint32_t k = 0; k < follows; k++)
         record->follows[k] = step->follows[record->follows_left_out + k];
@@ -86,7 +87,7 @@ static void add_span(wf_trace_stream *stream, uint32_t row, const wf_span *span,
 
 void wf_trace_record(wf_trace_row *row, const wf_span *span)
 {
-    add_span(&row->stream, row->id, span, span->failed ? WF_SPAN_FAILED : WF_SPAN_RAN);
+    add_span(&row->stream, row->id, span, WF_SPAN_RAN);
 }
 
 static void add_shared_span(wf_trace *trace, wf_span span, int64_t since, wf_span_outcome outcome)
@@ -103,7 +104,8 @@ void wf_trace_passed(wf_trace *trace, const wf_span *span)
     add_shared_span(trace, *span, 0, WF_SPAN_PASSED);
 }
 
-void wf_trace_held(wf_trace *trace, uint64_t node, int64_t since)
+void wf_trace_held(wf_trace *trace, uint64_t node, int64_t since, bool failed)
 {
-    add_shared_span(trace, (wf_span){.category = "hold", .node = node}, since, WF_SPAN_HELD);
+    add_shared_span(trace, (wf_span){.category = "hold", .node = node, .failed = failed}, since,
+                    WF_SPAN_HELD);
 }

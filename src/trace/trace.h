@@ -60,7 +60,7 @@ void wf_trace_record(wf_trace_row *row, const wf_span *span);
 /* Likewise, on any thread. The first is for a node that is skipped, or a step that has nothing to
  * run, and takes no times. */
 void wf_trace_passed(wf_trace *trace, const wf_span *span);
-void wf_trace_held(wf_trace *trace, uint64_t node, int64_t since);
+void wf_trace_held(wf_trace *trace, uint64_t node, int64_t since, bool failed);
 
 /* ---- marks.c: everything else. Those that take a trace ignore NULL, and work on any thread. */
 

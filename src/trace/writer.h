@@ -37,6 +37,7 @@ typedef struct {
     int64_t before_steps; /* the id of the join that its steps follow, or 0 */
     uint64_t barrier, event;
     uint32_t row, submissions;
+    uint32_t data_count; /* of the edges yet to be added */
     uint8_t role;
     bool is_in_order, is_pending;
     WF_LIST(wf_dependency) after; /* first the planner's edges, and then the hazards */

@@ -93,6 +93,17 @@ def queues_and_events_are_causes_too() -> None:
 
 
 @test
+def a_chunk_follows_the_writers_of_its_whole_launch_as_a_gate() -> None:
+    program = Program(options="chunk=32")
+    x = program.buffer("x", 8, 8)
+    program.task("writer", (WRITE, x.part(0, 1, 0, 8)), ms=300)
+    program.kernel("k", x)
+    chunks = [event["args"] for event in operations(program.run()).values() if event["name"] == "k"]
+    got = {args["chunk"]: args["after"] for args in chunks if "chunk" in args}
+    expect(got, {0: [[1, "RAW", 1, [0, 1, 0, 8]]], 1: [[1, "gate"]]})
+
+
+@test
 def commutative_updates_do_not_follow_one_another() -> None:
     program = Program()
     x = program.buffer("x", 4, 4)

@@ -21,7 +21,7 @@ typedef struct {
 static pair *pair_for(table *all, const char *name)
 {
     const uint32_t nth = wf_pool_add(&all->names, name, strlen(name));
-    if (nth == all->pairs.count)
+    if (nth >= all->pairs.count)
         WF_PUSH(all->pairs) = (pair){.name = name};
     return &all->pairs.at[nth];
 }

@@ -25,7 +25,7 @@ static uint32_t row_for(const wf_source *source, double tid)
 {
     wf_run *const run = source->run;
     const uint32_t row = wf_index_of(&run->row_index, wf_key(source->process, tid));
-    if (row == run->rows.count)
+    if (row >= run->rows.count)
         WF_PUSH(run->rows) =
             (wf_row){.tid = tid, .open_range = WF_NONE, .process = source->process};
     return row;
@@ -40,7 +40,7 @@ static uint32_t buffer_for(const wf_source *source, double id)
 {
     wf_run *const run = source->run;
     const uint32_t buffer = wf_index_of(&run->buffer_index, wf_key(source->process, id));
-    if (buffer == run->buffers.count)
+    if (buffer >= run->buffers.count)
         WF_PUSH(run->buffers) = (wf_traced){0};
     return buffer;
 }
@@ -49,7 +49,7 @@ static uint32_t operation_for(const wf_source *source, double id)
 {
     wf_run *const run = source->run;
     const uint32_t operation = wf_index_of(&run->operation_index, wf_key(source->process, id));
-    if (operation == run->operations.count)
+    if (operation >= run->operations.count)
         WF_PUSH(run->operations) = (wf_operation){
             .by = WF_NONE, .first_span = WF_NONE, .copy = WF_NONE, .process = source->process};
     return operation;
@@ -111,8 +111,8 @@ static wf_kind kind_of(const char *category)
 
 static wf_cause cause_of(const wf_event_item *item)
 {
-    static const char words[][sizeof item->word] = {"RAW",   "WAR",   "WAW",    "copy",
-                                                    "queue", "event", "memory", "replay"};
+    static const char words[][sizeof item->word] = {"RAW",   "WAR",    "WAW",    "copy", "queue",
+                                                    "event", "memory", "replay", "gate"};
     wf_cause cause = item->number_count > 1 ? WF_RAW : WF_BY_COPY;
     while (cause < WF_BY_JOIN && memcmp(item->word, words[cause], sizeof item->word) != 0)
         cause++;
@@ -200,7 +200,7 @@ static void take_activity(const wf_source *source, const wf_event *event)
                                              [WF_COMPILE] = "compile",
                                              [WF_ALLOCATE] = "allocate"};
     const double start = time_in(event, WF_KEY_TS);
-    for (uint8_t kind = 0; kind < WF_COUNT_OF(categories); kind++)
+    for (size_t kind = 0; kind < WF_COUNT_OF(categories); kind++)
         if (is(source, event, WF_KEY_CAT, categories[kind]))
             WF_PUSH(source->run->activities) =
                 (wf_activity){start,
@@ -209,7 +209,7 @@ static void take_activity(const wf_source *source, const wf_event *event)
                               wf_event_text(event, WF_KEY_NAME),
                               operation_in(source, event),
                               0,
-                              kind,
+                              (uint8_t)kind,
                               is(source, event, WF_KEY_FROM, "cache")};
 }
 

@@ -5,22 +5,21 @@
 #include "tools/trace/run.h"
 
 /* The keys that mean something: those of an event, and those of its `args`. */
-#define WF_EVENT_KEYS(X)                                                                           \
-    X(TID, "tid")                                                                                  \
-    X(PH, "ph") X(TS, "ts") X(DUR, "dur") X(CAT, "cat") X(NAME, "name") X(ARGS, "args")
-#define WF_ARGS_KEYS(X)                                                                            \
-    X(ID, "id")                                                                                    \
-    X(AT, "at")                                                                                    \
-    X(USES, "uses") X(AFTER, "after") X(BY, "by") X(TASKS, "tasks") X(BYTES, "bytes")              \
-        X(ITERATIONS, "iterations") X(CHUNK, "chunk") X(CHUNKS, "chunks") X(BUFFER, "buffer")      \
-            X(BOX, "box") X(FROM, "from") X(TO, "to") X(FOR, "for") X(EVICTED, "evicted")          \
-                X(FAILED, "failed") X(SKIPPED, "skipped") X(OP, "op") X(OWN_NAME, "name")          \
-                    X(ELEMENT, "element") X(DEVICE, "device") X(WHY, "why")                        \
-                        X(DIRTY_BYTES, "dirty_bytes") X(IN_USE, "bytes in use") X(PEER, "peer")    \
-                            X(SEQUENCE, "sequence") X(RANK, "rank") X(VERSION, "version")          \
-                                X(OPENED, "opened") X(MAIN, "main")                                \
-                                    X(DROPPED_RECORDS, "dropped_records")                          \
-                                        X(DROPPED_DEPENDENCIES, "dropped_dependencies")
+/* clang-format off */
+#define WF_EVENT_KEYS(X) \
+    X(TID, "tid") X(PH, "ph") X(TS, "ts") X(DUR, "dur") X(CAT, "cat") X(NAME, "name") \
+    X(ARGS, "args")
+#define WF_ARGS_KEYS(X) \
+    X(ID, "id") X(AT, "at") X(USES, "uses") X(AFTER, "after") X(BY, "by") X(TASKS, "tasks") \
+    X(BYTES, "bytes") X(ITERATIONS, "iterations") X(CHUNK, "chunk") X(CHUNKS, "chunks") \
+    X(BUFFER, "buffer") X(BOX, "box") X(FROM, "from") X(TO, "to") X(FOR, "for") \
+    X(EVICTED, "evicted") X(FAILED, "failed") X(SKIPPED, "skipped") X(OP, "op") \
+    X(OWN_NAME, "name") X(ELEMENT, "element") X(DEVICE, "device") X(WHY, "why") \
+    X(DIRTY_BYTES, "dirty_bytes") X(IN_USE, "bytes in use") X(PEER, "peer") \
+    X(SEQUENCE, "sequence") X(RANK, "rank") X(VERSION, "version") X(OPENED, "opened") \
+    X(MAIN, "main") X(DROPPED_RECORDS, "dropped_records") \
+    X(DROPPED_DEPENDENCIES, "dropped_dependencies")
+/* clang-format on */
 
 #define WF_KEY_CONSTANT(constant, text) WF_KEY_##constant,
 typedef enum {

@@ -46,7 +46,7 @@ static traffics list_traffic(const wf_run *run)
             if (strcmp(wf_name(run, device), "cpu") == 0)
                 continue;
             const uint32_t nth = wf_index_of(&index, (uint64_t)device << 32 | copy->buffer);
-            if (nth == list.count)
+            if (nth >= list.count)
                 WF_PUSH(list) = (traffic){.buffer = copy->buffer, .device = device};
             traffic *const sum = &list.at[nth];
             add_to_way(run,
@@ -149,7 +149,7 @@ static void find_thrashing(wf_analysis *analysis, const traffics *list)
         if (strcmp(wf_name(run, verdict->category), "eviction") != 0)
             continue;
         const uint32_t nth = wf_index_of(&device_index, verdict->device);
-        if (nth == devices.count)
+        if (nth >= devices.count)
             WF_PUSH(devices) = (pressure){.device = verdict->device};
         devices.at[nth].evictions++;
         devices.at[nth].evicted += verdict->bytes;

@@ -174,10 +174,10 @@ static void find_draining_waits(wf_analysis *analysis)
         (wf_finding){
             "draining_wait", cost, wait->name, longest->next,
             wf_formatted("A wait drains the pipeline"),
-            wf_formatted("%s the program waits until work runs out, and only then submits "
-                         "more. At worst, %s is submitted after %s has waited %s for %s.",
+            wf_formatted("The program waits until work runs out before it submits more, %s. At "
+                         "worst, %s is submitted after %s has waited %s for %s.",
                          analysis->drains.count == 1
-                             ? "Once"
+                             ? "once"
                              : wf_counted(analysis->drains.count, "time", "times").text,
                          wf_quoted(run, run->operations.at[longest->next].name).text,
                          wf_visible(wf_name(run, wait->name), 32).text,

@@ -38,7 +38,7 @@ static suspects list_suspects(const wf_analysis *analysis, wf_link_filter *filte
             if (link->from != from || !filter(run, operation, link, context))
                 continue;
             const uint32_t nth = wf_index_of(&index, link->buffer);
-            if (nth == list.count)
+            if (nth >= list.count)
                 WF_PUSH(list) = (suspect){link->buffer, 0, from, to, 0};
             list.at[nth].links++;
             list.at[nth].time += wf_length(operation);

@@ -32,6 +32,7 @@ typedef enum {
     WF_BY_EVENT,
     WF_BY_MEMORY,
     WF_BY_REPLAY,
+    WF_BY_GATE,
     WF_BY_JOIN,
     WF_BY_MESSAGE,
 } wf_cause;

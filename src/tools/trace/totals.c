@@ -67,7 +67,7 @@ static void total_rows(wf_analysis *analysis)
         const wf_row *const row = &run->rows.at[k];
         const uint32_t nth = wf_index_of(&index, (uint64_t)row->device << 32 |
                                                      (uint32_t)row->process << 8 | row->role);
-        if (nth == analysis->resources.count)
+        if (nth >= analysis->resources.count)
             WF_PUSH(analysis->resources) =
                 (wf_resource){row->device, 0, row->process, row->role, 0};
         analysis->resource_of_row[k] = nth;
@@ -104,7 +104,7 @@ static void total_groups(wf_analysis *analysis)
         const uint32_t index = (uint32_t)(operation - run->operations.at);
         const uint32_t key[] = {operation->name, operation->category, row->device};
         const uint32_t nth = wf_pool_add(&keys, key, sizeof key);
-        if (nth == analysis->groups.count)
+        if (nth >= analysis->groups.count)
             WF_PUSH(analysis->groups) = (wf_group_total){.name = key[0],
                                                          .category = key[1],
                                                          .device = key[2],
@@ -164,7 +164,7 @@ static int compare_buffers(const void *first, const void *second)
 static wf_buffer_total *total_for(wf_analysis *analysis, wf_index *index, uint32_t name)
 {
     const uint32_t nth = wf_index_of(index, name);
-    if (nth == analysis->buffers.count)
+    if (nth >= analysis->buffers.count)
         WF_PUSH(analysis->buffers) = (wf_buffer_total){.name = name};
     return &analysis->buffers.at[nth];
 }

@@ -152,6 +152,7 @@ wf_words wf_link_words(const wf_run *run, const wf_link *link)
                                          "event",
                                          "memory used again",
                                          "recorded order",
+                                         "gate",
                                          "join",
                                          "message"};
     if (link->buffer == WF_NONE)

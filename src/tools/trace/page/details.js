@@ -15,6 +15,7 @@ function causeWords(link) {
     [Cause.EVENT]: 'an event that the program named',
     [Cause.MEMORY]: 'device memory that is used again',
     [Cause.REPLAY]: 'a conflict within their recording',
+    [Cause.GATE]: 'the check that nothing which its launch reads has failed',
   }[cause[link]] ?? 'a join of several';
 }
 

@@ -2,8 +2,8 @@
 
 // The enums of run.h.
 const Kind = {UNSEEN: 0, JOIN: 1, TASK: 2, KERNEL: 3, UPKEEP: 4, TRANSFER: 5, HOLD: 6};
-const Cause = {RAW: 0, WAR: 1, WAW: 2, COPY: 3, QUEUE: 4, EVENT: 5, MEMORY: 6, REPLAY: 7, JOIN: 8,
-               MESSAGE: 9};
+const Cause = {RAW: 0, WAR: 1, WAW: 2, COPY: 3, QUEUE: 4, EVENT: 5, MEMORY: 6, REPLAY: 7, GATE: 8,
+               JOIN: 9, MESSAGE: 10};
 const Activity = {WAIT: 0, STALL: 1, COMPILE: 2, ALLOCATE: 3, ACCESS: 4};
 const Role = {THREAD: 0, PLANNER: 1, WORKER: 2, SERIAL: 3, UP: 4, COMPUTE: 5, DOWN: 6, HELD: 8};
 const Flag = {CRITICAL: 1, FAILED: 2, SKIPPED: 4};
