@@ -19,7 +19,8 @@ static char *add_dependencies(wf_trace_writer *writer, char *at, const wf_entry 
                                 after.buffer);
         else
             at = wf_json_raw(at, others[after.cause]);
-        if (after.box && !wf_box_equal(&entry->boxes.items[after.box - 1], &after.buffer->shape))
+        if (after.buffer && after.box &&
+            !wf_box_equal(&entry->boxes.items[after.box - 1], &after.buffer->shape))
             at = wf_json_box(wf_json_raw(at, ","), &entry->boxes.items[after.box - 1]);
         at = wf_file_advance(&writer->file,
                              next + 1 < end ? wf_json_raw(at, "],") : wf_json_raw(at, "]"));

@@ -170,6 +170,13 @@ def ranks_are_put_on_one_clock_and_the_critical_path_crosses_a_message() -> None
 
 
 @test
+def waiting_for_a_send_to_end_is_time_spent_on_a_message() -> None:
+    zero, one = exchange(0)
+    zero.run("overwrite", "worker 0", 30, 50, zero.operations)
+    expect(spent(report(zero.save(), one.save())), {"compute": 40, "message": 10})
+
+
+@test
 def no_message_arrives_before_it_is_sent() -> None:
     expect(report(*(schedule.save() for schedule in exchange(3)))["makespan_s"], 0.038)
 

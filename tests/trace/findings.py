@@ -183,6 +183,17 @@ def waits_that_lose_nothing_drain_nothing() -> None:
     expect(report(schedule.save())["findings"], [])
 
 
+@test
+def one_wait_before_a_short_last_step_drains_nothing() -> None:
+    schedule = Schedule()
+    last = 0
+    for start in range(0, 1000, 100):
+        last = schedule.run("step", "worker 0", start, start + 10, *([last] if last else []))
+    schedule.event("wait", "weft_wait", "main thread", 1, 910, op=last)
+    schedule.run("sum", "worker 0", 911, 912, at=910.5)
+    expect(report(schedule.save())["findings"], [])
+
+
 @test_on("sim:0", "gpu")
 def thrashing(device: str) -> None:
     def make(provokes: bool) -> Path:

@@ -149,6 +149,17 @@ static double idle_in(const wf_analysis *analysis, wf_cover *drains)
     return length - (busiest && busiest->role == WF_WORKER_ROW ? busy / busiest->rows : busy);
 }
 
+/* The waits cut the run into phases, which at best would all fit within the longest. */
+static double longest_phase(const wf_analysis *analysis)
+{
+    double longest = 0, end = analysis->run->makespan;
+    WF_EACH (const wf_drain, drain, analysis->drains) { /* latest first */
+        longest = fmax(longest, end - drain->resumed);
+        end = analysis->run->activities.at[drain->wait].end;
+    }
+    return fmax(longest, end);
+}
+
 static void find_draining_waits(wf_analysis *analysis)
 {
     const wf_run *const run = analysis->run;
@@ -164,7 +175,9 @@ static void find_draining_waits(wf_analysis *analysis)
     const double best = fmax(analysis->span, wf_floor(analysis)) +
                         analysis->spent[WF_SPENT_COMPILING] + analysis->spent[WF_SPENT_ON_MEMORY] +
                         analysis->spent[WF_SPENT_TRACING];
-    const double cost = longest ? fmin(run->makespan - best, idle_in(analysis, &drains)) : 0;
+    const double cost = longest ? fmin(run->makespan - fmax(best, longest_phase(analysis)),
+                                       idle_in(analysis, &drains))
+                                : 0;
     free(drains.at);
     if (!longest || !wf_is_worth_telling(analysis, cost))
         return;

@@ -98,8 +98,7 @@ static void put_timeline(FILE *out, const wf_run *run)
     PUT_TABLE("memory", wf_memory_sample, sample, run->memory, sample->process, sample->device,
               sample->time, sample->bytes);
     PUT_TABLE("messages", wf_message, message, run->messages, message->sent.row, message->sent.time,
-              message->received.row, message->received.time, message->sent.bytes,
-              index_or_none(message->sent.operation), index_or_none(message->received.operation));
+              message->received.row, message->received.time, message->sent.bytes);
 }
 
 static void put_data(FILE *out, const wf_analysis *analysis)

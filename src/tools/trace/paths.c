@@ -153,7 +153,8 @@ static uint32_t follow_operation(walk *self, uint32_t index)
 {
     const wf_run *const run = self->run;
     const wf_operation *const operation = &run->operations.at[index];
-    go_back(self, operation->end, WF_SPENT_STARTING);
+    go_back(self, wf_released_at(run, operation), WF_SPENT_STARTING);
+    go_back(self, operation->end, WF_SPENT_MESSAGING);
     go_back(self, operation->start, spending_of(run, operation));
     if (wf_computes(operation))
         self->next_work = index;
@@ -161,10 +162,10 @@ static uint32_t follow_operation(walk *self, uint32_t index)
     uint32_t last = WF_NONE;
     double ready = operation->submitted;
     WF_EACH_LINK (link, run, operation) {
-        const wf_operation *const from = &run->operations.at[link->from];
-        if (from->place < operation->place && from->end > ready) {
+        if (run->operations.at[link->from].place < operation->place &&
+            wf_link_opens_at(run, link) > ready) {
             last = link->from;
-            ready = from->end;
+            ready = wf_link_opens_at(run, link);
         }
     }
     if (operation->has_run && operation->kind != WF_HOLD &&

@@ -114,8 +114,19 @@ static void add_link(wf_run *run, wf_operation *operation, wf_link added)
     operation->link_count++;
 }
 
+/* Its carrier says more than the thread that noted it. */
+static void move_to_carrier(const wf_run *run, wf_message_end *end)
+{
+    if (end->operation != WF_NONE && run->operations.at[end->operation].has_run)
+        end->row = run->spans.at[run->operations.at[end->operation].first_span].row;
+}
+
 void wf_run_link_messages(wf_run *run)
 {
+    WF_EACH (wf_message, message, run->messages) {
+        move_to_carrier(run, &message->sent);
+        move_to_carrier(run, &message->received);
+    }
     WF_SORT(run->messages, compare_receivers);
     double *const last_mark = wf_zeroed(run->operations.count, sizeof *last_mark);
     WF_EACH (const wf_message, message, run->messages) {

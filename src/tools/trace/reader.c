@@ -1,5 +1,6 @@
 /* From a file, through yajl, to one event at a time. */
 #include <errno.h>
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 #include <yajl/yajl_parse.h>
@@ -194,10 +195,9 @@ static bool refuse_syntax(const reader *self, yajl_handle parser, uint64_t offse
 {
     unsigned char *const reason = yajl_get_error(parser, 0, NULL, 0);
     const char *const words = reason ? (const char *)reason : "";
-    wf_run_refuse(self->source.run, "%s at byte %llu (%.*s)",
+    wf_run_refuse(self->source.run, "%s at byte %" PRIu64 " (%.*s)",
                   self->source.has_header ? "its JSON is damaged" : "it is no Weft trace: no JSON",
-                  (unsigned long long)(offset + yajl_get_bytes_consumed(parser)),
-                  (int)strcspn(words, "\n"), words);
+                  offset + yajl_get_bytes_consumed(parser), (int)strcspn(words, "\n"), words);
     yajl_free_error(parser, reason);
     return false;
 }

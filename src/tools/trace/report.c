@@ -79,9 +79,11 @@ static void put_summary(FILE *out, const wf_analysis *analysis)
     WF_EACH (const wf_message, message, run->messages)
         bytes += message->sent.bytes;
     if (run->message_ends.count)
-        (void)fprintf(out, "  messages         %9s   with %s; %s no other end\n",
-                      wf_count_words(run->messages.count).text, wf_size_words(bytes).text,
-                      wf_counted(run->unmatched_messages, "more has", "more have").text);
+        (void)fprintf(out, "  messages         %9s   with %s\n",
+                      wf_count_words(run->messages.count).text, wf_size_words(bytes).text);
+    if (run->unmatched_messages)
+        (void)fprintf(out, "  unmatched        %9s   sends and receives\n",
+                      wf_count_words(run->unmatched_messages).text);
 
     (void)fputs("\nWhere the time went\n", out);
     for (wf_spending on = 0; on < WF_SPENDING_COUNT; on++) {

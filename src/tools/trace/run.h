@@ -219,6 +219,20 @@ static inline const wf_row *wf_row_of(const wf_run *run, const wf_operation *ope
     return &run->rows.at[run->spans.at[operation->first_span].row];
 }
 
+/* When the operation let others go on, which for a send is later than its `end`. */
+static inline double wf_released_at(const wf_run *run, const wf_operation *operation)
+{
+    return operation->kind == WF_HOLD && operation->has_run
+               ? run->spans.at[operation->first_span].end
+               : operation->end;
+}
+
+static inline double wf_link_opens_at(const wf_run *run, const wf_link *link)
+{
+    const wf_operation *const from = &run->operations.at[link->from];
+    return link->cause == WF_BY_MESSAGE ? from->end : wf_released_at(run, from);
+}
+
 #define WF_EACH_LINK(link, run, operation)                                                         \
     for (const wf_link *link = (operation)->link_count ? &(run)->links.at[(operation)->first_link] \
                                                        : NULL;                                     \

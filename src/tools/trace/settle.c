@@ -145,7 +145,7 @@ static void place_next(wf_run *run, uint32_t index)
         operation->end = operation->submitted;
         WF_EACH_LINK (link, run, operation)
             if (run->operations.at[link->from].place != WF_NONE)
-                operation->end = fmax(operation->end, run->operations.at[link->from].end);
+                operation->end = fmax(operation->end, wf_link_opens_at(run, link));
         operation->start = operation->end;
     }
     operation->place = run->order.count;
@@ -197,8 +197,8 @@ bool wf_run_settle(wf_run *run, const wf_excerpt *excerpt)
         return false;
     note_submitters(run);
     sort_by_row(run);
-    choose_rows(run);
     wf_run_link_messages(run);
+    choose_rows(run);
     put_in_order(run);
     return true;
 }

@@ -82,7 +82,7 @@ function guide() {
   const pairs = (list) => element('dl', list.map(([keys, action]) =>
     [element('dt', keys.map((key) => [element('kbd', key), ' '])), element('dd', action)]));
   const key = [['copy to a device', colours.up], ['copy to the host', colours.down],
-               ['get, put, map', colours.hold], ['compile', colours.compile], ['waiting', colours.wait],
+               ['get, put, map, message', colours.hold], ['compile', colours.compile], ['waiting', colours.wait],
                ['allocate, zero, pin', colours.upkeep], ['critical path', colours.critical]];
   return [
     element('div.heading', element('h3', 'Click a task to see what it waited for, and why')),

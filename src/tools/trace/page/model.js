@@ -38,7 +38,7 @@ function readModel(data) {
     ranges: columns(data.ranges, 'row start length name depth'),
     decisions: columns(data.decisions, 'row start name category device why bytes dirtyBytes'),
     memory: columns(data.memory, 'process device start bytes'),
-    messages: columns(data.messages, 'fromRow sent toRow received bytes sender receiver'),
+    messages: columns(data.messages, 'fromRow sent toRow received bytes'),
     names: data.names.map(visible),
     paths: data.paths.map(visible),
     boxes: data.boxes,

@@ -133,10 +133,8 @@ function drawArrows() {
   const [firstMessage, lastMessage] = [view.from, view.to].map((time) => countUpTo(arrivals, time));
   for (let k = firstMessage; k < lastMessage && lastMessage - firstMessage < 4 * MOST_ARROWS; k++) {
     const message = messagesInOrder[k];
-    const laneFor = (op, row) => op >= 0 && hasRun(op) ? laneOf(op) : laneOfRow.get(row);
-    drawArrow(messages.sent[message], laneFor(messages.sender[message], messages.fromRow[message]),
-              messages.received[message], laneFor(messages.receiver[message], messages.toRow[message]),
-              colours.soft);
+    drawArrow(messages.sent[message], laneOfRow.get(messages.fromRow[message]),
+              messages.received[message], laneOfRow.get(messages.toRow[message]), colours.soft);
   }
   const [first, last] = [view.from, view.to].map((time) => countUpTo(criticalEnds, time));
   for (let k = Math.max(first, 1); view.onlyCritical && last - first < MOST_ARROWS && k <= last + 1 && k < critical.length; k++) {
