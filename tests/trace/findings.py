@@ -229,6 +229,15 @@ def copies_and_compute_that_take_turns(device: str) -> None:
     check("no_overlap", "x", make)
 
 
+@test
+def slow_zeroing_does_not_hide_copies_that_take_turns() -> None:
+    schedule = Schedule()
+    x = schedule.buffer("x", 1000)
+    up = schedule.copy(x, "up", 300, 380, schedule.run("x", "cuda:0 compute 0", 0, 300, cat="zero"))
+    schedule.copy(x, "down", 390, 470, schedule.run("k", "cuda:0 compute 0", 380, 390, up, cat="kernel"))
+    expect([(f["kind"], f["cost_s"]) for f in report(schedule.save())["findings"]], [("no_overlap", 0.16)])
+
+
 @test_on("gpu")
 def compile_time(device: str) -> None:
     def make(provokes: bool) -> Path:

@@ -230,7 +230,9 @@ static void find_no_overlap(wf_analysis *analysis)
     WF_EACH (const wf_resource, resource, analysis->resources)
         busiest = fmax(busiest, resource->load);
     const double copying = analysis->spent[WF_SPENT_COPYING];
-    const double cost = fmin(copying, copying + analysis->spent[WF_SPENT_COMPUTING] - busiest);
+    const double working =
+        analysis->spent[WF_SPENT_COMPUTING] + analysis->spent[WF_SPENT_ON_MEMORY];
+    const double cost = fmin(copying, copying + working - busiest);
     WF_EACH (const wf_finding, finding, analysis->findings)
         if (strcmp(finding->kind, "bounce") == 0 || strcmp(finding->kind, "thrashing") == 0)
             return;
