@@ -28,6 +28,8 @@ static bool is_batched(const wf_scheme *scheme, const wf_planner *planner, const
     for (size_t k = 0; k < submission->count; k++)
         if (submission->accesses[k].mode > WEFT_UPDATE)
             return false;
+    if (scheme->key.device == WF_HOST && planner->devices.trace)
+        return false; /* the exits of a loose run have no edges to show */
     return device->kind != WF_SIM && wf_body_for(submission->task, device->kind);
 }
 

@@ -81,7 +81,7 @@ static weft_status describe_kernel(wf_arena *arena, wf_planner *planner, wf_step
     WF_TRY(wf_got(step->arguments ? motions : NULL));
 
     const weft_box *const range = submission->range;
-    samples seen;
+    samples seen = {{{0}}};
     for (int32_t nth = 0; nth <= range->rank && !wf_box_empty(range); nth++) {
         int64_t at[WEFT_MAX_RANK] = {0};
         for (int32_t d = 0; d < range->rank; d++)

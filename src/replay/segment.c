@@ -105,16 +105,14 @@ static bool wastes_memory(const wf_hazards *hazards)
     return false;
 }
 
-/* A body on the host may block, and must then hold up only what conflicts with it. A trace needs
- * the edges of the run. */
-static void look_over(wf_segment *segment, const wf_scheme *scheme, const wf_planner *planner)
+/* A body on the host may block, and must then hold up only what conflicts with it. */
+static void look_over(wf_segment *segment, const wf_scheme *scheme)
 {
     for (uint32_t k = 0; k < segment->steps.count; k++) {
         const wf_step *const step = wf_stretch_step(&segment->steps, k);
         const int32_t priority = wf_step_submission(step)->priority;
         segment->priority = k ? (int32_t)wf_max(segment->priority, priority) : priority;
-        segment->is_loose |= wf_step_submission(step)->task && scheme->key.device == WF_HOST &&
-                             !planner->devices.trace;
+        segment->is_loose |= wf_step_submission(step)->task && scheme->key.device == WF_HOST;
         for (uint32_t n = 0; n < step->touch_count; n++)
             segment->has_elided |= scheme->is_elided[step->touches[n].prop->id];
     }
@@ -134,7 +132,7 @@ weft_status wf_segment_make(wf_scheme *scheme, wf_planner *planner, const wf_str
                      wf_device_is_real_gpu(&planner->devices.list[scheme->key.device]),
                      &work) != WEFT_OK)
         return WEFT_OK;
-    look_over(segment, scheme, planner);
+    look_over(segment, scheme);
     WF_TRY(add_units(scheme, &planner->options, segment, groups, group_count));
     WF_TRY(wf_segment_link(segment, &scheme->arena, &scheme->key));
     WF_TRY(wf_got(segment->uses = WF_TAKE(&scheme->arena, wf_use,
