@@ -4,31 +4,18 @@
 #include <string.h>
 
 #include "replay/replay.h"
-
-/* The length of the UTF-8 sequence that starts here, or 0 if there is none. */
-static size_t character_length(const unsigned char *at)
-{
-    const size_t length = *at < 0x80                 ? 1
-                          : *at < 0xc2 || *at > 0xf4 ? 0
-                          : *at < 0xe0               ? 2
-                          : *at < 0xf0               ? 3
-                                                     : 4;
-    for (size_t k = 1; k < length; k++)
-        if ((at[k] & 0xc0) != 0x80)
-            return 0;
-    return length;
-}
+#include "util/utf8.h"
 
 /* Inside quotes. Graphviz reads entities and backslash escapes there. */
 static void put_text(FILE *out, const char *text)
 {
-    for (const unsigned char *at = (const unsigned char *)text; *at;) {
-        const size_t length = character_length(at);
+    for (const char *at = text, *const end = text + strlen(text); at < end;) {
+        const size_t length = wf_utf8_length(at, (size_t)(end - at));
         if (*at == '"' || *at == '\\')
             (void)fprintf(out, "\\%c", *at);
         else if (*at == '&' || *at == '\n')
             (void)fputs(*at == '&' ? "&amp;" : "\\n", out);
-        else if (!length || *at < ' ')
+        else if (!length || (unsigned char)*at < ' ')
             (void)fputs("\xef\xbf\xbd", out);
         else
             (void)fwrite(at, 1, length, out);

@@ -52,9 +52,9 @@ class Browser:
         self.url = ""
         self.is_loaded = False
         self.problems: list[str] = []
-        self.session: dict[str, str] = {}
+        self.attachment: dict[str, str] = {}
         tab = self.call("Target.createTarget", url="about:blank")
-        self.session = self.call("Target.attachToTarget", flatten=True, **tab)
+        self.attachment = self.call("Target.attachToTarget", flatten=True, **tab)
         for domain in ("Page", "Runtime", "Network", "Log"):
             self.call(f"{domain}.enable")
 
@@ -87,7 +87,7 @@ class Browser:
 
     def call(self, method: str, **params: Any) -> dict[str, Any]:
         self.sent += 1
-        command = {"id": self.sent, "method": method, "params": params, **self.session}
+        command = {"id": self.sent, "method": method, "params": params, **self.attachment}
         os.write(self.commands, json.dumps(command).encode() + b"\0")
         while (message := self.receive()).get("id") != self.sent:
             pass
