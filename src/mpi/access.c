@@ -155,8 +155,8 @@ weft_status wf_world_unmap(void *self, weft_buffer buffer)
         *link = showing->next;
     (void)pthread_mutex_unlock(&world->lock);
     if (!showing)
-        return wf_mpi_invalid("%s of buffer '%s' is not mapped", wf_box_text(&operand.slice).text,
-                              operand.name);
+        return wf_mpi_invalid("%s of buffer '%s' is not mapped",
+                              wf_box_describe(&operand.slice).text, operand.name);
     const weft_status status = wf_services()->unmap(showing->shown);
     if (showing->is_copy)
         (void)weft_buffer_release(showing->shown);

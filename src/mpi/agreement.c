@@ -124,16 +124,16 @@ static void add_operand(statement *words, const weft_operand_ *operand, uint32_t
     static const char *const modes[] = {"on", "reading", "writing", "updating"};
     const weft_box shape = wf_box_shape(&operand->slice);
     if (operand->distributed)
-        add(words, ", %s %s of '%s' (%" PRIu64 ")", modes[mode], wf_box_text(&operand->slice).text,
-            operand->name, wf_spread_of(operand)->number);
+        add(words, ", %s %s of '%s' (%" PRIu64 ")", modes[mode],
+            wf_box_describe(&operand->slice).text, operand->name, wf_spread_of(operand)->number);
     else if (operand->name)
-        add(words, ", %s %s of an ordinary buffer of %s", modes[mode], wf_box_text(&shape).text,
+        add(words, ", %s %s of an ordinary buffer of %s", modes[mode], wf_box_describe(&shape).text,
             operand->type.name);
 }
 
 static void add_kernel(statement *words, const weft_call_ *call)
 {
-    add(words, "kernel '%s' over %s", call->kernel->name, wf_box_text(call->range).text);
+    add(words, "kernel '%s' over %s", call->kernel->name, wf_box_describe(call->range).text);
     for (uint32_t k = 0; k < call->kernel->parameter_count; k++) {
         const weft_parameter_ *const parameter = &call->kernel->parameters[k];
         if (parameter->role != WEFT_ROLE_VALUE_)

@@ -1,6 +1,4 @@
 /* Lists of boxes, and the little algebra that ranks must all do alike. */
-#include <inttypes.h>
-#include <stdio.h>
 
 #include "mpi/support.h"
 
@@ -73,15 +71,4 @@ void wf_point_first(int64_t *at, const weft_box *box)
 bool wf_point_next(int64_t *at, const weft_box *box)
 {
     return weft_next_row_(at, box, box->rank + 1);
-}
-
-wf_box_words wf_box_text(const weft_box *box)
-{
-    wf_box_words words = {""};
-    size_t length = 0;
-    for (int32_t d = 0; d < box->rank && d < WEFT_MAX_RANK; d++)
-        length += (size_t)snprintf(words.text + length, sizeof words.text - length,
-                                   "%s[%" PRId64 ", %" PRId64 ")", d ? " x " : "", box->dim[d].lo,
-                                   box->dim[d].hi);
-    return words;
 }

@@ -49,7 +49,7 @@ static weft_status spread_out(wf_world *world, weft_buffer buffer, const weft_bo
     for (int32_t d = 0; d < grid.dims; d++)
         places.dim[d].hi = grid.count[d];
     WF_TRY(wf_agree(world, "weft_mpi_buffer_create of '%s', %s of %s on the grid %s", made.name,
-                    wf_box_text(shape).text, made.type.name, wf_box_text(&places).text));
+                    wf_box_describe(shape).text, made.type.name, wf_box_describe(&places).text));
     world->creations++;
     return distribute(world, buffer, &grid);
 }

@@ -100,8 +100,8 @@ static weft_status check_alike(const weft_operand_ *a, const weft_operand_ *b)
                               a->type.name, b->name, b->type.name);
     if (shapes[0].rank != shapes[1].rank || !wf_box_equal(&shapes[0], &shapes[1]))
         return wf_mpi_invalid("%s of buffer '%s' and %s of buffer '%s' differ in shape",
-                              wf_box_text(&a->slice).text, a->name, wf_box_text(&b->slice).text,
-                              b->name);
+                              wf_box_describe(&a->slice).text, a->name,
+                              wf_box_describe(&b->slice).text, b->name);
     return WEFT_OK;
 }
 
@@ -122,8 +122,8 @@ static weft_status check_all_reduce(weft_queue *queue, order *placed)
     if (to.whole.index_ != from.whole.index_ || !wf_box_overlaps(&to.slice, &from.slice))
         return WEFT_OK;
     if (!wf_box_equal(&to.slice, &from.slice))
-        return wf_mpi_invalid("%s and %s of buffer '%s' overlap", wf_box_text(&to.slice).text,
-                              wf_box_text(&from.slice).text, to.name);
+        return wf_mpi_invalid("%s and %s of buffer '%s' overlap", wf_box_describe(&to.slice).text,
+                              wf_box_describe(&from.slice).text, to.name);
     placed->accesses[0].mode = WEFT_UPDATE;
     placed->count = 1;
     return WEFT_OK;

@@ -55,9 +55,6 @@ weft_box wf_box_shifted(weft_box box, const weft_box *slice, int64_t sign);
 void wf_point_first(int64_t *at, const weft_box *box);
 bool wf_point_next(int64_t *at, const weft_box *box);
 
-/* "[0, 4) x [2, 8)". */
-wf_box_words wf_box_text(const weft_box *box);
-
 /* ---- views.c */
 
 bool wf_view_is_dense(const weft_view *view);

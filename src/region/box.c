@@ -1,8 +1,5 @@
 #include "region/box.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
 #include "util/error.h"
 
 /* Long steps along a row are multiples of this, so that blocks share no cache line. */
@@ -50,17 +47,6 @@ bool wf_box_adjoins(const weft_box *a, const weft_box *b)
         differing++;
     }
     return differing == 1;
-}
-
-wf_box_words wf_box_describe(const weft_box *box)
-{
-    wf_box_words words = {""};
-    size_t length = 0;
-    for (int32_t d = 0; d < box->rank && d < WEFT_MAX_RANK; d++)
-        length += (size_t)snprintf(words.text + length, sizeof words.text - length,
-                                   "%s[%" PRId64 ", %" PRId64 ")", d ? " x " : "", box->dim[d].lo,
-                                   box->dim[d].hi);
-    return words;
 }
 
 wf_cut wf_cut_into(const weft_box *box, int64_t wanted)

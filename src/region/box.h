@@ -2,6 +2,9 @@
 #ifndef WF_REGION_BOX_H
 #define WF_REGION_BOX_H
 
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "util/basics.h"
 
 static inline int64_t wf_box_extent(const weft_box *box, int32_t d)
@@ -105,7 +108,16 @@ typedef struct {
     char text[WEFT_MAX_RANK * 48];
 } wf_box_words;
 
-wf_box_words wf_box_describe(const weft_box *box);
+static inline wf_box_words wf_box_describe(const weft_box *box)
+{
+    wf_box_words words = {""};
+    size_t length = 0;
+    for (int32_t d = 0; d < box->rank && d < WEFT_MAX_RANK; d++)
+        length += (size_t)snprintf(words.text + length, sizeof words.text - length,
+                                   "%s[%" PRId64 ", %" PRId64 ")", d ? " x " : "", box->dim[d].lo,
+                                   box->dim[d].hi);
+    return words;
+}
 
 /* A box cut into smaller boxes, in row-major order. A block has one index in each dimension before
  * `dim`, `step` indices in `dim`, and all of each later dimension. So a run of blocks that differ

@@ -95,16 +95,13 @@ static weft_status bind_move(const wf_binder *b, const wf_step *step, wf_op *op,
 static weft_status bind_pattern(const wf_binder *b, const wf_step *step, wf_op *op)
 {
     const wf_submission *const submission = wf_step_submission(step);
-    wf_slice slices[2];
     char *addresses[3] = {NULL};
-    for (size_t k = 0; k < submission->count; k++) {
-        slices[k] = (wf_slice){&step->touches[k].prop->like, step->touches[k].box, {0}};
+    for (size_t k = 0; k < submission->count; k++)
         addresses[k] = address_of(b, &step->touches[k]);
-    }
     wf_pattern_op *const pattern = op->payload = WF_TAKE(b->arena, wf_pattern_op, 1);
     int64_t scratch = 0;
     WF_TRY(wf_got(pattern));
-    WF_TRY(wf_pattern_prepare(b->gpu, submission, slices, pattern, &scratch));
+    WF_TRY(wf_step_prepare_pattern(step, b->gpu, pattern, &scratch));
     op->kind = WF_OP_PATTERN;
     addresses[submission->count] = scratch ? b->work + b->segment->patterns_at : NULL;
     wf_pattern_bind(pattern, addresses);

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "plan/pattern.h"
+
 /* Keeps sums of a few offsets, and of their products with small numbers, from overflowing. */
 #define FARTHEST (INT64_C(1) << 56)
 
@@ -251,6 +253,15 @@ void wf_script_free(wf_script *script)
 {
     wf_arena_free(&script->arena);
     *script = (wf_script){0};
+}
+
+weft_status wf_step_prepare_pattern(const wf_step *step, wf_gpu *gpu, wf_pattern_op *op,
+                                    int64_t *scratch_size)
+{
+    wf_slice slices[2];
+    for (uint32_t k = 0; k < step->touch_count; k++)
+        slices[k] = (wf_slice){&step->touches[k].prop->like, step->touches[k].box, {0}};
+    return wf_pattern_prepare(gpu, wf_step_submission(step), slices, op, scratch_size);
 }
 
 static bool same_motion(const wf_motion *a, const wf_motion *b)

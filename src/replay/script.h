@@ -71,6 +71,10 @@ void wf_script_free(wf_script *script);
 /* Whether the entry differs from the step's in nothing but values that move no footprint. */
 bool wf_step_differs_only_in_values(const wf_step *step, wf_planner *planner, wf_recorded *entry);
 
+/* wf_pattern_prepare, for a step that is a scan or a sort. */
+weft_status wf_step_prepare_pattern(const wf_step *step, wf_gpu *gpu, wf_pattern_op *op,
+                                    int64_t *scratch_size);
+
 static inline const wf_submission *wf_step_submission(const wf_step *step)
 {
     return &step->entry->submission;

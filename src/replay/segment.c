@@ -1,7 +1,6 @@
 /* From a passage's groups to the units that do its work, and the memory that they need besides. */
 #include <unistd.h>
 
-#include "plan/pattern.h"
 #include "replay/scheme.h"
 
 enum { USUAL_CACHE = 512 * 1024 };
@@ -73,12 +72,9 @@ static weft_status measure_work(wf_segment *segment, wf_gpu *gpu, bool is_real_g
         const wf_step *const step = wf_stretch_step(&segment->steps, k);
         const wf_submission *const submission = wf_step_submission(step);
         if (submission->kind == WF_SUBMIT_PATTERN) {
-            wf_slice slices[2];
-            for (size_t n = 0; n < submission->count; n++)
-                slices[n] = (wf_slice){&step->touches[n].prop->like, step->touches[n].box, {0}};
             wf_pattern_op op;
             int64_t size = 0;
-            WF_TRY(wf_pattern_prepare(gpu, submission, slices, &op, &size));
+            WF_TRY(wf_step_prepare_pattern(step, gpu, &op, &size));
             scratch = wf_max(scratch, size);
         }
         if (!step->facts || !step->facts->reduces)
