@@ -3,7 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "graph/node.h"
 #include "util/error.h"
+
+enum { SPAN = 64, RECENT_CAUSES = 8, UNKEPT_BITS = 4 };
 
 static const wf_cause no_memory = {NULL, WEFT_ERR_NO_MEMORY, 0, 0,
                                    "out of host memory while keeping track of a failure"};
@@ -18,16 +21,29 @@ void wf_failures_free(wf_failures *failures)
     free(failures->table);
 }
 
+/* A task that fails again and again says the same each time. */
+static const char *recent_message(wf_failures *failures, const char *text)
+{
+    wf_lock_take(&failures->lock);
+    const wf_cause *cause = failures->causes;
+    wf_lock_drop(&failures->lock);
+    for (int32_t k = 0; cause && k < RECENT_CAUSES; k++, cause = cause->next)
+        if (strcmp(cause->message, text) == 0)
+            return cause->message;
+    return NULL;
+}
+
 const wf_cause *wf_cause_with_code(wf_failures *failures, weft_status status, int code,
                                    uint64_t serial)
 {
-    const size_t size = strlen(wf_message()) + 1;
+    const char *message = recent_message(failures, wf_message());
+    const size_t size = message ? 0 : strlen(wf_message()) + 1;
     wf_cause *const cause = malloc(sizeof *cause + size);
     if (!cause)
         return &no_memory;
-    memcpy(cause + 1, wf_message(), size);
+    message = message ? message : memcpy(cause + 1, wf_message(), size);
     wf_lock_take(&failures->lock);
-    *cause = (wf_cause){failures->causes, status, code, serial, (const char *)(cause + 1)};
+    *cause = (wf_cause){failures->causes, status, code, serial, message};
     failures->causes = cause;
     wf_lock_drop(&failures->lock);
     return cause;
@@ -38,42 +54,85 @@ weft_status wf_cause_tell(const wf_cause *cause)
     return cause ? wf_fail(cause->status, "%s", cause->message) : WEFT_OK;
 }
 
-/* The entry for `ref`, or the empty one where it belongs. */
-static wf_failure *probe(wf_failure *table, size_t capacity, wf_ref ref)
+static wf_failure failure_of(wf_ref ref, const wf_cause *cause)
 {
-    size_t at = wf_mix(ref) & (capacity - 1);
-    while (table[at].ref && table[at].ref != ref)
+    const uint64_t generation = ref / WF_GENERATION % SPAN;
+    return (wf_failure){ref - generation * WF_GENERATION, UINT64_C(1) << generation, cause};
+}
+
+/* The first entry of the same span that has one of the nodes, or the cause; else an empty one. */
+static wf_failure *probe(wf_failure *table, size_t capacity, wf_failure wanted)
+{
+    size_t at = wf_mix(wf_mix(wanted.first)) & (capacity - 1);
+    while (table[at].cause &&
+           (table[at].first != wanted.first ||
+            !(table[at].generations & wanted.generations || table[at].cause == wanted.cause)))
         at = (at + 1) & (capacity - 1);
     return &table[at];
 }
 
+/* Without memory to grow, it fills up but for the entry that ends a search. */
 static bool make_room(wf_failures *failures)
 {
-    if (2 * failures->count < failures->capacity)
+    if (4 * failures->count < 3 * failures->capacity)
         return true;
     const size_t capacity = failures->capacity ? 2 * failures->capacity : 64;
     wf_failure *const table = calloc(capacity, sizeof *table);
     if (!table)
-        return false;
+        return failures->count + 1 < failures->capacity;
     for (size_t k = 0; k < failures->capacity; k++)
-        if (failures->table[k].ref)
-            *probe(table, capacity, failures->table[k].ref) = failures->table[k];
+        if (failures->table[k].cause)
+            *probe(table, capacity, failures->table[k]) = failures->table[k];
     free(failures->table);
     failures->table = table;
     failures->capacity = capacity;
     return true;
 }
 
+static uint64_t *unkept_word(wf_failures *failures, wf_ref ref, uint64_t *bits)
+{
+    uint64_t hash = wf_mix(wf_mix(ref));
+    *bits = 0;
+    for (int32_t k = 0; k < UNKEPT_BITS; k++, hash /= 64)
+        *bits |= UINT64_C(1) << hash % 64;
+    return &failures->unkept[hash % WF_UNKEPT_WORDS];
+}
+
+/* Needs the lock. */
+static const wf_cause *look_up(wf_failures *failures, wf_ref ref)
+{
+    const wf_cause *const cause =
+        failures->table ? probe(failures->table, failures->capacity, failure_of(ref, NULL))->cause
+                        : NULL;
+    if (cause || !failures->has_unkept)
+        return cause;
+    uint64_t bits = 0;
+    const uint64_t word = *unkept_word(failures, ref, &bits);
+    return (word & bits) == bits ? &no_memory : NULL;
+}
+
+static void keep(wf_failures *failures, wf_ref ref, const wf_cause *cause)
+{
+    if (!make_room(failures)) {
+        uint64_t bits = 0;
+        uint64_t *const word = unkept_word(failures, ref, &bits);
+        *word |= bits;
+        failures->has_unkept = true;
+        return;
+    }
+    wf_failure added = failure_of(ref, cause);
+    wf_failure *const entry = probe(failures->table, failures->capacity, added);
+    failures->count += !entry->cause;
+    added.generations |= entry->generations;
+    *entry = added;
+}
+
 void wf_failures_add(wf_failures *failures, wf_ref ref, const wf_cause *cause,
                      bool skips_submission)
 {
     wf_lock_take(&failures->lock);
-    if (make_room(failures)) {
-        *probe(failures->table, failures->capacity, ref) = (wf_failure){ref, cause};
-        failures->count++;
-    } else {
-        failures->overflow = &no_memory;
-    }
+    if (!look_up(failures, ref))
+        keep(failures, ref, cause);
     failures->skipped_submissions += skips_submission;
     atomic_store(&failures->any, true);
     wf_lock_drop(&failures->lock);
@@ -82,9 +141,7 @@ void wf_failures_add(wf_failures *failures, wf_ref ref, const wf_cause *cause,
 const wf_cause *wf_failures_look_up(wf_failures *failures, wf_ref ref)
 {
     wf_lock_take(&failures->lock);
-    const wf_cause *cause =
-        failures->table ? probe(failures->table, failures->capacity, ref)->cause : NULL;
-    cause = cause ? cause : failures->overflow;
+    const wf_cause *const cause = look_up(failures, ref);
     wf_lock_drop(&failures->lock);
     return cause;
 }

@@ -20,10 +20,15 @@ typedef struct {
     uint64_t serial;
 } wf_report;
 
+/* The nodes that had one slot in 64 generations, and failed of one cause. So a long loop that is
+ * skipped throughout takes about a byte for each node. */
 typedef struct {
-    wf_ref ref;
+    wf_ref first;
+    uint64_t generations; /* a bit for each */
     const wf_cause *cause;
 } wf_failure;
+
+enum { WF_UNKEPT_WORDS = 1024 };
 
 /* Zero is empty. All functions take the lock themselves, and may be called under any other. */
 typedef struct {
@@ -32,8 +37,11 @@ typedef struct {
     wf_failure *table;
     size_t count, capacity;
     wf_cause *causes;
-    const wf_cause *overflow; /* once a failure could not be kept, every node has this one */
     int64_t skipped_submissions;
+
+    /* A Bloom filter of the failures for which the table had no memory. */
+    bool has_unkept;
+    uint64_t unkept[WF_UNKEPT_WORDS];
 } wf_failures;
 
 void wf_failures_free(wf_failures *failures);
@@ -51,6 +59,7 @@ static inline const wf_cause *wf_cause_make(wf_failures *failures, weft_status s
 /* Sets the thread's message and gives the status; WEFT_OK for NULL. */
 weft_status wf_cause_tell(const wf_cause *cause);
 
+/* A node's first failure counts. */
 void wf_failures_add(wf_failures *failures, wf_ref ref, const wf_cause *cause,
                      bool skips_submission);
 const wf_cause *wf_failures_look_up(wf_failures *failures, wf_ref ref);
