@@ -72,6 +72,13 @@ typedef struct {
     int64_t border[WEFT_MAX_RANK], step[WEFT_MAX_RANK]; /* a step of 0 is no cut */
 } wf_flow;
 
+/* One for each report, oldest first: see refused.h. */
+typedef struct wf_refusal {
+    const wf_report *report; /* NULL for none */
+    const wf_cause *cause;
+    struct wf_refusal *later;
+} wf_refusal;
+
 /* What a task on a whole buffer needs comes first. */
 typedef struct wf_buffer {
     alignas(WF_CACHE_LINE) uint8_t origin;
@@ -80,7 +87,7 @@ typedef struct wf_buffer {
     uint64_t whole_code;
     wf_fragment *whole; /* the only fragment, or NULL when there are several */
     wf_ref last_user;
-    const wf_cause *lost;        /* part of a launch ran and the rest could not be planned */
+    const wf_cause *lost;        /* why `loss` is yet to be spoiled, or NULL: see loss.h */
     struct wf_memory *traced_by; /* NULL without a trace */
     wf_window host;              /* `data` is NULL until needed; `box` is the buffer's shape */
 
@@ -100,6 +107,13 @@ typedef struct wf_buffer {
     int64_t travelled; /* bytes to and from its host memory */
     wf_pin *pin;
     wf_ref pinning;
+
+    struct {
+        struct wf_memory *memory;
+        weft_box box;
+    } loss;
+    wf_refusal refusal;
+    struct wf_buffer *next_refused, **refused_link;
 
     wf_flow flow;
     double regret; /* nanoseconds lost by leaving it where it is */

@@ -28,6 +28,7 @@ typedef struct wf_memory {
     int64_t host_bytes;                               /* these two are for the trace */
     bool is_evicting;
     wf_wraps wraps;
+    wf_buffer *refused;
     wf_edges scratch;
     wf_heap heaps[WF_MAX_DEVICES];
     wf_residents residents[WF_MAX_DEVICES];

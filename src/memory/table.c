@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "memory/internal.h"
+#include "memory/refused.h"
 #include "util/error.h"
 
 static weft_status make_room(wf_memory *memory)
@@ -43,6 +44,7 @@ static void forget(wf_memory *memory, wf_buffer *buffer)
 {
     while (buffer->windows)
         wf_window_free(memory, buffer->windows);
+    wf_refused_forget(buffer);
     if (wf_buffer_is_wrapped(buffer))
         wf_wraps_remove(&memory->wraps, buffer);
     if (memory->row)

@@ -14,9 +14,13 @@
 
 #define MEMCPY_BANDWIDTH INT64_C(5000000000)
 
+/* As many as a stream is ever given operations. So a join, which does nothing, cannot fail. */
+enum { RESERVED_CALLS = 2048 };
+
 typedef struct step {
     struct step *next;
     enum { CALL, COPY, WAIT, RECORD } kind;
+    bool is_reserved;
     void (*run)(void *, void *);
     void *first, *second;
     wf_card_copy copy;
@@ -42,6 +46,8 @@ struct wf_card_stream {
     step *first, *last;
     uint64_t added, done;
     bool stopping;
+    uint64_t calls_added, calls_done;
+    step calls[RESERVED_CALLS];
 };
 
 struct wf_card_event {
@@ -143,7 +149,10 @@ static void *stream_main(void *self)
         }
         stream->first = now->next;
         take_step(stream, now);
-        free(now);
+        if (now->is_reserved)
+            stream->calls_done++;
+        else
+            free(now);
     }
     (void)pthread_mutex_unlock(&stream->card->lock);
     return NULL;
@@ -152,11 +161,16 @@ static void *stream_main(void *self)
 static wf_card_result enqueue(wf_card_stream *stream, step what)
 {
     wf_card *const card = stream->card;
-    step *const added = malloc(sizeof *added);
-    if (!added)
-        return out_of_memory();
-    *added = what;
     (void)pthread_mutex_lock(&card->lock);
+    what.is_reserved =
+        what.kind == CALL && stream->calls_added - stream->calls_done < RESERVED_CALLS;
+    step *const added = what.is_reserved ? &stream->calls[stream->calls_added++ % RESERVED_CALLS]
+                                         : malloc(sizeof *added);
+    if (!added) {
+        (void)pthread_mutex_unlock(&card->lock);
+        return out_of_memory();
+    }
+    *added = what;
     *(stream->first ? &stream->last->next : &stream->first) = added;
     stream->last = added;
     stream->added++;
@@ -278,9 +292,10 @@ static bool is_pinned(wf_card *card, const void *memory, size_t size)
 static wf_card_result stream_create(wf_card *card, int32_t urgency, wf_card_stream **created)
 {
     (void)urgency;
-    wf_card_stream *const stream = calloc(1, sizeof *stream);
+    wf_card_stream *const stream = malloc(sizeof *stream);
     if (!stream)
         return out_of_memory();
+    memset(stream, 0, offsetof(wf_card_stream, calls));
     stream->card = card;
     (void)pthread_cond_init(&stream->filled, NULL);
     if (wf_thread_start(&stream->thread, "weft-sim", stream_main, stream) != WEFT_OK) {
