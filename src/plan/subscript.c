@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "codegen/source.h"
+#include "plan/trap.h"
 #include "util/error.h"
 
 static const struct {
@@ -29,7 +31,7 @@ typedef struct {
     const weft_kernel_ *kernel;
     const void *args;
     const char *at;
-    bool divides_by_name, has_bad_divisor;
+    bool divides_by_name, has_bad_divisor, may_trap;
 } reader;
 
 static size_t word_length(const char *at)
@@ -114,6 +116,7 @@ static term skip(reader *in)
         if (length && !is_member)
             indices |= name_at(in, in->at).indices;
         depth += (strchr("([{", *in->at) != NULL) - (strchr(")]}", *in->at) != NULL);
+        in->may_trap |= strchr("/%(", *in->at) != NULL;
         is_member = *in->at == '.' || (*in->at == '>' && in->at[-1] == '-');
         in->at += length ? length : 1;
     }
@@ -143,6 +146,7 @@ static term read_postfixes(reader *in, term value)
             in->at += word_length(in->at);
             value = opaque(value, value);
         } else if (accept(in, "(") || accept(in, "[")) {
+            in->may_trap |= in->at[-1] == '(';
             do
                 value = opaque(value, skip(in));
             while (accept(in, ","));
@@ -215,6 +219,7 @@ static term read_operand(reader *in)
 static term divide(reader *in, term a, term b, bool wants_remainder)
 {
     in->divides_by_name |= !b.is_known;
+    in->may_trap |= !b.is_known || b.value <= 0;
     in->has_bad_divisor |= b.is_known && (b.value == 0 || (a.indices && b.value < 0));
     term result = b.indices || wants_remainder ? opaque(a, b) : linear(a, b);
     result.is_stepped = a.indices != 0;
@@ -276,7 +281,7 @@ static term read_expression(reader *in)
 
 weft_status wf_subscript_read(wf_subscript *subscript, const weft_kernel_ *kernel, const void *args)
 {
-    reader in = {kernel, args, subscript->text + strspn(subscript->text, "( "), false, false};
+    reader in = {kernel, args, subscript->text + strspn(subscript->text, "( "), false, false, false};
     subscript->form = form_at(in.at);
     term whole = {0};
     if (subscript->form == WF_EXACT) {
@@ -294,7 +299,8 @@ weft_status wf_subscript_read(wf_subscript *subscript, const weft_kernel_ *kerne
     subscript->is_stepped = whole.is_stepped;
     subscript->indices = whole.indices;
     subscript->mixes_indices = whole.indices & (whole.indices - 1);
-    subscript->divides_by_name = in.divides_by_name;
+    subscript->divides_by_name = in.divides_by_name || in.may_trap;
+    subscript->may_trap = in.may_trap;
     if (whole.is_crooked)
         return wf_invalid(
             "the subscript '%s' of '%s' is not affine in the indices; say what it can "
@@ -304,6 +310,49 @@ weft_status wf_subscript_read(wf_subscript *subscript, const weft_kernel_ *kerne
         return wf_invalid("the subscript '%s' of '%s' has a divisor that is not positive",
                           wf_subscript_describe(subscript).text, subscript->parameter->name);
     return WEFT_OK;
+}
+
+typedef struct {
+    const weft_kernel_ *kernel;
+    const void *args;
+    const weft_box *range;
+} trial;
+
+/* No divisor has an index in it, so any one will do. */
+static void evaluate_subscripts(void *self)
+{
+    const trial *const what = self;
+    weft_reach_ found[WF_MAX_PARAMETERS * WEFT_MAX_RANK];
+    int64_t at[WEFT_MAX_RANK] = {0};
+    for (int32_t d = 0; d < what->range->rank; d++)
+        at[d] = what->range->dim[d].lo;
+    what->kernel->reach(what->args, at, found);
+}
+
+weft_status wf_subscripts_try(const wf_subscript *suspect, const weft_kernel_ *kernel,
+                              const void *args, const weft_box *range)
+{
+    if (!wf_traps(evaluate_subscripts, &(trial){kernel, args, range}))
+        return WEFT_OK;
+    return wf_invalid("a subscript divides by zero; the first that might is '%s' of '%s'",
+                      wf_subscript_describe(suspect).text, suspect->parameter->name);
+}
+
+static void evaluate_scratch(void *self)
+{
+    const trial *const what = self;
+    (void)what->kernel->scratch(what->args);
+}
+
+/* Its text has a cast and brackets for each extent, so only a word before a bracket is a call. */
+weft_status wf_scratch_try(const weft_kernel_ *kernel, const void *args)
+{
+    bool may_trap = strpbrk(kernel->scratch_text, "/%");
+    for (const char *at = kernel->scratch_text; *at && !may_trap; at += wf_max((int64_t)word_length(at), 1))
+        may_trap = word_length(at) && at[word_length(at)] == '(' && !is_word(at, "WEFT_SCRATCH");
+    return may_trap && wf_traps(evaluate_scratch, &(trial){kernel, args, NULL})
+               ? wf_invalid("an extent of its scratch memory divides by zero")
+               : WEFT_OK;
 }
 
 wf_subscript_words wf_subscript_describe(const wf_subscript *subscript)

@@ -22,11 +22,18 @@ typedef struct {
     bool mixes_indices;   /* has more than one */
     uint32_t indices;     /* a bit for each that it has */
     bool divides_by_name; /* so it must be read again with each launch's values */
+    bool may_trap;        /* it has a divisor, or a call, that the text does not settle */
 } wf_subscript;
 
 /* Fills in what follows `text`. With `args`, divisors made of integer values are checked too. */
 weft_status wf_subscript_read(wf_subscript *subscript, const weft_kernel_ *kernel,
                               const void *args);
+
+/* These evaluate all subscripts, of which `suspect` may trap, or a team's scratch extents, and refuse
+ * a division by zero. The range is not empty. */
+weft_status wf_subscripts_try(const wf_subscript *suspect, const weft_kernel_ *kernel,
+                              const void *args, const weft_box *range);
+weft_status wf_scratch_try(const weft_kernel_ *kernel, const void *args);
 
 /* As the user wrote it, for messages. */
 typedef struct {
