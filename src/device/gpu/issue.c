@@ -4,6 +4,7 @@
 #include "device/gpu/state.h"
 #include "trace/profiler.h"
 #include "util/clock.h"
+#include "util/error.h"
 
 enum { POLL_EVERY = 256 }; /* operations; also the most that go without an event */
 enum { LONG_STREAK = 48 }; /* operations, which take several times as long as waking a thread */
@@ -150,8 +151,7 @@ static int32_t place(wf_gpu *gpu, wf_op *op)
     uint64_t after[WF_MAX_STREAMS] = {0};
     observer->follows(observer->self, op, after);
     const int32_t index = wf_choose_compute_stream(gpu, op, after);
-    if (index >= 0) {
-        wf_stream_follow(gpu, &gpu->streams[index], after);
+    if (index >= 0 && wf_stream_follow(gpu, &gpu->streams[index], after)) {
         issue(gpu, op, (uint32_t)index);
         return index;
     }
@@ -238,18 +238,24 @@ void wf_gpu_submit(wf_gpu *gpu, wf_op *op)
     } else if (atomic_load_explicit(&gpu->issuer, memory_order_relaxed) == wf_thread_id()) {
         wf_work_push(&gpu->own, &op->work);
     } else {
+        wf_kept_message kept;
+        wf_message_keep(&kept);
         void *const previous = enter(gpu);
         wf_work_push(&gpu->pending, &op->work);
         issue_or_delegate(gpu);
         leave(gpu, previous);
+        wf_message_restore(&kept);
     }
 }
 
 void wf_gpu_want(wf_gpu *gpu, wf_mark mark)
 {
+    wf_kept_message kept;
+    wf_message_keep(&kept);
     void *const previous = enter(gpu);
     wf_stream_want(gpu, &gpu->streams[wf_mark_stream(mark)], wf_mark_position(mark));
     leave(gpu, previous);
+    wf_message_restore(&kept);
 }
 
 static void catch_up(wf_gpu *gpu)
@@ -260,6 +266,8 @@ static void catch_up(wf_gpu *gpu)
 
 void wf_gpu_poll(wf_gpu *gpu, wf_mark mark)
 {
+    wf_kept_message kept;
+    wf_message_keep(&kept);
     void *const previous = enter(gpu);
     wf_stream *const stream = &gpu->streams[wf_mark_stream(mark)];
     if (wf_mark_position(mark) > stream->recorded)
@@ -267,6 +275,7 @@ void wf_gpu_poll(wf_gpu *gpu, wf_mark mark)
     gpu->streak = 0; /* someone waits, so latency matters */
     catch_up(gpu);
     leave(gpu, previous);
+    wf_message_restore(&kept);
 }
 
 /* The lock's holder may be waiting for this very stream; the poller then does the work. */
@@ -284,6 +293,7 @@ static void poll_while_wanted(wf_gpu *gpu)
 {
     int64_t since = wf_now();
     for (uint64_t uses = gpu->uses; wf_streams_wanted(gpu);) {
+        wf_streams_drain(gpu);
         catch_up(gpu);
         if (uses != gpu->uses) {
             uses = gpu->uses;

@@ -22,6 +22,7 @@ typedef struct {
     wf_card_event *event;
     wf_move_op unpacking; /* what is left to do for a download; `to` is NULL for nothing */
     wf_card_result result;
+    bool lacked_memory; /* and that is why it failed */
 } slot;
 
 typedef struct {
@@ -156,7 +157,8 @@ static void start_piece(wf_gpu *gpu, slot *into, wf_move_op piece)
 {
     wf_card_stream *const stream = stream_of(gpu, &piece);
     into->unpacking.to = NULL;
-    if (!into->memory && wf_move_converts(&piece)) {
+    into->lacked_memory = !into->memory && wf_move_converts(&piece);
+    if (into->lacked_memory) {
         into->result = WF_CARD_FULL;
         return;
     }
@@ -168,6 +170,7 @@ static void start_piece(wf_gpu *gpu, slot *into, wf_move_op piece)
         }
     }
     into->result = wf_gpu_copy(gpu, &piece, stream);
+    into->lacked_memory = !into->memory && into->result == WF_CARD_MIXED;
     if (into->result != WF_CARD_OK || !into->event ||
         gpu->backend->event_record(gpu->card, into->event, stream) != WF_CARD_OK) {
         const wf_card_result drained = gpu->backend->stream_finish(gpu->card, stream);
@@ -206,7 +209,7 @@ static void finish_piece(wf_gpu *gpu, slot *from)
 
     (void)pthread_mutex_lock(&gpu->staging->lock);
     if (from->result != WF_CARD_OK)
-        wf_gpu_fail(gpu, op, wf_gpu_check(gpu, from->result));
+        wf_gpu_fail(gpu, op, from->lacked_memory ? wf_no_memory() : wf_gpu_check(gpu, from->result));
     const bool is_last = ++move->done == move->pieces;
     if (is_last)
         account_for(gpu, op);
@@ -265,7 +268,8 @@ static void equip(stager *me)
     const bool has_memory = wf_pin_map(&me->pin) == WEFT_OK;
     for (int64_t k = 0; k < SLOTS; k++) {
         me->slots[k].memory = has_memory ? me->pin.memory + k * SLOT_BYTES : NULL;
-        if (gpu->backend->event_create(gpu->card, false, &me->slots[k].event) != WF_CARD_OK)
+        if (!me->slots[k].event &&
+            gpu->backend->event_create(gpu->card, false, &me->slots[k].event) != WF_CARD_OK)
             me->slots[k].event = NULL;
     }
 }
@@ -289,7 +293,7 @@ static void *stager_main(void *self)
         (void)pthread_mutex_unlock(&staging->lock);
         if (!next->op && !busy->op)
             break;
-        if (!me->pin.size)
+        if (!me->pin.memory)
             equip(me);
         if (next->op)
             start_piece(gpu, next, piece);

@@ -109,10 +109,12 @@ weft_status wf_stream_add(wf_gpu *gpu, int32_t urgency);
 void wf_streams_free(wf_gpu *gpu);
 wf_card_event *wf_stream_mark(wf_gpu *gpu, wf_stream *stream, bool timed);
 void wf_stream_record_tail(wf_gpu *gpu, wf_stream *stream);
-void wf_stream_follow(wf_gpu *gpu, wf_stream *stream, const uint64_t after[WF_MAX_STREAMS]);
+/* Returns false if the stream cannot be made to wait; then the operation must. */
+bool wf_stream_follow(wf_gpu *gpu, wf_stream *stream, const uint64_t after[WF_MAX_STREAMS]);
 /* An event at or after the position, or NULL if the stream is known to have reached it. */
 wf_card_event *wf_stream_event_after(wf_gpu *gpu, wf_stream *stream, uint64_t position);
 void wf_stream_want(wf_gpu *gpu, wf_stream *stream, uint64_t position);
+void wf_streams_drain(wf_gpu *gpu); /* only for the poller; may drop the lock meanwhile */
 bool wf_streams_wanted(const wf_gpu *gpu);
 void wf_streams_collect(wf_gpu *gpu, wf_work_list *finished);
 

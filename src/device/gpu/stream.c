@@ -67,23 +67,45 @@ wf_card_event *wf_stream_mark(wf_gpu *gpu, wf_stream *stream, bool timed)
     return NULL;
 }
 
-/* The slow way to keep the order when events fail. */
-static void drain(wf_gpu *gpu, wf_stream *stream)
+static void want(wf_gpu *gpu, wf_stream *stream, uint64_t position)
 {
-    stream->drained_result = gpu->backend->stream_finish(gpu->card, stream->handle);
-    stream->drained = stream->issued;
-    (void)wf_gpu_check(gpu, stream->drained_result);
+    stream->wanted = position > stream->wanted ? position : stream->wanted;
+    (void)pthread_cond_signal(&gpu->helpers[WF_POLLER].needed);
 }
 
+/* The slow way to learn what has finished, when events fail. It drops the lock meanwhile, since a
+ * body in the stream may submit. */
+static void drain(wf_gpu *gpu, wf_stream *stream)
+{
+    const uint64_t issued = stream->issued;
+    (void)pthread_mutex_unlock(&gpu->lock);
+    const wf_card_result result = gpu->backend->stream_finish(gpu->card, stream->handle);
+    (void)wf_gpu_check(gpu, result);
+    (void)pthread_mutex_lock(&gpu->lock);
+    if (issued <= stream->drained)
+        return;
+    stream->drained = issued;
+    stream->drained_result = result;
+}
+
+void wf_streams_drain(wf_gpu *gpu)
+{
+    for (wf_stream *stream = gpu->streams; stream < gpu->streams + gpu->stream_count; stream++)
+        if (stream->wanted > stream->recorded && stream->wanted > stream->drained)
+            drain(gpu, stream);
+}
+
+/* Without an event the poller drains the stream: the caller may be that stream's own thread. */
 void wf_stream_record_tail(wf_gpu *gpu, wf_stream *stream)
 {
     if (stream->recorded == stream->issued)
         return;
     wf_stream_entry *const entry = entry_at(stream, stream->issued);
     entry->end = wf_stream_mark(gpu, stream, entry->start != NULL);
-    stream->recorded = stream->issued;
-    if (!entry->end)
-        drain(gpu, stream);
+    if (entry->end)
+        stream->recorded = stream->issued;
+    else
+        want(gpu, stream, stream->issued);
 }
 
 /* The first position from `position` on that has an event. There must be one. */
@@ -98,12 +120,14 @@ wf_card_event *wf_stream_event_after(wf_gpu *gpu, wf_stream *stream, uint64_t po
 {
     if (position > stream->recorded)
         wf_stream_record_tail(gpu, stream);
+    if (position > stream->recorded)
+        drain(gpu, stream);
     if (position <= stream->done || position <= stream->drained)
         return NULL;
     return entry_at(stream, next_event(stream, position))->end;
 }
 
-void wf_stream_follow(wf_gpu *gpu, wf_stream *stream, const uint64_t after[WF_MAX_STREAMS])
+bool wf_stream_follow(wf_gpu *gpu, wf_stream *stream, const uint64_t after[WF_MAX_STREAMS])
 {
     for (uint32_t k = 0; k < gpu->stream_count; k++) {
         wf_stream *const other = &gpu->streams[k];
@@ -115,11 +139,15 @@ void wf_stream_follow(wf_gpu *gpu, wf_stream *stream, const uint64_t after[WF_MA
             wf_stream_record_tail(gpu, other);
         if (after[k] <= other->drained)
             continue;
-        stream->awaited[k] = next_event(other, after[k]);
-        wf_card_event *const event = entry_at(other, stream->awaited[k])->end;
-        if (gpu->backend->stream_wait(gpu->card, stream->handle, event) != WF_CARD_OK)
-            drain(gpu, other);
+        const uint64_t position = after[k] <= other->recorded ? next_event(other, after[k]) : 0;
+        if (!position || gpu->backend->stream_wait(gpu->card, stream->handle,
+                                                   entry_at(other, position)->end) != WF_CARD_OK) {
+            want(gpu, other, after[k]);
+            return false;
+        }
+        stream->awaited[k] = position;
     }
+    return true;
 }
 
 void wf_stream_want(wf_gpu *gpu, wf_stream *stream, uint64_t position)
@@ -128,8 +156,7 @@ void wf_stream_want(wf_gpu *gpu, wf_stream *stream, uint64_t position)
         return;
     if (position > stream->recorded)
         wf_stream_record_tail(gpu, stream);
-    stream->wanted = position;
-    (void)pthread_cond_signal(&gpu->helpers[WF_POLLER].needed);
+    want(gpu, stream, position);
 }
 
 bool wf_streams_wanted(const wf_gpu *gpu)
