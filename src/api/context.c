@@ -109,7 +109,8 @@ static weft_status finish_work(wf_planner *planner)
         status = wf_check_not_held_up(planner, &nodes);
     wf_graph_unlock(&planner->graph);
     wf_refs_free(&nodes);
-    WF_TRY(status);
+    if (status == WEFT_ERR_DEADLOCK) /* a lack of memory to find out must not keep it open */
+        return status;
     wf_unmap_all(planner);
     return wf_wait_for_all(planner);
 }

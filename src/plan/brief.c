@@ -4,9 +4,11 @@
 
 enum { UNASKED_REPEATS = 127 };
 
+/* 0 for a scan or a sort, which is always asked about. */
 static uintptr_t code_of(const wf_attempt *attempt, const wf_launch *launch)
 {
-    return launch ? (uintptr_t)launch->facts : (uintptr_t)attempt->submission->task->cpu;
+    const weft_task *const task = attempt->submission->task;
+    return launch ? (uintptr_t)launch->facts : task ? (uintptr_t)task->cpu : 0;
 }
 
 static bool may_run_on_the_host(const wf_attempt *attempt)

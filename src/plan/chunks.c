@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+#include "memory/loss.h"
+
 enum { TIMED_ONE_IN = 8, MOST_SPARED = 4 };
 
 weft_status wf_plan_start(wf_plan *p, wf_attempt *attempt, wf_launch *launch)
@@ -231,23 +233,30 @@ static weft_status add_nodes(wf_plan *p)
 static void give_up_outputs(const wf_plan *p, weft_status status)
 {
     wf_graph *const graph = &p->planner->graph;
-    wf_say("only part of '%s' ran, and what it writes is lost: %s",
+    wf_launch *const launch = p->launch;
+    wf_say("only part of '%s' ran, and what it writes is spoiled: %s",
            wf_submission_name(p->attempt->submission), wf_message());
     const wf_cause *const cause = wf_cause_make(&graph->failures, status, graph->serial);
-    for (uint32_t k = 0; k < p->launch->count; k++)
-        if (p->launch->prints[k].mode & WEFT_WRITE)
-            p->launch->operands[k].buffer->lost = cause;
+    wf_launch_narrow(launch, &launch->op.range);
+    for (uint32_t k = 0; k < launch->count; k++) {
+        const wf_footprint *const print = &launch->prints[k];
+        for (uint32_t nth = 0; print->mode & WEFT_WRITE && nth < wf_footprint_pieces(print); nth++) {
+            weft_box piece;
+            wf_footprint_piece(print, nth, &piece);
+            wf_memory_lose(&p->planner->memory, launch->operands[k].buffer, &piece, cause);
+        }
+    }
 }
 
 void wf_plan_end(wf_plan *p, weft_status status)
 {
     const wf_launch *const launch = p->launch;
-    if (status != WEFT_OK && p->attempt->event)
-        give_up_outputs(p, status);
     for (uint32_t k = 0; k < launch->count; k++)
         if (launch->operands[k].partials) /* after a failure to release, the close does it */
             (void)wf_memory_release(&p->planner->memory, launch->operands[k].partials);
     wf_refs_free(&p->nodes);
+    if (status != WEFT_OK && p->attempt->event)
+        give_up_outputs(p, status);
 }
 
 weft_status wf_plan_launch(wf_attempt *attempt, wf_launch *launch)

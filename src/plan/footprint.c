@@ -241,14 +241,16 @@ static weft_status check_overlaps(const samples *seen, const wf_footprint *print
 }
 
 static weft_status check_divisors(const weft_kernel_ *kernel, const wf_kernel_facts *facts,
-                                  const void *args)
+                                  const void *args, const weft_box *range)
 {
+    const wf_subscript *suspect = NULL;
     for (uint32_t s = 0; s < facts->subscript_count; s++) {
         wf_subscript subscript = facts->subscripts[s];
         if (subscript.divides_by_name)
             WF_TRY(wf_subscript_read(&subscript, kernel, args));
+        suspect = !suspect && subscript.may_trap ? &facts->subscripts[s] : suspect;
     }
-    return WEFT_OK;
+    return suspect ? wf_subscripts_try(suspect, kernel, args, range) : WEFT_OK;
 }
 
 weft_status wf_footprints_find(const weft_kernel_ *kernel, const wf_kernel_facts *facts,
@@ -260,7 +262,7 @@ weft_status wf_footprints_find(const weft_kernel_ *kernel, const wf_kernel_facts
     seen.facts = facts;
     const bool is_empty = wf_box_empty(range);
     if (!is_empty && aliased && facts->divides_by_name)
-        WF_TRY(check_divisors(kernel, facts, args));
+        WF_TRY(check_divisors(kernel, facts, args, range));
     if (!is_empty)
         take_samples(&seen, kernel, args);
     if (!is_empty && aliased && facts->mixes_indices)

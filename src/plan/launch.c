@@ -68,6 +68,8 @@ static weft_status take_slices(wf_planner *planner, const wf_submission *submiss
 
 static weft_status measure_scratch(wf_kernel_op *op)
 {
+    if (!wf_box_empty(&op->range))
+        WF_TRY(wf_scratch_try(op->kernel, op->args));
     const double bytes = wf_box_empty(&op->range) ? 0 : op->kernel->scratch(op->args);
     if (!(bytes >= 0))
         return wf_invalid("an extent of its scratch memory is below 1");

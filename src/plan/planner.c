@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "memory/loss.h"
 #include "util/error.h"
 
 weft_status wf_planner_open(wf_planner *planner, const char *options, const wf_arguments *arguments)
@@ -69,7 +70,8 @@ weft_status wf_slice_refuse(const wf_slice *slice, weft_mode mode)
             "the mode for buffer '%s' is %d, not WEFT_READ, WEFT_WRITE or WEFT_UPDATE",
             buffer->name, (int)mode);
     if (buffer->lost)
-        return wf_cause_tell(buffer->lost);
+        return buffer->origin == WF_TOKEN ? wf_cause_tell(buffer->lost)
+                                          : wf_loss_settle(slice->buffer);
     if (buffer->origin == WF_TOKEN)
         return wf_invalid("'%s' is a token, which holds no data", buffer->name);
     return wf_invalid("buffer '%s' wraps read-only memory, and cannot be written", buffer->name);

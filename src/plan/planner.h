@@ -38,7 +38,6 @@ typedef struct {
 
 typedef struct wf_draft wf_draft;
 typedef struct wf_mapping wf_mapping;
-typedef struct wf_refusal wf_refusal;
 
 typedef struct {
     wf_graph graph;
@@ -56,7 +55,6 @@ typedef struct {
     wf_draft *drafts;
     _Atomic int64_t outside_count; /* of the extension's unfinished operations */
     wf_mapping *mappings;
-    wf_refusal *refusals;
     wf_report report; /* of what has no queue */
     wf_memory memory;
     wf_options options;

@@ -1,21 +1,6 @@
 /* Refusals that have not been reported, and the buffers that they left unwritten. */
-#include <stdlib.h>
-
+#include "memory/refused.h"
 #include "plan/planner.h"
-#include "util/error.h"
-
-/* At most one for each buffer and report, oldest first. */
-struct wf_refusal {
-    wf_refusal *next;
-    uint32_t index, generation;
-    const wf_report *report;
-    const wf_cause *cause;
-};
-
-static bool concerns(const wf_refusal *refusal, const weft_buffer *handle)
-{
-    return refusal->index == handle->index_ && refusal->generation == handle->generation_;
-}
 
 void wf_refusal_note(wf_planner *planner, wf_report *report, weft_status status,
                      const weft_access *accesses, size_t count)
@@ -30,18 +15,13 @@ void wf_refusal_note(wf_planner *planner, wf_report *report, weft_status status,
     }
     for (size_t k = 0; k < count; k++) {
         const weft_buffer *const handle = &accesses[k].buffer;
-        if (accesses[k].mode == WEFT_READ || handle->context_ != planner->id ||
-            !wf_memory_find(&planner->memory, handle))
-            continue;
-        wf_refusal **link = &planner->refusals;
-        while (*link && !((*link)->report == report && concerns(*link, handle)))
-            link = &(*link)->next;
-        wf_refusal *const refusal = *link ? NULL : malloc(sizeof *refusal);
-        if (!refusal)
+        wf_buffer *const buffer = accesses[k].mode != WEFT_READ && handle->context_ == planner->id
+                                      ? wf_memory_find(&planner->memory, handle)
+                                      : NULL;
+        if (!buffer || wf_refused_has(buffer, report))
             continue;
         cause = cause ? cause : wf_cause_make(failures, status, serial);
-        *refusal = (wf_refusal){NULL, handle->index_, handle->generation_, report, cause};
-        *link = refusal;
+        wf_refused_add(&planner->memory, buffer, report, cause);
     }
     wf_graph_unlock(&planner->graph);
 }
@@ -49,15 +29,7 @@ void wf_refusal_note(wf_planner *planner, wf_report *report, weft_status status,
 wf_report wf_refusals_report(wf_planner *planner, wf_report *report)
 {
     wf_graph_lock(&planner->graph);
-    for (wf_refusal **link = &planner->refusals; *link;) {
-        wf_refusal *const refusal = *link;
-        if (refusal->report == report) {
-            *link = refusal->next;
-            free(refusal);
-        } else {
-            link = &refusal->next;
-        }
-    }
+    wf_refused_reported(&planner->memory, report);
     const wf_report taken = wf_report_take(&planner->graph.failures, report);
     wf_graph_unlock(&planner->graph);
     return taken;
@@ -65,8 +37,6 @@ wf_report wf_refusals_report(wf_planner *planner, wf_report *report)
 
 weft_status wf_refusals_check(const wf_planner *planner, const weft_buffer *handle)
 {
-    for (const wf_refusal *refusal = planner->refusals; refusal; refusal = refusal->next)
-        if (concerns(refusal, handle))
-            return wf_cause_tell(refusal->cause);
-    return WEFT_OK;
+    const wf_buffer *const buffer = wf_memory_find(&planner->memory, handle);
+    return wf_cause_tell(buffer ? buffer->refusal.cause : NULL);
 }

@@ -22,12 +22,24 @@ weft_status wf_check_not_held_up(wf_planner *planner, wf_refs *nodes)
     return WEFT_OK;
 }
 
+/* Without memory for a copy. Whoever prunes the list meanwhile moves nodes only towards its start.
+ */
+static void wait_in_place(wf_graph *graph, wf_refs *nodes)
+{
+    for (uint32_t k = nodes->count; k-- > 0;) {
+        const wf_ref ref = k < nodes->count ? wf_refs_items(nodes)[k] : 0;
+        wf_graph_unlock(graph);
+        wf_graph_wait(graph, ref, WF_FOREVER);
+        wf_graph_lock(graph);
+    }
+}
+
 weft_status wf_wait_unlocking(wf_planner *planner, wf_refs *nodes)
 {
     wf_refs copy = {0};
     weft_status status = wf_check_not_held_up(planner, nodes);
-    if (status == WEFT_OK)
-        status = wf_refs_add_all(&copy, nodes);
+    if (status == WEFT_OK && wf_refs_add_all(&copy, nodes) != WEFT_OK)
+        wait_in_place(&planner->graph, nodes);
     wf_graph_unlock(&planner->graph);
     wf_graph_wait_for_all(&planner->graph, &copy);
     wf_refs_free(&copy);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "memory/discard.h"
+#include "memory/loss.h"
 #include "replay/run.h"
 
 /* Several rounds of a short script are one scheme, so that they fuse and share tiles. */
@@ -12,6 +13,7 @@ enum { MOST_ROUNDS = 16, MOST_UNROLLED_STEPS = 64, MOST_EVENTS = 256 };
 typedef struct {
     wf_occasion occasion;
     wf_refs *events; /* NULL in a rehearsal */
+    bool *has_begun; /* likewise: a step, or part of one, has been submitted */
 } pass;
 
 static weft_status keep_event(const pass *p, wf_ref event)
@@ -41,6 +43,8 @@ static weft_status submit(const pass *p, wf_submission submission)
     }
     wf_ref event = 0;
     const weft_status status = wf_submit(p->occasion.lane, &submission, p->events ? &event : NULL);
+    if (event && !submission.is_hidden)
+        *p->has_begun = true;
     if (status != WEFT_OK)
         wf_submission_blame(&submission);
     return status == WEFT_OK ? keep_event(p, event) : status;
@@ -100,8 +104,11 @@ static weft_status submit_again(const pass *p, wf_stretch rest, bool may_stream)
     while (rest.count) {
         uint32_t taken = 0;
         wf_ref event = 0;
-        if (may_stream)
-            WF_TRY(wf_stream_chain(&p->occasion, &rest, &taken, &event));
+        const weft_status status =
+            may_stream ? wf_stream_chain(&p->occasion, &rest, &taken, &event) : WEFT_OK;
+        if (taken)
+            *p->has_begun = true;
+        WF_TRY(status);
         WF_TRY(taken ? keep_event(p, event)
                      : submit(p, *wf_step_submission(wf_stretch_step(&rest, 0))));
         for (taken += !taken; taken; taken--, rest.first++, rest.count--)
@@ -116,10 +123,13 @@ static weft_status run_passage(const pass *p, const wf_passage *passage, bool is
     wf_ref event = 0;
     WF_TRY(zero_temporaries(p, &passage->steps, false));
     if (passage->segment &&
-        wf_segment_run(&p->occasion, passage->segment, p->events ? &event : NULL))
+        wf_segment_run(&p->occasion, passage->segment, p->events ? &event : NULL)) {
+        if (event)
+            *p->has_begun = true;
         return keep_event(p, event);
+    }
     if (p->events && (passage->segment || !is_rehearsed))
-        WF_TRY(submit_again(&(pass){p->occasion, NULL}, passage->steps, false));
+        WF_TRY(submit_again(&(pass){.occasion = p->occasion}, passage->steps, false));
     WF_TRY(zero_temporaries(p, &passage->steps, true));
     return submit_again(p, passage->steps,
                         p->events && passage->segment &&
@@ -179,7 +189,7 @@ static weft_status replay(wf_replayable *graph, const pass *p, int64_t times)
             graph, wf_scheme_key_for(lane, rounds_for(&graph->script, times)), &unrolled));
     const int64_t rest = times % unrolled->key.rounds;
     const bool rehearses = single->passage_count > 1 || rest || !times;
-    const pass rehearsal = {p->occasion, NULL};
+    const pass rehearsal = {.occasion = p->occasion};
     if (rehearses)
         WF_TRY(run_scheme(rehearsal, unrolled, 1, true));
     if (rest)
@@ -190,16 +200,38 @@ static weft_status replay(wf_replayable *graph, const pass *p, int64_t times)
     return run_scheme(*p, single, rest, true);
 }
 
+/* Steps that were submitted cannot be taken back. */
+static void give_up_outputs(const wf_script *script, wf_planner *planner, weft_status status)
+{
+    wf_say("only part of the graph ran, and what it writes is spoiled: %s", wf_message());
+    wf_graph_lock(&planner->graph);
+    const wf_cause *const cause =
+        wf_cause_make(&planner->graph.failures, status, planner->graph.serial);
+    for (const wf_step *step = script->steps; step < script->steps + script->step_count; step++) {
+        for (const wf_touch *one = step->touches; one < step->touches + step->touch_count; one++) {
+            wf_buffer *const buffer = one->prop && !one->prop->is_temporary
+                                          ? wf_memory_find(&planner->memory, &one->prop->handle)
+                                          : NULL;
+            if (buffer && one->mode & WEFT_WRITE && !buffer->distributed)
+                wf_memory_lose(&planner->memory, buffer, one->box, cause);
+        }
+    }
+    wf_graph_unlock(&planner->graph);
+}
+
 weft_status wf_replay(wf_replayable *graph, wf_lane *lane, const weft_policy *policy, int64_t times,
                       wf_ref *event)
 {
     wf_refs events = {0};
+    bool has_begun = false;
     weft_status status =
-        replay(graph, &(pass){{graph->replays, lane, policy, NULL}, &events}, times);
+        replay(graph, &(pass){{graph->replays, lane, policy, NULL}, &events, &has_begun}, times);
     if (status == WEFT_OK && events.count == 1)
         *event = wf_refs_items(&events)[0];
     else if (status == WEFT_OK)
         status = wf_submit_join(lane, &events, event);
     wf_refs_free(&events);
+    if (status != WEFT_OK && has_begun)
+        give_up_outputs(&graph->script, lane->planner, status);
     return status;
 }
