@@ -1,10 +1,10 @@
 /* Random numbers and box arithmetic, independent of the library's. */
 #include "model.h"
 
-bool patchy, regular, splits;
+bool patchy, regular, brief, splits, is_verbose;
 weft_box regular_shape;
 int64_t capacity;
-static uint64_t state;
+static _Thread_local uint64_t state;
 
 void seed_random(uint64_t seed)
 {
@@ -114,7 +114,14 @@ int64_t cell(slice which, point p)
 
 int64_t nth_cell(slice which, int64_t n)
 {
-    return cell(which, nth_point(shape_of(which.box), n));
+    int64_t index = 0, stride = 1;
+    for (int d = which.box.rank - 1; d > 0; d--) {
+        const int64_t extent = which.box.dim[d].hi - which.box.dim[d].lo;
+        index += (which.box.dim[d].lo + n % extent) * stride;
+        stride *= which.of->shape.dim[d].hi;
+        n /= extent;
+    }
+    return index + (which.box.dim[0].lo + n) * stride;
 }
 
 int64_t host_offset(const array *wrapped, point p)
@@ -133,9 +140,9 @@ weft_buffer handle_of(slice which)
 
 const char *describe(slice which)
 {
-    const char *text = which.of ? formatted("%p", (void *)which.of) : "";
+    const char *text = which.of ? text_of("%p", (void *)which.of) : "";
     for (int d = 0; d < which.box.rank; d++)
-        text = formatted("%s[%lld,%lld)", text, (long long)which.box.dim[d].lo,
+        text = text_of("%s[%lld,%lld)", text, (long long)which.box.dim[d].lo,
                          (long long)which.box.dim[d].hi);
     return text;
 }

@@ -4,8 +4,9 @@
 weft_box random_shape(int rank)
 {
     static const int64_t small[] = {60, 12, 6, 4, 3, 3}, large[] = {9000, 100, 22, 9, 6, 4};
-    const int64_t most =
-        one_in(patchy || capacity || regular ? 2 : 8) ? large[rank - 1] : small[rank - 1];
+    static const int64_t middling[] = {900, 32, 10, 5, 4, 3};
+    const int64_t *const larger = brief && !one_in(32) ? middling : large;
+    const int64_t most = (one_in(patchy || capacity || regular ? 2 : 8) ? larger : small)[rank - 1];
     weft_box shape = {.rank = rank};
     for (int d = 0; d < rank; d++)
         shape.dim[d].hi = random_between(one_in(6) ? 1 : most / 2 + 1, most);
@@ -32,7 +33,7 @@ static void wrap_array(array *made, weft_box shape, bool padded)
             extent_of(made->shape, d) + (padded && place > 0 ? random_between(0, 2) : 0);
     }
     made->host =
-        scratch((size_t)(by_columns ? made->host_size : made->stride[0] * extent_of(shape, 0)) *
+        room((size_t)(by_columns ? made->host_size : made->stride[0] * extent_of(shape, 0)) *
                 sizeof(uint32_t));
     for (int64_t k = 0; k < made->host_size; k++)
         made->host[k] = PADDING;
@@ -53,8 +54,13 @@ static void wrap_array(array *made, weft_box shape, bool padded)
         made->handle = weft_buffer_wrap(ctx, "wrapped", type, shape, made->host);
 }
 
+bool is_on_a_real_gpu(void)
+{
+    return strcmp(device, "cpu") != 0 && strncmp(device, "sim", 3) != 0;
+}
+
 /* Each layout of a kernel's arrays is a compile on a real GPU, so there they are rare. */
-void maybe_change_layout(const array *which)
+weft_status maybe_change_layout(const array *which)
 {
     int32_t order[WEFT_MAX_RANK] = {0};
     for (int d = 0; d < which->shape.rank; d++) {
@@ -62,24 +68,28 @@ void maybe_change_layout(const array *which)
         order[d] = order[place];
         order[place] = d;
     }
-    const bool is_real = strcmp(device, "cpu") != 0 && strncmp(device, "sim", 3) != 0;
-    if (one_in(is_real || regular ? 12 : 3))
-        CHECK_OK(weft_buffer_set_layout(which->handle, one_in(3) ? "sim" : NULL, order));
+    if (which->is_band || !one_in(is_on_a_real_gpu() ? brief ? 200 : 12 : regular ? 12 : 3))
+        return WEFT_OK;
+    return weft_buffer_set_layout(which->handle, one_in(3) ? "sim" : NULL, order);
+}
+
+array *blank_array(weft_box shape)
+{
+    array *const made = room(sizeof *made);
+    made->shape = shape;
+    made->values = room((size_t)volume(shape) * sizeof(uint32_t));
+    made->spoiled = room((size_t)volume(shape) * sizeof(bool));
+    return made;
 }
 
 array *random_array(int rank)
 {
-    array *const made = scratch(sizeof *made);
-    made->shape = regular ? regular_shape : random_shape(rank);
-    made->values = scratch((size_t)volume(made->shape) * sizeof(uint32_t));
-    made->spoiled = scratch((size_t)volume(made->shape) * sizeof(bool));
+    array *const made = blank_array(regular ? regular_shape : random_shape(rank));
     const weft_box shape = with_spare_rows(made->shape);
     if (one_in(2))
         wrap_array(made, shape, one_in(2));
     else
         made->handle = weft_buffer_create(ctx, "created", WEFT_TYPE(uint32_t), shape);
-    CHECK_OK(made->handle.status);
-    maybe_change_layout(made);
     return made;
 }
 
@@ -94,9 +104,9 @@ static void match_shapes(step *next, int64_t scale)
 {
     weft_box from = shape_of(next->from.box), to = from;
     for (int d = 0; d < from.rank; d++) {
-        const int64_t room = extent_of(next->to.of->shape, d) / scale;
-        if (from.dim[d].hi > room)
-            from.dim[d].hi = room;
+        const int64_t most = extent_of(next->to.of->shape, d) / scale;
+        if (from.dim[d].hi > most)
+            from.dim[d].hi = most;
         next->from.box.dim[d].hi = next->from.box.dim[d].lo + from.dim[d].hi;
         to.dim[d].hi = scale * from.dim[d].hi;
     }
@@ -105,12 +115,15 @@ static void match_shapes(step *next, int64_t scale)
 
 static step_kind random_kind(int rank, bool may_fail)
 {
-    if (may_fail && one_in(25))
+    if (may_fail && one_in(regular ? 10 : 25))
         return FAILING;
     const step_kind kind = (step_kind)random_between(0, FAILING - 1);
     /* A skipped chunk leaves sound the gap that follows it, which the model does not follow. */
     if (kind == STRIDED && may_fail && splits)
         return MIX;
+    /* Their scratch memory is the device's own affair, so whether they fit is not known. */
+    if ((kind == SCAN || kind == SORT) && (rank > 1 || capacity))
+        return rank > FULL_RANK ? MIX : STENCIL;
     return kind < KERNEL_KINDS && rank > FULL_RANK ? MIX : kind;
 }
 
@@ -126,6 +139,7 @@ static bool fit_slices(step *next)
     case FILL:
     case FLUSH:
     case PREFETCH:
+    case SORT:
         next->from = next->to;
         return true;
     case SUM:
@@ -138,7 +152,7 @@ static bool fit_slices(step *next)
             return false;
         break;
     default:
-        if (next->kind == MIX && one_in(3)) {
+        if ((next->kind == MIX || next->kind == SCAN) && one_in(3)) {
             next->to = next->from;
             return true;
         }
@@ -183,8 +197,7 @@ static void keep_order_immaterial(step *next, bool may_fail)
 
 step random_member(const step *earlier, array *const *arrays, int count, bool may_fail)
 {
-    step next = *earlier;
-    next.salt = random_word();
+    step next = {.kind = TASK_COMMUTE, .to = earlier->to, .salt = random_word()};
     next.from = random_slice(arrays, count);
     keep_order_immaterial(&next, may_fail);
     if (!fits(&next))
@@ -232,6 +245,9 @@ step regular_step(const step *before, array *const *arrays, int count, bool may_
     for (int d = 0; d < all.rank && one_in(8); d++)
         next.range.dim[d] =
             (struct weft_interval){random_between(0, 1), all.dim[d].hi - random_between(0, 1)};
+    /* So that some chunks of a later kernel read nothing of this one's. */
+    if (may_fail && one_in(5))
+        *(one_in(2) ? &next.range.dim[0].lo : &next.range.dim[0].hi) = all.dim[0].hi / 2;
     if (may_fail && next.kind == PERIODIC)
         next.range = all;
     return next;

@@ -1,38 +1,13 @@
-/* The model test: random programs run on Weft and, one step at a time, on plain arrays.
- *
- *     WEFT_TEST_SEED      the first program's seed; the others follow it
- *     WEFT_TEST_PROGRAMS  how many programs each case runs
- *     WEFT_TEST_VERBOSE   if set, each action is printed */
+/* Random steps, as Weft runs them and as plain loops do. The model test and the fault sweep are both
+ * made of these. */
 #ifndef TESTS_MODEL_H
 #define TESTS_MODEL_H
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "../support/fixtures.h"
-
-/* Kernels other than MIX exist up to this rank. */
-enum { FULL_RANK = 3 };
-
-typedef enum {
-    MIX,
-    STENCIL,
-    PERIODIC,
-    STRIDED,
-    REVERSED,
-    SUM,
-    MAXIMUM,
-    HISTOGRAM,
-    KERNEL_KINDS,
-    TASK_UPDATE = KERNEL_KINDS,
-    TASK_WRITE,
-    TASK_COMMUTE,
-    FILL,
-    COPY,
-    FLUSH,
-    PREFETCH,
-    FAILING,
-    STEP_KINDS,
-} step_kind;
+#include "kernels.h"
 
 typedef struct {
     int64_t at[WEFT_MAX_RANK];
@@ -45,6 +20,8 @@ typedef struct {
     uint32_t *values;
     bool *spoiled;
     bool released, is_temporary;
+    bool is_band; /* rows of a buffer whose other rows belong to other threads */
+    const weft_queue *refused_on; /* a write of it was, and that is not yet reported */
     uint32_t *host; /* NULL unless wrapped */
     bool is_on_sim; /* so a flush does not reach it */
     int64_t host_size, stride[WEFT_MAX_RANK];
@@ -55,12 +32,17 @@ typedef struct {
     weft_box box;
 } slice;
 
-/* One submission. FILL, FLUSH and PREFETCH use only `to`. */
+/* One submission. FILL, FLUSH, PREFETCH and SORT use only `to`. */
 typedef struct {
     step_kind kind;
     slice to, from;
     weft_box range;
     uint32_t salt;
+
+    /* Of a task; each may be NULL. It sets the first, and must find the others set. They show the
+     * order that queues and events promise, which no buffer does. */
+    atomic_bool *has_run;
+    const atomic_bool *after[2];
 } step;
 
 /* A patchy program uses small boxes of large buffers. So a device gets windows that overlap, grow
@@ -71,6 +53,9 @@ extern bool patchy;
  * So they fuse, run tile by tile, and stream depth first. */
 extern bool regular;
 extern weft_box regular_shape;
+
+/* A brief program seldom has a large buffer. */
+extern bool brief;
 
 enum { ARRAYS = 4, GRAPH_STEPS = 12, GRAPH_TEMPORARIES = 2 };
 
@@ -86,7 +71,15 @@ typedef struct {
 extern int64_t capacity;
 extern bool splits;
 
-/* boxes.c */
+/* room.c. Zeroed memory and text of the calling thread's, until it frees them all. */
+void *room(size_t bytes);
+const char *text_of(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void free_room(void);
+
+/* The number in an environment variable. */
+uint64_t setting(const char *variable, uint64_t otherwise);
+
+/* boxes.c. Each thread has its own random numbers. */
 void seed_random(uint64_t seed);
 uint32_t random_word(void);
 int64_t random_between(int64_t least, int64_t most);
@@ -99,7 +92,8 @@ bool overlap(slice a, slice b);
 point nth_point(weft_box box, int64_t n);
 const char *describe(slice which);
 
-#define LOG(...) (getenv("WEFT_TEST_VERBOSE") ? note(__VA_ARGS__) : (void)0)
+extern bool is_verbose;
+#define LOG(...) (is_verbose ? note(__VA_ARGS__) : (void)0)
 void log_step(const char *where, const step *next);
 
 /* The index, in the model's arrays, of a point of the slice. */
@@ -107,17 +101,34 @@ int64_t cell(slice which, point p);
 int64_t nth_cell(slice which, int64_t n);
 weft_buffer handle_of(slice which);
 
+/* access.c */
+slice whole(array *of);
+bool check_value(slice which, int64_t n, uint32_t got);
+void check_host(slice which);
+void check_written_back(array *wrapped);
+void get(slice which);
+void put(slice which);
+void map(slice which, void (*meanwhile)(void));
+void release(array *old);
+
 /* submit.c */
 weft_event submit_step(weft_queue *queue, const step *next);
 
 /* reference.c */
 bool is_spoiled(slice which);
+slice written_footprint(const step *next); /* not of a flush or a prefetch */
 weft_status apply_step(const step *next);
 
 /* generate.c */
 weft_box random_shape(int rank);
+bool is_on_a_real_gpu(void);
+
+/* It has no handle yet, and holds zeros. */
+array *blank_array(weft_box shape);
+
+/* Its handle may have failed. */
 array *random_array(int rank);
-void maybe_change_layout(const array *which);
+weft_status maybe_change_layout(const array *which);
 slice random_slice(array *const *arrays, int count);
 step random_step(array *const *arrays, int count, bool may_fail);
 
@@ -127,7 +138,8 @@ step random_member(const step *earlier, array *const *arrays, int count, bool ma
 /* `before` may be NULL. */
 step regular_step(const step *before, array *const *arrays, int count, bool may_fail);
 
-/* recordings.c */
+/* recordings.c. The first says what a replay does to its temporaries. */
+void clear_temporaries(const graph *which);
 void record_graph(graph *into, weft_queue *queue, array *const *arrays, bool may_fail);
 void amend_graph(graph *which, weft_queue *queue, array *const *arrays, bool may_fail);
 bool names_released(const graph *which);

@@ -3,10 +3,8 @@
 
 static array *temporary_like(const array *other)
 {
-    array *const made = scratch(sizeof *made);
-    *made = (array){.shape = other->shape, .is_temporary = true};
-    made->values = scratch((size_t)volume(made->shape) * sizeof(uint32_t));
-    made->spoiled = scratch((size_t)volume(made->shape) * sizeof(bool));
+    array *const made = blank_array(other->shape);
+    made->is_temporary = true;
     made->handle = weft_buffer_create(ctx, "temporary", WEFT_TYPE(uint32_t), made->shape);
     return made;
 }
@@ -56,7 +54,8 @@ void amend_graph(graph *which, weft_queue *queue, array *const *arrays, bool may
     if (one_in(4) || !can_be_named(changed->to) || !can_be_named(changed->from))
         *changed = next_step(&(graph){0}, arrays, ARRAYS, may_fail);
     changed->salt = (changed->salt & 0x1ff00) | (random_word() & ~0x1ff00U);
-    log_step(formatted("amend step %d to", (int)k), changed);
+    LOG("amend step %d", (int)k);
+    log_step("to", changed);
     CHECK_OK(submit_step(weft_amend(queue, which->handle, which->events[k]), changed).status);
 }
 
@@ -68,13 +67,18 @@ bool names_released(const graph *which)
     return false;
 }
 
-weft_status apply_graph(const graph *which)
+void clear_temporaries(const graph *which)
 {
     for (int k = 0; k < which->temporary_count; k++) {
         const array *const fresh = which->temporaries[k];
         memset(fresh->values, 0, (size_t)volume(fresh->shape) * sizeof(uint32_t));
         memset(fresh->spoiled, 0, (size_t)volume(fresh->shape) * sizeof(bool));
     }
+}
+
+weft_status apply_graph(const graph *which)
+{
+    clear_temporaries(which);
     weft_status wanted = WEFT_OK;
     for (int k = 0; k < which->count; k++)
         if (apply_step(&which->steps[k]) != WEFT_OK)

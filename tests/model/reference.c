@@ -50,7 +50,7 @@ static slice read_footprint(const step *next)
     return footprint(next->from, next->range, SAME, SAME);
 }
 
-static slice written_footprint(const step *next)
+slice written_footprint(const step *next)
 {
     switch (next->kind) {
     case MIX:
@@ -110,6 +110,23 @@ static void run_kernel(const step *next)
         run_iteration(next, nth_point(next->range, n));
 }
 
+static int ascending(const void *one, const void *other)
+{
+    const uint32_t a = *(const uint32_t *)one, b = *(const uint32_t *)other;
+    return (a > b) - (a < b);
+}
+
+static void run_pattern(const step *next)
+{
+    uint32_t *const to = next->to.of->values + next->to.box.dim[0].lo;
+    const uint32_t *const from = next->from.of->values + next->from.box.dim[0].lo;
+    const int64_t count = volume(next->to.box);
+    if (next->kind == SORT)
+        qsort(to, (size_t)count, sizeof *to, ascending);
+    for (int64_t n = 0; n < count && next->kind == SCAN; n++)
+        to[n] = from[n] + (n ? to[n - 1] : 0);
+}
+
 static void run_other(const step *next)
 {
     const uint32_t *const from = next->from.of->values;
@@ -155,6 +172,8 @@ weft_status apply_step(const step *next)
         return WEFT_ERR_TASK;
     if (kind < KERNEL_KINDS)
         run_kernel(next);
+    else if (kind == SCAN || kind == SORT)
+        run_pattern(next);
     else
         run_other(next);
     return WEFT_OK;

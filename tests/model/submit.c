@@ -1,99 +1,25 @@
 /* Each kind of step, as Weft runs it. reference.c says the same with plain loops. */
 #include "model.h"
 
-/* clang-format off */
-WEFT_COMMON(
-    typedef struct { uint32_t salt; int64_t last[3]; } settings;
-    static inline int64_t below(int64_t i) { return i > 0 ? i - 1 : 0; }
-    static inline int64_t above(int64_t i, int64_t extent) { return i + 1 < extent ? i + 1 : i; }
-)
-
-/* LIST_n(f) is f(index, dimension) for n indices with commas, and AT_n(f) is the same in brackets. */
-#define LIST_1(f) f(i, 0)
-#define LIST_2(f) LIST_1(f), f(j, 1)
-#define LIST_3(f) LIST_2(f), f(k, 2)
-#define LIST_4(f) LIST_3(f), f(l, 3)
-#define LIST_5(f) LIST_4(f), f(m, 4)
-#define LIST_6(f) LIST_5(f), f(n, 5)
-#define AT_1(f) [f(i, 0)]
-#define AT_2(f) AT_1(f)[f(j, 1)]
-#define AT_3(f) AT_2(f)[f(k, 2)]
-#define AT_4(f) AT_3(f)[f(l, 3)]
-#define AT_5(f) AT_4(f)[f(m, 4)]
-#define AT_6(f) AT_5(f)[f(n, 5)]
-
-#define SAME(i, d) i
-#define NEAR(i, d) WEFT_NEAR(i, 1)
-#define AROUND(i, d) WEFT_PERIODIC(i, 1)
-#define ANY(i, d) WEFT_ALL
-#define ODD(i, d) 2 * i + 1
-#define MIRRORED(i, d) with.last[d] - i
-#define BELOW(i, d) below(i)
-#define ABOVE(i, d) above(i, WEFT_EXTENT(from, d))
-#define BEFORE(i, d) (i + WEFT_EXTENT(from, d) - 1) % WEFT_EXTENT(from, d)
-#define AFTER(i, d) (i + 1) % WEFT_EXTENT(from, d)
-#define BIN(i, d) (value >> 8 * d) % WEFT_EXTENT(to, d)
-
-#define KERNEL(name, rank, reach, output, ...)                                                     \
-    WEFT_KERNEL(name##_##rank, (LIST_##rank(SAME)),                                                \
-                (WEFT_VALUE(settings, with), WEFT_IN(uint32_t, from, LIST_##rank(reach)), output), \
-                { const uint32_t value = from AT_##rank(SAME) + with.salt; __VA_ARGS__; })
-
-#define MIX_KERNEL(rank)                                                                           \
-    KERNEL(mix, rank, SAME, WEFT_INOUT(uint32_t, to, LIST_##rank(SAME)),                           \
-           to AT_##rank(SAME) = 3 * to AT_##rank(SAME) + 2 * value)
-
-#define ALL_KERNELS(rank)                                                                          \
-    MIX_KERNEL(rank)                                                                               \
-    KERNEL(stencil, rank, NEAR, WEFT_OUT(uint32_t, to, LIST_##rank(SAME)),                         \
-           to AT_##rank(SAME) = value + 3 * from AT_##rank(BELOW) + 5 * from AT_##rank(ABOVE))     \
-    KERNEL(periodic, rank, AROUND, WEFT_OUT(uint32_t, to, LIST_##rank(SAME)),                      \
-           to AT_##rank(SAME) = value + 3 * from AT_##rank(BEFORE) + 5 * from AT_##rank(AFTER))    \
-    KERNEL(strided, rank, SAME, WEFT_OUT(uint32_t, to, LIST_##rank(ODD)),                          \
-           to AT_##rank(ODD) = value)                                                              \
-    KERNEL(reversed, rank, SAME, WEFT_OUT(uint32_t, to, LIST_##rank(MIRRORED)),                    \
-           to AT_##rank(MIRRORED) = value)                                                         \
-    KERNEL(sum, rank, SAME, WEFT_SUM(uint32_t, to), *to += value)                                  \
-    KERNEL(maximum, rank, SAME, WEFT_MAX(uint32_t, to), if (value > *to) *to = value)              \
-    KERNEL(histogram, rank, SAME, WEFT_INOUT(uint32_t, to, LIST_##rank(ANY)),                      \
-           WEFT_ATOMIC_ADD(to AT_##rank(BIN), value))
-
-ALL_KERNELS(1)
-ALL_KERNELS(2)
-ALL_KERNELS(3)
-MIX_KERNEL(4)
-MIX_KERNEL(5)
-MIX_KERNEL(6)
-/* clang-format on */
-
-typedef weft_event kernel(weft_queue *, weft_box, settings, weft_buffer, weft_buffer);
-
-static kernel *const kernels[KERNEL_KINDS][WEFT_MAX_RANK] = {
-    [MIX] = {mix_1, mix_2, mix_3, mix_4, mix_5, mix_6},
-    [STENCIL] = {stencil_1, stencil_2, stencil_3},
-    [PERIODIC] = {periodic_1, periodic_2, periodic_3},
-    [STRIDED] = {strided_1, strided_2, strided_3},
-    [REVERSED] = {reversed_1, reversed_2, reversed_3},
-    [SUM] = {sum_1, sum_2, sum_3},
-    [MAXIMUM] = {maximum_1, maximum_2, maximum_3},
-    [HISTOGRAM] = {histogram_1, histogram_2, histogram_3},
-};
-
 /* It reads all before it writes, so its two slices may overlap. */
 static int digest_body(const weft_frame *frame)
 {
     const step *const self = frame->args;
     const weft_view *const from = &frame->view[0], *const to = &frame->view[1];
+    for (size_t k = 0; k < COUNT_OF(self->after); k++)
+        CHECK(!self->after[k] || atomic_load_explicit(self->after[k], memory_order_relaxed));
     uint32_t digest = self->salt;
-    for (int64_t n = 0; n < view_volume(from); n++)
+    for (int64_t n = 0, count = view_volume(from); n < count; n++)
         digest = 31 * digest + ((const uint32_t *)from->ptr)[view_offset(from, n)];
-    for (int64_t n = 0; n < view_volume(to); n++) {
+    for (int64_t n = 0, count = view_volume(to); n < count; n++) {
         uint32_t *const element = (uint32_t *)to->ptr + view_offset(to, n);
         const uint32_t kept = self->kind == TASK_UPDATE    ? 3 * *element
                               : self->kind == TASK_COMMUTE ? *element
                                                            : 0;
         *element = kept + digest + (uint32_t)n;
     }
+    if (self->has_run)
+        atomic_store_explicit(self->has_run, true, memory_order_relaxed);
     return self->kind == FAILING;
 }
 
@@ -134,11 +60,11 @@ weft_event submit_step(weft_queue *queue, const step *next)
         return weft_flush(queue, to);
     case PREFETCH:
         return weft_prefetch(queue, to);
+    case SCAN:
+        return weft_inclusive_scan(queue, to, from, WEFT_ADD);
+    case SORT:
+        return weft_sort(queue, to);
     default:
-        break;
+        return launch_kernel(queue, next->kind, next->range, next->salt, next->to.box, from, to);
     }
-    settings with = {.salt = next->salt};
-    for (int d = 0; d < FULL_RANK; d++)
-        with.last[d] = extent_of(next->to.box, d) - 1;
-    return kernels[next->kind][next->range.rank - 1](queue, next->range, with, from, to);
 }

@@ -1,0 +1,36 @@
+#!/bin/sh
+# Usage: compute-sanitizer.sh [TOOL:PROGRAM...]
+# Runs built test programs on the first NVIDIA GPU under the tools of compute-sanitizer, JOBS at a
+# time, each for at most WEFT_TEST_SECONDS. The logs are kept in the folder sanitizer-logs.
+set -eu
+
+# Those with teams, scans, sorts and reductions use shared memory and barriers.
+cooperative='teams scans sorts reductions combiners'
+others='accesses any buffers check-sound counters cuda cuda-graphs cuda-libraries cxx eviction fusion
+    graphs host-memory kernel-text large layouts libraries overlap policies replays sharing spoiling
+    streaming subscripts tasks transfers'
+
+if [ "${1:-}" = --one ]; then
+    tool=${2%%:*} program=${2#*:}
+    log=sanitizer-logs/$tool-${program##*/}.log
+    # Weft learns from the driver's refusals, as when a card is full, so those are no errors.
+    if WEFT_TEST_CASE='[cuda:0]' timeout "${WEFT_TEST_SECONDS:-1800}" compute-sanitizer --tool "$tool" \
+        --target-processes all --report-api-errors no --error-exitcode 99 "$program" >"$log" 2>&1 &&
+        grep -q '^ok.*cuda:0]$' "$log"; then
+        echo "clean: $2 ($(grep -c '^ok.*cuda:0]$' "$log") cases)"
+    else
+        echo "NOT CLEAN: $2 (status $?); see $log" && exit 1
+    fi
+    exit 0
+fi
+
+if [ $# = 0 ]; then
+    for name in $cooperative; do
+        set -- "$@" racecheck:tests/"$name" initcheck:tests/"$name" synccheck:tests/"$name"
+    done
+    for name in $cooperative $others; do
+        [ ! -x "tests/$name" ] || set -- "$@" memcheck:tests/"$name"
+    done
+fi
+mkdir -p sanitizer-logs
+printf '%s\n' "$@" | xargs -P "${JOBS:-4}" -n 1 sh "$0" --one

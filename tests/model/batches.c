@@ -1,0 +1,221 @@
+/* The model test's cases: which programs run, in what contexts, and on how many threads. */
+#include <inttypes.h>
+#include <pthread.h>
+
+#include "../probe/probe.h"
+#include "programs.h"
+
+enum { ACTIONS = 150, PATCHY_ACTIONS = 1000, BRIEF_ACTIONS = 30 };
+enum { BATCH = 4, BRIEF_BATCH = 64, MOST_SUBMITTERS = 3 };
+enum { PROGRAMS = 60, PATCHY_PROGRAMS = 8, REGULAR_PROGRAMS = 16, BRIEF_PROGRAMS = 10 * BRIEF_BATCH };
+
+/* Each fusion is a compile on a real GPU. */
+enum { REGULAR_PROGRAMS_ON_A_GPU = 2 };
+
+typedef enum { MAY_FAIL = 1, TIGHT = 2, PATCHY = 4, REGULAR = 8, THREADED = 16, BRIEF = 32 } style;
+
+typedef struct {
+    const batch *of;
+    uint64_t first, end, step;
+    array *band;
+    pthread_t thread;
+} submitter;
+
+static style random_style(void)
+{
+    const bool is_cpu = strcmp(device, "cpu") == 0;
+    const int shape = one_in(12) ? PATCHY : one_in(is_on_a_real_gpu() ? 40 : 6) ? REGULAR : 0;
+    const int failures = one_in(2) ? MAY_FAIL : 0;
+    const int memory = !is_cpu && one_in(3) ? TIGHT : 0;
+    return (style)(BRIEF | shape | failures | memory | (one_in(5) ? THREADED : 0));
+}
+
+/* Sets the model's globals too. Returns the options. */
+static const char *open_batch(batch *made, style how)
+{
+    patchy = how & PATCHY;
+    regular = how & REGULAR;
+    brief = how & BRIEF;
+    *made = (batch){.may_fail = how & MAY_FAIL,
+                    .actions = brief ? BRIEF_ACTIONS : patchy ? PATCHY_ACTIONS : ACTIONS};
+    made->rank = (int)random_between(1, !regular && one_in(4) ? WEFT_MAX_RANK : FULL_RANK);
+    made->sims = strcmp(device, "cpu") == 0 || one_in(4) ? 0 : (int)random_between(1, 3);
+    const int threads = (int)random_between(1, 4);
+    const int chunk = regular || one_in(2) ? 0 : (int)random_between(brief ? 15 : 5, 200);
+    const char *const link = one_in(8) ? one_in(2) && !patchy && !regular ? "10M" : "100M" : "0";
+    capacity = how & TIGHT ? random_between(5, 12) : 0;
+    capacity <<= random_between(8, brief ? 10 : 12);
+    regular_shape = random_shape(made->rank);
+    if (regular && how & TIGHT) /* from one buffer to five */
+        capacity = 2048 + volume(regular_shape) * random_between(4, 20);
+    splits = chunk || capacity || *link != '0' || made->sims;
+    const int cache_block = 1 << random_between(4, 12);
+    const bool fuses = !one_in(8), checks = one_in(brief ? 40 : 8), traces = one_in(20);
+    const char *const options = formatted(
+        "threads=%d,bind=0,sim=%d,chunk=%d,sim_bandwidth=%s,device_memory=%" PRId64
+        ",cache_block=%d,fuse=%d,check=%d,trace=%s",
+        threads, made->sims, chunk, link, capacity, cache_block, fuses, checks,
+        traces ? "/dev/null" : "off");
+    reopen(options);
+    return options;
+}
+
+/* What a failed program left in flight still uses its memory. */
+static void *submit_programs(void *self)
+{
+    const submitter *const me = self;
+    for (uint64_t seed = me->first; seed < me->end && !case_has_failed(); seed += me->step) {
+        run_program(me->of, seed, me->band, !me->band && seed + 1 == me->end);
+        if (case_has_failed())
+            note("a check failed during the program of seed %" PRIu64, seed);
+        else
+            free_room();
+    }
+    return NULL;
+}
+
+/* The threads' programs have a buffer in common, of which each has some rows, and the tally. */
+static void submit_together(batch *of, uint64_t first, uint64_t end)
+{
+    const int64_t count = random_between(2, MOST_SUBMITTERS), rows = regular_shape.dim[0].hi;
+    weft_box box = regular_shape;
+    box.dim[0].hi *= count;
+    const weft_buffer common = weft_buffer_create(ctx, "common", WEFT_TYPE(uint32_t), box);
+    tally shared = {q, zeros(weft_shape(3)), 0};
+    of->tally = &shared;
+    submitter submitters[MOST_SUBMITTERS];
+    for (int64_t k = 0; k < count; k++) {
+        array *const band = blank_array(regular_shape);
+        box.dim[0] = (struct weft_interval){k * rows, (k + 1) * rows};
+        band->handle = weft_slice(common, box);
+        band->is_band = true;
+        submitter *const one = &submitters[k];
+        *one = (submitter){of, first + (uint64_t)k, end, (uint64_t)count, band, 0};
+        if (!CHECK_EQ(pthread_create(&one->thread, NULL, submit_programs, one), 0))
+            abort();
+    }
+    for (int64_t k = 0; k < count; k++)
+        pthread_join(submitters[k].thread, NULL);
+    of->tally = NULL;
+    if (case_has_failed())
+        return;
+    CHECK_ALL(shared.buffer, shared.total);
+    CHECK_OK(close_context());
+    free_room();
+}
+
+/* All that is drawn for the batch depends on its number alone, so any part of it can be rerun. */
+static void run_batch(style how, uint64_t number, uint64_t first, uint64_t end)
+{
+    name_progress("WEFT_TEST_SEED", first);
+    seed_random(~(number * 64 + how));
+    how = how == BRIEF ? random_style() : how;
+    shake_schedule(one_in(4) ? 0 : first + 1);
+    batch made;
+    const char *const options = open_batch(&made, how);
+    if (how & THREADED)
+        submit_together(&made, first, end);
+    else
+        submit_programs(&(submitter){&made, first, end, 1, NULL, 0});
+    if (case_has_failed())
+        note("to repeat it: WEFT_TEST_SEED=%" PRIu64 " WEFT_TEST_PROGRAMS=%" PRIu64
+             " (style %d, rank %d, %s)",
+             first, end - first, how, made.rank, options);
+    else
+        free_scratch();
+}
+
+static uint64_t usual_count(style how)
+{
+    if (how == BRIEF)
+        return BRIEF_PROGRAMS;
+    if (how & REGULAR && is_on_a_real_gpu())
+        return REGULAR_PROGRAMS_ON_A_GPU;
+    const int count = how & PATCHY ? PATCHY_PROGRAMS : how & REGULAR ? REGULAR_PROGRAMS : PROGRAMS;
+    return (uint64_t)(how & (TIGHT | THREADED) ? count / 2 : count);
+}
+
+static void run_programs(style how)
+{
+    is_verbose = getenv("WEFT_TEST_VERBOSE");
+    const uint64_t size = how == BRIEF ? BRIEF_BATCH : BATCH;
+    const uint64_t first = setting("WEFT_TEST_SEED", 0);
+    const uint64_t end = first + setting("WEFT_TEST_PROGRAMS", usual_count(how));
+    for (uint64_t seed = first, next; seed < end && !case_has_failed(); seed = next) {
+        next = (seed / size + 1) * size;
+        run_batch(how, seed / size, seed, next < end ? next : end);
+    }
+    shake_schedule(0);
+    if (!case_has_failed())
+        note("%" PRIu64 " programs passed", end - first);
+}
+
+TEST_EVERYWHERE(brief_programs_of_every_style_match_plain_loops)
+{
+    run_programs(BRIEF);
+}
+
+TEST_EVERYWHERE(random_programs_match_plain_loops)
+{
+    run_programs(0);
+}
+
+TEST_EVERYWHERE(random_programs_with_failing_tasks_spoil_and_heal_exactly)
+{
+    run_programs(MAY_FAIL);
+}
+
+TEST_EVERYWHERE(patches_of_large_buffers_match_plain_loops)
+{
+    run_programs(PATCHY);
+}
+
+TEST_EVERYWHERE(patches_of_large_buffers_spoil_and_heal_exactly)
+{
+    run_programs(PATCHY | MAY_FAIL);
+}
+
+TEST_OFF_CPU(programs_in_tight_memory_match_plain_loops)
+{
+    run_programs(TIGHT);
+}
+
+TEST_OFF_CPU(programs_in_tight_memory_spoil_and_heal_exactly)
+{
+    run_programs(TIGHT | MAY_FAIL);
+}
+
+TEST_OFF_CPU(patches_in_tight_memory_spoil_and_heal_exactly)
+{
+    run_programs(PATCHY | TIGHT | MAY_FAIL);
+}
+
+TEST_EVERYWHERE(recordings_that_fuse_and_tile_match_plain_loops)
+{
+    run_programs(REGULAR);
+}
+
+TEST_EVERYWHERE(recordings_that_fuse_and_tile_spoil_and_heal_exactly)
+{
+    run_programs(REGULAR | MAY_FAIL);
+}
+
+TEST_OFF_CPU(recordings_in_tight_memory_match_plain_loops)
+{
+    run_programs(REGULAR | TIGHT);
+}
+
+TEST_OFF_CPU(recordings_in_tight_memory_spoil_and_heal_exactly)
+{
+    run_programs(REGULAR | TIGHT | MAY_FAIL);
+}
+
+TEST_EVERYWHERE(programs_on_several_threads_share_a_context)
+{
+    run_programs(THREADED | MAY_FAIL);
+}
+
+TEST_OFF_CPU(programs_on_several_threads_share_tight_memory)
+{
+    run_programs(THREADED | TIGHT);
+}

@@ -1,0 +1,8 @@
+#!/bin/sh
+# The quick share of `make check-mutants`.
+if ! command -v python3 >/dev/null; then
+    echo '1..0 # SKIP python3 is not installed'
+    exit 0
+fi
+exec python3 "${top_srcdir:?}/tests/model/mutants.py" \
+    'a writer does not follow the readers' 'a write leaves other copies valid'

@@ -1,0 +1,28 @@
+/* The model test: random programs run on Weft and, one step at a time, on plain arrays.
+ *
+ *     WEFT_TEST_SEED      the first program's seed; the others follow it
+ *     WEFT_TEST_PROGRAMS  how many programs each case runs
+ *     WEFT_TEST_VERBOSE   if set, each action is printed */
+#ifndef TESTS_MODEL_PROGRAMS_H
+#define TESTS_MODEL_PROGRAMS_H
+
+#include "model.h"
+
+/* A buffer to which all threads add, in whatever order they come. */
+typedef struct {
+    weft_queue *queue;
+    weft_buffer buffer;
+    _Atomic int32_t total;
+} tally;
+
+/* Programs with neighbouring seeds share a context, which takes longer to open than they to run. */
+typedef struct {
+    int rank, sims, actions;
+    bool may_fail;
+    tally *tally; /* NULL unless several run at once */
+} batch;
+
+/* `band` may be NULL. Unless it closes the context, or fails, the program leaves nothing in it. */
+void run_program(const batch *of, uint64_t seed, array *band, bool closes);
+
+#endif
