@@ -16,9 +16,7 @@ static weft_status create(weft_context *context, const char *device, unsigned fl
     if (!queue)
         return wf_no_memory();
     queue->context_id = planner->id;
-    queue->lane = (wf_lane){.planner = planner,
-                            .choices = choices,
-                            .in_order = (flags & WEFT_IN_ORDER) || choices.venue == WF_ON_SERIAL};
+    queue->lane = wf_lane_make(planner, &choices, flags & WEFT_IN_ORDER);
     for (size_t k = 0, length = 0; k < (size_t)choices.count; k++)
         length += (size_t)snprintf(queue->device + length, name_size - length, "%s%s", k ? "+" : "",
                                    wf_devices_name(&planner->devices, &choices, (int32_t)k));

@@ -37,7 +37,7 @@ weft_event wf_refuse(weft_queue *queue, const wf_submission *submission, weft_st
 }
 
 /* `status` is that of the checks so far. */
-static weft_event submit(weft_queue *queue, wf_submission *submission, weft_status status)
+WF_INLINE weft_event submit(weft_queue *queue, wf_submission *submission, weft_status status)
 {
     wf_ref event = 0;
     status = status == WEFT_OK ? wf_queue_check(queue) : status;
@@ -57,7 +57,10 @@ static weft_event submit(weft_queue *queue, wf_submission *submission, weft_stat
         status = wf_queue_record(queue, &one,
                                  wf_recording_add(&one, queue->lane.planner, submission), &event);
     } else if (status == WEFT_OK) {
-        status = wf_submit(&queue->lane, submission, &event);
+        if (submission->kind == WF_SUBMIT_TASK)
+            event = wf_submit_directly(&queue->lane, submission);
+        if (!event)
+            status = wf_submit(&queue->lane, submission, &event);
     }
     if (WF_RARELY(status != WEFT_OK))
         return wf_refuse(queue, submission, status);
@@ -77,6 +80,8 @@ static weft_status check_task(const wf_submission *submission, size_t task_size)
         return wf_invalid("the arguments are NULL, but their size is %zu", submission->size);
     if (submission->size > LARGEST_ARGS)
         return wf_invalid("the arguments' size is %zu, and the limit is 2^40", submission->size);
+    if (submission->count > UINT32_MAX)
+        return wf_invalid("it has %zu accesses, and the limit is 2^32 - 1", submission->count);
     if (submission->count && !submission->accesses)
         return wf_invalid("the accesses are NULL, but their count is %zu", submission->count);
     return WEFT_OK;

@@ -1,107 +1,10 @@
 #include "device/op.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "device/batch.h"
 #include "device/patterns/patterns.h"
-#include "util/aligned.h"
 #include "util/error.h"
-
-enum { VIEWS_ON_STACK = 16 };
-
-static _Thread_local int32_t task_depth;
-static _Thread_local int failed_code;
-static _Thread_local uint64_t submissions_by_tasks;
-
-void wf_count_submission_by_task(void)
-{
-    submissions_by_tasks++;
-}
-
-uint64_t wf_submissions_by_tasks(void)
-{
-    return submissions_by_tasks;
-}
-
-int wf_task_code(void)
-{
-    return failed_code;
-}
-
-bool wf_inside_task(void)
-{
-    return task_depth > 0;
-}
-
-static const int64_t *unpack_view(const int64_t *words, weft_view *view)
-{
-    static const weft_view ones = {NULL, 0, {1, 1, 1, 1, 1, 1}, {1, 1, 1, 1, 1, 1}};
-    *view = ones;
-    memcpy(&view->ptr, words++, sizeof view->ptr);
-    view->rank = (int32_t)*words++;
-    view->extent[0] = *words++;
-    for (int32_t d = 1; d < view->rank; d++) {
-        view->extent[d] = *words++;
-        view->stride[d - 1] = *words++;
-    }
-    return words;
-}
-
-/* Serves the deferred views, which have rank 0, from one block. Returns NULL if there is none. */
-static void *take_scratch(weft_view *views, size_t count)
-{
-    int64_t total = 0;
-    for (size_t k = 0; k < count; k++)
-        if (!views[k].rank)
-            total = wf_min(total + views[k].extent[0] + WF_CACHE_LINE, INT64_MAX / 2);
-    char *const block = wf_aligned_alloc(WF_CACHE_LINE, (size_t)total);
-    for (size_t k = 0, at = 0; k < count && block; k++) {
-        if (views[k].rank)
-            continue;
-        views[k].rank = 1;
-        views[k].ptr = block + at;
-        at += wf_align((size_t)views[k].extent[0], WF_CACHE_LINE);
-    }
-    return block;
-}
-
-weft_status wf_task_call(const wf_task_op *task, void *stream, wf_states *states)
-{
-    const char *const name = (const char *)task + task->name_at;
-    weft_view few[VIEWS_ON_STACK];
-    weft_view *const views =
-        task->view_count <= VIEWS_ON_STACK ? few : calloc(task->view_count, sizeof *views);
-    if (!views)
-        return wf_fail(WEFT_ERR_NO_MEMORY, "task '%s': out of host memory", name);
-    const int64_t *words = task->views;
-    bool wants_scratch = false;
-    for (size_t k = 0; k < task->view_count; k++) {
-        words = unpack_view(words, &views[k]);
-        wants_scratch |= !views[k].rank;
-    }
-    void *scratch = NULL;
-    if (WF_RARELY(wants_scratch) && !(scratch = take_scratch(views, task->view_count))) {
-        if (views != few)
-            free(views);
-        return wf_fail(WEFT_ERR_NO_MEMORY, "task '%s': the host has no memory for its scratch",
-                       name);
-    }
-
-    const weft_frame frame = {views,  task->args_at ? (const char *)task + task->args_at : NULL,
-                              stream, task->view_count,
-                              states, task->cores};
-    task_depth++;
-    const int code = task->body(&frame);
-    task_depth--;
-    wf_aligned_free(scratch);
-    if (views != few)
-        free(views);
-    if (!code)
-        return WEFT_OK;
-    failed_code = code;
-    return wf_fail(WEFT_ERR_TASK, "task '%s' failed with code %d", name, code);
-}
 
 size_t wf_policy_size(const weft_policy *policy)
 {
@@ -239,7 +142,7 @@ bool wf_op_describe(const wf_op *op, wf_span *span)
             (wf_trace_step){item->place.index, item->place.count, item->after, item->after_count};
     switch (op->kind) {
     case WF_OP_TASK:
-        span->name = (const char *)task + task->name_at;
+        span->name = wf_task_name(task);
         span->category = "task";
         break;
     case WF_OP_PIN:

@@ -5,11 +5,10 @@
 #include <stdatomic.h>
 #include <weft/detail/launch.h>
 #include <weft/policy.h>
-#include <weft/task.h>
 
 #include "codegen/source.h"
 #include "device/pins.h"
-#include "device/states.h"
+#include "device/task.h"
 #include "region/box.h"
 #include "region/order.h"
 #include "trace/trace.h"
@@ -88,7 +87,7 @@ static inline wf_op *wf_op_of(wf_work *work)
 /* Once `finished` is called the operation may be reused, even before `issued` is: hence the id. */
 typedef struct {
     void *self;
-    void (*admit)(void *self, wf_op *op);
+    bool (*admit)(void *self, wf_op *op); /* true leaves it to the caller, ready to run */
     /* Sets op->skipped, and gives it, when an input is spoiled. Its producers must have run. */
     bool (*skips)(void *self, wf_op *op);
     /* Raises after[s] to the last position in stream s that the operation must follow. */
@@ -125,27 +124,6 @@ typedef struct wf_check_op {
     weft_status (*run)(const struct wf_check_op *self);
     const char *name;
 } wf_check_op;
-
-/* Followed by the views, the arguments and the name. Views are packed, because a whole weft_view
- * would be two more cache lines to cross between cores. */
-typedef struct {
-    weft_body *body;
-    size_t view_count, args_at, name_at; /* args_at is 0 for none */
-    int32_t cores;
-    int64_t views[]; /* each: pointer, rank, extents, all strides but the last */
-} wf_task_op;
-
-static inline size_t wf_view_words(int32_t rank)
-{
-    return 2 * (size_t)rank + 1;
-}
-
-/* Makes a packed view of rank 1 stand for host memory that is taken when the body is called. */
-static inline void wf_view_defer(int64_t *words, int64_t bytes)
-{
-    words[1] = 0;
-    words[2] = bytes;
-}
 
 /* An operation's place among those of its submission on one device. Zero is the only one. */
 typedef struct {
@@ -249,19 +227,6 @@ void wf_move_offsets(const wf_move_op *move, const int64_t *at, int64_t *to, int
 
 /* Whether the element to fill with is one byte repeated. */
 bool wf_move_is_uniform(const wf_move_op *move);
-
-/* Calls the task's body. A failure's message names the task. */
-weft_status wf_task_call(const wf_task_op *task, void *stream, wf_states *states);
-
-/* What the body of the calling thread's last failed task returned. */
-int wf_task_code(void);
-
-/* Whether the calling thread is inside a task's body, of any context. */
-bool wf_inside_task(void);
-
-/* The submissions that bodies have made on the calling thread. */
-void wf_count_submission_by_task(void);
-uint64_t wf_submissions_by_tasks(void);
 
 /* Puts what failed before the thread's message. */
 void wf_op_blame(const wf_op *op);

@@ -81,7 +81,7 @@ static void timed(void *self, const wf_op *op, int64_t nanoseconds)
 }
 
 /* Moves the node to a later phase, unless it is there already, and lists those that waited. */
-static void enter_phase(wf_graph *graph, wf_ref ref, uint64_t phase, wf_work_list *moving)
+static inline void enter_phase(wf_graph *graph, wf_ref ref, uint64_t phase, wf_work_list *moving)
 {
     wf_node *const node = wf_node_at(graph, ref);
     uint64_t state = atomic_load_explicit(&node->state, memory_order_relaxed);
@@ -124,11 +124,28 @@ static bool pass(wf_graph *graph, wf_node *node, wf_ref ref)
     }
 }
 
-static void finish_on_host(wf_graph *graph, wf_op *op, wf_work_list *moving)
+WF_INLINE bool pass_all(wf_graph *graph, wf_node *node)
 {
+    const wf_ref *const preds = wf_node_preds(node);
+    for (uint32_t k = node->passed, count = node->pred_count; k < count; k++) {
+        if (wf_node_has_ended(graph, preds[k]))
+            continue;
+        node->passed = k;
+        if (!pass(graph, node, preds[k]))
+            return false;
+    }
+    node->passed = node->pred_count;
+    return true;
+}
+
+static inline void finish_on_host(wf_graph *graph, wf_op *op, wf_work_list *moving)
+{
+    const wf_ref id = op->id;
     if (WF_RARELY(op->has_claims))
         wf_claims_drop(graph, op, moving);
-    enter_phase(graph, op->id, WF_FINISHED, moving);
+    enter_phase(graph, id, WF_FINISHED, moving);
+    atomic_store_explicit(&wf_chunk_of(graph, id)->ended[id % WF_CHUNK_NODES], id,
+                          memory_order_release);
 }
 
 static void dispatch(wf_graph *graph, wf_op *op, wf_work_list *moving)
@@ -168,11 +185,7 @@ static void advance_all(wf_graph *graph, wf_work_list *moving)
 {
     for (wf_work *work; (work = wf_work_pop(moving));) {
         wf_node *const node = wf_node_of(wf_op_of(work));
-        const wf_ref *const preds = wf_node_preds(node);
-        bool ready = true;
-        while (ready && node->passed < node->pred_count)
-            if ((ready = pass(graph, node, preds[node->passed])))
-                node->passed++;
+        const bool ready = pass_all(graph, node);
         if (ready && node->op.has_run)
             enter_phase(graph, node->op.id, WF_FINISHED, moving);
         else if (ready)
@@ -187,11 +200,22 @@ static void move_on(wf_graph *graph, wf_ref ref, uint64_t phase)
     advance_all(graph, &moving);
 }
 
-static void admit(void *self, wf_op *op)
+static void advance(wf_graph *graph, wf_op *op)
 {
     wf_work_list moving = {0};
     wf_work_push(&moving, &op->work);
-    advance_all(self, &moving);
+    advance_all(graph, &moving);
+}
+
+static bool admit(void *self, wf_op *op)
+{
+    wf_graph *const graph = self;
+    if (!pass_all(graph, wf_node_of(op)))
+        return false;
+    if (!WF_RARELY(op->has_claims || op->priority || wf_failures_any(&graph->failures)))
+        return true;
+    advance(graph, op);
+    return false;
 }
 
 static void issued(void *self, uint64_t id)
@@ -206,12 +230,13 @@ static void finished(void *self, wf_op *op)
     if (op->device == WF_HOST) {
         wf_work_list moving = {0};
         finish_on_host(self, op, &moving);
-        advance_all(self, &moving);
+        if (moving.first)
+            advance_all(self, &moving);
         return;
     }
     op->has_run = true;
     wf_node_of(op)->passed = 0;
-    admit(self, op);
+    advance(self, op);
 }
 
 void wf_graph_end_hold(wf_graph *graph, wf_ref hold)
@@ -229,11 +254,13 @@ wf_observer wf_graph_observer(wf_graph *graph)
 void wf_graph_launch(wf_graph *graph, wf_op *op)
 {
     /* The inbox is read only once the workers run out of work, which is too late for a priority. */
-    if (op->device == WF_HOST && op->kind >= WF_OP_TASK && op->priority <= 0 &&
-        wf_pool_post(graph->devices->pool, &op->work))
-        graph->posted = true;
-    else
+    if (op->device != WF_HOST || op->kind < WF_OP_TASK || op->priority > 0 ||
+        !wf_inbox_has_room(graph->inbox)) {
         wf_work_push(&graph->to_start, &op->work);
+        return;
+    }
+    wf_inbox_post(graph->inbox, &op->work, offsetof(wf_node, storage) + (size_t)2 * WF_CACHE_LINE);
+    graph->posted = true;
 }
 
 void wf_graph_unlock(wf_graph *graph)
@@ -248,7 +275,7 @@ void wf_graph_unlock(wf_graph *graph)
         graph->planning = (wf_planning){0};
     wf_lock_drop(&graph->lock);
     if (posted)
-        wf_pool_notify(graph->devices->pool);
+        wf_pool_announce(graph->devices->pool);
     if (moving.first)
         advance_all(graph, &moving);
 }

@@ -25,6 +25,7 @@ typedef struct {
 
 typedef struct {
     wf_devices *devices;
+    wf_inbox *inbox; /* of their pool */
     wf_chunk **chunks;
     wf_trace *trace; /* may be NULL */
 

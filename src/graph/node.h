@@ -40,6 +40,7 @@ struct wf_chunk {
     wf_slot slots[WF_CHUNK_NODES];
     wf_note notes[WF_CHUNK_NODES];
     wf_ref latest[WF_CHUNK_NODES]; /* with WF_FINISHED once the planner has seen that */
+    _Atomic wf_ref ended[WF_CHUNK_NODES];
     _Atomic int64_t held_since[WF_CHUNK_NODES]; /* only with a trace */
 };
 
@@ -66,6 +67,14 @@ static inline wf_note *wf_note_at(const wf_graph *graph, wf_ref ref)
 static inline wf_ref *wf_latest_at(const wf_graph *graph, wf_ref ref)
 {
     return &wf_chunk_of(graph, ref)->latest[ref % WF_CHUNK_NODES];
+}
+
+/* True only for a finished node, and for most that have finished on the host. The answers for eight
+ * nodes share a cache line, which the planner never writes. */
+static inline bool wf_node_has_ended(const wf_graph *graph, wf_ref ref)
+{
+    return atomic_load_explicit(&wf_chunk_of(graph, ref)->ended[ref % WF_CHUNK_NODES],
+                                memory_order_acquire) >= ref;
 }
 
 static inline wf_node *wf_node_of(wf_op *op)

@@ -5,23 +5,19 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "graph/slots.h"
 #include "graph/traced.h"
 #include "util/aligned.h"
 #include "util/clock.h"
 #include "util/error.h"
 
 enum { MOST_CHUNKS = (1 << WF_INDEX_BITS) / WF_CHUNK_NODES, FIRST_CHUNKS = 4 };
-enum { BOUND = 8192, HEADROOM = 16, PREFETCH_DISTANCE = 6 };
+enum { BOUND = 8192 };
 #define PATIENCE (25 * WF_MILLISECOND)
 
 static uint32_t slot_count(const wf_graph *graph)
 {
     return graph->chunk_count * WF_CHUNK_NODES;
-}
-
-static uint32_t slots_left(const wf_graph *graph)
-{
-    return graph->free_count - graph->free_taken;
 }
 
 static weft_status grow(wf_graph *graph, uint32_t chunks)
@@ -42,6 +38,7 @@ static weft_status grow(wf_graph *graph, uint32_t chunks)
         memset(chunk->slots, 0, sizeof chunk->slots);
         for (uint32_t k = 0, index = slot_count(graph); k < WF_CHUNK_NODES; k++, index++) {
             atomic_init(&chunk->nodes[k].state, WF_FINISHED);
+            atomic_init(&chunk->ended[k], 0);
             chunk->latest[k] = WF_FINISHED | index;
             if (index)
                 free_slots[graph->free_count++] = index;
@@ -72,21 +69,24 @@ void wf_graph_free(wf_graph *graph)
 /* Lists the free slots anew. Returns whether they are enough to make the next sweep worth it. */
 static bool sweep(wf_graph *graph)
 {
-    graph->free_count = graph->free_taken = 0;
-    for (uint32_t index = 1; index < slot_count(graph); index++) {
-        wf_ref *const latest = wf_latest_at(graph, index);
-        if (!(*latest & WF_FINISHED)) {
-            if (!(atomic_load(&wf_node_at(graph, index)->state) & WF_FINISHED))
+    uint32_t *listed = graph->free_slots;
+    for (uint32_t c = 0; c < graph->chunk_count; c++) {
+        wf_chunk *const chunk = graph->chunks[c];
+        for (uint32_t k = !c; k < WF_CHUNK_NODES; k++) {
+            const wf_ref latest = chunk->latest[k];
+            if (atomic_load_explicit(&chunk->ended[k], memory_order_acquire) != latest &&
+                !(latest & WF_FINISHED) && !(atomic_load(&chunk->nodes[k].state) & WF_FINISHED))
                 continue;
-            *latest |= WF_FINISHED;
-            wf_slot *const slot = wf_slot_at(graph, index);
-            if (WF_RARELY(slot->spilled)) {
-                wf_aligned_free(slot->spilled);
-                slot->spilled = NULL;
+            chunk->latest[k] = latest | WF_FINISHED;
+            if (WF_RARELY(chunk->slots[k].spilled)) {
+                wf_aligned_free(chunk->slots[k].spilled);
+                chunk->slots[k].spilled = NULL;
             }
+            *listed++ = c * WF_CHUNK_NODES + k;
         }
-        graph->free_slots[graph->free_count++] = index;
     }
+    graph->free_taken = 0;
+    graph->free_count = (uint32_t)(listed - graph->free_slots);
     if (graph->trace)
         wf_trace_sweep(graph->trace);
     return graph->free_count >= slot_count(graph) / 4;
@@ -120,7 +120,7 @@ void wf_graph_throttle(wf_graph *graph)
         wf_trace_await_room(graph->trace);
         wf_graph_lock(graph);
     }
-    if (slots_left(graph) >= HEADROOM)
+    if (wf_slots_left(graph) >= WF_SLOT_HEADROOM)
         return;
     /* A lack of memory to grow is reported by wf_graph_add, if it comes to that. */
     if (sweep(graph)) {
@@ -132,22 +132,22 @@ void wf_graph_throttle(wf_graph *graph)
         return;
     }
     const wf_ref middle = middle_node(graph);
-    const uint32_t left = slots_left(graph);
+    const uint32_t left = wf_slots_left(graph);
     wf_graph_unlock(graph);
     wf_graph_wait(graph, middle, wf_now() + PATIENCE);
     wf_graph_poll_devices(graph);
     wf_graph_lock(graph);
     sweep(graph);
-    graph->stalls = slots_left(graph) > left ? 0 : graph->stalls + 1;
+    graph->stalls = wf_slots_left(graph) > left ? 0 : graph->stalls + 1;
     if (graph->stalls)
         (void)grow(graph, graph->stalls);
 }
 
 weft_status wf_graph_reserve(wf_graph *graph, uint32_t count)
 {
-    if (slots_left(graph) < count && !sweep(graph))
+    if (wf_slots_left(graph) < count && !sweep(graph))
         WF_TRY(grow(graph, graph->chunk_count / 2));
-    while (slots_left(graph) < count)
+    while (wf_slots_left(graph) < count)
         WF_TRY(grow(graph, 1));
     return WEFT_OK;
 }
@@ -176,58 +176,33 @@ static void keep_note(wf_graph *graph, wf_op *op, const wf_note *note, wf_refs *
 
 weft_status wf_graph_add(wf_graph *graph, const wf_node_spec *spec, wf_edges *edges, wf_op **op)
 {
-    if (WF_RARELY(!slots_left(graph)) && !sweep(graph))
+    if (WF_RARELY(!wf_slots_left(graph)) && !sweep(graph))
         WF_TRY(grow(graph, graph->chunk_count / 2));
 
-    const uint32_t index = graph->free_slots[graph->free_taken];
-    wf_node *const node = wf_node_at(graph, index);
     const uint32_t pred_count = edges->data.count + edges->order.count;
     const size_t alignment = spec->payload_alignment ? spec->payload_alignment : sizeof(wf_ref);
-    const size_t payload_at = wf_align(pred_count * sizeof(wf_ref), alignment);
-    const size_t size = payload_at + spec->payload_size;
+    const size_t size = wf_align(pred_count * sizeof(wf_ref), alignment) + spec->payload_size;
     char *spilled = NULL;
     if (WF_RARELY(size > WF_NODE_STORAGE || alignment > WF_CACHE_LINE)) {
         spilled = wf_aligned_alloc(alignment, size);
         if (!spilled)
             return wf_no_memory();
     }
-    if (++graph->free_taken + PREFETCH_DISTANCE < graph->free_count) {
-        const wf_node *const soon =
-            wf_node_at(graph, graph->free_slots[graph->free_taken + PREFETCH_DISTANCE]);
-        wf_prefetch_to_write(soon);
-        wf_prefetch_to_write(soon->storage);
-        wf_prefetch_to_write(soon->storage + WF_CACHE_LINE);
-    }
-
-    wf_ref *const latest = wf_latest_at(graph, index);
-    *latest = (*latest & ~WF_FINISHED) + WF_GENERATION;
-    *wf_slot_at(graph, index) = (wf_slot){
-        ++graph->serial, 0, spec->report, spilled, spec->is_submission, spec->note != NULL, false};
-    graph->submissions += spec->is_submission;
-
-    node->op.payload = (spilled ? spilled : node->storage) + payload_at;
-    node->op.id = *latest;
-    node->op.kind = (uint8_t)spec->kind;
-    node->op.device = spec->device;
+    wf_node *const node = wf_node_begin(graph, spec, size, spilled);
     node->op.priority = graph->priority;
     node->op.venue =
         graph->venue == WF_ON_TEAM && spec->kind != WF_OP_KERNEL ? WF_ON_WORKERS : graph->venue;
-    node->op.is_paced = node->op.is_timed = node->op.has_claims = node->op.is_step = false;
-    node->op.skipped = node->op.failed = node->op.has_run = false;
     if (WF_RARELY(spec->note))
         keep_note(graph, &node->op, spec->note, &edges->data);
-    node->pred_count = pred_count;
-    node->data_count = edges->data.count;
-    node->passed = 0;
-    wf_ref *pred = (wf_ref *)node->op.payload - pred_count;
+    wf_ref *pred = wf_node_count_preds(node, edges->data.count, pred_count);
     for (uint32_t k = 0; k < edges->data.count; k++)
         *pred++ = wf_refs_items(&edges->data)[k];
     for (uint32_t k = 0; k < edges->order.count; k++)
         *pred++ = wf_refs_items(&edges->order)[k];
-    /* Release: whoever sees the new generation takes the old node as finished. */
-    atomic_store_explicit(&node->state, *latest & ~WF_INDEX_MASK, memory_order_release);
+    wf_node_end(node);
+    *op = &node->op;
     if (WF_RARELY(graph->trace))
         wf_graph_trace_node(graph, spec, node);
-    *op = &node->op;
     return WEFT_OK;
 }
+

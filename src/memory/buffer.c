@@ -22,22 +22,6 @@ void wf_slice_encode(const wf_buffer *buffer, const weft_box *box, weft_buffer *
     handle->lo_ |= WF_SLICE_BIT;
 }
 
-void wf_slice_decode(const wf_buffer *buffer, const weft_buffer *handle, weft_box *box)
-{
-    uint64_t lo = handle->lo_ & ~WF_SLICE_BIT;
-    uint64_t hi = handle->hi_;
-    box->rank = wf_buffer_shape(buffer)->rank;
-    for (int32_t d = box->rank - 1; d > 0; d--) {
-        const uint64_t base = (uint64_t)wf_buffer_shape(buffer)->dim[d].hi + 1;
-        box->dim[d].lo = (int64_t)(lo % base);
-        box->dim[d].hi = (int64_t)(hi % base);
-        lo /= base;
-        hi /= base;
-    }
-    box->dim[0].lo = (int64_t)lo;
-    box->dim[0].hi = (int64_t)hi;
-}
-
 /* Converting takes whole elements through a slot of the staging ring. */
 enum { LARGEST_CONVERTED = 64 * 1024 };
 
@@ -152,6 +136,8 @@ weft_status wf_buffer_new(const wf_buffer_spec *spec, wf_buffer **made)
     weft_buffer codes;
     wf_slice_encode(buffer, spec->shape, &codes);
     buffer->whole_code = codes.hi_;
+    if (!wf_box_empty(spec->shape))
+        buffer->view_head = wf_buffer_view_head(buffer, spec->shape);
     whole->is_zero = spec->origin == WF_CREATED;
     if (spec->origin != WF_CREATED)
         settle_in(buffer, spec, home_size ? (wf_window *)(void *)(buffer + 1) : NULL);

@@ -78,6 +78,7 @@ typedef struct wf_buffer {
     bool is_host_traced; /* the trace has heard of its host memory */
     uint32_t index;
     uint64_t whole_code;
+    int64_t view_head; /* of the whole; 0 if it is empty */
     wf_fragment *whole; /* the only fragment, or NULL when there are several */
     wf_ref last_user;
     const wf_cause *lost;        /* part of a launch ran and the rest could not be planned */
@@ -141,6 +142,11 @@ static inline int64_t wf_buffer_bytes(const wf_buffer *buffer, const weft_box *b
     return wf_box_volume(box) * (int64_t)buffer->type.size;
 }
 
+static inline int64_t wf_buffer_view_head(const wf_buffer *buffer, const weft_box *box)
+{
+    return wf_view_head(box->rank, buffer->origin == WF_TOKEN ? 0 : wf_box_extent(box, 0));
+}
+
 /* The address of the element `at`, which may be outside the window. */
 static inline char *wf_window_address(const wf_buffer *buffer, const wf_window *window,
                                       const weft_box *at)
@@ -162,7 +168,22 @@ static inline void wf_window_lay_out(wf_window *window, const weft_box *box)
  * slice, even of everything, from the buffer itself. */
 #define WF_SLICE_BIT (UINT64_C(1) << 63)
 void wf_slice_encode(const wf_buffer *buffer, const weft_box *box, weft_buffer *handle);
-void wf_slice_decode(const wf_buffer *buffer, const weft_buffer *handle, weft_box *box);
+
+static inline void wf_slice_decode(const wf_buffer *buffer, const weft_buffer *handle, weft_box *box)
+{
+    uint64_t lo = handle->lo_ & ~WF_SLICE_BIT;
+    uint64_t hi = handle->hi_;
+    box->rank = wf_buffer_shape(buffer)->rank;
+    for (int32_t d = box->rank - 1; d > 0; d--) {
+        const uint64_t base = (uint64_t)wf_buffer_shape(buffer)->dim[d].hi + 1;
+        box->dim[d].lo = (int64_t)(lo % base);
+        box->dim[d].hi = (int64_t)(hi % base);
+        lo /= base;
+        hi /= base;
+    }
+    box->dim[0].lo = (int64_t)lo;
+    box->dim[0].hi = (int64_t)hi;
+}
 
 typedef struct {
     const char *name;

@@ -26,6 +26,14 @@ void wf_fragment_delete(wf_fragment *fragment)
     wf_aligned_free(fragment);
 }
 
+wf_fragment *wf_fragment_named(wf_buffer *buffer, const weft_buffer *handle)
+{
+    weft_box box;
+    wf_slice_decode(buffer, handle, &box);
+    wf_fragment *const fragment = wf_box_empty(&box) ? NULL : wf_fragment_first(buffer, &box);
+    return fragment && wf_box_equal(&fragment->cell.box, &box) ? fragment : NULL;
+}
+
 weft_status wf_replica_make_room(wf_fragment *fragment)
 {
     if (fragment->replica_count < fragment->replica_capacity)

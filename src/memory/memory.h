@@ -11,6 +11,7 @@
 typedef struct {
     wf_buffer *buffer; /* NULL when the entry is free */
     uint32_t generation, next_free;
+    uintptr_t first_fragment; /* only to prefetch: it may be gone */
 } wf_buffer_entry;
 
 /* A device's windows. Those found to hold the only copy of something are kept apart until their

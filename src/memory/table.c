@@ -17,7 +17,7 @@ static weft_status make_room(wf_memory *memory)
         memory->entries = entries;
         memory->entry_capacity = (uint32_t)capacity;
     }
-    memory->entries[memory->entry_count++] = (wf_buffer_entry){NULL, 1, 0};
+    memory->entries[memory->entry_count++] = (wf_buffer_entry){.generation = 1};
     memory->first_free = memory->entry_count;
     return WEFT_OK;
 }
@@ -34,6 +34,7 @@ weft_status wf_memory_add(wf_memory *memory, wf_buffer *buffer)
     buffer->index = memory->first_free - 1;
     memory->first_free = memory->entries[buffer->index].next_free;
     memory->entries[buffer->index].buffer = buffer;
+    memory->entries[buffer->index].first_fragment = (uintptr_t)buffer->whole;
     if (memory->row)
         wf_memory_trace_buffer(memory, buffer);
     return WEFT_OK;
@@ -48,7 +49,7 @@ static void forget(wf_memory *memory, wf_buffer *buffer)
     if (memory->row)
         wf_memory_trace_release(memory, buffer);
     wf_buffer_entry *const entry = &memory->entries[buffer->index];
-    *entry = (wf_buffer_entry){NULL, entry->generation + 1, memory->first_free};
+    *entry = (wf_buffer_entry){.generation = entry->generation + 1, .next_free = memory->first_free};
     if (entry->generation) /* one that has wrapped round would revive old handles */
         memory->first_free = buffer->index + 1;
     wf_buffer_delete(buffer);

@@ -11,6 +11,7 @@ weft_status wf_planner_open(wf_planner *planner, const char *options, const wf_a
     WF_TRY(wf_graph_init(&planner->graph, &planner->devices));
     const wf_observer observer = wf_graph_observer(&planner->graph);
     WF_TRY(wf_devices_open(&planner->devices, &planner->options, &observer));
+    planner->graph.inbox = wf_pool_inbox(planner->devices.pool);
     planner->graph.trace = planner->devices.trace;
     planner->memory.row = wf_trace_add_row(planner->devices.trace, "planner");
     return WEFT_OK;
@@ -27,6 +28,18 @@ weft_status wf_planner_close(wf_planner *planner)
     free(planner->slices);
     free(planner->uses);
     return status;
+}
+
+wf_lane wf_lane_make(wf_planner *planner, const wf_device_set *choices, bool in_order)
+{
+    const bool has_workers =
+        choices->venue == WF_ON_WORKERS && wf_device_set_find(choices, WF_HOST) >= 0;
+    return (wf_lane){.planner = planner,
+                     .choices = *choices,
+                     .in_order = in_order || choices->venue == WF_ON_SERIAL,
+                     .is_host = has_workers && choices->count == 1,
+                     .may_go_directly =
+                         has_workers && !planner->options.check && !planner->extension.self};
 }
 
 weft_status wf_planner_grow(wf_planner *planner, size_t count)

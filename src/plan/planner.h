@@ -81,6 +81,7 @@ typedef struct {
 typedef struct {
     wf_planner *planner;
     bool in_order;
+    bool is_host, may_go_directly; /* it has the workers alone; or among others, see direct.c */
     _Atomic int32_t priority;
     wf_ref barrier;          /* what every new submission follows */
     wf_refs pending, nested; /* submitted from outside, and from inside, a task */
@@ -123,6 +124,8 @@ weft_status wf_planner_open(wf_planner *planner, const char *options,
 /* All nodes must have finished. Returns the trace's status. */
 weft_status wf_planner_close(wf_planner *planner);
 
+wf_lane wf_lane_make(wf_planner *planner, const wf_device_set *choices, bool in_order);
+
 /* Under the lock. Makes room for this many slices and uses. */
 weft_status wf_planner_grow(wf_planner *planner, size_t count);
 
@@ -162,14 +165,16 @@ static inline weft_status wf_planner_resolve(const wf_planner *planner, const we
 /* Under the lock. Refuses an access that the buffer does not allow. */
 weft_status wf_slice_refuse(const wf_slice *slice, weft_mode mode);
 
+static inline bool wf_buffer_refuses(const wf_buffer *buffer, weft_mode mode, bool needs_data)
+{
+    return WF_RARELY(mode < WEFT_READ || mode > WEFT_UPDATE || buffer->lost ||
+                     (buffer->origin == WF_WRAPPED_CONST && mode != WEFT_READ) ||
+                     (buffer->origin == WF_TOKEN && needs_data));
+}
+
 static inline weft_status wf_slice_check(const wf_slice *slice, weft_mode mode, bool needs_data)
 {
-    const wf_buffer *const buffer = slice->buffer;
-    if (WF_RARELY(mode < WEFT_READ || mode > WEFT_UPDATE || buffer->lost ||
-                  (buffer->origin == WF_WRAPPED_CONST && mode != WEFT_READ) ||
-                  (buffer->origin == WF_TOKEN && needs_data)))
-        return wf_slice_refuse(slice, mode);
-    return WEFT_OK;
+    return wf_buffer_refuses(slice->buffer, mode, needs_data) ? wf_slice_refuse(slice, mode) : WEFT_OK;
 }
 
 bool wf_types_match(const weft_type *a, const weft_type *b);
@@ -183,6 +188,9 @@ weft_status wf_submit(wf_lane *lane, const wf_submission *submission, wf_ref *ev
  * submission: it is not counted, reported or made the lane's barrier. */
 weft_status wf_submit_here(wf_lane *lane, const wf_submission *submission, bool is_piece,
                            wf_ref *event);
+
+/* direct.c. Gives the task's node, or zero if it is left to wf_submit. */
+wf_ref wf_submit_directly(wf_lane *lane, const wf_submission *submission);
 
 /* extension.c. What names a distributed buffer must go through wf_submit, every time. */
 bool wf_names_distributed(wf_planner *planner, const weft_access *accesses, size_t count);

@@ -109,7 +109,7 @@ void wf_scratch_defer(const wf_attempt *attempt, wf_task_op *task)
     int64_t *words = task->views;
     for (size_t k = 0; k < attempt->submission->count; k++) {
         if (scratch_bytes(attempt, k))
-            wf_view_defer(words, scratch_bytes(attempt, k));
+            words[1] = wf_view_head(0, scratch_bytes(attempt, k));
         words += wf_view_words(attempt->lane->planner->slices[k].box->rank);
     }
 }

@@ -2,6 +2,7 @@
 #ifndef WF_PLAN_STEPS_H
 #define WF_PLAN_STEPS_H
 
+#include "plan/payload.h"
 #include "plan/planner.h"
 #include "util/error.h"
 #include "util/text.h"
@@ -99,6 +100,14 @@ static inline void wf_plan_commit(wf_attempt *attempt, const wf_use *uses, size_
     wf_graph_launch(&attempt->lane->planner->graph, op);
 }
 
+/* Gives a submission its place in its queue. The list has room. */
+static inline void wf_lane_list(wf_lane *lane, wf_refs *list, wf_ref event)
+{
+    wf_refs_put(list, event);
+    if (lane->in_order && event)
+        lane->barrier = event;
+}
+
 /* candidates.c. These need no lock. */
 
 weft_status wf_check_sound(const wf_planner *planner, uint8_t device);
@@ -132,11 +141,6 @@ weft_status wf_plan_task(wf_attempt *attempt, size_t use_count);
 weft_status wf_plan_join(wf_attempt *attempt, size_t use_count);
 
 /* A task's payload, for an operation that is no node. These two need no lock. */
-typedef struct {
-    size_t size, alignment, args_at;
-    const char *name;
-} wf_task_layout;
-
 wf_task_layout wf_task_lay_out(const wf_submission *submission, const wf_slice *slices);
 void wf_task_write(wf_op *op, const wf_task_layout *layout, const wf_planner *planner,
                    const wf_submission *submission, const wf_slice *slices, const wf_use *uses);

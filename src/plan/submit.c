@@ -123,13 +123,6 @@ static inline weft_status prepare(wf_lane *lane, wf_refs *list, int32_t priority
     return WEFT_OK;
 }
 
-static inline void admit(wf_lane *lane, wf_refs *list, wf_ref event)
-{
-    wf_refs_put(list, event);
-    if (lane->in_order && event)
-        lane->barrier = event;
-}
-
 weft_status wf_lane_prepare(wf_lane *lane, const weft_policy *policy)
 {
     return prepare(lane, list_for_new(lane), policy->priority, policy);
@@ -137,7 +130,7 @@ weft_status wf_lane_prepare(wf_lane *lane, const weft_policy *policy)
 
 void wf_lane_admit(wf_lane *lane, wf_ref event)
 {
-    admit(lane, list_for_new(lane), event);
+    wf_lane_list(lane, list_for_new(lane), event);
 }
 
 static weft_status try_once(wf_attempt *attempt, wf_launch *launch)
@@ -154,7 +147,7 @@ static weft_status try_once(wf_attempt *attempt, wf_launch *launch)
     if (WF_RARELY(lane->planner->options.check))
         wf_plan_poison(attempt, launch);
     if (!attempt->is_piece)
-        admit(lane, list, attempt->event);
+        wf_lane_list(lane, list, attempt->event);
     return WEFT_OK;
 }
 

@@ -1,6 +1,4 @@
 /* Submissions that are one node on the boxes that they name: tasks and flushes. */
-#include <string.h>
-
 #include "plan/steps.h"
 
 /* Until it is timed, a task is taken to do a little more than touch its data. */
@@ -37,21 +35,6 @@ weft_status wf_plan_uses(wf_attempt *attempt, size_t *count)
     return attempt->is_rehearsal ? WEFT_OK : wf_plan_gather(attempt->lane, planner->uses, *count);
 }
 
-/* `use` is NULL for an empty slice. */
-static int64_t *pack_view(int64_t *words, const wf_slice *slice, const wf_use *use)
-{
-    const wf_window *const window = use ? use->window : &slice->buffer->host;
-    const void *const address = use ? wf_window_address(slice->buffer, window, slice->box) : NULL;
-    memcpy(words++, &address, sizeof address);
-    *words++ = slice->box->rank;
-    *words++ = slice->buffer->origin == WF_TOKEN ? 0 : wf_box_extent(slice->box, 0);
-    for (int32_t d = 1; d < slice->box->rank; d++) {
-        *words++ = wf_box_extent(slice->box, d);
-        *words++ = window->stride[d - 1];
-    }
-    return words;
-}
-
 static int32_t cores_of(const wf_planner *planner, const weft_policy *policy)
 {
     const int64_t workers = planner->options.threads;
@@ -59,58 +42,40 @@ static int32_t cores_of(const wf_planner *planner, const weft_policy *policy)
                                                      : wf_clamp(policy->cores, 1, workers));
 }
 
-static inline wf_task_layout lay_out(const wf_submission *submission, const wf_slice *slices)
+wf_task_layout wf_task_lay_out(const wf_submission *submission, const wf_slice *slices)
 {
     size_t words = 0;
     for (size_t k = 0; k < submission->count; k++)
         words += wf_view_words(slices[k].box->rank);
-    /* A type's alignment divides its size. */
-    const size_t size = submission->size;
-    const size_t alignment =
-        (size_t)wf_clamp((int64_t)(size & -size), alignof(max_align_t), WF_CACHE_LINE);
-    const size_t args_at = wf_align(sizeof(wf_task_op) + words * sizeof(int64_t), alignment);
-    const char *name = wf_label_of(submission) ? wf_label_of(submission) : submission->task->name;
-    name = name ? name : "unnamed";
-    return (wf_task_layout){args_at + size + strlen(name) + 1, alignment, args_at, name};
-}
-
-static inline void write_task(wf_op *op, const wf_task_layout *layout, const wf_planner *planner,
-                              const wf_submission *submission, const wf_slice *slices,
-                              const wf_use *use)
-{
-    wf_task_op *const task = op->payload;
-    task->body = wf_body_for(submission->task, planner->devices.list[op->device].kind);
-    task->cores = 1;
-    if (WF_RARELY(submission->policy) && op->device == WF_HOST && op->venue != WF_ON_SERIAL) {
-        task->cores = cores_of(planner, submission->policy);
-        op->venue = task->cores > 1 ? WF_ON_TEAM : op->venue;
-    }
-    task->view_count = submission->count;
-    task->args_at = submission->size ? layout->args_at : 0;
-    task->name_at = layout->args_at + submission->size;
-    int64_t *view = task->views;
-    for (const wf_slice *slice = slices; slice < slices + submission->count; slice++)
-        view = pack_view(view, slice, wf_box_empty(slice->box) ? NULL : use++);
-    if (submission->size)
-        memcpy((char *)task + layout->args_at, submission->args, submission->size);
-    memcpy((char *)task + task->name_at, layout->name, layout->size - task->name_at);
-}
-
-wf_task_layout wf_task_lay_out(const wf_submission *submission, const wf_slice *slices)
-{
-    return lay_out(submission, slices);
+    const char *const label = wf_label_of(submission);
+    const char *const name = wf_name_or_default(label ? label : submission->task->name);
+    return wf_payload_lay_out(words, name, strlen(name) + 1, submission->size);
 }
 
 void wf_task_write(wf_op *op, const wf_task_layout *layout, const wf_planner *planner,
                    const wf_submission *submission, const wf_slice *slices, const wf_use *uses)
 {
-    write_task(op, layout, planner, submission, slices, uses);
+    wf_task_op *const task = op->payload;
+    int64_t *words = wf_payload_begin(
+        task, layout, wf_body_for(submission->task, planner->devices.list[op->device].kind),
+        submission->count);
+    if (WF_RARELY(submission->policy) && op->device == WF_HOST && op->venue != WF_ON_SERIAL) {
+        task->cores = cores_of(planner, submission->policy);
+        op->venue = task->cores > 1 ? WF_ON_TEAM : op->venue;
+    }
+    for (const wf_slice *slice = slices; slice < slices + submission->count; slice++) {
+        const bool is_empty = wf_box_empty(slice->box);
+        const wf_window *const window = is_empty ? &slice->buffer->host : uses++->window;
+        words = wf_payload_add_view(
+            words, is_empty ? NULL : wf_window_address(slice->buffer, window, slice->box), wf_buffer_view_head(slice->buffer, slice->box), slice->box, window);
+    }
+    wf_payload_end(task, layout, words, submission->args);
 }
 
 weft_status wf_add_task(wf_attempt *attempt, wf_op **added)
 {
     wf_planner *const planner = attempt->lane->planner;
-    const wf_task_layout layout = lay_out(attempt->submission, planner->slices);
+    const wf_task_layout layout = wf_task_lay_out(attempt->submission, planner->slices);
     wf_node_spec spec = wf_plan_spec(attempt, WF_OP_TASK, true);
     wf_note note;
     const wf_assignment *const chosen = attempt->assignment_count ? attempt->assignments : NULL;
@@ -121,7 +86,7 @@ weft_status wf_add_task(wf_attempt *attempt, wf_op **added)
     spec.payload_size = layout.size;
     spec.payload_alignment = layout.alignment;
     WF_TRY(wf_graph_add(&planner->graph, &spec, &planner->edges, added));
-    write_task(*added, &layout, planner, attempt->submission, planner->slices, planner->uses);
+    wf_task_write(*added, &layout, planner, attempt->submission, planner->slices, planner->uses);
     return WEFT_OK;
 }
 

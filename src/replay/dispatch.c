@@ -8,7 +8,7 @@
 #define DONE UINT32_MAX
 
 /* Items are posted while they are likely to be in the cache when they run. A few go without. */
-enum { FED_AT_ONCE = 256, FEW_ITEMS = 32 };
+enum { FED_AT_ONCE = 256, FEW_ITEMS = 32, FETCHED_AHEAD = 12 };
 
 static wf_item *item_of(wf_work *work)
 {
@@ -21,7 +21,7 @@ static void finish_node(const wf_run *run, wf_op *op)
     observer->finished(observer->self, op);
 }
 
-static void complete(wf_run *run, wf_item *item, wf_work_list *moving)
+WF_INLINE void complete(wf_run *run, wf_item *item, wf_work_list *moving)
 {
     const wf_segment *const segment = run->binding->segment;
     wf_item *const items = run->op.batch->items;
@@ -41,7 +41,7 @@ static void complete(wf_run *run, wf_item *item, wf_work_list *moving)
 }
 
 /* Returns false when the item now waits, and so belongs to whoever completes that. */
-static bool pass_all(wf_item *items, wf_item *item)
+WF_INLINE bool pass_all(wf_item *items, wf_item *item)
 {
     while (item->passed < item->after_count) {
         _Atomic uint32_t *const theirs = &items[item->after[item->passed]].state;
@@ -78,11 +78,9 @@ static void advance_all(wf_run *run, wf_work_list *moving)
     }
 }
 
-static wf_work *ready_next(wf_run *run)
+WF_INLINE wf_work *ready_next(wf_run *run)
 {
     wf_item *const item = &run->op.batch->items[run->fed++];
-    __builtin_prefetch(item->step.op.payload);
-    __builtin_prefetch(item->after);
     item->step.observer = &run->observer;
     item->step.op.id = run->node->id;
     item->step.op.priority =
@@ -96,33 +94,71 @@ static wf_work *ready_next(wf_run *run)
 static void feed(wf_run *run)
 {
     wf_graph *const graph = run->graph;
-    wf_pool *const pool = graph->devices->pool;
     const uint32_t count = run->op.batch->count;
     bool posts = count > FEW_ITEMS && run->node->priority <= 0;
     wf_work_list moving = {0};
     wf_graph_lock(graph);
     for (uint32_t next = run->fed, pause = next + FED_AT_ONCE; next < count; next++) {
-        if (posts && next == pause && (posts = wf_pool_post(pool, &run->feeder.op.work)))
+        posts = posts && wf_inbox_has_room(graph->inbox);
+        if (posts && next == pause) {
+            wf_inbox_add(graph->inbox, &run->feeder.op.work, 1);
             break;
-        wf_work *const work = ready_next(run);
-        if (!posts || !(posts = wf_pool_post(pool, work)))
-            wf_work_push(&moving, work);
+        }
+        if (posts)
+            wf_inbox_add(graph->inbox, ready_next(run), 1);
+        else
+            wf_work_push(&moving, ready_next(run));
     }
+    wf_inbox_publish(graph->inbox);
     graph->posted = count > FEW_ITEMS;
     wf_graph_unlock(graph);
     advance_all(run, &moving);
 }
 
-static void admit(void *self, wf_op *op)
+/* Fetches what a later item, and a later feeding, will need. */
+static void look_ahead(const wf_batch *batch, uint32_t index)
+{
+    if (batch->count - index <= FED_AT_ONCE)
+        return;
+    const char *const payload = batch->items[index + FETCHED_AHEAD].step.op.payload;
+    const char *const item = (const char *)&batch->items[index + FED_AT_ONCE];
+    for (size_t line = 0; line < 2; line++) {
+        __builtin_prefetch((const void *)((uintptr_t)payload + line * WF_CACHE_LINE));
+        wf_prefetch_to_write(item + line * WF_CACHE_LINE);
+    }
+}
+
+/* Brief items run in order, and then need not look at their edges. */
+static bool follows_only_the_done(wf_run *run, const wf_item *items, uint32_t index)
+{
+    uint32_t done = atomic_load_explicit(&run->done_below, memory_order_acquire);
+    while (done < index && atomic_load(&items[done].state) == DONE)
+        done++;
+    atomic_store_explicit(&run->done_below, done, memory_order_release);
+    return done == index;
+}
+
+static bool admit(void *self, wf_op *op)
 {
     wf_run *const run = self;
-    wf_work_list moving = {0};
-    if (op == &run->feeder.op) {
+    if (WF_RARELY(op == &run->feeder.op)) {
         feed(run);
-        return;
+        return false;
     }
+    wf_item *const items = run->op.batch->items;
+    wf_item *const item = item_of(&op->work);
+    const uint32_t index = (uint32_t)(item - items);
+    look_ahead(run->op.batch, index);
+    /* Relaxed: what the item follows has set it, if it matters. */
+    if (op->kind == WF_OP_TASK && !op->priority && follows_only_the_done(run, items, index) &&
+        !atomic_load_explicit(&run->binding->has_causes, memory_order_relaxed)) {
+        item->skipped = 0;
+        return true;
+    }
+    wf_work_list moving = {0};
     wf_work_push(&moving, &op->work);
     advance_all(run, &moving);
+    return false;
 }
 
 static void fail(void *self, wf_op *op, weft_status status)
@@ -137,7 +173,8 @@ static void finished(void *self, wf_op *op)
     if (op->kind == WF_OP_KERNEL)
         wf_item_merge_on_host(item_of(&op->work));
     complete(self, item_of(&op->work), &moving);
-    advance_all(self, &moving);
+    if (moving.first)
+        advance_all(self, &moving);
 }
 
 static void open_piece(wf_run *run, uint32_t piece)
@@ -157,6 +194,7 @@ void wf_run_start(wf_op *op)
     run->observer = (wf_observer){.self = run, .admit = admit, .fail = fail, .finished = finished};
     run->feeder = (wf_step_op){{.kind = WF_OP_JOIN, .is_step = true}, &run->observer};
     run->fed = segment->first_real;
+    atomic_init(&run->done_below, 0);
     if (segment->is_loose)
         wf_run_reset(run);
     else

@@ -10,6 +10,7 @@
 enum { WF_CACHE_LINE = 64 };
 
 #define WF_PRINTF(string, first) __attribute__((format(printf, string, first)))
+#define WF_INLINE __attribute__((always_inline)) static inline
 #define WF_RARELY(condition) __builtin_expect(!!(condition), 0)
 #define WF_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define WF_CONTAINER(pointer, type, member)                                                        \
@@ -58,6 +59,20 @@ static inline void wf_prefetch_to_write(const void *address)
 #else
     __builtin_prefetch(address, 1);
 #endif
+}
+
+/* memcpy, without a call for the smallest sizes. `from` may be NULL if the size is 0. */
+static inline void wf_copy_few(char *to, const char *from, size_t size)
+{
+    if (size >= 8 && size <= 16) {
+        __builtin_memcpy(to, from, 8);
+        __builtin_memcpy(to + size - 8, from + size - 8, 8);
+    } else if (size >= 4 && size < 8) {
+        __builtin_memcpy(to, from, 4);
+        __builtin_memcpy(to + size - 4, from + size - 4, 4);
+    } else if (size) {
+        __builtin_memcpy(to, from, size);
+    }
 }
 
 static inline uint64_t wf_mix(uint64_t value)

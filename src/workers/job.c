@@ -62,7 +62,7 @@ static void take_part(wf_worker *worker, wf_job_slot *slot)
     wf_worker_look_away(worker);
     /* Waking takes microseconds, so each member wakes only a few more. */
     for (int32_t k = 0; k < WAKES_PER_MEMBER && atomic_load(&slot->open); k++)
-        if (atomic_load(&slot->members) + atomic_load(&pool->attentive) < job.end - job.first)
+        if (atomic_load(&slot->members) + atomic_load(&pool->inbox.attentive) < job.end - job.first)
             wf_pool_wake_one(pool);
 
     wf_share share = {slot, worker->index % slot->part_count, slot->part_count};

@@ -9,9 +9,6 @@
 
 /* How long an idle worker looks for work before it sleeps. */
 #define SPIN_TIME (100 * WF_MICROSECOND)
-/* Each look at the inbox takes its cache line from the poster, so the scout lets work gather. */
-#define GATHER_TIME (3 * WF_MICROSECOND)
-enum { INBOX_BATCH = 256, PREFETCH_DISTANCE = 4 };
 
 static _Thread_local wf_worker *this_worker;
 
@@ -74,18 +71,16 @@ static wf_work *pop_ranked_above(wf_ranked_lists *ranked, int32_t floor)
     return work;
 }
 
-bool wf_pool_post(wf_pool *pool, wf_work *work)
+wf_inbox *wf_pool_inbox(wf_pool *pool)
 {
-    const uint64_t posted = atomic_load_explicit(&pool->posted, memory_order_relaxed);
-    if (WF_RARELY(posted - pool->taken_as_seen >= WF_INBOX_SIZE)) {
-        pool->taken_as_seen = atomic_load(&pool->taken);
-        if (posted - pool->taken_as_seen >= WF_INBOX_SIZE)
-            return false;
-    }
-    /* Relaxed: `posted` publishes it. */
-    atomic_store_explicit(&pool->inbox[posted % WF_INBOX_SIZE], work, memory_order_relaxed);
-    atomic_store(&pool->posted, posted + 1);
-    return true;
+    return &pool->inbox;
+}
+
+void wf_pool_announce(wf_pool *pool)
+{
+    if (this_worker)
+        this_worker->has_posted = true;
+    wf_pool_notify(pool);
 }
 
 void wf_pool_hurry(wf_pool *pool)
@@ -101,14 +96,7 @@ void wf_pool_set_poll(wf_pool *pool, void (*poll)(void *), void *self)
 
 bool wf_pool_has_sleeper(const wf_pool *pool)
 {
-    return atomic_load(&pool->sleeping) > 0;
-}
-
-static void step_progress(wf_worker *worker)
-{
-    /* Relaxed: the watcher only needs to see it change some time. */
-    const uint64_t progress = atomic_load_explicit(&worker->progress, memory_order_relaxed);
-    atomic_store_explicit(&worker->progress, progress + 1, memory_order_relaxed);
+    return atomic_load(&pool->inbox.sleeping) > 0;
 }
 
 static void run_brief(wf_worker *worker, wf_work *work)
@@ -117,9 +105,9 @@ static void run_brief(wf_worker *worker, wf_work *work)
     wf_worker_attend(worker);
     if (WF_RARELY(!atomic_load(&pool->watched)))
         wf_pool_find_watcher(pool);
-    step_progress(worker);
+    wf_worker_mark_progress(worker, true);
     pool->client.run(pool->client.self, work, worker->index);
-    step_progress(worker);
+    wf_worker_mark_progress(worker, false);
 }
 
 static bool is_brief(const wf_worker *worker, const wf_work *work)
@@ -135,6 +123,16 @@ static wf_work *take_next(wf_worker *worker)
     return work;
 }
 
+void wf_worker_clear_next(wf_worker *worker)
+{
+    for (wf_work *work; (work = take_next(worker));) {
+        if (is_brief(worker, work) && !wf_pool_has_urgent_work(worker->pool))
+            run_brief(worker, work);
+        else
+            ready_push(&worker->ready, work);
+    }
+}
+
 static void run(wf_worker *worker, wf_work *work)
 {
     if (is_brief(worker, work)) {
@@ -143,56 +141,6 @@ static void run(wf_worker *worker, wf_work *work)
         wf_worker_look_away(worker);
         worker->pool->client.run(worker->pool->client.self, work, worker->index);
     }
-}
-
-static void prefetch_posted(const wf_pool *pool, uint64_t position)
-{
-    const char *const work = (const char *)atomic_load_explicit(
-        &pool->inbox[position % WF_INBOX_SIZE], memory_order_relaxed);
-    wf_prefetch_to_write(work);
-    __builtin_prefetch(work + WF_CACHE_LINE);
-    __builtin_prefetch(work + (ptrdiff_t)2 * WF_CACHE_LINE);
-}
-
-static bool has_urgent_work(const wf_pool *pool)
-{
-    return atomic_load_explicit(&pool->ranked.top, memory_order_relaxed) > 0;
-}
-
-typedef enum { FOUND_NOTHING, FOUND_WORK, CAUGHT_UP } inbox_outcome;
-
-static inbox_outcome read_inbox(wf_worker *worker)
-{
-    wf_pool *const pool = worker->pool;
-    int32_t scout = atomic_load_explicit(&pool->scout, memory_order_relaxed);
-    if (scout != worker->index && (scout != WF_NOBODY || !atomic_compare_exchange_strong(
-                                                             &pool->scout, &scout, worker->index)))
-        return FOUND_NOTHING;
-
-    uint64_t taken = atomic_load(&pool->taken);
-    const uint64_t posted = atomic_load(&pool->posted);
-    if (taken >= posted)
-        return FOUND_NOTHING;
-    wf_worker_attend(worker);
-    for (int32_t count = 0; taken < posted; count++) {
-        if (count == INBOX_BATCH || has_urgent_work(pool))
-            return FOUND_WORK;
-        if (taken + PREFETCH_DISTANCE < posted)
-            prefetch_posted(pool, taken + PREFETCH_DISTANCE);
-        wf_work *work =
-            atomic_load_explicit(&pool->inbox[taken % WF_INBOX_SIZE], memory_order_relaxed);
-        if (!atomic_compare_exchange_strong(&pool->taken, &taken, taken + 1))
-            continue;
-        taken++;
-        pool->client.admit(pool->client.self, work);
-        while ((work = take_next(worker))) {
-            if (is_brief(worker, work) && !has_urgent_work(pool))
-                run_brief(worker, work);
-            else
-                ready_push(&worker->ready, work);
-        }
-    }
-    return CAUGHT_UP;
 }
 
 static wf_work *steal(wf_worker *worker)
@@ -205,19 +153,8 @@ static wf_work *steal(wf_worker *worker)
     return work;
 }
 
-static void let_work_gather(wf_worker *worker, uint32_t hurried)
-{
-    wf_pool *const pool = worker->pool;
-    const int64_t until = wf_now() + GATHER_TIME;
-    while (!atomic_load_explicit(&worker->ready.filled, memory_order_relaxed) &&
-           !atomic_load_explicit(&pool->open_jobs, memory_order_relaxed) &&
-           atomic_load_explicit(&pool->hurried, memory_order_relaxed) == hurried &&
-           wf_now() < until)
-        wf_pause();
-}
-
 /* Returns whether there was anything to do. */
-static bool work_once(wf_worker *worker, uint32_t *hurried)
+static bool work_once(wf_worker *worker)
 {
     if (WF_RARELY(atomic_load_explicit(&worker->pool->teams.open_seats, memory_order_relaxed))) {
         if (worker->next)
@@ -239,16 +176,11 @@ static bool work_once(wf_worker *worker, uint32_t *hurried)
         run(worker, work);
         return true;
     }
-    const inbox_outcome outcome = read_inbox(worker);
-    if (outcome == CAUGHT_UP) {
-        let_work_gather(worker, *hurried);
-        *hurried = atomic_load_explicit(&worker->pool->hurried, memory_order_relaxed);
-    }
-    if (outcome != FOUND_NOTHING || wf_jobs_help(worker))
+    if (wf_scout(worker) || wf_jobs_help(worker))
         return true;
     /* While another worker reads the inbox, work that goes first may be about to come out. */
     if (atomic_load_explicit(&ranked->top, memory_order_relaxed) == WF_NO_RANK ||
-        atomic_load(&worker->pool->posted) != atomic_load(&worker->pool->taken))
+        !wf_inbox_is_empty(&worker->pool->inbox))
         return false;
     work = pop_ranked_above(ranked, WF_NO_RANK);
     if (work)
@@ -263,10 +195,9 @@ static void *worker_main(void *self)
     this_worker = worker;
     wf_topology_bind_self(pool->topology, worker->index);
 
-    uint32_t hurried = 0;
     int64_t idle_since = wf_now() - SPIN_TIME;
     while (!atomic_load(&pool->stopping)) {
-        if (work_once(worker, &hurried)) {
+        if (work_once(worker)) {
             idle_since = 0;
             continue;
         }
@@ -297,14 +228,14 @@ weft_status wf_pool_start(const wf_topology *topology, int32_t count, wf_pool_cl
     wf_pool *const pool = aligned_alloc(WF_CACHE_LINE, sizeof *pool);
     if (!pool)
         return wf_no_memory();
-    *pool = (wf_pool){.client = client,
-                      .topology = topology,
-                      .count = count,
-                      .scout = WF_NOBODY,
-                      .ranked.top = WF_NO_RANK};
+    memset(pool, 0, offsetof(wf_pool, inbox.entries)); /* whose pages can wait */
+    pool->client = client;
+    pool->topology = topology;
+    pool->count = count;
+    atomic_init(&pool->scout, WF_NOBODY);
+    atomic_init(&pool->ranked.top, WF_NO_RANK);
     pool->workers = aligned_alloc(WF_CACHE_LINE, (size_t)count * sizeof(wf_worker));
-    pool->inbox = calloc(WF_INBOX_SIZE, sizeof *pool->inbox);
-    weft_status status = pool->workers && pool->inbox ? wf_jobs_create(pool) : wf_no_memory();
+    weft_status status = pool->workers ? wf_jobs_create(pool) : wf_no_memory();
     for (int32_t k = 0; k < count && status == WEFT_OK; k++)
         pool->workers[k] = (wf_worker){.pool = pool, .index = k};
     while (pool->started < count && status == WEFT_OK) {
@@ -337,7 +268,6 @@ void wf_pool_free(wf_pool *pool)
     if (!pool)
         return;
     free(pool->jobs);
-    free((void *)pool->inbox);
     free(pool->workers);
     free(pool);
 }

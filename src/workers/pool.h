@@ -7,8 +7,8 @@
 #ifndef WF_WORKERS_POOL_H
 #define WF_WORKERS_POOL_H
 
+#include "workers/inbox.h"
 #include "workers/topology.h"
-#include "workers/work.h"
 
 typedef struct wf_pool wf_pool;
 typedef struct wf_share wf_share;
@@ -16,7 +16,8 @@ typedef struct wf_share wf_share;
 /* All are called on a worker, with its index. */
 typedef struct {
     void *self;
-    void (*admit)(void *self, wf_work *work);
+    /* With `may_run`, work that is ready and brief may be run instead of pushed. */
+    void (*admit)(void *self, wf_work *work, int32_t worker, bool may_run);
     bool (*is_brief)(void *self, const wf_work *work, int32_t worker); /* a guess */
     void (*run)(void *self, wf_work *work, int32_t worker);
 
@@ -34,9 +35,10 @@ weft_status wf_pool_start(const wf_topology *topology, int32_t count, wf_pool_cl
 void wf_pool_stop(wf_pool *pool);
 void wf_pool_free(wf_pool *pool);
 
-/* One thread at a time. Returns false when the inbox is full. Follow with wf_pool_notify. */
-bool wf_pool_post(wf_pool *pool, wf_work *work);
-void wf_pool_notify(wf_pool *pool);
+wf_inbox *wf_pool_inbox(wf_pool *pool);
+
+/* After posting. A poster that is no worker may leave it out while the inbox is attended. */
+void wf_pool_announce(wf_pool *pool);
 
 /* Says that a thread now waits for posted work, so the scout should not let a batch build up. */
 void wf_pool_hurry(wf_pool *pool);

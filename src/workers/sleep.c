@@ -9,7 +9,7 @@ enum { QUIET_INTERVALS = 20 }; /* then the watcher sleeps for good */
 
 bool wf_pool_has_work(wf_pool *pool)
 {
-    if (atomic_load(&pool->posted) != atomic_load(&pool->taken) ||
+    if (!wf_inbox_is_empty(&pool->inbox) ||
         atomic_load(&pool->shared.filled) || atomic_load(&pool->ranked.top) != WF_NO_RANK ||
         atomic_load(&pool->open_jobs) > 0 || atomic_load(&pool->teams.open_seats) > 0)
         return true;
@@ -23,7 +23,7 @@ void wf_worker_attend(wf_worker *worker)
 {
     if (!atomic_load_explicit(&worker->attentive, memory_order_relaxed) &&
         !atomic_exchange(&worker->attentive, true))
-        atomic_fetch_add(&worker->pool->attentive, 1);
+        atomic_fetch_add(&worker->pool->inbox.attentive, 1);
 }
 
 /* Returns whether nobody is attentive now. */
@@ -35,14 +35,14 @@ static bool give_up_roles(wf_worker *worker)
         atomic_compare_exchange_strong(&pool->scout, &scout, WF_NOBODY);
     if (atomic_load_explicit(&worker->attentive, memory_order_relaxed) &&
         atomic_exchange(&worker->attentive, false))
-        return atomic_fetch_sub(&pool->attentive, 1) <= 1;
-    return atomic_load(&pool->attentive) <= 0;
+        return atomic_fetch_sub(&pool->inbox.attentive, 1) <= 1;
+    return atomic_load(&pool->inbox.attentive) <= 0;
 }
 
 void wf_worker_look_away(wf_worker *worker)
 {
     wf_pool *const pool = worker->pool;
-    if (give_up_roles(worker) && atomic_load(&pool->sleeping) > 0 && wf_pool_has_work(pool))
+    if (give_up_roles(worker) && atomic_load(&pool->inbox.sleeping) > 0 && wf_pool_has_work(pool))
         wf_pool_wake_one(pool);
 }
 
@@ -52,7 +52,7 @@ static void end_sleep(wf_worker *worker)
     wf_pool *const pool = worker->pool;
     if (atomic_load(&worker->state) == WF_WATCHING)
         atomic_store(&pool->watched, false);
-    atomic_fetch_sub(&pool->sleeping, 1);
+    atomic_fetch_sub(&pool->inbox.sleeping, 1);
     wf_worker_attend(worker); /* at once, which spares the next poster a second waking */
     atomic_store(&worker->state, WF_AWAKE);
 }
@@ -79,7 +79,7 @@ static wf_worker *best_sleeper(wf_pool *pool, int32_t here)
 
 void wf_pool_find_watcher(wf_pool *pool)
 {
-    if (atomic_load(&pool->watched) || atomic_load(&pool->sleeping) <= 0)
+    if (atomic_load(&pool->watched) || atomic_load(&pool->inbox.sleeping) <= 0)
         return;
     wf_lock_take(&pool->sleep_lock);
     wf_worker *const watcher = atomic_load(&pool->watched) ? NULL : best_sleeper(pool, WF_NOBODY);
@@ -94,7 +94,7 @@ void wf_pool_find_watcher(wf_pool *pool)
 
 bool wf_pool_wake_one(wf_pool *pool)
 {
-    if (atomic_load(&pool->sleeping) <= 0)
+    if (atomic_load(&pool->inbox.sleeping) <= 0)
         return false;
     const int32_t here = sched_getcpu();
     wf_lock_take(&pool->sleep_lock);
@@ -109,7 +109,7 @@ bool wf_pool_wake_one(wf_pool *pool)
 
 void wf_pool_notify(wf_pool *pool)
 {
-    if (atomic_load(&pool->attentive) <= 0 && atomic_load(&pool->sleeping) > 0)
+    if (atomic_load(&pool->inbox.attentive) <= 0 && atomic_load(&pool->inbox.sleeping) > 0)
         wf_pool_wake_one(pool);
 }
 
@@ -132,7 +132,7 @@ static bool relieve_the_stuck(wf_pool *pool)
 static bool needed(wf_pool *pool)
 {
     return atomic_load(&pool->stopping) ||
-           (atomic_load(&pool->attentive) <= 0 && wf_pool_has_work(pool));
+           (atomic_load(&pool->inbox.attentive) <= 0 && wf_pool_has_work(pool));
 }
 
 /* Needs the sleep lock. An attentive worker may have just seen the post filled, so it is left only
@@ -141,7 +141,7 @@ static void stop_watching(wf_worker *worker)
 {
     wf_pool *const pool = worker->pool;
     atomic_store(&pool->watched, false);
-    if (atomic_load(&pool->attentive) > 0)
+    if (atomic_load(&pool->inbox.attentive) > 0)
         atomic_store(&pool->watched, true);
     else
         atomic_store(&worker->state, WF_ASLEEP);
@@ -152,7 +152,7 @@ void wf_worker_sleep(wf_worker *worker)
     wf_pool *const pool = worker->pool;
     give_up_roles(worker);
     wf_lock_take(&pool->sleep_lock);
-    atomic_fetch_add(&pool->sleeping, 1);
+    atomic_fetch_add(&pool->inbox.sleeping, 1);
     const bool watches = pool->count > 1 && !atomic_exchange(&pool->watched, true);
     atomic_store(&worker->state, watches ? WF_WATCHING : WF_ASLEEP);
 
@@ -173,6 +173,6 @@ void wf_worker_sleep(wf_worker *worker)
     }
     wf_lock_drop(&pool->sleep_lock);
     /* If this was the watcher, brief work that runs elsewhere still needs one. */
-    if (atomic_load(&pool->attentive) > 1)
+    if (atomic_load(&pool->inbox.attentive) > 1)
         wf_pool_find_watcher(pool);
 }

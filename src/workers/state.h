@@ -7,7 +7,7 @@
 #include "util/thread.h"
 #include "workers/pool.h"
 
-enum { WF_INBOX_SIZE = 16384, WF_NOBODY = -1 };
+enum { WF_NOBODY = -1 };
 enum { WF_AWAKE, WF_ASLEEP, WF_WATCHING };
 
 typedef struct {
@@ -37,6 +37,9 @@ struct wf_worker {
     alignas(WF_CACHE_LINE) wf_pool *pool;
     wf_work *next; /* runs before anything else, and cannot be stolen */
     int32_t index;
+    uint32_t hurried; /* the pool's, as last seen */
+    int64_t gather_time;
+    bool has_posted; /* so that it would be waiting for itself */
     pthread_t thread;
     _Atomic uint64_t progress; /* odd during brief work */
     atomic_bool attentive;     /* counted in the pool's `attentive` */
@@ -70,32 +73,45 @@ struct wf_pool {
     wf_worker *workers;
     int32_t count, started;
     wf_job_slot *jobs;
-    _Atomic(wf_work *) *inbox;
     atomic_bool stopping;
     _Atomic(void (*)(void *)) poll; /* may be NULL */
     void *polled;
-
-    alignas(WF_CACHE_LINE) _Atomic int32_t attentive;
-    _Atomic int32_t sleeping;
 
     alignas(WF_CACHE_LINE) _Atomic int32_t scout; /* only advice: anyone may take from the inbox */
     atomic_bool watched;
     _Atomic int32_t open_jobs;
     _Atomic uint32_t hurried;
 
-    alignas(WF_CACHE_LINE) _Atomic uint64_t posted;
-    alignas(WF_CACHE_LINE) uint64_t taken_as_seen; /* the poster's copy of `taken` */
-    alignas(WF_CACHE_LINE) _Atomic uint64_t taken;
-
     alignas(WF_CACHE_LINE) wf_lock sleep_lock;
 
     wf_ready_list shared; /* pushed by threads that are no workers */
     wf_ranked_lists ranked;
     wf_teams teams;
+    wf_inbox inbox;
 };
+
+/* Relaxed: the watcher only needs to see it change some time. */
+static inline void wf_worker_mark_progress(wf_worker *worker, bool is_in_brief_work)
+{
+    const uint64_t progress = atomic_load_explicit(&worker->progress, memory_order_relaxed);
+    atomic_store_explicit(&worker->progress, (progress | 1) + 1 + is_in_brief_work,
+                          memory_order_relaxed);
+}
+
+static inline bool wf_pool_has_urgent_work(const wf_pool *pool)
+{
+    return atomic_load_explicit(&pool->ranked.top, memory_order_relaxed) > 0;
+}
+
+/* pool.c. Runs the worker's `next` for as long as that is brief, and lists any other. */
+void wf_worker_clear_next(wf_worker *worker);
+
+/* scout.c. Reads the inbox, unless another worker does. Returns whether it held anything. */
+bool wf_scout(wf_worker *worker);
 
 /* sleep.c */
 bool wf_pool_has_work(wf_pool *pool);
+void wf_pool_notify(wf_pool *pool);
 bool wf_pool_wake_one(wf_pool *pool);
 void wf_pool_find_watcher(wf_pool *pool);
 void wf_worker_attend(wf_worker *worker);

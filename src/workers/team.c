@@ -23,7 +23,7 @@ static int32_t open_seats(wf_pool *pool)
 /* Those who look away for a seat would wake the rest too, but one after the other. */
 static void wake_for(wf_pool *pool, int32_t seats)
 {
-    for (int32_t missing = seats - atomic_load(&pool->attentive); missing > 0; missing--)
+    for (int32_t missing = seats - atomic_load(&pool->inbox.attentive); missing > 0; missing--)
         if (!wf_pool_wake_one(pool))
             break;
 }

@@ -16,6 +16,7 @@
 /* In nanoseconds: below the first, handing work to another core costs more than running it; below
  * the second, so does sharing it out. */
 #define BRIEF 400.0
+#define SHORT 1000.0F
 #define WORTH_SPREADING 4000.0
 #define COST_OF_A_MEMBER 250.0
 #define NANOSECONDS_PER_BYTE 0.05
@@ -38,7 +39,8 @@ static uintptr_t code_of(const wf_op *op)
 
 static wf_cpu_history *history_of(const wf_cpu *cpu, const wf_op *op, int32_t worker)
 {
-    return &cpu->workers[worker].history[wf_mix(code_of(op)) % WF_HISTORY_SIZE];
+    const uint32_t hash = (uint32_t)code_of(op) * UINT32_C(0x9e3779b1);
+    return &cpu->workers[worker].history[hash / (UINT32_MAX / WF_HISTORY_SIZE + 1)];
 }
 
 static double units_of(const wf_op *op)
@@ -67,6 +69,17 @@ static void learn(const wf_cpu *cpu, const wf_op *op, int32_t worker, double cos
     const float sample = (float)(op->kind == WF_OP_TASK && cost > 3 * BRIEF ? 3 * BRIEF : cost);
     seen->cost = seen->code == code_of(op) ? seen->cost + (sample - seen->cost) / 4 : sample;
     seen->code = code_of(op);
+    seen->untimed_runs = TIMED_ONE_IN - 1;
+}
+
+/* Reading the clock costs as much as a tiny task, so short ones are only sampled. */
+static inline bool goes_untimed(const wf_cpu *cpu, const wf_op *op, int32_t worker, float limit)
+{
+    wf_cpu_history *const seen = history_of(cpu, op, worker);
+    if (seen->code != code_of(op) || seen->cost >= limit || !seen->untimed_runs)
+        return false;
+    seen->untimed_runs--;
+    return true;
 }
 
 static void take_part(void *self, wf_work *work, wf_share *share, int32_t worker)
@@ -188,10 +201,7 @@ static void look_for_openmp(const wf_cpu *cpu, const wf_op *op, int32_t worker, 
 
 void wf_cpu_run_whole(wf_cpu *cpu, wf_op *op, int32_t worker)
 {
-    /* Reading the clock costs as much as a tiny task, so those are only sampled. */
-    const bool timed = op->kind == WF_OP_TASK &&
-                       (op->is_timed || history_of(cpu, op, worker)->runs++ % TIMED_ONE_IN == 0 ||
-                        expected_time(cpu, op, worker) >= BRIEF);
+    const bool timed = op->kind == WF_OP_TASK && (op->is_timed || !goes_untimed(cpu, op, worker, SHORT));
     wf_cpu_announce(cpu, op, worker);
     const int64_t start = timed || cpu->workers[worker].row ? wf_now() : 0;
     if (timed)
@@ -256,10 +266,8 @@ static void run_chain(wf_cpu *cpu, wf_op *op, int32_t worker)
     wf_pool_spread(cpu->pool, &job, worker);
 }
 
-static void run(void *self, wf_work *work, int32_t worker)
+__attribute__((noinline)) static void run_any(wf_cpu *cpu, wf_op *op, int32_t worker)
 {
-    wf_cpu *const cpu = self;
-    wf_op *const op = wf_op_of(work);
     if (WF_RARELY(op->venue | cpu->workers[worker].leads) && pass_on(cpu, op, worker))
         return;
     wf_cpu_meet_openmp(&cpu->workers[worker]);
@@ -277,15 +285,44 @@ static void run(void *self, wf_work *work, int32_t worker)
         wf_cpu_run_whole(cpu, op, worker);
 }
 
+/* Most runs of a short task that is known have nothing to be timed, watched or arranged. Returns
+ * false for all else, and for what is not expected to take under `limit`. */
+WF_INLINE bool run_plainly(wf_cpu *cpu, wf_op *op, const wf_observer *observer, int32_t worker,
+                           float limit)
+{
+    wf_cpu_worker *const own = &cpu->workers[worker];
+    if (op->kind != WF_OP_TASK ||
+        WF_RARELY(op->venue | own->leads | op->is_timed | cpu->is_watched) ||
+        !goes_untimed(cpu, op, worker, limit))
+        return false;
+    wf_cpu_meet_openmp(own);
+    const weft_status status = wf_task_call(op->payload, NULL, &own->states);
+    if (WF_RARELY(status != WEFT_OK))
+        observer->fail(observer->self, op, status);
+    observer->finished(observer->self, op);
+    return true;
+}
+
+static void run(void *self, wf_work *work, int32_t worker)
+{
+    wf_op *const op = wf_op_of(work);
+    if (!run_plainly(self, op, observer_of(self, op), worker, SHORT))
+        run_any(self, op, worker);
+}
+
 static bool is_brief(void *self, const wf_work *work, int32_t worker)
 {
     return expected_time(self, (const wf_op *)(const void *)work, worker) < BRIEF;
 }
 
-static void admit(void *self, wf_work *work)
+static void admit(void *self, wf_work *work, int32_t worker, bool may_run)
 {
-    const wf_observer *const observer = observer_of(self, wf_op_of(work));
-    observer->admit(observer->self, wf_op_of(work));
+    wf_cpu *const cpu = self;
+    wf_op *const op = wf_op_of(work);
+    const wf_observer *const observer = observer_of(cpu, op);
+    if (observer->admit(observer->self, op) &&
+        !(may_run && run_plainly(cpu, op, observer, worker, (float)BRIEF)))
+        wf_pool_push(cpu->pool, work, true);
 }
 
 weft_status wf_cpu_open(const wf_topology *topology, int32_t threads, const wf_observer *observer,

@@ -13,7 +13,7 @@ enum { WF_HISTORY_SIZE = 128 };
 typedef struct {
     uintptr_t code;
     float cost;
-    uint32_t runs;
+    uint32_t untimed_runs; /* that are left */
 } wf_cpu_history;
 
 typedef struct {

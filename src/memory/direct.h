@@ -1,0 +1,81 @@
+/* Place, gather and commit for the commonest use: on the host, of a box that is exactly one
+ * fragment, which has no copy elsewhere. None of it cuts, copies or joins. */
+#ifndef WF_MEMORY_DIRECT_H
+#define WF_MEMORY_DIRECT_H
+
+#include "memory/fragment.h"
+#include "memory/memory.h"
+
+typedef struct {
+    wf_buffer *buffer;
+    weft_mode mode;
+    wf_fragment *fragment;
+    const weft_box *box;
+    char *address;
+    int64_t view_head;
+} wf_direct_use;
+
+/* Lets the cache misses of several uses overlap. */
+static inline void wf_direct_prefetch(const wf_memory *memory, const weft_buffer *handle)
+{
+    if (WF_RARELY(handle->index_ >= memory->entry_count))
+        return;
+    const wf_buffer_entry *const entry = &memory->entries[handle->index_];
+    __builtin_prefetch(entry->buffer);
+    __builtin_prefetch((const void *)entry->first_fragment);
+    __builtin_prefetch((const void *)(entry->first_fragment + WF_CACHE_LINE));
+}
+
+/* Returns false if the use, which has its buffer and mode, is not of that kind. */
+WF_INLINE bool wf_direct_place(wf_direct_use *use, const weft_buffer *handle)
+{
+    wf_buffer *const buffer = use->buffer;
+    wf_fragment *fragment = buffer->whole;
+    if (fragment) {
+        if (WF_RARELY(handle->lo_ & ~WF_SLICE_BIT || handle->hi_ != buffer->whole_code ||
+                      !buffer->view_head))
+            return false;
+        use->box = wf_buffer_shape(buffer);
+        use->address = buffer->host.data;
+        use->view_head = buffer->view_head;
+    } else {
+        fragment = wf_fragment_named(buffer, handle);
+        if (WF_RARELY(!fragment))
+            return false;
+        use->box = &fragment->cell.box;
+        use->address = wf_window_address(buffer, &buffer->host, use->box);
+        use->view_head = wf_view_head(use->box->rank, wf_box_extent(use->box, 0));
+    }
+    use->fragment = fragment;
+    return fragment->replica_count == 1 && fragment->replicas->window == &buffer->host &&
+           fragment->replicas->producer == fragment->writer;
+}
+
+/* The node's data edge, or zero. */
+static inline wf_ref wf_direct_reads_from(const wf_direct_use *use)
+{
+    return use->mode & WEFT_READ ? use->fragment->writer : 0;
+}
+
+/* A write is ordered after the fragment's readers, and after this unless it is zero. */
+static inline wf_ref wf_direct_replaces(const wf_direct_use *use)
+{
+    return use->mode == WEFT_WRITE && !use->fragment->readers.count ? use->fragment->writer : 0;
+}
+
+/* A node's reads are committed before its writes. A read needs room among the readers. */
+static inline void wf_direct_commit_read(const wf_direct_use *use, wf_ref node)
+{
+    use->buffer->last_user = node;
+    wf_refs_put(&use->fragment->readers, node);
+}
+
+static inline void wf_direct_commit_write(const wf_direct_use *use, wf_ref node)
+{
+    use->buffer->last_user = node;
+    use->fragment->writer = use->fragment->replicas->producer = node;
+    use->fragment->is_zero = false;
+    use->fragment->readers.count = 0;
+}
+
+#endif
