@@ -83,12 +83,15 @@ static void timed(void *self, const wf_op *op, int64_t nanoseconds)
 /* Moves the node to a later phase, unless it is there already, and lists those that waited. */
 static inline void enter_phase(wf_graph *graph, wf_ref ref, uint64_t phase, wf_work_list *moving)
 {
-    wf_node *const node = wf_node_at(graph, ref);
+    wf_chunk *const chunk = wf_chunk_of(graph, ref);
+    wf_node *const node = &chunk->nodes[ref % WF_CHUNK_NODES];
     uint64_t state = atomic_load_explicit(&node->state, memory_order_relaxed);
     do {
         if (wf_state_is_finished(state, ref))
             return;
     } while (!atomic_compare_exchange_weak(&node->state, &state, (ref & ~WF_INDEX_MASK) | phase));
+    if (phase == WF_FINISHED)
+        atomic_store_explicit(&chunk->ended[ref % WF_CHUNK_NODES], ref, memory_order_release);
 
     if (state & WF_WATCHED) {
         atomic_fetch_add(&graph->wakings, 1);
@@ -140,12 +143,9 @@ WF_INLINE bool pass_all(wf_graph *graph, wf_node *node)
 
 static inline void finish_on_host(wf_graph *graph, wf_op *op, wf_work_list *moving)
 {
-    const wf_ref id = op->id;
     if (WF_RARELY(op->has_claims))
         wf_claims_drop(graph, op, moving);
-    enter_phase(graph, id, WF_FINISHED, moving);
-    atomic_store_explicit(&wf_chunk_of(graph, id)->ended[id % WF_CHUNK_NODES], id,
-                          memory_order_release);
+    enter_phase(graph, op->id, WF_FINISHED, moving);
 }
 
 static void dispatch(wf_graph *graph, wf_op *op, wf_work_list *moving)
@@ -259,7 +259,7 @@ void wf_graph_launch(wf_graph *graph, wf_op *op)
         wf_work_push(&graph->to_start, &op->work);
         return;
     }
-    wf_inbox_post(graph->inbox, &op->work, offsetof(wf_node, storage) + (size_t)2 * WF_CACHE_LINE);
+    wf_inbox_post(graph->inbox, &op->work, wf_slot_at(graph, op->id)->size);
     graph->posted = true;
 }
 

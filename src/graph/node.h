@@ -32,6 +32,7 @@ typedef struct {
     uint64_t serial, visit;
     wf_report *report;
     void *spilled; /* storage that the node had no room for */
+    uint16_t size; /* of what is used of the node */
     bool is_submission, has_note, is_member;
 } wf_slot;
 
@@ -69,7 +70,7 @@ static inline wf_ref *wf_latest_at(const wf_graph *graph, wf_ref ref)
     return &wf_chunk_of(graph, ref)->latest[ref % WF_CHUNK_NODES];
 }
 
-/* True only for a finished node, and for most that have finished on the host. The answers for eight
+/* True only for a finished node, and for each a moment after it has finished. The answers for eight
  * nodes share a cache line, which the planner never writes. */
 static inline bool wf_node_has_ended(const wf_graph *graph, wf_ref ref)
 {

@@ -1,7 +1,7 @@
 /* The pool of nodes, and the bound on how many are in flight.
  *
  * Finishing a node frees nothing. When the planner runs out of slots it sweeps the whole pool for
- * finished ones, which fetches their cache lines many at a time. */
+ * finished ones, without taking their cache lines from the workers. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -75,7 +75,7 @@ static bool sweep(wf_graph *graph)
         for (uint32_t k = !c; k < WF_CHUNK_NODES; k++) {
             const wf_ref latest = chunk->latest[k];
             if (atomic_load_explicit(&chunk->ended[k], memory_order_acquire) != latest &&
-                !(latest & WF_FINISHED) && !(atomic_load(&chunk->nodes[k].state) & WF_FINISHED))
+                !(latest & WF_FINISHED))
                 continue;
             chunk->latest[k] = latest | WF_FINISHED;
             if (WF_RARELY(chunk->slots[k].spilled)) {

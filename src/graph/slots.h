@@ -32,7 +32,7 @@ WF_INLINE wf_node *wf_node_begin(wf_graph *graph, const wf_node_spec *spec, size
     graph->submissions += spec->is_submission;
     chunk->latest[k] = id;
     chunk->slots[k] = (wf_slot){
-        ++graph->serial, 0, spec->report, spilled, spec->is_submission, spec->note != NULL, false};
+        ++graph->serial, 0, spec->report, spilled, (uint16_t)(offsetof(wf_node, storage) + (spilled ? 0 : size)), spec->is_submission, spec->note != NULL, false};
 
     node->op.payload = (spilled ? spilled : node->storage) + size - spec->payload_size;
     node->op.id = id;

@@ -153,6 +153,7 @@ static void free_cell(wf_cell *cell)
 void wf_buffer_delete(wf_buffer *buffer)
 {
     wf_map_free(&buffer->fragments, free_cell);
+    free(buffer->tiles.entries);
     free(buffer->orders);
     wf_aligned_free(buffer);
 }

@@ -54,6 +54,7 @@ typedef struct {
     uint32_t replica_capacity : 31, is_zero : 1;
     wf_refs readers;
     wf_replica few_replicas[WF_FEW_REPLICAS];
+    uint64_t tile_lo, tile_hi; /* the slice by which it is listed in tiles.h; else both are 0 */
     wf_cell cell;
 } wf_fragment;
 
@@ -61,6 +62,17 @@ static inline wf_fragment *wf_fragment_of(wf_cell *cell)
 {
     return cell ? WF_CONTAINER(cell, wf_fragment, cell) : NULL;
 }
+
+typedef struct {
+    uint64_t lo;
+    wf_fragment *fragment; /* NULL when the entry is free */
+} wf_tile_entry;
+
+/* Zero is empty. */
+typedef struct {
+    wf_tile_entry *entries;
+    size_t count, capacity; /* a power of two */
+} wf_tiles;
 
 typedef enum { WF_CREATED, WF_WRAPPED, WF_WRAPPED_CONST, WF_TOKEN } wf_origin;
 
@@ -86,6 +98,7 @@ typedef struct wf_buffer {
     wf_window host;              /* `data` is NULL until needed; `box` is the buffer's shape */
 
     weft_type type;
+    wf_tiles tiles;
     wf_window *windows; /* all but `host` */
     wf_window *home;    /* the wrapped memory, which may be `host`; else NULL */
     wf_order *orders;   /* for kernels, by device; NULL if all are row-major */

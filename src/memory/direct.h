@@ -5,6 +5,7 @@
 
 #include "memory/fragment.h"
 #include "memory/memory.h"
+#include "memory/tiles.h"
 
 typedef struct {
     wf_buffer *buffer;
@@ -26,8 +27,8 @@ static inline void wf_direct_prefetch(const wf_memory *memory, const weft_buffer
     __builtin_prefetch((const void *)(entry->first_fragment + WF_CACHE_LINE));
 }
 
-/* Returns false if the use, which has its buffer and mode, is not of that kind. */
-WF_INLINE bool wf_direct_place(wf_direct_use *use, const weft_buffer *handle)
+/* Returns false if the use, which has its buffer and mode, is not of that kind. Its box may be put in `room`. */
+WF_INLINE bool wf_direct_place(wf_direct_use *use, const weft_buffer *handle, weft_box *room)
 {
     wf_buffer *const buffer = use->buffer;
     wf_fragment *fragment = buffer->whole;
@@ -39,10 +40,11 @@ WF_INLINE bool wf_direct_place(wf_direct_use *use, const weft_buffer *handle)
         use->address = buffer->host.data;
         use->view_head = buffer->view_head;
     } else {
-        fragment = wf_fragment_named(buffer, handle);
+        fragment = wf_tiles_find(buffer, handle);
         if (WF_RARELY(!fragment))
             return false;
-        use->box = &fragment->cell.box;
+        wf_slice_decode(buffer, handle, room); /* sooner than the fragment's own box is fetched */
+        use->box = room;
         use->address = wf_window_address(buffer, &buffer->host, use->box);
         use->view_head = wf_view_head(use->box->rank, wf_box_extent(use->box, 0));
     }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "memory/tiles.h"
 #include "util/aligned.h"
 #include "util/error.h"
 
@@ -24,14 +25,6 @@ void wf_fragment_delete(wf_fragment *fragment)
         free(fragment->replicas);
     wf_refs_free(&fragment->readers);
     wf_aligned_free(fragment);
-}
-
-wf_fragment *wf_fragment_named(wf_buffer *buffer, const weft_buffer *handle)
-{
-    weft_box box;
-    wf_slice_decode(buffer, handle, &box);
-    wf_fragment *const fragment = wf_box_empty(&box) ? NULL : wf_fragment_first(buffer, &box);
-    return fragment && wf_box_equal(&fragment->cell.box, &box) ? fragment : NULL;
 }
 
 weft_status wf_replica_make_room(wf_fragment *fragment)
@@ -67,6 +60,7 @@ static weft_status split(wf_buffer *buffer, wf_fragment *fragment, int32_t d, in
     *upper = wf_fragment_new();
     if (!*upper)
         return wf_no_memory();
+    wf_tiles_forget(buffer, fragment);
     weft_status status = copy_state(*upper, fragment);
     if (status == WEFT_OK)
         status = wf_map_split(&buffer->fragments, &fragment->cell, d, at, &(*upper)->cell);
@@ -111,6 +105,8 @@ weft_status wf_fragments_cut(wf_buffer *buffer, const weft_box *box)
 
 void wf_fragment_absorb(wf_buffer *buffer, wf_fragment *kept, wf_fragment *gone)
 {
+    wf_tiles_forget(buffer, kept);
+    wf_tiles_forget(buffer, gone);
     wf_map_absorb(&buffer->fragments, &kept->cell, &gone->cell);
     wf_fragment_delete(gone);
     if (buffer->fragments.count == 1)

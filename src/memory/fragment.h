@@ -22,9 +22,6 @@ static inline wf_fragment *wf_fragment_next(const wf_fragment *fragment, const w
     for (wf_fragment *fragment = wf_fragment_first(buffer, box); fragment;                         \
          fragment = wf_fragment_next(fragment, box))
 
-/* The fragment that is exactly the slice, or NULL. For a buffer that has several. */
-wf_fragment *wf_fragment_named(wf_buffer *buffer, const weft_buffer *handle);
-
 static inline wf_replica *wf_replica_in(const wf_fragment *fragment, const wf_window *window)
 {
     for (uint32_t k = 0; k < fragment->replica_count; k++)

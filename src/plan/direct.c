@@ -17,8 +17,8 @@ typedef struct {
     uint32_t data_count, order_count;
 } tally;
 
-WF_INLINE bool place(const wf_planner *planner, const weft_access *access, wf_direct_use *use,
-                     tally *needs)
+WF_INLINE bool place(const wf_planner *planner, const weft_access *access, wf_direct_use *use, weft_box *room,
+ tally *needs)
 {
     const weft_buffer *const handle = &access->buffer;
     if (WF_RARELY(handle->status != WEFT_OK || handle->context_ != planner->id))
@@ -26,7 +26,7 @@ WF_INLINE bool place(const wf_planner *planner, const weft_access *access, wf_di
     use->buffer = wf_memory_find(&planner->memory, handle);
     use->mode = access->mode;
     if (WF_RARELY(!use->buffer || wf_buffer_refuses(use->buffer, use->mode, false) ||
-                  !wf_direct_place(use, handle)))
+                  !wf_direct_place(use, handle, room)))
         return false;
     wf_fragment *const fragment = use->fragment;
     needs->view_words += wf_view_words(wf_view_rank(use->view_head));
@@ -80,9 +80,10 @@ WF_INLINE wf_ref add(wf_lane *lane, const wf_submission *submission, size_t coun
     const char *const name = wf_name_or_default(task->name);
     const size_t name_size = strlen(name) + 1;
     wf_direct_use uses[MOST_ACCESSES];
+    weft_box boxes[MOST_ACCESSES];
     tally needs = {0, 0, lane->barrier != 0};
     EACH (k, count)
-        if (!place(planner, &submission->accesses[k], &uses[k], &needs))
+        if (!place(planner, &submission->accesses[k], &uses[k], &boxes[k], &needs))
             return 0;
     const wf_task_layout layout =
         wf_payload_lay_out(needs.view_words, name, name_size, submission->size);

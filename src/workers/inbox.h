@@ -13,6 +13,7 @@ enum { WF_INBOX_SIZE = 16384, WF_LINE_COUNTS = alignof(wf_work), WF_INBOX_LEAD =
 typedef struct {
     alignas(WF_CACHE_LINE) uint64_t next, limit; /* the poster's own: up to `limit` there is room */
     alignas(WF_CACHE_LINE) _Atomic uint64_t posted;
+    _Atomic uintptr_t newest; /* of the entries, only to be prefetched without a look at them */
     alignas(WF_CACHE_LINE) _Atomic uint64_t taken;
     alignas(WF_CACHE_LINE) _Atomic int32_t attentive; /* workers that will see it unasked */
     _Atomic int32_t sleeping;
@@ -30,10 +31,10 @@ static inline bool wf_inbox_has_room(wf_inbox *inbox)
 static inline void wf_inbox_add(wf_inbox *inbox, wf_work *work, size_t size)
 {
     const uint64_t position = inbox->next++;
+    const uintptr_t entry = (uintptr_t)work + (size - 1) / WF_CACHE_LINE % WF_LINE_COUNTS;
     /* Relaxed: `posted` publishes it. */
-    atomic_store_explicit(&inbox->entries[position % WF_INBOX_SIZE],
-                          (uintptr_t)work + (size - 1) / WF_CACHE_LINE % WF_LINE_COUNTS,
-                          memory_order_relaxed);
+    atomic_store_explicit(&inbox->entries[position % WF_INBOX_SIZE], entry, memory_order_relaxed);
+    atomic_store_explicit(&inbox->newest, entry, memory_order_relaxed);
     wf_prefetch_to_write((const void *)&inbox->entries[(position + WF_INBOX_LEAD) % WF_INBOX_SIZE]);
 }
 

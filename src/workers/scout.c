@@ -15,9 +15,9 @@ static uintptr_t entry_at(const wf_inbox *inbox, uint64_t position)
     return atomic_load_explicit(&inbox->entries[position % WF_INBOX_SIZE], memory_order_relaxed);
 }
 
-WF_INLINE void prefetch(const wf_inbox *inbox, uint64_t position)
+WF_INLINE void prefetch(uintptr_t entry)
 {
-    const char *const work = (const char *)entry_at(inbox, position);
+    const char *const work = (const char *)entry;
     wf_prefetch_to_write(work);
     __builtin_prefetch(work + WF_CACHE_LINE);
     for (uintptr_t line = 2; line <= (uintptr_t)work % WF_LINE_COUNTS; line++)
@@ -38,10 +38,10 @@ static bool admit_batch(wf_worker *worker, uint64_t taken, uint64_t end)
     wf_pool *const pool = worker->pool;
     wf_inbox *const inbox = &pool->inbox;
     for (uint64_t soon = taken; soon < end && soon < taken + PREFETCH_DISTANCE; soon++)
-        prefetch(inbox, soon);
+        prefetch(entry_at(inbox, soon));
     while (taken < end && !WF_RARELY(wf_pool_has_urgent_work(pool))) {
         if (taken + PREFETCH_DISTANCE < end)
-            prefetch(inbox, taken + PREFETCH_DISTANCE);
+            prefetch(entry_at(inbox, taken + PREFETCH_DISTANCE));
         if (taken + (uint64_t)2 * WF_INBOX_LEAD < end)
             __builtin_prefetch((const void *)&inbox->entries[(taken + (uint64_t)2 * WF_INBOX_LEAD) % WF_INBOX_SIZE]);
         const uintptr_t entry = entry_at(inbox, taken);
@@ -86,6 +86,7 @@ bool wf_scout(wf_worker *worker)
     const uint64_t posted = atomic_load(&pool->inbox.posted);
     if (taken >= posted)
         return false;
+    prefetch(atomic_load_explicit(&pool->inbox.newest, memory_order_relaxed));
     wf_worker_attend(worker);
     worker->has_posted = false;
     const uint64_t end = posted - taken > LARGEST_BATCH ? taken + LARGEST_BATCH : posted;

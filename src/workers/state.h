@@ -80,7 +80,7 @@ struct wf_pool {
     alignas(WF_CACHE_LINE) _Atomic int32_t scout; /* only advice: anyone may take from the inbox */
     atomic_bool watched;
     _Atomic int32_t open_jobs;
-    _Atomic uint32_t hurried;
+    alignas(WF_CACHE_LINE) _Atomic uint32_t hurried;
 
     alignas(WF_CACHE_LINE) wf_lock sleep_lock;
 

@@ -136,6 +136,11 @@ static void spread(wf_cpu *cpu, wf_op *op, int64_t first, int64_t end, int32_t w
     wf_pool_spread(cpu->pool, &job, worker);
 }
 
+static bool is_tiny(const wf_op *op)
+{
+    return ((const wf_kernel_op *)op->payload)->is_simple && units_of(op) <= FEW_ITERATIONS;
+}
+
 /* The same kernel can be slow with other values, so even one expected to be small has its first
  * block timed, and the rest is spread if that was slow. */
 static void run_kernel(wf_cpu *cpu, wf_op *op, int32_t worker)
@@ -145,11 +150,15 @@ static void run_kernel(wf_cpu *cpu, wf_op *op, int32_t worker)
         wf_schedule_spread(cpu, op, worker);
         return;
     }
+    if (is_tiny(op) && goes_untimed(cpu, op, worker, SHORT)) {
+        wf_cpu_run_whole(cpu, op, worker);
+        return;
+    }
     /* A spread launch fetches its data from other cores, and so always seems long enough. */
     const double expected = expected_time(cpu, op, worker);
     const bool small = cpu->threads == 1 ||
                        expected < WORTH_SPREADING + COST_OF_A_MEMBER * cpu->threads ||
-                       (launch->is_simple && units_of(op) <= FEW_ITERATIONS);
+                       is_tiny(op);
     const double blocks =
         small ? BLOCKS_WHEN_SMALL
               : fmin(BLOCKS_PER_WORKER * cpu->threads, 2 * expected / WORTH_SPREADING);
