@@ -135,6 +135,7 @@ void wf_graph_throttle(wf_graph *graph)
     const uint32_t left = wf_slots_left(graph);
     wf_graph_unlock(graph);
     wf_graph_wait(graph, middle, wf_now() + PATIENCE);
+    wf_pool_ask_for_core(graph->devices->pool);
     wf_graph_poll_devices(graph);
     wf_graph_lock(graph);
     sweep(graph);

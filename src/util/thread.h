@@ -54,6 +54,12 @@ static inline void wf_lock_take(wf_lock *lock)
         wf_lock_contended(lock);
 }
 
+static inline bool wf_lock_try(wf_lock *lock)
+{
+    return !atomic_load_explicit(&lock->held, memory_order_relaxed) &&
+           !atomic_exchange_explicit(&lock->held, true, memory_order_acquire);
+}
+
 static inline void wf_lock_drop(wf_lock *lock)
 {
     atomic_store_explicit(&lock->held, false, memory_order_release);

@@ -10,65 +10,21 @@
 /* How long an idle worker looks for work before it sleeps. */
 #define SPIN_TIME (100 * WF_MICROSECOND)
 
+enum { SEARCHES_PER_THEFT = 8 };
+
 static _Thread_local wf_worker *this_worker;
-
-static void ready_push(wf_ready_list *ready, wf_work *work)
-{
-    wf_lock_take(&ready->lock);
-    if (!ready->list.first)
-        atomic_store(&ready->filled, true);
-    wf_work_push(&ready->list, work);
-    wf_lock_drop(&ready->lock);
-}
-
-static wf_work *ready_pop(wf_ready_list *ready)
-{
-    if (!atomic_load_explicit(&ready->filled, memory_order_relaxed))
-        return NULL;
-    wf_lock_take(&ready->lock);
-    wf_work *const work = wf_work_pop(&ready->list);
-    if (!ready->list.first)
-        atomic_store_explicit(&ready->filled, false, memory_order_relaxed);
-    wf_lock_drop(&ready->lock);
-    return work;
-}
 
 void wf_pool_push(wf_pool *pool, wf_work *work, bool by_client)
 {
     wf_worker *const worker = this_worker;
     if (!by_client || !worker || worker->pool != pool) {
-        ready_push(&pool->shared, work);
+        wf_ready_push(&pool->shared, work);
         wf_pool_notify(pool);
     } else if (worker->next) {
-        ready_push(&worker->ready, work); /* others are woken once it starts on something long */
+        wf_ready_push(&worker->ready, work); /* others are woken once it starts on something long */
     } else {
         worker->next = work;
     }
-}
-
-void wf_pool_push_ranked(wf_pool *pool, wf_work *work, int8_t priority)
-{
-    wf_ranked_lists *const ranked = &pool->ranked;
-    wf_lock_take(&ranked->lock);
-    wf_work_push(&ranked->lists[priority - INT8_MIN], work);
-    if (priority > atomic_load(&ranked->top))
-        atomic_store(&ranked->top, priority);
-    wf_lock_drop(&ranked->lock);
-    wf_pool_notify(pool);
-}
-
-static wf_work *pop_ranked_above(wf_ranked_lists *ranked, int32_t floor)
-{
-    if (atomic_load_explicit(&ranked->top, memory_order_relaxed) <= floor)
-        return NULL;
-    wf_lock_take(&ranked->lock);
-    int32_t top = atomic_load(&ranked->top);
-    wf_work *const work = top > floor ? wf_work_pop(&ranked->lists[top - INT8_MIN]) : NULL;
-    while (top > WF_NO_RANK && !ranked->lists[top - INT8_MIN].first)
-        top--;
-    atomic_store(&ranked->top, top);
-    wf_lock_drop(&ranked->lock);
-    return work;
 }
 
 wf_inbox *wf_pool_inbox(wf_pool *pool)
@@ -86,6 +42,7 @@ void wf_pool_announce(wf_pool *pool)
 void wf_pool_hurry(wf_pool *pool)
 {
     atomic_fetch_add_explicit(&pool->hurried, 1, memory_order_relaxed);
+    wf_pool_return_core(pool);
 }
 
 void wf_pool_set_poll(wf_pool *pool, void (*poll)(void *), void *self)
@@ -110,10 +67,12 @@ static void run_brief(wf_worker *worker, wf_work *work)
     wf_worker_mark_progress(worker, false);
 }
 
-static bool is_brief(const wf_worker *worker, const wf_work *work)
+static bool is_brief(wf_worker *worker, const wf_work *work)
 {
     const wf_pool_client *const client = &worker->pool->client;
-    return client->is_brief(client->self, work, worker->index);
+    const wf_length length = client->length(client->self, work, worker->index);
+    worker->runs_short_work = length == WF_SHORT;
+    return length == WF_BRIEF;
 }
 
 static wf_work *take_next(wf_worker *worker)
@@ -129,7 +88,7 @@ void wf_worker_clear_next(wf_worker *worker)
         if (is_brief(worker, work) && !wf_pool_has_urgent_work(worker->pool))
             run_brief(worker, work);
         else
-            ready_push(&worker->ready, work);
+            wf_ready_push(&worker->ready, work);
     }
 }
 
@@ -146,10 +105,10 @@ static void run(wf_worker *worker, wf_work *work)
 static wf_work *steal(wf_worker *worker)
 {
     wf_pool *const pool = worker->pool;
-    wf_work *work = ready_pop(&pool->shared);
+    wf_work *work = wf_ready_pop(&pool->shared);
     /* Neighbours in this order are neighbours in the machine. */
     for (int32_t k = 1; k < pool->count && !work; k++)
-        work = ready_pop(&pool->workers[(worker->index + k) % pool->count].ready);
+        work = wf_ready_steal(&pool->workers[(worker->index + k) % pool->count].ready, &worker->ready);
     return work;
 }
 
@@ -158,18 +117,26 @@ static bool work_once(wf_worker *worker)
 {
     if (WF_RARELY(atomic_load_explicit(&worker->pool->teams.open_seats, memory_order_relaxed))) {
         if (worker->next)
-            ready_push(&worker->ready, take_next(worker));
+            wf_ready_push(&worker->ready, take_next(worker));
         wf_team_join(worker);
         return true;
     }
+    if (WF_RARELY(atomic_load_explicit(&worker->core, memory_order_relaxed))) {
+        if (worker->next)
+            wf_ready_push(&worker->ready, take_next(worker));
+        wf_worker_lend_core(worker);
+    }
     wf_ranked_lists *const ranked = &worker->pool->ranked;
-    wf_work *work = pop_ranked_above(ranked, 0);
+    wf_work *work = wf_ranked_pop(ranked, 0);
     if (!work)
         work = take_next(worker);
     else if (worker->next)
-        ready_push(&worker->ready, take_next(worker));
+        wf_ready_push(&worker->ready, take_next(worker));
     if (!work)
-        work = ready_pop(&worker->ready);
+        work = wf_ready_pop(&worker->ready);
+    /* New short work is cheaper to come by than a neighbour's, which must not starve though. */
+    if (!work && worker->runs_short_work && ++worker->searches % SEARCHES_PER_THEFT && wf_scout(worker))
+        return true;
     if (!work)
         work = steal(worker);
     if (work) {
@@ -182,7 +149,7 @@ static bool work_once(wf_worker *worker)
     if (atomic_load_explicit(&ranked->top, memory_order_relaxed) == WF_NO_RANK ||
         !wf_inbox_is_empty(&worker->pool->inbox))
         return false;
-    work = pop_ranked_above(ranked, WF_NO_RANK);
+    work = wf_ranked_pop(ranked, WF_NO_RANK);
     if (work)
         run(worker, work);
     return work != NULL;
@@ -235,9 +202,11 @@ weft_status wf_pool_start(const wf_topology *topology, int32_t count, wf_pool_cl
     atomic_init(&pool->scout, WF_NOBODY);
     atomic_init(&pool->ranked.top, WF_NO_RANK);
     pool->workers = aligned_alloc(WF_CACHE_LINE, (size_t)count * sizeof(wf_worker));
-    weft_status status = pool->workers ? wf_jobs_create(pool) : wf_no_memory();
+    pool->rings = malloc(((size_t)count + 1) * WF_READY_RING * sizeof(wf_work *));
+    pool->shared.ring = pool->rings;
+    weft_status status = pool->workers && pool->rings ? wf_jobs_create(pool) : wf_no_memory();
     for (int32_t k = 0; k < count && status == WEFT_OK; k++)
-        pool->workers[k] = (wf_worker){.pool = pool, .index = k};
+        pool->workers[k] = (wf_worker){.pool = pool, .index = k, .ready.ring = pool->rings + (size_t)(k + 1) * WF_READY_RING};
     while (pool->started < count && status == WEFT_OK) {
         wf_worker *const worker = &pool->workers[pool->started];
         status = wf_thread_start(&worker->thread, "weft-worker", worker_main, worker);
@@ -268,6 +237,7 @@ void wf_pool_free(wf_pool *pool)
     if (!pool)
         return;
     free(pool->jobs);
+    free((void *)pool->rings);
     free(pool->workers);
     free(pool);
 }

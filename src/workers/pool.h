@@ -13,12 +13,15 @@
 typedef struct wf_pool wf_pool;
 typedef struct wf_share wf_share;
 
+/* Brief work is not worth handing to another core. Short work is, but hardly worth a wait. */
+typedef enum { WF_BRIEF, WF_SHORT, WF_LONG } wf_length;
+
 /* All are called on a worker, with its index. */
 typedef struct {
     void *self;
     /* With `may_run`, work that is ready and brief may be run instead of pushed. */
     void (*admit)(void *self, wf_work *work, int32_t worker, bool may_run);
-    bool (*is_brief)(void *self, const wf_work *work, int32_t worker); /* a guess */
+    wf_length (*length)(void *self, const wf_work *work, int32_t worker); /* a guess */
     void (*run)(void *self, wf_work *work, int32_t worker);
 
     /* For work given to wf_pool_gather. The size is from 1 to the number of workers. */
@@ -42,6 +45,10 @@ void wf_pool_announce(wf_pool *pool);
 
 /* Says that a thread now waits for posted work, so the scout should not let a batch build up. */
 void wf_pool_hurry(wf_pool *pool);
+
+/* For a poster that has waited for room, and so has much to post: a worker that is bound to its
+ * processor rests until the next hurry, or for 2 ms. */
+void wf_pool_ask_for_core(wf_pool *pool);
 
 /* Workers that are out of work call `poll` until they sleep. It may push work. Set it once. */
 void wf_pool_set_poll(wf_pool *pool, void (*poll)(void *), void *self);

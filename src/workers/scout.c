@@ -7,7 +7,7 @@
 #define GATHER_TIME (3 * WF_MICROSECOND)
 #define LONGEST_GATHER_TIME (24 * WF_MICROSECOND)
 
-enum { LARGEST_BATCH = 1024, STREAM_BATCH = 4, PREFETCH_DISTANCE = 8 };
+enum { LARGEST_BATCH = 1024, SHORT_WORK_EACH = 4, STREAM_BATCH = 4, PREFETCH_DISTANCE = 8 };
 
 /* Relaxed: `posted` has published it. */
 static uintptr_t entry_at(const wf_inbox *inbox, uint64_t position)
@@ -89,7 +89,9 @@ bool wf_scout(wf_worker *worker)
     prefetch(atomic_load_explicit(&pool->inbox.newest, memory_order_relaxed));
     wf_worker_attend(worker);
     worker->has_posted = false;
-    const uint64_t end = posted - taken > LARGEST_BATCH ? taken + LARGEST_BATCH : posted;
+    /* Short work that is admitted late mostly finds its way clear, which spares it a wait. */
+    const uint64_t most = worker->runs_short_work ? (uint64_t)wf_min((int64_t)SHORT_WORK_EACH * pool->count, LARGEST_BATCH) : LARGEST_BATCH;
+    const uint64_t end = posted - taken > most ? taken + most : posted;
     if (admit_batch(worker, taken, end) && end == posted && !worker->has_posted)
         let_work_gather(worker, posted - taken);
     return true;

@@ -8,12 +8,18 @@
 #include "workers/pool.h"
 
 enum { WF_NOBODY = -1 };
+enum { WF_CORE_KEPT, WF_CORE_ASKED_FOR, WF_CORE_LENT };
 enum { WF_AWAKE, WF_ASLEEP, WF_WATCHING };
 
+enum { WF_READY_RING = 2048 };
+
+/* First in, first out. A thief can take many from the ring without touching them. */
 typedef struct {
     alignas(WF_CACHE_LINE) wf_lock lock;
     atomic_bool filled; /* lets thieves look without the lock */
-    wf_work_list list;
+    uint32_t first, count;
+    wf_work_list overflow; /* behind all in the ring */
+    wf_work **ring;
 } wf_ready_list;
 
 typedef struct wf_worker wf_worker;
@@ -39,6 +45,8 @@ struct wf_worker {
     int32_t index;
     uint32_t hurried; /* the pool's, as last seen */
     int64_t gather_time;
+    bool runs_short_work; /* as far as it has last seen */
+    uint32_t searches;
     bool has_posted; /* so that it would be waiting for itself */
     pthread_t thread;
     _Atomic uint64_t progress; /* odd during brief work */
@@ -46,6 +54,7 @@ struct wf_worker {
 
     alignas(WF_CACHE_LINE) _Atomic uint32_t state; /* a futex, changed under `sleep_lock` */
     uint64_t watched_progress;                     /* the watcher's */
+    _Atomic uint32_t core; /* a futex: see wf_pool_ask_for_core */
     _Atomic uint32_t seat;                         /* a futex, on which it is parked in a team */
     wf_worker *teammate;                           /* the next member */
     wf_team led;                                   /* its size is 0 unless it leads one */
@@ -73,6 +82,7 @@ struct wf_pool {
     wf_worker *workers;
     int32_t count, started;
     wf_job_slot *jobs;
+    wf_work **rings; /* of the ready lists */
     atomic_bool stopping;
     _Atomic(void (*)(void *)) poll; /* may be NULL */
     void *polled;
@@ -81,6 +91,7 @@ struct wf_pool {
     atomic_bool watched;
     _Atomic int32_t open_jobs;
     alignas(WF_CACHE_LINE) _Atomic uint32_t hurried;
+    _Atomic(wf_worker *) lender;
 
     alignas(WF_CACHE_LINE) wf_lock sleep_lock;
 
@@ -103,6 +114,16 @@ static inline bool wf_pool_has_urgent_work(const wf_pool *pool)
     return atomic_load_explicit(&pool->ranked.top, memory_order_relaxed) > 0;
 }
 
+/* ready.c */
+void wf_ready_push(wf_ready_list *ready, wf_work *work);
+wf_work *wf_ready_pop(wf_ready_list *ready);
+
+/* As the pop, and moves a share of the rest to `own`. Gives NULL too if the list is in use. */
+wf_work *wf_ready_steal(wf_ready_list *ready, wf_ready_list *own);
+
+/* Gives the first work of the highest priority, if that is above `floor`. */
+wf_work *wf_ranked_pop(wf_ranked_lists *ranked, int32_t floor);
+
 /* pool.c. Runs the worker's `next` for as long as that is brief, and lists any other. */
 void wf_worker_clear_next(wf_worker *worker);
 
@@ -117,6 +138,10 @@ void wf_pool_find_watcher(wf_pool *pool);
 void wf_worker_attend(wf_worker *worker);
 void wf_worker_look_away(wf_worker *worker);
 void wf_worker_sleep(wf_worker *worker);
+
+/* lending.c */
+void wf_worker_lend_core(wf_worker *worker);
+void wf_pool_return_core(wf_pool *pool);
 
 /* team.c. Returns when the worker is dismissed, or has led the work, or at once for no seat. */
 void wf_team_join(wf_worker *worker);

@@ -16,7 +16,7 @@
 /* In nanoseconds: below the first, handing work to another core costs more than running it; below
  * the second, so does sharing it out. */
 #define BRIEF 400.0
-#define SHORT 1000.0F
+#define SHORT 4000.0F
 #define WORTH_SPREADING 4000.0
 #define COST_OF_A_MEMBER 250.0
 #define NANOSECONDS_PER_BYTE 0.05
@@ -66,7 +66,8 @@ static double expected_time(const wf_cpu *cpu, const wf_op *op, int32_t worker)
 static void learn(const wf_cpu *cpu, const wf_op *op, int32_t worker, double cost)
 {
     wf_cpu_history *const seen = history_of(cpu, op, worker);
-    const float sample = (float)(op->kind == WF_OP_TASK && cost > 3 * BRIEF ? 3 * BRIEF : cost);
+    const double cap = seen->code == code_of(op) ? fmin(3 * fmax(seen->cost, BRIEF), 2 * SHORT) : 3 * BRIEF;
+    const float sample = (float)(op->kind == WF_OP_TASK ? fmin(cost, cap) : cost);
     seen->cost = seen->code == code_of(op) ? seen->cost + (sample - seen->cost) / 4 : sample;
     seen->code = code_of(op);
     seen->untimed_runs = TIMED_ONE_IN - 1;
@@ -319,9 +320,11 @@ static void run(void *self, wf_work *work, int32_t worker)
         run_any(self, op, worker);
 }
 
-static bool is_brief(void *self, const wf_work *work, int32_t worker)
+static wf_length length(void *self, const wf_work *work, int32_t worker)
 {
-    return expected_time(self, (const wf_op *)(const void *)work, worker) < BRIEF;
+    const wf_op *const op = (const wf_op *)(const void *)work;
+    const double time = expected_time(self, op, worker);
+    return time < BRIEF ? WF_BRIEF : time < SHORT && op->kind == WF_OP_TASK ? WF_SHORT : WF_LONG;
 }
 
 static void admit(void *self, wf_work *work, int32_t worker, bool may_run)
@@ -350,7 +353,7 @@ weft_status wf_cpu_open(const wf_topology *topology, int32_t threads, const wf_o
     for (int32_t k = 0; k < threads; k++)
         workers[k] = (wf_cpu_worker){.row = wf_trace_add_row(trace, "worker %d", k)};
     workers[threads] = (wf_cpu_worker){0};
-    const wf_pool_client client = {cpu,         admit,         is_brief, run, wf_cpu_team_size,
+    const wf_pool_client client = {cpu,         admit,         length, run, wf_cpu_team_size,
                                    wf_cpu_lead, wf_cpu_disband};
     const weft_status status = wf_pool_start(topology, threads, client, &cpu->pool);
     if (status != WEFT_OK) {
