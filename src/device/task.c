@@ -91,7 +91,8 @@ static inline weft_status call(const wf_task_op *task, const weft_view *views, v
     return wf_fail(WEFT_ERR_TASK, "task '%s' failed with code %d", wf_task_name(task), code);
 }
 
-__attribute__((noinline)) static weft_status call_with_memory(const wf_task_op *task, void *stream, wf_states *states)
+__attribute__((noinline)) static weft_status call_with_memory(const wf_task_op *task, void *stream,
+                                                              wf_states *states)
 {
     weft_view *const views = malloc(task->view_count * sizeof *views);
     if (!views)

@@ -36,12 +36,10 @@ static inline size_t wf_view_words(int32_t rank)
     return 2 * (size_t)rank;
 }
 
-/* A type's alignment divides its size, unless it ends in a flexible array. */
+/* A type's alignment divides its size. */
 static inline size_t wf_args_alignment(size_t size)
 {
-    return size < alignof(max_align_t)
-               ? sizeof(int64_t)
-               : (size_t)wf_clamp((int64_t)(size & -size), alignof(max_align_t), WF_CACHE_LINE);
+    return (size_t)wf_clamp((int64_t)(size & -size), alignof(max_align_t), WF_CACHE_LINE);
 }
 
 const char *wf_task_name(const wf_task_op *task);

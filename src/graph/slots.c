@@ -206,4 +206,3 @@ weft_status wf_graph_add(wf_graph *graph, const wf_node_spec *spec, wf_edges *ed
         wf_graph_trace_node(graph, spec, node);
     return WEFT_OK;
 }
-

@@ -12,7 +12,8 @@ static inline uint32_t wf_slots_left(const wf_graph *graph)
     return graph->free_count - graph->free_taken;
 }
 
-/* Takes a free slot. `size` covers the predecessors and the payload, in `spilled` if it is given. */
+/* Takes a free slot. `size` covers the predecessors and the payload, in `spilled` if it is given.
+ */
 WF_INLINE wf_node *wf_node_begin(wf_graph *graph, const wf_node_spec *spec, size_t size,
                                  char *spilled)
 {
@@ -31,8 +32,14 @@ WF_INLINE wf_node *wf_node_begin(wf_graph *graph, const wf_node_spec *spec, size
     graph->free_taken++;
     graph->submissions += spec->is_submission;
     chunk->latest[k] = id;
-    chunk->slots[k] = (wf_slot){
-        ++graph->serial, 0, spec->report, spilled, (uint16_t)(offsetof(wf_node, storage) + (spilled ? 0 : size)), spec->is_submission, spec->note != NULL, false};
+    chunk->slots[k] = (wf_slot){++graph->serial,
+                                0,
+                                spec->report,
+                                spilled,
+                                (uint16_t)(offsetof(wf_node, storage) + (spilled ? 0 : size)),
+                                spec->is_submission,
+                                spec->note != NULL,
+                                false};
 
     node->op.payload = (spilled ? spilled : node->storage) + size - spec->payload_size;
     node->op.id = id;

@@ -90,7 +90,7 @@ typedef struct wf_buffer {
     bool is_host_traced; /* the trace has heard of its host memory */
     uint32_t index;
     uint64_t whole_code;
-    int64_t view_head; /* of the whole; 0 if it is empty */
+    int64_t view_head;  /* of the whole; 0 if it is empty */
     wf_fragment *whole; /* the only fragment, or NULL when there are several */
     wf_ref last_user;
     const wf_cause *lost;        /* part of a launch ran and the rest could not be planned */
@@ -182,7 +182,8 @@ static inline void wf_window_lay_out(wf_window *window, const weft_box *box)
 #define WF_SLICE_BIT (UINT64_C(1) << 63)
 void wf_slice_encode(const wf_buffer *buffer, const weft_box *box, weft_buffer *handle);
 
-static inline void wf_slice_decode(const wf_buffer *buffer, const weft_buffer *handle, weft_box *box)
+static inline void wf_slice_decode(const wf_buffer *buffer, const weft_buffer *handle,
+                                   weft_box *box)
 {
     uint64_t lo = handle->lo_ & ~WF_SLICE_BIT;
     uint64_t hi = handle->hi_;

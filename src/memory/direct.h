@@ -27,7 +27,8 @@ static inline void wf_direct_prefetch(const wf_memory *memory, const weft_buffer
     __builtin_prefetch((const void *)(entry->first_fragment + WF_CACHE_LINE));
 }
 
-/* Returns false if the use, which has its buffer and mode, is not of that kind. Its box may be put in `room`. */
+/* Returns false if the use, which has its buffer and mode, is not of that kind. Its box may be put
+ * in `room`. */
 WF_INLINE bool wf_direct_place(wf_direct_use *use, const weft_buffer *handle, weft_box *room)
 {
     wf_buffer *const buffer = use->buffer;

@@ -49,7 +49,8 @@ static void forget(wf_memory *memory, wf_buffer *buffer)
     if (memory->row)
         wf_memory_trace_release(memory, buffer);
     wf_buffer_entry *const entry = &memory->entries[buffer->index];
-    *entry = (wf_buffer_entry){.generation = entry->generation + 1, .next_free = memory->first_free};
+    *entry =
+        (wf_buffer_entry){.generation = entry->generation + 1, .next_free = memory->first_free};
     if (entry->generation) /* one that has wrapped round would revive old handles */
         memory->first_free = buffer->index + 1;
     wf_buffer_delete(buffer);

@@ -10,15 +10,15 @@
 enum { MOST_ACCESSES = 8 };
 
 /* Loops over a count that is a constant keep their state in registers. */
-#define EACH(k, count) _Pragma("GCC unroll 4") for (size_t k = 0; (k) < (count); (k)++)
+#define WF_EACH_USE(k, count) _Pragma("GCC unroll 4") for (size_t k = 0; (k) < (count); (k)++)
 
 typedef struct {
     size_t view_words;
     uint32_t data_count, order_count;
 } tally;
 
-WF_INLINE bool place(const wf_planner *planner, const weft_access *access, wf_direct_use *use, weft_box *room,
- tally *needs)
+WF_INLINE bool place(const wf_planner *planner, const weft_access *access, wf_direct_use *use,
+                     weft_box *room, tally *needs)
 {
     const weft_buffer *const handle = &access->buffer;
     if (WF_RARELY(handle->status != WEFT_OK || handle->context_ != planner->id))
@@ -49,8 +49,10 @@ WF_INLINE bool is_brief_repeat(const wf_lane *lane, const weft_task *task,
                                const wf_direct_use *uses, size_t count)
 {
     int64_t room = lane->brief.size;
-    EACH (k, count)
-        room = room < 0 || uses[k].buffer->windows ? -1 : room - wf_buffer_bytes(uses[k].buffer, uses[k].box);
+    WF_EACH_USE (k, count)
+        room = room < 0 || uses[k].buffer->windows
+                   ? -1
+                   : room - wf_buffer_bytes(uses[k].buffer, uses[k].box);
     return room >= 0 && lane->brief.repeats && lane->brief.code == (uintptr_t)task->cpu;
 }
 
@@ -61,7 +63,7 @@ WF_INLINE void trace(wf_lane *lane, const wf_node *node, const wf_direct_use *di
     wf_graph_trace_node(graph, &(wf_node_spec){.kind = WF_OP_TASK, .is_submission = true}, node);
     graph->planning = (wf_planning){0};
     wf_use uses[MOST_ACCESSES];
-    EACH (k, count) {
+    WF_EACH_USE (k, count) {
         uses[k].buffer = direct[k].buffer;
         uses[k].mode = direct[k].mode;
         uses[k].box = direct[k].box;
@@ -75,14 +77,14 @@ WF_INLINE wf_ref add(wf_lane *lane, const wf_submission *submission, size_t coun
     wf_planner *const planner = lane->planner;
     wf_graph *const graph = &planner->graph;
     const weft_task *const task = submission->task;
-    EACH (k, count)
+    WF_EACH_USE (k, count)
         wf_direct_prefetch(&planner->memory, &submission->accesses[k].buffer);
     const char *const name = wf_name_or_default(task->name);
     const size_t name_size = strlen(name) + 1;
     wf_direct_use uses[MOST_ACCESSES];
     weft_box boxes[MOST_ACCESSES];
     tally needs = {0, 0, lane->barrier != 0};
-    EACH (k, count)
+    WF_EACH_USE (k, count)
         if (!place(planner, &submission->accesses[k], &uses[k], &boxes[k], &needs))
             return 0;
     const wf_task_layout layout =
@@ -103,9 +105,10 @@ WF_INLINE wf_ref add(wf_lane *lane, const wf_submission *submission, size_t coun
     wf_ref *data = wf_node_count_preds(node, needs.data_count, pred_count);
     wf_ref *order = put(data + needs.data_count, lane->barrier);
     int64_t *words = wf_payload_begin(payload, &layout, task->cpu, count);
-    EACH (k, count) {
+    WF_EACH_USE (k, count) {
         const wf_direct_use *const use = &uses[k];
-        words = wf_payload_add_view(words, use->address, use->view_head, use->box, &use->buffer->host);
+        words =
+            wf_payload_add_view(words, use->address, use->view_head, use->box, &use->buffer->host);
         data = put(data, wf_direct_reads_from(use));
         if (use->mode == WEFT_READ)
             continue;
@@ -116,10 +119,10 @@ WF_INLINE wf_ref add(wf_lane *lane, const wf_submission *submission, size_t coun
     }
     wf_payload_end(payload, &layout, words, submission->args);
     wf_node_end(node);
-    EACH (k, count)
+    WF_EACH_USE (k, count)
         if (uses[k].mode == WEFT_READ)
             wf_direct_commit_read(&uses[k], id);
-    EACH (k, count)
+    WF_EACH_USE (k, count)
         if (uses[k].mode != WEFT_READ)
             wf_direct_commit_write(&uses[k], id);
     if (WF_RARELY(graph->trace))
@@ -143,8 +146,8 @@ wf_ref wf_submit_directly(wf_lane *lane, const wf_submission *submission)
 {
     const size_t count = submission->count;
     if (WF_RARELY(!lane->may_go_directly || count > MOST_ACCESSES || submission->policy ||
-        !submission->task->cpu || atomic_load_explicit(&lane->priority, memory_order_relaxed) ||
-        wf_inside_task()))
+                  !submission->task->cpu ||
+                  atomic_load_explicit(&lane->priority, memory_order_relaxed) || wf_inside_task()))
         return 0;
     wf_graph *const graph = &lane->planner->graph;
     wf_graph_lock(graph);

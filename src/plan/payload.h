@@ -17,8 +17,8 @@ static inline const char *wf_name_or_default(const char *name)
     return name ? name : "unnamed";
 }
 
-static inline wf_task_layout wf_payload_lay_out(size_t view_words, const char *name, size_t name_size,
-                                                size_t args_size)
+static inline wf_task_layout wf_payload_lay_out(size_t view_words, const char *name,
+                                                size_t name_size, size_t args_size)
 {
     const size_t alignment = wf_args_alignment(args_size);
     const size_t args_at =

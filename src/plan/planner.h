@@ -174,7 +174,8 @@ static inline bool wf_buffer_refuses(const wf_buffer *buffer, weft_mode mode, bo
 
 static inline weft_status wf_slice_check(const wf_slice *slice, weft_mode mode, bool needs_data)
 {
-    return wf_buffer_refuses(slice->buffer, mode, needs_data) ? wf_slice_refuse(slice, mode) : WEFT_OK;
+    return wf_buffer_refuses(slice->buffer, mode, needs_data) ? wf_slice_refuse(slice, mode)
+                                                              : WEFT_OK;
 }
 
 bool wf_types_match(const weft_type *a, const weft_type *b);

@@ -67,7 +67,8 @@ void wf_task_write(wf_op *op, const wf_task_layout *layout, const wf_planner *pl
         const bool is_empty = wf_box_empty(slice->box);
         const wf_window *const window = is_empty ? &slice->buffer->host : uses++->window;
         words = wf_payload_add_view(
-            words, is_empty ? NULL : wf_window_address(slice->buffer, window, slice->box), wf_buffer_view_head(slice->buffer, slice->box), slice->box, window);
+            words, is_empty ? NULL : wf_window_address(slice->buffer, window, slice->box),
+            wf_buffer_view_head(slice->buffer, slice->box), slice->box, window);
     }
     wf_payload_end(task, layout, words, submission->args);
 }

@@ -41,7 +41,7 @@ typedef struct {
     wf_step_op feeder;
     uint32_t fed;
     _Atomic uint32_t done_below; /* all items before this one are */
-    int32_t priority; /* of the replay and its queue */
+    int32_t priority;            /* of the replay and its queue */
 } wf_run;
 
 typedef struct {

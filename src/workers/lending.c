@@ -1,5 +1,5 @@
-/* With a worker on every core, a poster that wakes up interrupts one in the middle of some work, and
- * all that follows that work stands still. So the worker is let finish, and then stays away. */
+/* With a worker on every core, a poster that wakes up interrupts one in the middle of some work,
+ * and all that follows that work stands still. So the worker is let finish, and then stays away. */
 #include <sched.h>
 
 #include "util/clock.h"
@@ -10,7 +10,8 @@
 
 void wf_pool_return_core(wf_pool *pool)
 {
-    wf_worker *const lender = atomic_load(&pool->lender) ? atomic_exchange(&pool->lender, NULL) : NULL;
+    wf_worker *const lender =
+        atomic_load(&pool->lender) ? atomic_exchange(&pool->lender, NULL) : NULL;
     if (lender && atomic_exchange(&lender->core, WF_CORE_KEPT) == WF_CORE_LENT)
         wf_futex_wake(&lender->core);
 }

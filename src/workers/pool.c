@@ -108,7 +108,8 @@ static wf_work *steal(wf_worker *worker)
     wf_work *work = wf_ready_pop(&pool->shared);
     /* Neighbours in this order are neighbours in the machine. */
     for (int32_t k = 1; k < pool->count && !work; k++)
-        work = wf_ready_steal(&pool->workers[(worker->index + k) % pool->count].ready, &worker->ready);
+        work =
+            wf_ready_steal(&pool->workers[(worker->index + k) % pool->count].ready, &worker->ready);
     return work;
 }
 
@@ -135,7 +136,8 @@ static bool work_once(wf_worker *worker)
     if (!work)
         work = wf_ready_pop(&worker->ready);
     /* New short work is cheaper to come by than a neighbour's, which must not starve though. */
-    if (!work && worker->runs_short_work && ++worker->searches % SEARCHES_PER_THEFT && wf_scout(worker))
+    if (!work && worker->runs_short_work && ++worker->searches % SEARCHES_PER_THEFT &&
+        wf_scout(worker))
         return true;
     if (!work)
         work = steal(worker);
@@ -206,7 +208,8 @@ weft_status wf_pool_start(const wf_topology *topology, int32_t count, wf_pool_cl
     pool->shared.ring = pool->rings;
     weft_status status = pool->workers && pool->rings ? wf_jobs_create(pool) : wf_no_memory();
     for (int32_t k = 0; k < count && status == WEFT_OK; k++)
-        pool->workers[k] = (wf_worker){.pool = pool, .index = k, .ready.ring = pool->rings + (size_t)(k + 1) * WF_READY_RING};
+        pool->workers[k] = (wf_worker){
+            .pool = pool, .index = k, .ready.ring = pool->rings + (size_t)(k + 1) * WF_READY_RING};
     while (pool->started < count && status == WEFT_OK) {
         wf_worker *const worker = &pool->workers[pool->started];
         status = wf_thread_start(&worker->thread, "weft-worker", worker_main, worker);

@@ -43,7 +43,8 @@ static bool admit_batch(wf_worker *worker, uint64_t taken, uint64_t end)
         if (taken + PREFETCH_DISTANCE < end)
             prefetch(entry_at(inbox, taken + PREFETCH_DISTANCE));
         if (taken + (uint64_t)2 * WF_INBOX_LEAD < end)
-            __builtin_prefetch((const void *)&inbox->entries[(taken + (uint64_t)2 * WF_INBOX_LEAD) % WF_INBOX_SIZE]);
+            __builtin_prefetch((const void *)&inbox->entries[(taken + (uint64_t)2 * WF_INBOX_LEAD) %
+                                                             WF_INBOX_SIZE]);
         const uintptr_t entry = entry_at(inbox, taken);
         uint64_t seen = taken++;
         if (WF_RARELY(!atomic_compare_exchange_strong(&inbox->taken, &seen, taken))) {
@@ -90,7 +91,10 @@ bool wf_scout(wf_worker *worker)
     wf_worker_attend(worker);
     worker->has_posted = false;
     /* Short work that is admitted late mostly finds its way clear, which spares it a wait. */
-    const uint64_t most = worker->runs_short_work ? (uint64_t)wf_min((int64_t)SHORT_WORK_EACH * pool->count, LARGEST_BATCH) : LARGEST_BATCH;
+    const uint64_t most =
+        worker->runs_short_work
+            ? (uint64_t)wf_min((int64_t)SHORT_WORK_EACH * pool->count, LARGEST_BATCH)
+            : LARGEST_BATCH;
     const uint64_t end = posted - taken > most ? taken + most : posted;
     if (admit_batch(worker, taken, end) && end == posted && !worker->has_posted)
         let_work_gather(worker, posted - taken);

@@ -9,9 +9,9 @@ enum { QUIET_INTERVALS = 20 }; /* then the watcher sleeps for good */
 
 bool wf_pool_has_work(wf_pool *pool)
 {
-    if (!wf_inbox_is_empty(&pool->inbox) ||
-        atomic_load(&pool->shared.filled) || atomic_load(&pool->ranked.top) != WF_NO_RANK ||
-        atomic_load(&pool->open_jobs) > 0 || atomic_load(&pool->teams.open_seats) > 0)
+    if (!wf_inbox_is_empty(&pool->inbox) || atomic_load(&pool->shared.filled) ||
+        atomic_load(&pool->ranked.top) != WF_NO_RANK || atomic_load(&pool->open_jobs) > 0 ||
+        atomic_load(&pool->teams.open_seats) > 0)
         return true;
     for (int32_t k = 0; k < pool->count; k++)
         if (atomic_load(&pool->workers[k].ready.filled))

@@ -54,7 +54,7 @@ struct wf_worker {
 
     alignas(WF_CACHE_LINE) _Atomic uint32_t state; /* a futex, changed under `sleep_lock` */
     uint64_t watched_progress;                     /* the watcher's */
-    _Atomic uint32_t core; /* a futex: see wf_pool_ask_for_core */
+    _Atomic uint32_t core;                         /* a futex: see wf_pool_ask_for_core */
     _Atomic uint32_t seat;                         /* a futex, on which it is parked in a team */
     wf_worker *teammate;                           /* the next member */
     wf_team led;                                   /* its size is 0 unless it leads one */

@@ -66,7 +66,8 @@ static double expected_time(const wf_cpu *cpu, const wf_op *op, int32_t worker)
 static void learn(const wf_cpu *cpu, const wf_op *op, int32_t worker, double cost)
 {
     wf_cpu_history *const seen = history_of(cpu, op, worker);
-    const double cap = seen->code == code_of(op) ? fmin(3 * fmax(seen->cost, BRIEF), 2 * SHORT) : 3 * BRIEF;
+    const double cap =
+        seen->code == code_of(op) ? fmin(3 * fmax(seen->cost, BRIEF), 2 * SHORT) : 3 * BRIEF;
     const float sample = (float)(op->kind == WF_OP_TASK ? fmin(cost, cap) : cost);
     seen->cost = seen->code == code_of(op) ? seen->cost + (sample - seen->cost) / 4 : sample;
     seen->code = code_of(op);
@@ -158,8 +159,7 @@ static void run_kernel(wf_cpu *cpu, wf_op *op, int32_t worker)
     /* A spread launch fetches its data from other cores, and so always seems long enough. */
     const double expected = expected_time(cpu, op, worker);
     const bool small = cpu->threads == 1 ||
-                       expected < WORTH_SPREADING + COST_OF_A_MEMBER * cpu->threads ||
-                       is_tiny(op);
+                       expected < WORTH_SPREADING + COST_OF_A_MEMBER * cpu->threads || is_tiny(op);
     const double blocks =
         small ? BLOCKS_WHEN_SMALL
               : fmin(BLOCKS_PER_WORKER * cpu->threads, 2 * expected / WORTH_SPREADING);
@@ -211,7 +211,8 @@ static void look_for_openmp(const wf_cpu *cpu, const wf_op *op, int32_t worker, 
 
 void wf_cpu_run_whole(wf_cpu *cpu, wf_op *op, int32_t worker)
 {
-    const bool timed = op->kind == WF_OP_TASK && (op->is_timed || !goes_untimed(cpu, op, worker, SHORT));
+    const bool timed =
+        op->kind == WF_OP_TASK && (op->is_timed || !goes_untimed(cpu, op, worker, SHORT));
     wf_cpu_announce(cpu, op, worker);
     const int64_t start = timed || cpu->workers[worker].row ? wf_now() : 0;
     if (timed)
