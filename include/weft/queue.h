@@ -33,8 +33,23 @@ WEFT_API weft_status weft_queue_after(weft_queue *queue, weft_event event);
  * data. */
 WEFT_API weft_status weft_wait(weft_queue *queue);
 
+/* Blocks. As weft_wait, but returns WEFT_ERR_TIMEOUT if the work has not finished after `seconds`.
+ * The work then goes on, and nothing is marked reported. With 0 or less it only looks, INFINITY is
+ * no limit, and NaN is invalid. */
+WEFT_API weft_status weft_wait_for(weft_queue *queue, double seconds);
+
+/* Never blocks, and a task may call it. Of the queue's submissions so far, all that has not started
+ * never will: it fails with WEFT_ERR_CANCELLED and spoils what it writes, in its turn, once what it
+ * follows has finished. Launches stop between chunks, and replays between steps. What is running
+ * goes on, as does what a GPU's driver already has. Later submissions run as usual. */
+WEFT_API weft_status weft_queue_cancel(weft_queue *queue);
+
 /* Blocks. Returns the outcome of the event's submission, without marking it reported. */
 WEFT_API weft_status weft_event_wait(weft_event event);
+
+/* Blocks. As weft_event_wait, with a limit like that of weft_wait_for. No submission has the
+ * outcome WEFT_ERR_TIMEOUT. */
+WEFT_API weft_status weft_event_wait_for(weft_event event, double seconds);
 
 /* Blocks. As weft_event_wait, and sets *code to what the task's body returned: for a submission
  * that was skipped, the body that was the first cause. It is 0 if no body failed. */

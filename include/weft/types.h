@@ -16,15 +16,17 @@
 
 #define WEFT_STATUSES(X)                                                                           \
     X(WEFT_OK, 0)                                                                                  \
-    X(WEFT_ERR_INVALID, 1)   /* a bad argument, handle or declaration */                           \
-    X(WEFT_ERR_NO_MEMORY, 2) /* on the host or on a device */                                      \
-    X(WEFT_ERR_NO_DEVICE, 3) /* the named device is not there */                                   \
-    X(WEFT_ERR_TASK, 4)      /* a task's body returned non-zero */                                 \
-    X(WEFT_ERR_DEADLOCK, 5)  /* the call would never return */                                     \
-    X(WEFT_ERR_ACCESS, 6)    /* a kernel broke its declaration */                                  \
-    X(WEFT_ERR_COMPILE, 7)   /* a kernel does not compile for the device */                        \
-    X(WEFT_ERR_DEVICE, 8)    /* a copy or a launch failed, or the device has faulted */            \
-    X(WEFT_ERR_SYSTEM, 9)    /* a file or a thread could not be had */
+    X(WEFT_ERR_INVALID, 1)    /* a bad argument, handle or declaration */                          \
+    X(WEFT_ERR_NO_MEMORY, 2)  /* on the host or on a device */                                     \
+    X(WEFT_ERR_NO_DEVICE, 3)  /* the named device is not there */                                  \
+    X(WEFT_ERR_TASK, 4)       /* a task's body returned non-zero */                                \
+    X(WEFT_ERR_DEADLOCK, 5)   /* the call would never return */                                    \
+    X(WEFT_ERR_ACCESS, 6)     /* a kernel broke its declaration */                                 \
+    X(WEFT_ERR_COMPILE, 7)    /* a kernel does not compile for the device */                       \
+    X(WEFT_ERR_DEVICE, 8)     /* a copy or a launch failed, or the device has faulted */           \
+    X(WEFT_ERR_SYSTEM, 9)     /* a file or a thread could not be had */                            \
+    X(WEFT_ERR_CANCELLED, 10) /* by weft_queue_cancel, before it had started */                    \
+    X(WEFT_ERR_TIMEOUT, 11)   /* a timed wait ended first; the work goes on */
 
 #define WEFT_STATUS_VALUE_(name, value) name = (value),
 typedef enum weft_status { WEFT_STATUSES(WEFT_STATUS_VALUE_) } weft_status;

@@ -1,7 +1,10 @@
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "api/handles.h"
+#include "graph/cancel.h"
+#include "util/clock.h"
 
 static weft_status create(weft_context *context, const char *device, unsigned flags,
                           weft_queue **created)
@@ -48,10 +51,22 @@ void wf_queue_free(weft_queue *queue)
     free(queue);
 }
 
-static weft_status wait_for(weft_queue *queue)
+static weft_status find_deadline(double seconds, int64_t *deadline)
 {
+    const double longest = 1e9; /* over 30 years, and far from an overflow */
+    if (isnan(seconds))
+        return wf_invalid("the time limit is not a number");
+    *deadline = seconds >= longest ? WF_FOREVER
+                                   : wf_now() + (int64_t)ceil(fmax(seconds, 0) * (double)WF_SECOND);
+    return WEFT_OK;
+}
+
+static weft_status wait_for(weft_queue *queue, double seconds)
+{
+    int64_t deadline = 0;
     WF_TRY(wf_queue_check(queue));
-    return wf_wait_for_lane(&queue->lane);
+    WF_TRY(find_deadline(seconds, &deadline));
+    return wf_wait_for_lane(&queue->lane, deadline);
 }
 
 static weft_status report(weft_queue *queue)
@@ -62,14 +77,31 @@ static weft_status report(weft_queue *queue)
 weft_status weft_wait(weft_queue *queue)
 {
     wf_trace_name_call(__func__);
-    WF_TRY(wf_blame(__func__, wait_for(queue)));
+    WF_TRY(wf_blame(__func__, wait_for(queue, INFINITY)));
     return report(queue);
+}
+
+weft_status weft_wait_for(weft_queue *queue, double seconds)
+{
+    wf_trace_name_call(__func__);
+    WF_TRY(wf_blame(__func__, wait_for(queue, seconds)));
+    return report(queue);
+}
+
+weft_status weft_queue_cancel(weft_queue *queue)
+{
+    WF_TRY(wf_blame(__func__, wf_queue_check(queue)));
+    wf_graph *const graph = &queue->lane.planner->graph;
+    wf_graph_lock(graph);
+    wf_graph_cancel(graph, &queue->lane.report);
+    wf_graph_unlock(graph);
+    return WEFT_OK;
 }
 
 weft_status weft_queue_destroy(weft_queue *queue)
 {
     wf_trace_name_call(__func__);
-    WF_TRY(wf_blame(__func__, wait_for(queue)));
+    WF_TRY(wf_blame(__func__, wait_for(queue, INFINITY)));
     const weft_status status = report(queue);
     weft_context *const context = wf_context_with_id(queue->context_id);
     wf_graph_lock(&context->planner.graph);
@@ -116,22 +148,31 @@ weft_status wf_event_outcome(weft_event event, wf_planner *planner)
     return event.status;
 }
 
-static weft_status await(weft_event event, wf_planner **planner)
+static weft_status await(weft_event event, double seconds, wf_planner **planner)
 {
+    int64_t deadline = 0;
     wf_trace_name_call("weft_event_wait");
+    WF_TRY(find_deadline(seconds, &deadline));
     WF_TRY(wf_check_may_block());
     WF_TRY(wf_event_look_up(event, planner));
     if (!*planner)
         return WEFT_OK;
     wf_refs node = {.count = 1, .few = {event.id_}};
     wf_graph_lock(&(*planner)->graph);
-    return wf_wait_unlocking(*planner, &node);
+    return wf_wait_unlocking(*planner, &node, deadline);
 }
 
 weft_status weft_event_wait(weft_event event)
 {
     wf_planner *planner = NULL;
-    WF_TRY(wf_blame(__func__, await(event, &planner)));
+    WF_TRY(wf_blame(__func__, await(event, INFINITY, &planner)));
+    return wf_event_outcome(event, planner);
+}
+
+weft_status weft_event_wait_for(weft_event event, double seconds)
+{
+    wf_planner *planner = NULL;
+    WF_TRY(wf_blame(__func__, await(event, seconds, &planner)));
     return wf_event_outcome(event, planner);
 }
 
@@ -141,7 +182,7 @@ weft_status weft_event_code(weft_event event, int *code)
         return wf_invalid("%s: the pointer for the code is NULL", __func__);
     wf_planner *planner = NULL;
     *code = 0;
-    WF_TRY(wf_blame(__func__, await(event, &planner)));
+    WF_TRY(wf_blame(__func__, await(event, INFINITY, &planner)));
     const wf_cause *const cause =
         planner ? wf_failure_of(&planner->graph.failures, event.id_) : NULL;
     *code = cause ? cause->code : 0;

@@ -75,8 +75,7 @@ weft_status wf_graph_depends(wf_graph *graph, wf_refs *from, wf_ref blocker, boo
     return status;
 }
 
-/* The first unfinished node in a slot after *index, or zero. */
-static wf_ref next_unfinished(const wf_graph *graph, uint32_t *index)
+wf_ref wf_graph_next_unfinished(const wf_graph *graph, uint32_t *index)
 {
     while (++*index < graph->chunk_count * WF_CHUNK_NODES) {
         const wf_ref ref = *wf_latest_at(graph, *index);
@@ -89,7 +88,7 @@ static wf_ref next_unfinished(const wf_graph *graph, uint32_t *index)
 weft_status wf_graph_unfinished(const wf_graph *graph, wf_refs *refs)
 {
     uint32_t index = 0;
-    for (wf_ref ref; (ref = next_unfinished(graph, &index));)
+    for (wf_ref ref; (ref = wf_graph_next_unfinished(graph, &index));)
         if (wf_node_at(graph, ref)->op.kind != WF_OP_HOLD ||
             wf_node_at(graph, ref)->op.venue == WF_ON_OUTSIDE)
             WF_TRY(wf_refs_add(refs, ref));
@@ -102,7 +101,7 @@ int64_t wf_graph_submissions_run(wf_graph *graph)
     int64_t count = graph->submissions - graph->failures.skipped_submissions;
     wf_lock_drop(&graph->failures.lock);
     uint32_t index = 0;
-    for (wf_ref ref; (ref = next_unfinished(graph, &index));)
+    for (wf_ref ref; (ref = wf_graph_next_unfinished(graph, &index));)
         count -= wf_slot_at(graph, ref)->is_submission;
     return count;
 }

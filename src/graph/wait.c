@@ -22,14 +22,14 @@ static bool wait_for(wf_graph *graph, wf_ref ref, uint64_t enough, int64_t deadl
         if (wf_state_is_finished(state, ref) || state & enough)
             return true;
         const int64_t now = wf_now();
-        if (now >= deadline)
-            return false;
         if (!start) {
             start = now;
             wf_pool_hurry(graph->devices->pool);
         }
         if (mark)
             wf_gpu_poll(wf_devices_gpu(graph->devices, wf_mark_device(mark)), mark);
+        if (now >= deadline)
+            return wf_graph_finished(graph, ref);
         if (!mark && now - start >= AWAKE_TIME)
             sleep_on(graph, node, state, deadline == WF_FOREVER ? WF_FOREVER : deadline - now);
         else if (!wf_graph_finished(graph, ref))
@@ -65,18 +65,20 @@ bool wf_graph_wait(wf_graph *graph, wf_ref ref, int64_t deadline)
 }
 
 /* Newest first: once that has finished, most others have. */
-void wf_graph_wait_for_all(wf_graph *graph, wf_refs *nodes)
+bool wf_graph_wait_for_all(wf_graph *graph, wf_refs *nodes, int64_t deadline)
 {
     int64_t start = 0;
     wf_ref last = 0;
-    for (uint32_t k = nodes->count; k-- > 0;) {
+    bool finished = true;
+    for (uint32_t k = nodes->count; finished && k-- > 0;) {
         const wf_ref ref = wf_refs_items(nodes)[k];
         const int64_t now = start_of_wait(graph, ref, WF_FINISHED);
         start = start ? start : now;
         last = now ? ref : last;
-        wait_for(graph, ref, WF_FINISHED, WF_FOREVER);
+        finished = wait_for(graph, ref, WF_FINISHED, deadline);
     }
-    trace_wait(graph, start, last);
+    trace_wait(graph, start, finished ? last : 0);
+    return finished;
 }
 
 void wf_graph_wait_for_hold(wf_graph *graph, wf_ref hold)

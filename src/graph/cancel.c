@@ -1,0 +1,62 @@
+#include "graph/cancel.h"
+
+#include <stdio.h>
+
+#include "graph/node.h"
+#include "util/error.h"
+
+/* Merges, joins and the copies at a seam belong to work that may have started. If that is
+ * cancelled, their data edges skip them. */
+static bool can_be_cancelled(const wf_op *op)
+{
+    if (op->kind == WF_OP_MOVE)
+        return ((const wf_move_op *)op->payload)->purpose != WF_LOCAL;
+    return op->kind == WF_OP_TASK || op->kind == WF_OP_KERNEL || op->kind == WF_OP_PATTERN ||
+           op->kind == WF_OP_BATCH;
+}
+
+/* The marks take effect all at once. Else skipping one node of an in-order queue could start the
+ * next before that has its mark. */
+void wf_graph_cancel(wf_graph *graph, const wf_report *report)
+{
+    const uint32_t number = atomic_load(&graph->cancellings) + 1;
+    bool has_marked = false;
+    uint32_t index = 0;
+    for (wf_ref ref; (ref = wf_graph_next_unfinished(graph, &index));) {
+        wf_slot *const slot = wf_slot_at(graph, ref);
+        if (slot->report != report || atomic_load(&slot->cancelled_by) ||
+            !can_be_cancelled(&wf_node_at(graph, ref)->op))
+            continue;
+        atomic_store(&slot->cancelled_by, number);
+        has_marked = true;
+    }
+    if (!has_marked)
+        return;
+    atomic_store(&graph->failures.any, true);
+    atomic_store(&graph->cancellings, number);
+}
+
+bool wf_has_cancel_mark(const wf_graph *graph, wf_ref node)
+{
+    const uint32_t number = atomic_load(&wf_slot_at(graph, node)->cancelled_by);
+    return number && number <= atomic_load(&graph->cancellings);
+}
+
+const wf_cause *wf_cancel_cause(wf_graph *graph, const wf_op *op, uint64_t serial)
+{
+    char before[WF_MESSAGE_SIZE];
+    (void)snprintf(before, sizeof before, "%s", wf_message());
+    wf_span span;
+    wf_op_describe(op, &span);
+    wf_say("%s '%s' was cancelled", span.category, span.name);
+    const wf_cause *const cause = wf_cause_make(&graph->failures, WEFT_ERR_CANCELLED, serial);
+    wf_say("%s", before);
+    return cause;
+}
+
+const wf_cause *wf_cancelled_node_cause(wf_graph *graph, const wf_op *op)
+{
+    return op->kind != WF_OP_BATCH && wf_has_cancel_mark(graph, op->id)
+               ? wf_cancel_cause(graph, op, wf_graph_serial(graph, op->id))
+               : NULL;
+}
