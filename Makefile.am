@@ -26,6 +26,7 @@ include src/src.am
 include src/device/hip/hip.am
 include src/mpi/mpi.am
 include tests/tests.am
+include tests/neighbour.am
 include tests/hip/hip.am
 include examples/examples.am
 include tests/bench/bench.am

@@ -99,9 +99,13 @@ typedef struct {
     void (*fail)(void *self, wf_op *op, weft_status status); /* with the thread's message */
     void (*issued)(void *self, uint64_t id);
     void (*finished)(void *self, wf_op *op);
+    /* As `skips`, for a cancelling that came since. There is none until *has_failures is set. */
+    bool (*cancels)(void *self, wf_op *op);
+    const atomic_bool *has_failures;
 } wf_observer;
 
-/* An operation of a batch on the host. Its observer needs only `admit`, `fail` and `finished`. */
+/* An operation of a batch on the host. Its observer needs only `admit`, `fail`, `finished` and
+ * `cancels`. */
 typedef struct {
     wf_op op;
     const wf_observer *observer;

@@ -2,6 +2,7 @@
 #include <float.h>
 #include <math.h>
 
+#include "graph/cancel.h"
 #include "graph/groups.h"
 #include "graph/traced.h"
 
@@ -9,7 +10,7 @@ static void keep_failure(wf_graph *graph, wf_op *op, const wf_cause *cause)
 {
     const wf_slot *const slot = wf_slot_at(graph, op->id);
     wf_failures_add(&graph->failures, op->id, cause, op->skipped && slot->is_submission);
-    if (slot->report)
+    if (slot->report && !slot->is_silent)
         wf_report_add(&graph->failures, slot->report, (wf_report){cause, slot->serial});
 }
 
@@ -28,6 +29,22 @@ static void fail(void *self, wf_op *op, weft_status status)
     wf_graph_fail(self, op, status, status == WEFT_ERR_TASK ? wf_task_code() : 0);
 }
 
+static bool skip_for(wf_graph *graph, wf_op *op, const wf_cause *cause)
+{
+    if (!cause)
+        return false;
+    op->skipped = true;
+    keep_failure(graph, op, cause);
+    if (graph->trace)
+        wf_graph_trace_passing(graph, op);
+    return true;
+}
+
+static bool cancels(void *self, wf_op *op)
+{
+    return skip_for(self, op, wf_cancelled_node_cause(self, op));
+}
+
 static bool skips(void *self, wf_op *op)
 {
     wf_graph *const graph = self;
@@ -40,13 +57,7 @@ static bool skips(void *self, wf_op *op)
         if (cause && (!first || cause->serial < first->serial))
             first = cause;
     }
-    if (first) {
-        op->skipped = true;
-        keep_failure(graph, op, first);
-        if (graph->trace)
-            wf_graph_trace_passing(graph, op);
-    }
-    return first != NULL;
+    return skip_for(graph, op, first) || cancels(graph, op);
 }
 
 static void follows(void *self, const wf_op *op, uint64_t after[WF_MAX_STREAMS])
@@ -223,7 +234,17 @@ void wf_graph_end_hold(wf_graph *graph, wf_ref hold)
 
 wf_observer wf_graph_observer(wf_graph *graph)
 {
-    return (wf_observer){graph, admit, skips, follows, due, timed, fail, issued, finished};
+    return (wf_observer){graph,
+                         admit,
+                         skips,
+                         follows,
+                         due,
+                         timed,
+                         fail,
+                         issued,
+                         finished,
+                         cancels,
+                         &graph->failures.any};
 }
 
 void wf_graph_launch(wf_graph *graph, wf_op *op)

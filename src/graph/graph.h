@@ -41,6 +41,7 @@ typedef struct {
     bool is_mixed;        /* with a trace: it has had other nodes than the host's tasks and holds */
 
     alignas(WF_CACHE_LINE) wf_failures failures;
+    _Atomic uint32_t cancellings;                    /* that have taken effect */
     alignas(WF_CACHE_LINE) _Atomic uint32_t wakings; /* a futex for all who wait for a node */
 
     struct {
@@ -75,7 +76,8 @@ typedef struct {
     uint8_t device;
     bool is_submission; /* counts in "tasks" */
     size_t payload_size, payload_alignment;
-    wf_report *report;   /* told when the node fails or is skipped; may be NULL */
+    wf_report *report;   /* of its queue, told when the node fails or is skipped; may be NULL */
+    bool is_silent;      /* it is not told: a later node stands for the submission */
     const wf_note *note; /* may be NULL */
     const char *name;    /* of a hold, a join, or a move in place of its buffer's; or NULL */
     uint32_t replayed;   /* for a trace: the submissions of a replay that it stands for */
@@ -135,6 +137,9 @@ uint64_t wf_graph_serial(const wf_graph *graph, wf_ref ref);
 /* Whether any of `from` cannot finish before `blocker` has. */
 weft_status wf_graph_depends(wf_graph *graph, wf_refs *from, wf_ref blocker, bool *depends);
 
+/* The first unfinished node in a slot after *index, which starts at 0; zero past the last. */
+wf_ref wf_graph_next_unfinished(const wf_graph *graph, uint32_t *index);
+
 /* Adds every unfinished node but the holds that a caller of the API must end. */
 weft_status wf_graph_unfinished(const wf_graph *graph, wf_refs *refs);
 
@@ -154,7 +159,7 @@ void wf_graph_trace_passing(const wf_graph *graph, const wf_op *op);
 
 /* Until the node has finished or, for a hold, can be used. Returns false at the deadline. */
 bool wf_graph_wait(wf_graph *graph, wf_ref ref, int64_t deadline);
-void wf_graph_wait_for_all(wf_graph *graph, wf_refs *nodes);
+bool wf_graph_wait_for_all(wf_graph *graph, wf_refs *nodes, int64_t deadline);
 void wf_graph_wait_for_hold(wf_graph *graph, wf_ref hold);
 void wf_graph_end_hold(wf_graph *graph, wf_ref hold);
 

@@ -32,7 +32,8 @@ typedef struct {
     uint64_t serial, visit;
     wf_report *report;
     void *spilled; /* storage that the node had no room for */
-    bool is_submission, has_note, is_member;
+    bool is_submission, has_note, is_member, is_silent;
+    _Atomic uint32_t cancelled_by; /* the number of a cancelling, or 0 */
 } wf_slot;
 
 struct wf_chunk {

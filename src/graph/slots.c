@@ -201,8 +201,12 @@ weft_status wf_graph_add(wf_graph *graph, const wf_node_spec *spec, wf_edges *ed
 
     wf_ref *const latest = wf_latest_at(graph, index);
     *latest = (*latest & ~WF_FINISHED) + WF_GENERATION;
-    *wf_slot_at(graph, index) = (wf_slot){
-        ++graph->serial, 0, spec->report, spilled, spec->is_submission, spec->note != NULL, false};
+    *wf_slot_at(graph, index) = (wf_slot){.serial = ++graph->serial,
+                                          .report = spec->report,
+                                          .spilled = spilled,
+                                          .is_submission = spec->is_submission,
+                                          .has_note = spec->note != NULL,
+                                          .is_silent = spec->is_silent};
     graph->submissions += spec->is_submission;
 
     node->op.payload = (spilled ? spilled : node->storage) + payload_at;

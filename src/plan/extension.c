@@ -111,7 +111,8 @@ weft_status wf_call_add_piece(weft_call_ *seen, const weft_piece_ *piece)
         submission = (wf_submission){.kind = WF_SUBMIT_COPY,
                                      .count = 2,
                                      .priority = submission.priority,
-                                     .policy = submission.policy};
+                                     .policy = submission.policy,
+                                     .is_hidden = piece->is_urgent}; /* it serves a message */
     submission.accesses = piece->accesses;
     submission.range = piece->range;
     submission.priority += piece->is_urgent;

@@ -65,11 +65,12 @@ weft_status wf_check_may_block(void);
 /* Under the lock. Refuses if one of the nodes waits for a map of the calling thread. */
 weft_status wf_check_not_held_up(wf_planner *planner, wf_refs *nodes);
 
-/* Takes the lock held, and drops it. Waits for the nodes, unless that would never end. */
-weft_status wf_wait_unlocking(wf_planner *planner, wf_refs *nodes);
+/* Takes the lock held, and drops it. Waits for the nodes, unless that would never end. The
+ * deadline is by wf_now(). */
+weft_status wf_wait_unlocking(wf_planner *planner, wf_refs *nodes, int64_t deadline);
 
-/* These return a refusal to wait, and not the outcome of the work. */
-weft_status wf_wait_for_lane(wf_lane *lane);
+/* These return a refusal to wait or a timeout, and not the outcome of the work. */
+weft_status wf_wait_for_lane(wf_lane *lane, int64_t deadline);
 weft_status wf_wait_for_all(wf_planner *planner);
 
 #endif

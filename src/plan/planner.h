@@ -112,7 +112,7 @@ typedef struct {
     const weft_box *range;
     int32_t priority;          /* on top of its queue's */
     const weft_policy *policy; /* may be NULL; its priority is part of the above */
-    bool is_hidden;            /* the runtime's own, and not counted in "tasks" */
+    bool is_hidden; /* the runtime's own: not in "tasks", and as a piece never cancelled */
 } wf_submission;
 
 /* ---- planner.c. The planner starts zeroed, and needs the close even after a failure. */

@@ -4,6 +4,7 @@
 #include "memory/fragment.h"
 #include "plan/drafts.h"
 #include "plan/host.h"
+#include "util/clock.h"
 #include "util/error.h"
 
 static weft_status resolve_whole(wf_planner *planner, const weft_buffer *handle, wf_buffer **buffer)
@@ -56,7 +57,7 @@ static weft_status release_wrapped(wf_planner *planner, const weft_buffer *handl
         const bool is_lost = buffer->lost;
         const bool is_written_back = buffer->last_user == write_back;
         buffer->travelled = 0; /* its last trip is no reason to pin it */
-        WF_TRY(wf_wait_unlocking(planner, users));
+        WF_TRY(wf_wait_unlocking(planner, users, WF_FOREVER));
         if (!is_written_back) {
             status = wf_write_back(planner, handle, &write_back);
             if (!write_back && !is_lost)

@@ -86,10 +86,12 @@ static inline const char *wf_label_of(const wf_submission *submission)
 static inline wf_node_spec wf_plan_spec(wf_attempt *attempt, wf_op_kind kind, bool is_last)
 {
     is_last &= !attempt->is_piece;
-    return (wf_node_spec){.kind = kind,
-                          .device = attempt->device,
-                          .is_submission = is_last && !attempt->submission->is_hidden,
-                          .report = is_last ? &attempt->lane->report : NULL};
+    return (wf_node_spec){
+        .kind = kind,
+        .device = attempt->device,
+        .is_submission = is_last && !attempt->submission->is_hidden,
+        .report = is_last || !attempt->submission->is_hidden ? &attempt->lane->report : NULL,
+        .is_silent = !is_last};
 }
 
 static inline void wf_plan_commit(wf_attempt *attempt, const wf_use *uses, size_t count, wf_op *op)

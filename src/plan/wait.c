@@ -22,20 +22,21 @@ weft_status wf_check_not_held_up(wf_planner *planner, wf_refs *nodes)
     return WEFT_OK;
 }
 
-weft_status wf_wait_unlocking(wf_planner *planner, wf_refs *nodes)
+weft_status wf_wait_unlocking(wf_planner *planner, wf_refs *nodes, int64_t deadline)
 {
     wf_refs copy = {0};
     weft_status status = wf_check_not_held_up(planner, nodes);
     if (status == WEFT_OK)
         status = wf_refs_add_all(&copy, nodes);
     wf_graph_unlock(&planner->graph);
-    wf_graph_wait_for_all(&planner->graph, &copy);
+    if (!wf_graph_wait_for_all(&planner->graph, &copy, deadline))
+        status = wf_fail(WEFT_ERR_TIMEOUT, "the time is up, and the work has not finished");
     wf_refs_free(&copy);
     return status;
 }
 
 /* What other threads submit meanwhile is left out, or a busy queue's wait might never end. */
-weft_status wf_wait_for_lane(wf_lane *lane)
+weft_status wf_wait_for_lane(wf_lane *lane, int64_t deadline)
 {
     wf_graph *const graph = &lane->planner->graph;
     WF_TRY(wf_check_may_block());
@@ -43,7 +44,7 @@ weft_status wf_wait_for_lane(wf_lane *lane)
         wf_graph_lock(graph);
         wf_graph_prune(graph, list);
         const bool done = list == &lane->nested && !list->count;
-        WF_TRY(wf_wait_unlocking(lane->planner, list));
+        WF_TRY(wf_wait_unlocking(lane->planner, list, deadline));
         if (done)
             return WEFT_OK;
     }
@@ -59,7 +60,7 @@ weft_status wf_wait_for_all(wf_planner *planner)
         wf_graph_lock(&planner->graph);
         /* Short of memory, those that could be listed go first. */
         (void)wf_graph_unfinished(&planner->graph, &nodes);
-        status = wf_wait_unlocking(planner, &nodes);
+        status = wf_wait_unlocking(planner, &nodes, WF_FOREVER);
     } while (status == WEFT_OK && nodes.count);
     wf_refs_free(&nodes);
     return status;

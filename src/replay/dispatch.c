@@ -131,6 +131,12 @@ static void fail(void *self, wf_op *op, weft_status status)
     wf_run_calls.fail(&run->op, (uint32_t)(item_of(&op->work) - run->op.batch->items), status);
 }
 
+static bool cancels(void *self, wf_op *op)
+{
+    wf_run *const run = self;
+    return wf_run_cancels(run, (uint32_t)(item_of(&op->work) - run->op.batch->items));
+}
+
 static void finished(void *self, wf_op *op)
 {
     wf_work_list moving = {0};
@@ -154,7 +160,8 @@ void wf_run_start(wf_op *op)
 {
     wf_run *const run = op->payload;
     const wf_segment *const segment = run->binding->segment;
-    run->observer = (wf_observer){.self = run, .admit = admit, .fail = fail, .finished = finished};
+    run->observer = (wf_observer){
+        .self = run, .admit = admit, .fail = fail, .finished = finished, .cancels = cancels};
     run->feeder = (wf_step_op){{.kind = WF_OP_JOIN, .is_step = true}, &run->observer};
     run->fed = segment->first_real;
     if (segment->is_loose)

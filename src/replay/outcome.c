@@ -1,6 +1,7 @@
 /* Which steps of a run are skipped or fail, and who is told. */
 #include <string.h>
 
+#include "graph/cancel.h"
 #include "replay/run.h"
 
 static wf_run *run_of(wf_batch_op *op)
@@ -51,7 +52,7 @@ static bool begin(wf_batch_op *op)
     wf_run_reset(run);
     for (uint32_t k = 0; k < run->binding->segment->hazards.piece_count; k++)
         wf_run_judge_piece(run, k);
-    return atomic_load(&run->binding->has_causes);
+    return atomic_load(&run->binding->has_causes) || wf_is_cancelled(run->graph, run->node->id);
 }
 
 static void tell(wf_run *run, uint32_t step, const wf_cause *cause)
@@ -90,6 +91,35 @@ static uint64_t judge(wf_run *run, const wf_unit *unit)
     return skipped;
 }
 
+/* Returns false, and does nothing, if the run is to go on. */
+static bool cancel(wf_run *run, uint32_t index)
+{
+    if (!wf_is_cancelled(run->graph, run->node->id))
+        return false;
+    const wf_unit *const unit = &run->binding->segment->units[index];
+    wf_item *const item = &run->op.batch->items[index];
+    const wf_cause *const cause =
+        wf_cancel_cause(run->graph, &item->step.op, run->serial + unit->first);
+    uint64_t all = 0;
+    for (uint32_t k = 0; k < unit->count; k++) {
+        all |= UINT64_C(1) << k;
+        if (item->skipped >> k & 1)
+            continue;
+        spoil(run, unit, unit->first + k, cause);
+        run->skipped++;
+    }
+    wf_item_begin(item, all);
+    return true;
+}
+
+bool wf_run_cancels(wf_run *run, uint32_t item)
+{
+    const bool is_cancelled = cancel(run, item);
+    if (is_cancelled && run->graph->trace)
+        wf_graph_trace_passing(run->graph, &run->op.batch->items[item].step.op);
+    return is_cancelled;
+}
+
 static bool admits(wf_batch_op *op, uint32_t index)
 {
     wf_run *const run = run_of(op);
@@ -99,7 +129,8 @@ static bool admits(wf_batch_op *op, uint32_t index)
                                  ? judge(run, unit)
                                  : 0;
     wf_item_begin(&op->batch->items[index], skipped);
-    return !skipped || (uint32_t)__builtin_popcountll(skipped) < unit->count;
+    return (!skipped || (uint32_t)__builtin_popcountll(skipped) < unit->count) &&
+           !cancel(run, index);
 }
 
 static void fail(wf_batch_op *op, uint32_t index, weft_status status)

@@ -75,6 +75,10 @@ extern const wf_batch_calls wf_run_calls;
 void wf_run_reset(wf_run *run);
 void wf_run_judge_piece(wf_run *run, uint32_t piece);
 
+/* For an item that was admitted and has not started. If the run has been cancelled since, this
+ * skips the item, and says so. */
+bool wf_run_cancels(wf_run *run, uint32_t item);
+
 /* ---- dispatch.c */
 
 void wf_run_start(wf_op *op);

@@ -256,10 +256,24 @@ static void run_chain(wf_cpu *cpu, wf_op *op, int32_t worker)
     wf_pool_spread(cpu->pool, &job, worker);
 }
 
+bool wf_cpu_drop_if_cancelled(const wf_cpu *cpu, wf_op *op)
+{
+    const wf_observer *const observer = observer_of(cpu, op);
+    const bool is_later_round =
+        (op->kind == WF_OP_PATTERN && ((const wf_pattern_op *)op->payload)->round) ||
+        (op->kind == WF_OP_CHAIN && ((const wf_chain_op *)op->payload)->is_at_borders);
+    if (is_later_round || !observer->cancels(observer->self, op))
+        return false;
+    observer->finished(observer->self, op);
+    return true;
+}
+
 static void run(void *self, wf_work *work, int32_t worker)
 {
     wf_cpu *const cpu = self;
     wf_op *const op = wf_op_of(work);
+    if (wf_cpu_drops(cpu, op))
+        return;
     if (WF_RARELY(op->venue | cpu->workers[worker].leads) && pass_on(cpu, op, worker))
         return;
     wf_cpu_meet_openmp(&cpu->workers[worker]);

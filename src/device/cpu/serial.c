@@ -31,7 +31,8 @@ static void *serial_main(void *self)
     wf_cpu *const cpu = serial->cpu;
     for (wf_work *work; (work = await_work(serial));) {
         wf_cpu_meet_openmp(&cpu->workers[cpu->threads]);
-        wf_cpu_run_whole(cpu, wf_op_of(work), cpu->threads);
+        if (!wf_cpu_drops(cpu, wf_op_of(work)))
+            wf_cpu_run_whole(cpu, wf_op_of(work), cpu->threads);
     }
     return NULL;
 }

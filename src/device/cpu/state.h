@@ -64,6 +64,16 @@ static inline void wf_cpu_record(const wf_cpu *cpu, const wf_op *op, int32_t wor
         wf_cpu_record_watched(cpu, op, worker, start);
 }
 
+/* cpu.c. Just before an operation starts. If it was cancelled this finishes it, and says so. */
+bool wf_cpu_drop_if_cancelled(const wf_cpu *cpu, wf_op *op);
+
+static inline bool wf_cpu_drops(const wf_cpu *cpu, wf_op *op)
+{
+    /* Relaxed: a cancelling that is not seen yet has come too late. */
+    return WF_RARELY(atomic_load_explicit(cpu->observer.has_failures, memory_order_relaxed)) &&
+           wf_cpu_drop_if_cancelled(cpu, op);
+}
+
 /* cpu.c. The first announces, records and finishes too. */
 void wf_cpu_run_whole(wf_cpu *cpu, wf_op *op, int32_t worker);
 void wf_cpu_finish(void *self, wf_work *work);

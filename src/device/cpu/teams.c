@@ -69,6 +69,8 @@ void wf_cpu_lead(void *self, wf_work *work, int32_t worker)
     region shared = {cpu, wf_openmp_search(), worker, op, 0};
     wf_cpu_meet_openmp(&cpu->workers[worker]);
     cpu->workers[worker].leads = true;
+    if (wf_cpu_drops(cpu, op))
+        return;
     if (op->kind == WF_OP_TASK) {
         if (shared.openmp)
             bind_threads(&shared, size, size);
