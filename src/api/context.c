@@ -45,13 +45,17 @@ static weft_context *open_context(const char *caller, const weft_extension_ *ext
         status = wf_planner_open(&context->planner, options, &arguments);
     }
     if (status == WEFT_OK)
+        status = wf_stall_watch_start(&context->planner, &context->stall_watch);
+    if (status == WEFT_OK)
         status = wf_context_register(context);
     if (status == WEFT_OK && extension)
         wf_pool_set_poll(context->planner.devices.pool, extension->poll, extension->self);
     if (wf_blame(caller, status) == WEFT_OK)
         return context;
-    if (context)
+    if (context) {
+        wf_stall_watch_stop(context->stall_watch);
         (void)wf_planner_close(&context->planner);
+    }
     free(context);
     return wf_null_handle(WF_CONTEXT_HANDLE, NULL);
 }
@@ -138,6 +142,7 @@ weft_status weft_close(weft_context *context)
         wf_queue_free(queue);
     }
     (void)wf_wait_for_all(planner); /* temporaries are being freed */
+    wf_stall_watch_stop(context->stall_watch);
     char message[WF_MESSAGE_SIZE];
     (void)snprintf(message, sizeof message, "%s", wf_message());
     const weft_status traced = wf_planner_close(planner);

@@ -5,6 +5,7 @@
 #include <weft.h>
 
 #include "plan/host.h"
+#include "plan/stall.h"
 #include "replay/replay.h"
 #include "util/error.h"
 
@@ -17,6 +18,7 @@ struct weft_context {
     wf_replays replays;
     weft_queue *queues;
     weft_graph *graphs;
+    wf_stall_watch *stall_watch; /* may be NULL */
 };
 
 struct weft_queue {

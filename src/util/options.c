@@ -8,10 +8,11 @@
 #include <strings.h>
 
 #include "util/arguments.h"
+#include "util/clock.h"
 #include "util/error.h"
 #include "util/text.h"
 
-typedef enum { COUNT, SIZE, FLAG, DEVICE, FAULT, PATH } value_form;
+typedef enum { COUNT, SIZE, SECONDS, FLAG, DEVICE, FAULT, PATH } value_form;
 
 typedef struct {
     const char *name, *variable, *initial;
@@ -37,8 +38,10 @@ static const option table[WF_OPTION_COUNT] = {
     {"sim_fault", "WEFT_SIM_FAULT", "off", FAULT, AT(sim_fault), 0, 0},
     {"trace", "WEFT_TRACE", "off", PATH, AT(trace), 0, 0},
     {"cache", "WEFT_CACHE", NULL, PATH, AT(cache), 0, 0},
+    {"cache_size", "WEFT_CACHE_SIZE", "1G", SIZE, AT(cache_size), 0, INT64_MAX},
     {"sources", "WEFT_SOURCES", "off", PATH, AT(sources), 0, 0},
     {"check", "WEFT_CHECK", "0", FLAG, AT(check), 0, 1},
+    {"stall", "WEFT_STALL", "0", SECONDS, AT(stall), 0, INT32_MAX},
 };
 
 static const char *const kind_names[] = {"cpu",    "cuda", "hip",  "sim", "openmp",
@@ -72,20 +75,38 @@ static bool read_count(const char *text, int64_t *number)
 }
 
 /* By hand, since strtod's decimal point follows the locale. */
+static const char *read_decimal(const char *text, int64_t *whole, double *fraction)
+{
+    const char *at = read_digits(text, whole);
+    *fraction = 0;
+    if (!at || at[0] != '.' || !isdigit((unsigned char)at[1]))
+        return at;
+    double weight = 1;
+    for (at++; isdigit((unsigned char)*at); at++) {
+        weight /= 10;
+        *fraction += (*at - '0') * weight;
+    }
+    return at;
+}
+
+static bool read_seconds(const char *text, int64_t most, int64_t *nanoseconds)
+{
+    int64_t whole = 0;
+    double fraction = 0;
+    const char *const end = read_decimal(text, &whole, &fraction);
+    if (!end || *end || whole > most)
+        return false;
+    *nanoseconds = whole * WF_SECOND + (int64_t)(fraction * (double)WF_SECOND);
+    return true;
+}
+
 static bool read_size(const char *text, int64_t *size)
 {
     static const char units[] = "KMGT";
-    const char *at = read_digits(text, size);
+    double fraction = 0;
+    const char *at = read_decimal(text, size, &fraction);
     if (!at)
         return false;
-    double fraction = 0;
-    if (at[0] == '.' && isdigit((unsigned char)at[1])) {
-        double weight = 1;
-        for (at++; isdigit((unsigned char)*at); at++) {
-            weight /= 10;
-            fraction += (*at - '0') * weight;
-        }
-    }
     if (!*at)
         return fraction <= 0;
     const char *const unit = strchr(units, toupper((unsigned char)*at++));
@@ -170,6 +191,11 @@ static weft_status read_value(const option *about, const char *text, void *field
     case SIZE:
         if (!read_size(text, &number))
             return wf_invalid("'%s' is not a size such as 4096, 64M or 1.5G", text);
+        break;
+    case SECONDS:
+        if (!read_seconds(text, about->most, &number))
+            return wf_invalid("'%s' is not a number of seconds such as 10 or 0.5, or 0 for off",
+                              text);
         break;
     default:
         if (!read_count(text, &number) || number < about->least || number > about->most)

@@ -46,11 +46,13 @@ typedef struct {
     wf_device_name of[WF_MOST_CHOICES];
 } wf_device_names;
 
-enum { WF_OPTION_COUNT = 17 };
+enum { WF_OPTION_COUNT = 19 };
 
 /* Zero means no limit, or the default, unless said otherwise. */
 typedef struct {
     int64_t threads, device_memory, sim, sim_bandwidth, sim_memory, chunk, cache_block;
+    int64_t cache_size;
+    int64_t stall; /* in nanoseconds */
     bool bind, check, split, pin, fuse;
     wf_device_names device;
     wf_fault sim_fault;
