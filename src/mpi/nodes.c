@@ -141,8 +141,10 @@ weft_status wf_add_message(wf_world *world, weft_call_ *call, const wf_cargo *ca
     uint64_t sequence = 0;
     WF_TRY(wf_sequence_take(&world->sequences, peer, channel, cargo->is_sent, &sequence));
     wf_errand *const errand = wf_errand_new(&world->post, &step, 1);
-    if (errand)
+    if (errand) {
         errand->address = (wf_address){.channel = channel, .sequence = sequence};
+        errand->node.route = (weft_route_){cargo->is_sent, !cargo->is_sent, peer, channel};
+    }
     const char *const name = channel >= 0 ? call->name : cargo->is_sent ? "send" : "receive";
     return wf_add_cargo(world, call, errand, name, cargo);
 }

@@ -5,6 +5,13 @@
 
 #include "plan/launch.h"
 
+/* The payload of an outside operation's hold. It outlasts the operation. */
+typedef struct {
+    wf_outside_op op;
+    weft_route_ route;
+    char name[];
+} wf_outside_node;
+
 /* A submission in the extension's hands. */
 typedef struct {
     weft_call_ seen;

@@ -1,4 +1,6 @@
 /* An extension's operations. Each is a hold that tells its owner when it may begin. */
+#include <string.h>
+
 #include "plan/extension.h"
 
 static void begin(void *self, const void *why_skipped)
@@ -36,13 +38,16 @@ static weft_status try_once(wf_call *call, wf_attempt *attempt, weft_outside_ *o
     WF_TRY(wf_call_prepare(call, 1)); /* the copies of its data should not wait for long work */
     WF_TRY(wf_plan_resolve(planner, submission));
     WF_TRY(wf_plan_uses(attempt, &use_count));
-    const wf_node_spec spec = {
-        .kind = WF_OP_HOLD, .payload_size = sizeof(wf_outside_op), .name = name};
+    const wf_node_spec spec = {.kind = WF_OP_HOLD,
+                               .payload_size = sizeof(wf_outside_node) + strlen(name) + 1,
+                               .name = name};
     wf_op *op = NULL;
     WF_TRY(wf_graph_add(&planner->graph, &spec, &planner->edges, &op));
     op->venue = WF_ON_OUTSIDE;
     planner->outside_count++;
-    *(wf_outside_op *)op->payload = (wf_outside_op){begin, operation};
+    wf_outside_node *const kept = op->payload;
+    *kept = (wf_outside_node){{begin, operation}, operation->route};
+    memcpy(kept->name, name, strlen(name) + 1);
 
     const wf_use *use = planner->uses;
     for (size_t k = 0; k < submission->count; k++)

@@ -72,10 +72,18 @@ typedef struct {
 
 enum { WEFT_OUTSIDE_VIEWS_ = 2 };
 
+/* Whom an operation waits for, in the report of a stall. Zero is several, or nobody. */
+typedef struct {
+    bool sends, receives;
+    int32_t peer;
+    int32_t tag; /* negative for the extension's own */
+} weft_route_;
+
 /* An operation that is ordered like a task, and that the extension runs and ends. */
 typedef struct weft_outside_ {
     /* Called once, on any thread, when what it follows has finished. It must not wait. */
     void (*start)(struct weft_outside_ *self);
+    weft_route_ route;
 
     /* Set by then. Unless `status` is WEFT_OK it has failed already, as what it reads is spoiled.
      */

@@ -19,4 +19,18 @@ void wf_cpu_free(wf_cpu *cpu);
 
 wf_pool *wf_cpu_pool(const wf_cpu *cpu);
 
+/* What one of its threads is running. It is a copy, since the operation may go at any time. */
+typedef struct {
+    uint64_t node; /* 0 for nothing */
+    uint64_t ends; /* of the thread's earlier operations */
+    const char *category;
+    char name[128];
+} wf_activity;
+
+/* Before the first operation. Until then all threads seem to run nothing. */
+void wf_cpu_keep_activities(wf_cpu *cpu);
+
+/* Threads count from 0. Returns false past the last. */
+bool wf_cpu_activity(const wf_cpu *cpu, int32_t thread, wf_activity *activity);
+
 #endif

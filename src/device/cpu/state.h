@@ -5,6 +5,7 @@
 #include <stdalign.h>
 
 #include "device/cpu/cpu.h"
+#include "util/thread.h"
 #include "workers/openmp.h"
 
 enum { WF_HISTORY_SIZE = 128 };
@@ -25,6 +26,8 @@ typedef struct {
     int32_t region_threads;  /* of that runtime's, bound to the team's cores */
     int32_t max_threads;     /* what omp_get_max_threads() gives meanwhile */
     wf_cpu_history history[WF_HISTORY_SIZE];
+    wf_lock activity_lock;
+    wf_activity activity;
 } wf_cpu_worker;
 
 typedef struct wf_serial wf_serial;
@@ -33,7 +36,8 @@ struct wf_cpu {
     wf_observer observer;
     wf_pool *pool;
     int32_t threads;
-    bool is_watched;        /* by a trace or a profiler */
+    bool is_watched; /* by a trace or a profiler, or for stalls */
+    bool keeps_activities;
     wf_cpu_worker *workers; /* and after them the thread of the device `serial` */
     wf_serial *serial;      /* NULL until a queue needs it */
 };
