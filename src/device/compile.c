@@ -12,6 +12,13 @@
 
 enum { UNROLL = 4, LONGEST_TARGET = 31, REMEMBERED_KERNELS = 1024 };
 
+static const char *why_not_stored(int error)
+{
+    if (error == EPERM)
+        return "it is another user's, or others may write to it";
+    return error == E2BIG ? "the code alone is larger than the option cache_size" : strerror(error);
+}
+
 weft_status wf_compile(const wf_compiler *compiler, wf_text *source, void **code, bool *was_cached)
 {
     const wf_backend *const backend = compiler->backend;
@@ -27,8 +34,7 @@ weft_status wf_compile(const wf_compiler *compiler, wf_text *source, void **code
                        backend->error());
     if (wf_cache_store(compiler->cache, source, *code, size) || !compiler->must_store)
         return WEFT_OK;
-    wf_say("cannot write to the cache '%s': %s", compiler->cache,
-           errno == EPERM ? "it is another user's, or others may write to it" : strerror(errno));
+    wf_say("cannot write to the cache '%s': %s", compiler->cache.folder, why_not_stored(errno));
     free(*code);
     *code = NULL;
     return WEFT_ERR_SYSTEM;

@@ -10,8 +10,8 @@
 typedef struct {
     const wf_backend *backend;
     const char *target;
-    const char *cache; /* a folder, or NULL */
-    bool must_store;   /* else a cache that cannot be written is only slower */
+    wf_cache cache;
+    bool must_store; /* else a cache that cannot be written is only slower */
 } wf_compiler;
 
 /* Adds the compiler's name to the source. The code is the caller's to free, and NULL after a

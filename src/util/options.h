@@ -46,18 +46,23 @@ typedef struct {
     wf_device_name of[WF_MOST_CHOICES];
 } wf_device_names;
 
+typedef struct {
+    const char *folder; /* NULL for none */
+    int64_t limit;      /* in bytes; 0 for none */
+} wf_cache;
+
 enum { WF_OPTION_COUNT = 19 };
 
 /* Zero means no limit, or the default, unless said otherwise. */
 typedef struct {
     int64_t threads, device_memory, sim, sim_bandwidth, sim_memory, chunk, cache_block;
-    int64_t cache_size;
+    wf_cache cache;
     int64_t stall; /* in nanoseconds */
     bool bind, check, split, pin, fuse;
     wf_device_names device;
     wf_fault sim_fault;
-    const char *trace, *cache, *sources; /* NULL for none */
-    char *text[WF_OPTION_COUNT];         /* each as it would be written; owns the paths above */
+    const char *trace, *sources; /* NULL for none */
+    char *text[WF_OPTION_COUNT]; /* each as it would be written; owns the paths above */
 } wf_options;
 
 typedef struct wf_arguments wf_arguments;
