@@ -39,8 +39,8 @@ typedef struct {
     _Atomic(const char *) of[WF_HIP - WF_CUDA + 1];
 } wf_portability;
 
-/* Asks each vendor's compiler that is there, except that of `exempt`. `cache` may be NULL. */
-weft_status wf_check_portable(const weft_kernel_ *kernel, const char *cache, wf_device_kind exempt,
+/* Asks each vendor's compiler that is there, except that of `exempt`. */
+weft_status wf_check_portable(const weft_kernel_ *kernel, wf_cache cache, wf_device_kind exempt,
                               wf_portability *known);
 
 #endif

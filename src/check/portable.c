@@ -29,7 +29,7 @@ static weft_status find_complaint(const weft_kernel_ *kernel, wf_compiler compil
     return WEFT_OK;
 }
 
-weft_status wf_check_portable(const weft_kernel_ *kernel, const char *cache, wf_device_kind exempt,
+weft_status wf_check_portable(const weft_kernel_ *kernel, wf_cache cache, wf_device_kind exempt,
                               wf_portability *known)
 {
     for (wf_device_kind kind = WF_CUDA; kind <= WF_HIP; kind++) {
