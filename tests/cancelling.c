@@ -222,30 +222,74 @@ TEST_OFF_CPU(a_streamed_launch_is_cancelled_and_its_input_stays)
     CHECK_INTS(part(y, LARGE - 1, LARGE), 2 * (LARGE - 1));
 }
 
-TEST_EVERYWHERE(replays_in_flight_are_cancelled_and_the_graph_still_works)
+/* Under an open map a replay is submitted step by step, so here a task holds it back. */
+static void cancel_replays(const char *options, int64_t count)
 {
-    const weft_buffer x = zeros(weft_shape(COUNT)), y = zeros(weft_shape(COUNT));
+    reopen(options);
+    const weft_buffer x = zeros(weft_shape(count)), y = zeros(weft_shape(count));
     const weft_buffer sum = zeros(weft_shape(1));
     weft_record_begin(q);
     kernel_double(q, y, x);
     kernel_add(q, y, 1);
-    total(q, weft_shape(COUNT), y, sum);
+    total(q, weft_shape(count), y, sum);
     weft_graph *const graph = weft_record_end(q);
     for (int32_t k = 0; k < 3; k++)
         CHECK_OK(weft_event_wait(weft_replay(q, graph)));
     const int64_t tasks = weft_counter(ctx, "tasks");
-    held(x);
-    const weft_event first = weft_replay(q, graph), second = weft_replay(q, graph);
+    weft_event running;
+    gate *const end = occupy(weft_queue_create(ctx, "cpu", 0), weft_update(x), &running);
+    const weft_event first = weft_replay(q, graph), second = weft_replay_times(q, graph, 4);
     weft_queue_cancel(q);
-    weft_unmap(x);
+    gate_open(end);
     check_cancelled(first);
     check_cancelled(second);
     check_reported_once(q);
-    CHECK_EQ(weft_counter(ctx, "tasks"), tasks);
+    CHECK_EQ(weft_counter(ctx, "tasks"), tasks + 1);
     CHECK_STATUS(read_status(y), WEFT_ERR_CANCELLED);
     CHECK_STATUS(read_status(sum), WEFT_ERR_CANCELLED);
     weft_replay(q, graph);
-    CHECK_INTS(sum, COUNT);
+    CHECK_INTS(sum, (int32_t)count);
+}
+
+TEST_EVERYWHERE(replays_in_flight_are_cancelled_and_the_graph_still_works)
+{
+    cancel_replays("", COUNT);
+    cancel_replays("fuse=0", COUNT);
+    cancel_replays(strcmp(device, "cpu") ? "device_memory=1M" : "cache_block=4K", 1 << 18);
+}
+
+/* Whenever the cancelling lands, a buffer has had all of its steps or is spoiled. */
+TEST_EVERYWHERE(a_cancelling_that_races_with_replays_leaves_no_wrong_data)
+{
+    enum { ROUNDS = 30, REPLAYS = 12, LONG = 1 << 16 };
+    reopen("cache_block=4K");
+    const weft_buffer x[] = {zeros(weft_shape(LONG)), zeros(weft_shape(LONG)),
+                             zeros(weft_shape(1))};
+    weft_record_begin(q);
+    kernel_add(q, x[0], 1);
+    kernel_add(q, part(x[0], 0, LONG / 2), 1);
+    weft_inclusive_scan(q, x[1], x[0], WEFT_ADD);
+    if (strcmp(device, "cpu") == 0)
+        task_add(q, x[2], 1);
+    else
+        kernel_add(q, x[2], 1);
+    weft_graph *const graph = weft_record_end(q);
+    for (int32_t round = 0; round < ROUNDS; round++) {
+        weft_event events[REPLAYS];
+        fill(q, x[0], 0);
+        fill(q, x[2], 0);
+        for (int32_t k = 0; k < REPLAYS; k++)
+            events[k] = weft_replay(q, graph);
+        weft_event_wait(events[round % REPLAYS]);
+        weft_queue_cancel(q);
+        const weft_status status = weft_wait(q);
+        const weft_buffer results[] = {part(x[0], 0, LONG / 2), part(x[1], LONG - 1, LONG), x[2]};
+        const int32_t wanted[] = {2 * REPLAYS, 3 * REPLAYS * LONG / 2, REPLAYS};
+        CHECK(status == WEFT_OK || status == WEFT_ERR_CANCELLED);
+        for (size_t k = 0; k < COUNT_OF(results); k++)
+            if (status == WEFT_OK || read_status(results[k]) != WEFT_ERR_CANCELLED)
+                CHECK_ALL(results[k], wanted[k]);
+    }
 }
 
 TEST(a_replay_that_has_begun_stops_between_steps)

@@ -1,5 +1,6 @@
 /* Weft as a guest in its process: close, fork, exit, silence and CPU masks. */
 #include <dirent.h>
+#include <pthread.h>
 #include <sched.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -204,4 +205,95 @@ TEST(the_calling_thread_keeps_its_cpu_mask)
     CHECK_OK(weft_wait(q));
     CHECK_EQ(sched_getaffinity(0, sizeof after, &after), 0);
     CHECK(CPU_EQUAL(&before, &after));
+}
+
+typedef struct {
+    gate *stop;
+    weft_queue *queue;
+    weft_buffer x;
+    int32_t steps;
+} submitter;
+
+static void *keep_submitting(void *self)
+{
+    submitter *const own = self;
+    for (; !gate_is_open(own->stop); own->steps++) {
+        (own->steps % 2 ? kernel_add : task_add)(own->queue, own->x, 1);
+        if (own->steps % 64)
+            continue;
+        CHECK_INVALID(zeros(weft_shape(-1)).status);
+        CHECK_OK(weft_host_free(weft_host_alloc(ctx, 1)));
+        CHECK_OK(weft_wait(own->queue));
+    }
+    return NULL;
+}
+
+static int use_the_process_wide_state(void)
+{
+    open_in_child();
+    CHECK_INVALID(zeros(weft_shape(-1)).status);
+    CHECK_OK(weft_host_free(weft_host_alloc(ctx, 1)));
+    CHECK_OK(close_context());
+    return open_own_context();
+}
+
+TEST_EVERYWHERE(a_fork_disturbs_no_thread_that_submits)
+{
+    submitter all[2];
+    pthread_t threads[COUNT_OF(all)];
+    gate *const stop = gate_create();
+    reopen("trace=/dev/null");
+    old_buffer = zeros(weft_shape(4));
+    for (size_t k = 0; k < COUNT_OF(all); k++) {
+        all[k] = (submitter){stop, weft_queue_create(ctx, NULL, 0), zeros(weft_shape(100)), 0};
+        CHECK_EQ(pthread_create(&threads[k], NULL, keep_submitting, &all[k]), 0);
+    }
+    for (int k = 0; k < 8 && !case_has_failed(); k++)
+        CHECK_EQ(run_in_child(use_the_process_wide_state), 0);
+    gate_open(stop);
+    for (size_t k = 0; k < COUNT_OF(all); k++) {
+        pthread_join(threads[k], NULL);
+        CHECK_ALL(all[k].x, all[k].steps);
+    }
+}
+
+static const char *target;
+
+static weft_status compile_anew(void)
+{
+    return weft_compile(ctx, "__global__ void k() {}", target);
+}
+
+static void *keep_compiling(void *stop)
+{
+    while (!gate_is_open(stop))
+        CHECK_OK(compile_anew());
+    return NULL;
+}
+
+static int compile_in_child(void)
+{
+    ctx = NULL;
+    reopen("cache=off");
+    const weft_status status = compile_anew();
+    if (status != WEFT_OK && CHECK_STATUS(status, WEFT_ERR_NO_DEVICE))
+        CHECK_ERROR_SAYS("forked during a compile");
+    return close_context();
+}
+
+TEST(a_child_that_is_forked_during_a_compile_does_not_hang_in_its_own)
+{
+    reopen("cache=off");
+    target = "gfx90a";
+    if (compile_anew() != WEFT_OK && (target = "sm_80", compile_anew() != WEFT_OK)) {
+        skip_case("there is no compiler for a GPU");
+        return;
+    }
+    gate *const stop = gate_create();
+    pthread_t thread;
+    CHECK_EQ(pthread_create(&thread, NULL, keep_compiling, stop), 0);
+    linger();
+    CHECK_EQ(run_in_child(compile_in_child), 0);
+    gate_open(stop);
+    pthread_join(thread, NULL);
 }

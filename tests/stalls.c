@@ -112,7 +112,7 @@ TEST(work_that_lacks_a_worker_a_team_or_its_turn_says_so)
     end_watch();
 }
 
-TEST(a_replay_names_its_running_step_and_the_map_in_its_way)
+TEST(a_replay_names_its_running_step_and_the_task_in_its_way)
 {
     watch("");
     const weft_buffer x = named("x", 1), y = named("y", 1);
@@ -121,14 +121,13 @@ TEST(a_replay_names_its_running_step_and_the_map_in_its_way)
     stuck(q, "step", end, weft_write(x));
     task_add(q, y, 1);
     weft_graph *const graph = weft_record_end(q);
-    mapped(y);
+    stuck(q, "before", end, weft_write(y));
     weft_replay(q, graph);
     task_set(q, x, 1);
     CHECK_SAYS("task 'step' is running on cpu\n");
-    CHECK_SAYS("a replay waits for the map of [0, 1) of buffer 'y'\n");
+    CHECK_SAYS("a replay waits for task 'before'\n");
     CHECK_SAYS("task 'set' waits for a replay\n");
     gate_open(end);
-    weft_unmap(y);
     end_watch();
 }
 

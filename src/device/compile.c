@@ -1,6 +1,7 @@
 #include "device/compile.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +12,38 @@
 #include "util/error.h"
 
 enum { UNROLL = 4, LONGEST_TARGET = 31, REMEMBERED_KERNELS = 1024 };
+
+/* A compiler has locks of its own, which a fork in the middle of a compile leaves held for ever. */
+static _Atomic int32_t compiles_under_way;
+static atomic_bool are_compilers_lost;
+
+static void note_fork(void)
+{
+    if (atomic_load(&compiles_under_way))
+        atomic_store(&are_compilers_lost, true);
+}
+
+static void watch_forks(void)
+{
+    (void)pthread_atfork(NULL, NULL, note_fork);
+}
+
+static weft_status run_compiler(const wf_compiler *compiler, const char *source, void **code,
+                                size_t *size)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    (void)pthread_once(&once, watch_forks);
+    if (atomic_load(&are_compilers_lost))
+        return wf_fail(WEFT_ERR_NO_DEVICE,
+                       "this process cannot compile, since it was forked during a compile");
+    atomic_fetch_add(&compiles_under_way, 1);
+    const wf_card_result result = compiler->backend->compile(source, compiler->target, code, size);
+    atomic_fetch_sub(&compiles_under_way, 1);
+    return result == WF_CARD_OK
+               ? WEFT_OK
+               : wf_fail(result == WF_CARD_FULL ? WEFT_ERR_NO_MEMORY : WEFT_ERR_COMPILE, "%s",
+                         compiler->backend->error());
+}
 
 static const char *why_not_stored(int error)
 {
@@ -28,10 +61,7 @@ weft_status wf_compile(const wf_compiler *compiler, wf_text *source, void **code
     if (source->failed || *code)
         return *code ? WEFT_OK : wf_no_memory();
     size_t size = 0;
-    const wf_card_result result = backend->compile(source->data, compiler->target, code, &size);
-    if (result != WF_CARD_OK)
-        return wf_fail(result == WF_CARD_FULL ? WEFT_ERR_NO_MEMORY : WEFT_ERR_COMPILE, "%s",
-                       backend->error());
+    WF_TRY(run_compiler(compiler, source->data, code, &size));
     if (wf_cache_store(compiler->cache, source, *code, size) || !compiler->must_store)
         return WEFT_OK;
     wf_say("cannot write to the cache '%s': %s", compiler->cache.folder, why_not_stored(errno));
@@ -51,15 +81,14 @@ static weft_status find_vendor(const char *target, wf_device_kind *kind)
     return WEFT_OK;
 }
 
-/* If not, the back end's error says why. */
+/* If not, the message says why. */
 static bool compiler_works(const wf_compiler *compiler)
 {
     void *code = NULL;
     size_t size = 0;
-    const wf_card_result result =
-        compiler->backend->compile("__global__ void k() {}", compiler->target, &code, &size);
+    const weft_status status = run_compiler(compiler, "__global__ void k() {}", &code, &size);
     free(code);
-    return result == WF_CARD_OK;
+    return status == WEFT_OK;
 }
 
 weft_status wf_compile_ahead(wf_compiler compiler, wf_text *source)
@@ -75,8 +104,7 @@ weft_status wf_compile_ahead(wf_compiler compiler, wf_text *source)
     if (status != WEFT_ERR_COMPILE)
         return status;
     if (!compiler_works(&compiler))
-        return wf_fail(WEFT_ERR_NO_DEVICE, "no compiler for %s: %s", compiler.target,
-                       compiler.backend->error());
+        return wf_fail(WEFT_ERR_NO_DEVICE, "no compiler for %s: %s", compiler.target, wf_message());
     return wf_fail(status, "it would not compile for %s:\n%s", compiler.target, wf_message());
 }
 

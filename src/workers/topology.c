@@ -6,35 +6,34 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "util/error.h"
 #include "util/thread.h"
-#include "workers/openmp.h"
+#include "workers/mask.h"
+#include "workers/quota.h"
+
+enum { MOST_CIRCLES = 8 };
+
+/* The threads in ever larger parts of the machine around one thread: its cache, its NUMA node, its
+ * package. hwloc deals out shares in the machine's order, so each is a range. The last is all. */
+typedef struct {
+    struct circle {
+        int32_t lo, hi;
+    } of[MOST_CIRCLES];
+} circles;
 
 struct wf_topology {
     hwloc_topology_t hwloc;
     hwloc_cpuset_t *shares;
+    circles *around; /* each share */
     int32_t share_count;
     int32_t sharers; /* processes */
 };
 
-/* An OpenMP runtime that binds threads has narrowed their masks, but its places remember. */
-static wf_cpus find_process_cpus(void)
-{
-    wf_cpus cpus = {0};
-    const wf_openmp *const openmp = wf_openmp_search();
-    if (!openmp || !wf_openmp_add_places(openmp, &cpus)) {
-        wf_cpus_add_thread(&cpus, getpid());
-        wf_cpus_add_thread(&cpus, 0);
-    }
-    return cpus;
-}
-
 /* hwloc's own flag for this gives up once the process's threads differ in their bindings. */
 static int keep_to_process_cpus(hwloc_topology_t hwloc)
 {
-    const wf_cpus cpus = find_process_cpus();
+    const wf_cpus cpus = wf_find_process_cpus();
     wf_set_process_cpus(&cpus);
     hwloc_cpuset_t set = hwloc_bitmap_alloc();
     int error = set ? 0 : -1;
@@ -42,7 +41,7 @@ static int keep_to_process_cpus(hwloc_topology_t hwloc)
         if (wf_cpus_have(&cpus, k))
             error = hwloc_bitmap_set(set, (unsigned)k);
     if (!error && hwloc_bitmap_intersects(set, hwloc_topology_get_topology_cpuset(hwloc)))
-        error = hwloc_topology_restrict(hwloc, set, 0);
+        error = hwloc_topology_restrict(hwloc, set, HWLOC_RESTRICT_FLAG_REMOVE_CPULESS);
     hwloc_bitmap_free(set);
     return error;
 }
@@ -55,7 +54,9 @@ static int keep_to_share(wf_topology *topology, int32_t share)
     int error =
         shares ? hwloc_distrib(topology->hwloc, &root, 1, shares, (unsigned)count, INT_MAX, 0) : -1;
     if (!error)
-        error = shares[share] ? hwloc_topology_restrict(topology->hwloc, shares[share], 0) : -1;
+        error = shares[share] ? hwloc_topology_restrict(topology->hwloc, shares[share],
+                                                        HWLOC_RESTRICT_FLAG_REMOVE_CPULESS)
+                              : -1;
     for (int32_t k = 0; k < count && shares; k++)
         hwloc_bitmap_free(shares[k]);
     free(shares);
@@ -94,54 +95,9 @@ void wf_topology_close(wf_topology *topology)
     for (int32_t k = 0; k < topology->share_count; k++)
         hwloc_bitmap_free(topology->shares[k]);
     free(topology->shares);
+    free(topology->around);
     hwloc_topology_destroy(topology->hwloc);
     free(topology);
-}
-
-/* Reads up to two numbers. One that is missing, or "max", is 0. */
-static void read_numbers(const char *folder, const char *name, int64_t numbers[2])
-{
-    char path[PATH_MAX + 64];
-    char line[64] = "";
-    (void)snprintf(path, sizeof path, "/sys/fs/cgroup%s/%s", folder, name);
-    FILE *const file = fopen(path, "re");
-    if (file) {
-        if (!fgets(line, sizeof line, file))
-            line[0] = '\0';
-        (void)fclose(file);
-    }
-    char *rest = line;
-    numbers[0] = strtoll(line, &rest, 10);
-    numbers[1] = strtoll(rest, NULL, 10);
-}
-
-/* The tightest quota of the process's cgroup and those above it, in processors. */
-static int64_t quota(void)
-{
-    int64_t tightest = INT32_MAX;
-    int64_t limit[2];
-    int64_t period[2];
-    read_numbers("/cpu", "cpu.cfs_quota_us", limit); /* version 1, as a container sees it */
-    read_numbers("/cpu", "cpu.cfs_period_us", period);
-    if (limit[0] > 0 && period[0] > 0)
-        tightest = wf_divide_up(limit[0], period[0]);
-
-    FILE *const groups = fopen("/proc/self/cgroup", "re");
-    char line[PATH_MAX];
-    while (groups && fgets(line, sizeof line, groups)) {
-        if (strncmp(line, "0::", 3) != 0)
-            continue;
-        char *const folder = line + 3;
-        for (char *end = folder + strcspn(folder, "\n"); end; end = strrchr(folder, '/')) {
-            *end = '\0';
-            read_numbers(folder, "cpu.max", limit);
-            if (limit[0] > 0 && limit[1] > 0)
-                tightest = wf_min(tightest, wf_divide_up(limit[0], limit[1]));
-        }
-    }
-    if (groups)
-        (void)fclose(groups);
-    return tightest;
 }
 
 static int32_t count_of(const wf_topology *topology, hwloc_obj_type_t type)
@@ -153,7 +109,7 @@ int32_t wf_topology_default_threads(const wf_topology *topology)
 {
     const int32_t cores = count_of(topology, HWLOC_OBJ_CORE);
     return (int32_t)wf_clamp(cores > 0 ? cores : count_of(topology, HWLOC_OBJ_PU), 1,
-                             wf_divide_up(quota(), topology->sharers));
+                             wf_divide_up(wf_cpu_quota(""), topology->sharers));
 }
 
 void wf_topology_describe(const wf_topology *topology, char *text, size_t size)
@@ -166,15 +122,66 @@ void wf_topology_describe(const wf_topology *topology, char *text, size_t size)
                    count_of(topology, HWLOC_OBJ_PU));
 }
 
+/* The last thread, going from `inside` towards `outside`, whose share lies in the part. */
+static int32_t last_within(const wf_topology *topology, hwloc_obj_t part, int32_t inside,
+                           int32_t outside)
+{
+    while (abs(outside - inside) > 1) {
+        const int32_t middle = inside + (outside - inside) / 2;
+        hwloc_const_cpuset_t share = topology->shares[middle];
+        *(share && hwloc_bitmap_isincluded(share, part->cpuset) ? &inside : &outside) = middle;
+    }
+    return inside;
+}
+
+static circles find_circles(const wf_topology *topology, int32_t thread)
+{
+    circles found = {{{thread, thread + 1}}};
+    struct circle *last = found.of;
+    hwloc_const_cpuset_t share = topology->shares[thread];
+    for (hwloc_obj_t part = share ? hwloc_get_obj_covering_cpuset(topology->hwloc, share) : NULL;
+         part && last < found.of + MOST_CIRCLES - 2; part = part->parent) {
+        const struct circle wider = {last_within(topology, part, thread, -1),
+                                     last_within(topology, part, thread, topology->share_count) +
+                                         1};
+        if (wider.hi - wider.lo > last->hi - last->lo)
+            *++last = wider;
+    }
+    last[1] = (struct circle){0, topology->share_count};
+    return found;
+}
+
 weft_status wf_topology_share_out(wf_topology *topology, int32_t count)
 {
     topology->shares = calloc((size_t)count, sizeof(hwloc_cpuset_t));
-    if (!topology->shares)
+    topology->around = calloc((size_t)count, sizeof *topology->around);
+    if (!topology->shares || !topology->around)
         return wf_no_memory();
     topology->share_count = count;
     hwloc_obj_t root = hwloc_get_root_obj(topology->hwloc);
     (void)hwloc_distrib(topology->hwloc, &root, 1, topology->shares, (unsigned)count, INT_MAX, 0);
+    for (int32_t k = 0; k < count; k++)
+        topology->around[k] = find_circles(topology, k);
     return WEFT_OK;
+}
+
+/* Within a circle the search goes round from the thread's own part, so that thieves spread out. */
+int32_t wf_topology_nearest(const wf_topology *topology, int32_t count, int32_t thread, int32_t nth)
+{
+    if (!topology->around || !nth)
+        return (thread + nth) % count;
+    const struct circle *inner = topology->around[thread].of;
+    while (inner[1].hi - inner[1].lo <= nth)
+        inner++;
+    const int32_t other = inner->lo + nth;
+    return other < inner[1].hi ? other : other - (inner[1].hi - inner[1].lo);
+}
+
+int32_t wf_topology_numa_threads(const wf_topology *topology)
+{
+    return count_of(topology, HWLOC_OBJ_NUMANODE) > 1 && topology->share_count > 1
+               ? topology->share_count
+               : 0;
 }
 
 void wf_topology_add_share(const wf_topology *topology, int32_t thread, wf_cpus *cpus)

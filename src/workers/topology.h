@@ -20,4 +20,11 @@ void wf_topology_add_share(const wf_topology *topology, int32_t thread, wf_cpus 
 void wf_topology_bind_self(const wf_topology *topology, int32_t thread);
 bool wf_topology_confines(const wf_topology *topology, int32_t thread, int32_t processor);
 
+/* The thread that is nth nearest to `thread` in the machine, of `count`. The 0th is itself. */
+int32_t wf_topology_nearest(const wf_topology *topology, int32_t count, int32_t thread,
+                            int32_t nth);
+
+/* The number of threads, if they are bound and have several NUMA nodes; else 0. */
+int32_t wf_topology_numa_threads(const wf_topology *topology);
+
 #endif
