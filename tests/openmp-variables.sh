@@ -11,7 +11,7 @@ fi
 cpus=$(nproc)
 cores=$(./weft-info | awk '$1 == "threads" { print $2 }')
 allowed=$(awk '$1 == "Cpus_allowed_list:" { print $2 }' /proc/self/status)
-last=${allowed##*[-,]}
+first=${allowed%%[-,]*} last=${allowed##*[-,]}
 
 build() {
     set -- "$cc" -D_GNU_SOURCE -I"$top_srcdir/include" "$top_srcdir/tests/support/openmp-probe.c" \
@@ -38,7 +38,7 @@ others_see_one_thread() {
 
 uses_all_cores() {
     probe "$@" && others_see_one_thread &&
-        says "workers: $cores" "second: $cores" "team: threads=$cores cpus=$cpus crowded=0" \
+        says "workers: $cores" "second: $cores" "team: threads=$cores cpus=$cpus crowded=0 .*" \
             "main: threads=$cpus" "weft-sim: cpus=$cpus" "serial: .* cpus=$cpus .*"
 }
 
@@ -60,6 +60,10 @@ follows_num_threads() {
 keeps_to_one_processor() {
     probe linked "$@" &&
         says 'workers: 1' 'second: 1' 'team: threads=1 cpus=1 .*' 'weft-sim: cpus=1'
+}
+
+stays_on_the_last() {
+    keeps_to_one_processor "$1" taskset -c "$last" && says "plain: .* first=$last" "team: .* first=$last"
 }
 
 links_no_runtime() {
@@ -87,6 +91,11 @@ for cc in gcc clang; do
     if command -v taskset >/dev/null; then
         check "Weft keeps to taskset's mask [$cc]" keeps_to_one_processor OMP_PROC_BIND=true \
             taskset -c "$last"
+        for setting in "GOMP_CPU_AFFINITY=$allowed" "OMP_PLACES={$first},{$last}"; do
+            check "and does so under $setting [$cc]" keeps_to_one_processor "$setting" \
+                taskset -c "$last"
+        done
+        check "even if no place is inside it [$cc]" stays_on_the_last "GOMP_CPU_AFFINITY=$first"
     else
         skip "Weft keeps to taskset's mask [$cc]" 'there is no taskset'
     fi

@@ -5,6 +5,7 @@
 #include "device/host.h"
 #include "plan/host.h"
 #include "util/error.h"
+#include "workers/placement.h"
 
 enum { PIECE_BYTES = 4 << 20, MOST_PIECES = 256 };
 
@@ -67,8 +68,9 @@ static weft_status plan_pieces(job *work, const wf_slice *slice)
     return status;
 }
 
-static void copy_piece(const job *work, int64_t nth)
+static void copy_piece(void *self, int64_t nth)
 {
+    const job *const work = self;
     weft_box box;
     wf_cut_run(work->move.cut, &work->move.shape, nth, 1, &box);
     wf_move_op part = wf_move_part(&work->move, &box);
@@ -133,8 +135,10 @@ static weft_status transfer(wf_planner *planner, const weft_buffer *handle, weft
         WF_TRY(status);
         WF_TRY(wf_cause_tell(wf_hold_await(planner, &whole)));
     }
-    wf_run_together(status == WEFT_OK ? wf_min(work.count, planner->options.threads) : 1,
-                    copy_pieces, &work);
+    if (mode == WEFT_READ ||
+        !wf_run_near_workers(planner->devices.topology, work.count, copy_piece, &work))
+        wf_run_together(status == WEFT_OK ? wf_min(work.count, planner->options.threads) : 1,
+                        copy_pieces, &work);
     wf_graph_end_hold(&planner->graph, whole.node);
     free(work.holds);
     return status != WEFT_OK ? status : wf_cause_tell(work.failure.cause);

@@ -1,5 +1,6 @@
 /* Work in blocks, shared among workers. Each worker starts on a fixed part of the blocks, so that
- * repeated launches find their data in its cache, and then takes from the others' parts. */
+ * repeated launches find their data in its cache, and then takes from the others' parts, nearest
+ * first. */
 #include <stdlib.h>
 
 #include "util/error.h"
@@ -24,8 +25,14 @@ struct wf_job_slot {
 
 struct wf_share {
     wf_job_slot *slot;
-    int32_t part, parts_left;
+    const wf_worker *worker;
+    int32_t part, visited; /* workers, whose parts were empty */
 };
+
+static int32_t part_of(const wf_job_slot *slot, const wf_pool *pool, int32_t worker)
+{
+    return worker * slot->part_count / pool->count;
+}
 
 weft_status wf_jobs_create(wf_pool *pool)
 {
@@ -42,7 +49,7 @@ weft_status wf_jobs_create(wf_pool *pool)
 
 bool wf_share_take(wf_share *share, int64_t *block)
 {
-    for (; share->parts_left; share->parts_left--) {
+    for (;;) {
         part *const from = &share->slot->parts[share->part];
         /* Relaxed: `members` orders the blocks' effects. */
         if (atomic_load_explicit(&from->next, memory_order_relaxed) < from->end) {
@@ -50,9 +57,13 @@ bool wf_share_take(wf_share *share, int64_t *block)
             if (*block < from->end)
                 return true;
         }
-        share->part = (share->part + 1) % share->slot->part_count;
+        const wf_pool *const pool = share->worker->pool;
+        if (share->slot->part_count == 1 || ++share->visited >= pool->count)
+            return false;
+        share->part = part_of(
+            share->slot, pool,
+            wf_topology_nearest(pool->topology, pool->count, share->worker->index, share->visited));
     }
-    return false;
 }
 
 static void take_part(wf_worker *worker, wf_job_slot *slot)
@@ -65,7 +76,7 @@ static void take_part(wf_worker *worker, wf_job_slot *slot)
         if (atomic_load(&slot->members) + atomic_load(&pool->attentive) < job.end - job.first)
             wf_pool_wake_one(pool);
 
-    wf_share share = {slot, worker->index % slot->part_count, slot->part_count};
+    wf_share share = {slot, worker, part_of(slot, pool, worker->index), 0};
     job.take_part(job.self, job.work, &share, worker->index);
     if (atomic_load(&slot->open) && atomic_exchange(&slot->open, false))
         atomic_fetch_sub(&pool->open_jobs, 1);

@@ -80,8 +80,9 @@ static bool find_functions(void *library, wf_openmp *openmp)
     if (!FIND(omp_, get_initial_device) || !FIND(omp_, pause_resource))
         openmp->pause_resource = NULL;
     return FIND(GOMP_, parallel) && FIND(omp_, set_num_threads) && FIND(omp_, get_thread_num) &&
-           FIND(omp_, get_num_threads) && FIND(omp_, get_proc_bind) && FIND(omp_, get_num_places) &&
-           FIND(omp_, get_place_num_procs) && FIND(omp_, get_place_proc_ids);
+           FIND(omp_, get_num_threads) && FIND(omp_, get_num_procs) && FIND(omp_, get_proc_bind) &&
+           FIND(omp_, get_num_places) && FIND(omp_, get_place_num_procs) &&
+           FIND(omp_, get_place_proc_ids);
 #undef FIND
 }
 

@@ -13,6 +13,7 @@ typedef struct {
     void (*set_num_threads)(int threads);
     int (*get_thread_num)(void);
     int (*get_num_threads)(void);
+    int (*get_num_procs)(void);
     int (*get_proc_bind)(void);
     int (*get_num_places)(void);
     int (*get_place_num_procs)(int place);

@@ -199,9 +199,10 @@ static wf_work *steal(wf_worker *worker)
 {
     wf_pool *const pool = worker->pool;
     wf_work *work = ready_pop(&pool->shared);
-    /* Neighbours in this order are neighbours in the machine. */
     for (int32_t k = 1; k < pool->count && !work; k++)
-        work = ready_pop(&pool->workers[(worker->index + k) % pool->count].ready);
+        work = ready_pop(
+            &pool->workers[wf_topology_nearest(pool->topology, pool->count, worker->index, k)]
+                 .ready);
     return work;
 }
 

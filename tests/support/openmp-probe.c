@@ -18,7 +18,7 @@ static void note_mask(int thread)
 }
 
 /* Prints the threads of a region, the processors that they have together, and how many of them are
- * left without one that none of those after them has. */
+ * left without one that none of those after them has. Then the first of the processors. */
 static int report_region(const weft_frame *frame)
 {
     const int threads = in_parallel(note_mask);
@@ -30,8 +30,11 @@ static int report_region(const weft_frame *frame)
         CPU_OR(&all, &all, &masks[k]);
         crowded += CPU_COUNT(&all) == before;
     }
-    printf("%s: threads=%d cpus=%d crowded=%d\n", (const char *)frame->args, threads,
-           CPU_COUNT(&all), crowded);
+    int first = 0;
+    while (first < CPU_SETSIZE - 1 && !CPU_ISSET(first, &all))
+        first++;
+    printf("%s: threads=%d cpus=%d crowded=%d first=%d\n", (const char *)frame->args, threads,
+           CPU_COUNT(&all), crowded, first);
     return 0;
 }
 
