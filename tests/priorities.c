@@ -206,6 +206,28 @@ TEST_SIM(priorities_decide_once_all_streams_are_busy)
     CHECK_STRING(order_after(held[0]), "abcd");
 }
 
+TEST_SIM(new_work_does_not_take_the_stream_that_urgent_work_waits_for)
+{
+    enum { EACH = 200 };
+    start("");
+    gate *held[SIM_STREAMS];
+    for (int k = 0; k < SIM_STREAMS; k++)
+        held[k] = occupy(unrelated());
+    weft_event last = {0};
+    for (int k = 0; k < EACH; k++)
+        last = mark(at(1), 'a');
+    CHECK(stays_pending(last));
+    gate_open(held[0]);
+    while (!mark_count)
+        continue;
+    for (int k = 0; k < EACH; k++)
+        last = mark(q, 'b');
+    CHECK(finishes(last));
+    for (int k = 1; k < SIM_STREAMS; k++)
+        gate_open(held[k]);
+    CHECK_EQ(strspn(order_after(held[0]), "a"), EACH);
+}
+
 TEST_SIM(an_urgent_transfer_overtakes_those_that_wait)
 {
     enum { WAITING = 32, EACH = 1 << 18 };

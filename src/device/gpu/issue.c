@@ -192,6 +192,10 @@ static void issue_waiting(wf_gpu *gpu)
             continue;
         if (gpu->backend->call || gpu->uses % POLL_EVERY == 0)
             finish_completed(gpu);
+        /* That may have freed a stream, which is for more urgent work first. */
+        while (gpu->parked.first && gpu->room_made &&
+               wf_op_of(gpu->parked.first)->priority > wf_op_of(work)->priority)
+            retry_parked(gpu);
         place(gpu, wf_op_of(work));
         if (++placed % FEED_EVERY == 0)
             feed(gpu);
