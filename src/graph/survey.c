@@ -83,7 +83,6 @@ weft_status wf_graph_survey(const wf_graph *graph, wf_pending **list, size_t *co
                                            .serial = slot->serial,
                                            .op = &node->op,
                                            .is_issued = atomic_load(&node->state) & WF_ISSUED,
-                                           .is_submission = slot->is_submission,
                                            .is_member = slot->is_member,
                                            .is_run = node->op.kind == WF_OP_BATCH && slot->report};
     }

@@ -9,7 +9,7 @@ typedef struct wf_pending {
     wf_ref ref;
     uint64_t serial;
     const wf_op *op; /* only what the planner has set may be read */
-    bool is_issued, is_submission, is_member;
+    bool is_issued, is_member;
     bool is_run;                /* of a replay */
     bool lacks_input;           /* a run that has started, and waits for some of its data */
     struct wf_pending *blocker; /* seen through joins; NULL if it waits for no node */

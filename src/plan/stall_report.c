@@ -173,7 +173,7 @@ static void add_ready(writer *w, const wf_pending *node)
 
 static void add_waiter(writer *w, const wf_pending *node)
 {
-    if (!node->blocker || (node->op->kind == WF_OP_JOIN && !node->is_submission) || !start_line(w))
+    if (!node->blocker || node->op->kind == WF_OP_JOIN || !start_line(w))
         return;
     add_node(w, node);
     wf_text_add(w->text, " waits for ");

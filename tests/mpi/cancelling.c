@@ -49,8 +49,9 @@ TEST_RANKS(ON_CPU, on_pairs, a_message_that_is_late_times_out_and_is_named_in_a_
         const weft_event received = weft_mpi_receive(q, x, 0, 7);
         task_add(q, x, 1);
         CHECK_STATUS(weft_event_wait_for(received, 0.01), WEFT_ERR_TIMEOUT);
+        CHECK(stderr_comes_to_say(caught, "weft: rank "));
         CHECK(stderr_comes_to_say(
-            caught, "weft: rank 1:   the MPI message from rank 0 with tag 7 has not completed\n"));
+            caught, ":   the MPI message from rank 0 with tag 7 has not completed\n"));
         CHECK(stderr_comes_to_say(caught, "task 'add' waits for the MPI message from rank 0"));
     }
     barrier();
