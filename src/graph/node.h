@@ -33,7 +33,8 @@ typedef struct {
     wf_report *report;
     void *spilled; /* storage that the node had no room for */
     uint16_t size; /* of what is used of the node */
-    bool is_submission, has_note, is_member;
+    bool is_submission, has_note, is_member, is_silent;
+    atomic_bool is_cancelled;
 } wf_slot;
 
 struct wf_chunk {

@@ -39,6 +39,8 @@ WF_INLINE wf_node *wf_node_begin(wf_graph *graph, const wf_node_spec *spec, size
                                 (uint16_t)(offsetof(wf_node, storage) + (spilled ? 0 : size)),
                                 spec->is_submission,
                                 spec->note != NULL,
+                                false,
+                                spec->is_silent,
                                 false};
 
     node->op.payload = (spilled ? spilled : node->storage) + size - spec->payload_size;

@@ -106,10 +106,10 @@ static wf_work *steal(wf_worker *worker)
 {
     wf_pool *const pool = worker->pool;
     wf_work *work = wf_ready_pop(&pool->shared);
-    /* Neighbours in this order are neighbours in the machine. */
-    for (int32_t k = 1; k < pool->count && !work; k++)
-        work =
-            wf_ready_steal(&pool->workers[(worker->index + k) % pool->count].ready, &worker->ready);
+    for (int32_t k = 1; k < pool->count && !work; k++) {
+        const int32_t victim = wf_topology_nearest(pool->topology, pool->count, worker->index, k);
+        work = wf_ready_steal(&pool->workers[victim].ready, &worker->ready);
+    }
     return work;
 }
 

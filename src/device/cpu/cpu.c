@@ -277,8 +277,22 @@ static void run_chain(wf_cpu *cpu, wf_op *op, int32_t worker)
     wf_pool_spread(cpu->pool, &job, worker);
 }
 
+bool wf_cpu_drop_if_cancelled(const wf_cpu *cpu, wf_op *op)
+{
+    const wf_observer *const observer = observer_of(cpu, op);
+    const bool is_later_round =
+        (op->kind == WF_OP_PATTERN && ((const wf_pattern_op *)op->payload)->round) ||
+        (op->kind == WF_OP_CHAIN && ((const wf_chain_op *)op->payload)->is_at_borders);
+    if (is_later_round || !observer->cancels(observer->self, op))
+        return false;
+    observer->finished(observer->self, op);
+    return true;
+}
+
 __attribute__((noinline)) static void run_any(wf_cpu *cpu, wf_op *op, int32_t worker)
 {
+    if (wf_cpu_drops(cpu, op))
+        return;
     if (WF_RARELY(op->venue | cpu->workers[worker].leads) && pass_on(cpu, op, worker))
         return;
     wf_cpu_meet_openmp(&cpu->workers[worker]);
@@ -306,6 +320,8 @@ WF_INLINE bool run_plainly(wf_cpu *cpu, wf_op *op, const wf_observer *observer, 
         WF_RARELY(op->venue | own->leads | op->is_timed | cpu->is_watched) ||
         !goes_untimed(cpu, op, worker, limit))
         return false;
+    if (wf_cpu_drops(cpu, op))
+        return true;
     wf_cpu_meet_openmp(own);
     const weft_status status = wf_task_call(op->payload, NULL, &own->states);
     if (WF_RARELY(status != WEFT_OK))
