@@ -32,16 +32,14 @@ WF_INLINE wf_node *wf_node_begin(wf_graph *graph, const wf_node_spec *spec, size
     graph->free_taken++;
     graph->submissions += spec->is_submission;
     chunk->latest[k] = id;
-    chunk->slots[k] = (wf_slot){++graph->serial,
-                                0,
-                                spec->report,
-                                spilled,
-                                (uint16_t)(offsetof(wf_node, storage) + (spilled ? 0 : size)),
-                                spec->is_submission,
-                                spec->note != NULL,
-                                false,
-                                spec->is_silent,
-                                false};
+    chunk->slots[k] =
+        (wf_slot){.serial = ++graph->serial,
+                  .report = spec->report,
+                  .spilled = spilled,
+                  .size = (uint16_t)(offsetof(wf_node, storage) + (spilled ? 0 : size)),
+                  .is_submission = spec->is_submission,
+                  .has_note = spec->note != NULL,
+                  .is_silent = spec->is_silent};
 
     node->op.payload = (spilled ? spilled : node->storage) + size - spec->payload_size;
     node->op.id = id;
