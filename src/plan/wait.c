@@ -22,32 +22,34 @@ weft_status wf_check_not_held_up(wf_planner *planner, wf_refs *nodes)
     return WEFT_OK;
 }
 
-/* Without memory for a copy. Whoever prunes the list meanwhile moves nodes only towards its start.
- */
-static void wait_in_place(wf_graph *graph, wf_refs *nodes)
+/* Needs no memory. Whoever prunes the list meanwhile moves nodes only towards its start. */
+static bool wait_in_place(wf_graph *graph, wf_refs *nodes, int64_t deadline)
 {
-    for (uint32_t k = nodes->count; k-- > 0;) {
+    bool is_in_time = true;
+    for (uint32_t k = nodes->count; is_in_time && k-- > 0;) {
         const wf_ref ref = k < nodes->count ? wf_refs_items(nodes)[k] : 0;
         wf_graph_unlock(graph);
-        wf_graph_wait(graph, ref, WF_FOREVER);
+        is_in_time = wf_graph_wait(graph, ref, deadline);
         wf_graph_lock(graph);
     }
+    return is_in_time;
 }
 
-weft_status wf_wait_unlocking(wf_planner *planner, wf_refs *nodes)
+weft_status wf_wait_unlocking(wf_planner *planner, wf_refs *nodes, int64_t deadline)
 {
     wf_refs copy = {0};
     weft_status status = wf_check_not_held_up(planner, nodes);
-    if (status == WEFT_OK && wf_refs_add_all(&copy, nodes) != WEFT_OK)
-        wait_in_place(&planner->graph, nodes);
+    const bool is_in_time = status != WEFT_OK || wf_refs_add_all(&copy, nodes) == WEFT_OK ||
+                            wait_in_place(&planner->graph, nodes, deadline);
     wf_graph_unlock(&planner->graph);
-    wf_graph_wait_for_all(&planner->graph, &copy);
+    if (!is_in_time || !wf_graph_wait_for_all(&planner->graph, &copy, deadline))
+        status = wf_fail(WEFT_ERR_TIMEOUT, "the time is up, and the work has not finished");
     wf_refs_free(&copy);
     return status;
 }
 
 /* What other threads submit meanwhile is left out, or a busy queue's wait might never end. */
-weft_status wf_wait_for_lane(wf_lane *lane)
+weft_status wf_wait_for_lane(wf_lane *lane, int64_t deadline)
 {
     wf_graph *const graph = &lane->planner->graph;
     WF_TRY(wf_check_may_block());
@@ -55,7 +57,7 @@ weft_status wf_wait_for_lane(wf_lane *lane)
         wf_graph_lock(graph);
         wf_graph_prune(graph, list);
         const bool done = list == &lane->nested && !list->count;
-        WF_TRY(wf_wait_unlocking(lane->planner, list));
+        WF_TRY(wf_wait_unlocking(lane->planner, list, deadline));
         if (done)
             return WEFT_OK;
     }
@@ -71,7 +73,7 @@ weft_status wf_wait_for_all(wf_planner *planner)
         wf_graph_lock(&planner->graph);
         /* Short of memory, those that could be listed go first. */
         (void)wf_graph_unfinished(&planner->graph, &nodes);
-        status = wf_wait_unlocking(planner, &nodes);
+        status = wf_wait_unlocking(planner, &nodes, WF_FOREVER);
     } while (status == WEFT_OK && nodes.count);
     wf_refs_free(&nodes);
     return status;

@@ -40,7 +40,8 @@ typedef struct {
     wf_observer observer;
     wf_step_op feeder;
     uint32_t fed;
-    int32_t priority; /* of the replay and its queue */
+    _Atomic uint32_t done_below; /* all items before this one are */
+    int32_t priority;            /* of the replay and its queue */
 } wf_run;
 
 typedef struct {
@@ -74,6 +75,10 @@ extern const wf_batch_calls wf_run_calls;
 /* `begin` is these two, the second for each piece. */
 void wf_run_reset(wf_run *run);
 void wf_run_judge_piece(wf_run *run, uint32_t piece);
+
+/* For an item that was admitted and has not started. If the run has been cancelled since, this
+ * skips the item, and says so. */
+bool wf_run_cancels(wf_run *run, uint32_t item);
 
 /* ---- dispatch.c */
 

@@ -5,6 +5,7 @@
 #include <stdalign.h>
 
 #include "device/cpu/cpu.h"
+#include "util/thread.h"
 #include "workers/openmp.h"
 
 enum { WF_HISTORY_SIZE = 128 };
@@ -13,7 +14,7 @@ enum { WF_HISTORY_SIZE = 128 };
 typedef struct {
     uintptr_t code;
     float cost;
-    uint32_t runs;
+    uint32_t untimed_runs; /* that are left */
 } wf_cpu_history;
 
 typedef struct {
@@ -25,6 +26,8 @@ typedef struct {
     int32_t region_threads;  /* of that runtime's, bound to the team's cores */
     int32_t max_threads;     /* what omp_get_max_threads() gives meanwhile */
     wf_cpu_history history[WF_HISTORY_SIZE];
+    wf_lock activity_lock;
+    wf_activity activity;
 } wf_cpu_worker;
 
 typedef struct wf_serial wf_serial;
@@ -33,7 +36,8 @@ struct wf_cpu {
     wf_observer observer;
     wf_pool *pool;
     int32_t threads;
-    bool is_watched;        /* by a trace or a profiler */
+    bool is_watched; /* by a trace or a profiler, or for stalls */
+    bool keeps_activities;
     wf_cpu_worker *workers; /* and after them the thread of the device `serial` */
     wf_serial *serial;      /* NULL until a queue needs it */
 };
@@ -62,6 +66,16 @@ static inline void wf_cpu_record(const wf_cpu *cpu, const wf_op *op, int32_t wor
 {
     if (WF_RARELY(cpu->is_watched))
         wf_cpu_record_watched(cpu, op, worker, start);
+}
+
+/* cpu.c. Just before an operation starts. If it was cancelled this finishes it, and says so. */
+bool wf_cpu_drop_if_cancelled(const wf_cpu *cpu, wf_op *op);
+
+static inline bool wf_cpu_drops(const wf_cpu *cpu, wf_op *op)
+{
+    /* Relaxed: a cancelling that is not seen yet has come too late. */
+    return WF_RARELY(atomic_load_explicit(cpu->observer.has_failures, memory_order_relaxed)) &&
+           wf_cpu_drop_if_cancelled(cpu, op);
 }
 
 /* cpu.c. The first announces, records and finishes too. */
