@@ -1,6 +1,7 @@
 #include "device/pins.h"
 
 #include <pthread.h>
+#include <search.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -9,15 +10,18 @@
 
 enum { HUGE_PAGE = 2 << 20 };
 
-typedef struct allocation {
-    wf_pin pin;
-    struct allocation *next;
-} allocation;
-
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* of the rest */
-static wf_pin *pins;
+static void *pins, *allocations;                          /* tsearch trees of wf_pin */
 static size_t pinned_bytes;
-static allocation *allocations;
+
+/* Ranges that overlap are equal. */
+static int compare(const void *first, const void *second)
+{
+    const wf_pin *const a = first;
+    const wf_pin *const b = second;
+    return ((uintptr_t)a->memory >= (uintptr_t)b->memory + b->size) -
+           ((uintptr_t)b->memory >= (uintptr_t)a->memory + a->size);
+}
 
 static void take_mutex(void)
 {
@@ -29,11 +33,17 @@ static void unlock(void)
     (void)pthread_mutex_unlock(&mutex);
 }
 
+static void forget_pin(void *own)
+{
+    wf_pin *const pin = own;
+    pin->is_listed = pin->is_applied = false;
+}
+
 /* A child has its parent's memory, and none of the pins. */
 static void forget_pins(void)
 {
-    for (; pins; pins = pins->next)
-        pins->is_listed = pins->is_applied = false;
+    tdestroy(pins, forget_pin);
+    pins = NULL;
     pinned_bytes = 0;
     unlock();
 }
@@ -56,13 +66,11 @@ static size_t page_size(void)
 }
 
 /* Needs the lock. */
-static const wf_pin *first_overlap(const void *memory, size_t size)
+static wf_pin *pin_at(void *const *tree, const void *address)
 {
-    const wf_pin *pin = pins;
-    while (pin && ((uintptr_t)memory >= (uintptr_t)pin->memory + pin->size ||
-                   (uintptr_t)memory + size <= (uintptr_t)pin->memory))
-        pin = pin->next;
-    return pin;
+    const wf_pin byte = {.memory = (char *)(uintptr_t)address, .size = 1};
+    wf_pin *const *const found = tfind(&byte, tree, compare);
+    return found ? *found : NULL;
 }
 
 /* It is listed for as long as the driver may call it pinned, which wf_pins_lent needs. */
@@ -70,13 +78,10 @@ void wf_pin_apply(wf_pin *pin)
 {
     const size_t most = (size_t)sysconf(_SC_PHYS_PAGES) / 2 * page_size();
     lock();
-    pin->is_listed =
-        pin->backend && pinned_bytes + pin->size <= most && !first_overlap(pin->memory, pin->size);
-    if (pin->is_listed) {
-        pin->next = pins;
-        pins = pin;
-        pinned_bytes += pin->size;
-    }
+    wf_pin *const *const found =
+        pin->backend && pinned_bytes + pin->size <= most ? tsearch(pin, &pins, compare) : NULL;
+    pin->is_listed = found && *found == pin;
+    pinned_bytes += pin->is_listed ? pin->size : 0;
     unlock();
     pin->is_applied =
         pin->is_listed && pin->backend->pin(pin->ordinal, pin->memory, pin->size, pin->read_only);
@@ -92,10 +97,7 @@ void wf_pin_remove(wf_pin *pin)
     if (!pin->is_listed)
         return;
     lock();
-    wf_pin **link = &pins;
-    while (*link != pin)
-        link = &(*link)->next;
-    *link = pin->next;
+    tdelete(pin, &pins, compare);
     pinned_bytes -= pin->size;
     pin->is_listed = false;
     unlock();
@@ -134,7 +136,7 @@ void wf_pin_unmap(wf_pin *pin)
 wf_coverage wf_pins_cover(const void *memory, size_t size)
 {
     lock();
-    const wf_pin *const pin = first_overlap(memory, 1);
+    const wf_pin *const pin = pin_at(&pins, memory);
     const bool all = pin && (uintptr_t)memory + size <= (uintptr_t)pin->memory + pin->size;
     unlock();
     return all ? WF_ALL_PINNED : pin ? WF_START_PINNED : WF_START_UNPINNED;
@@ -143,7 +145,7 @@ wf_coverage wf_pins_cover(const void *memory, size_t size)
 bool wf_pins_lent(const void *address, const void *owner)
 {
     lock();
-    const wf_pin *const pin = first_overlap(address, 1);
+    const wf_pin *const pin = pin_at(&pins, address);
     const bool lent = pin && pin->owner && pin->owner != owner;
     unlock();
     return lent;
@@ -151,36 +153,35 @@ bool wf_pins_lent(const void *address, const void *owner)
 
 weft_status wf_host_allocate(const wf_backend *backend, int32_t ordinal, size_t size, void **memory)
 {
-    allocation *const made = malloc(sizeof *made);
+    wf_pin *const made = malloc(sizeof *made);
     if (!made)
         return wf_no_memory();
-    made->pin = (wf_pin){.backend = backend, .ordinal = ordinal, .size = size};
-    const weft_status status = wf_pin_map(&made->pin);
-    if (status != WEFT_OK) {
-        free(made);
-        return status;
+    *made = (wf_pin){.backend = backend, .ordinal = ordinal, .size = size};
+    weft_status status = wf_pin_map(made);
+    if (status == WEFT_OK) {
+        *memory = made->memory;
+        lock();
+        status = tsearch(made, &allocations, compare) ? WEFT_OK : wf_no_memory();
+        unlock();
     }
-    *memory = made->pin.memory;
-    lock();
-    made->next = allocations;
-    allocations = made;
-    unlock();
-    return WEFT_OK;
+    if (status != WEFT_OK) {
+        wf_pin_unmap(made);
+        free(made);
+    }
+    return status;
 }
 
 weft_status wf_host_free(void *memory)
 {
     lock();
-    allocation **link = &allocations;
-    while (*link && (*link)->pin.memory != memory)
-        link = &(*link)->next;
-    allocation *const found = *link;
-    if (found)
-        *link = found->next;
+    wf_pin *const found = pin_at(&allocations, memory);
+    const bool is_known = found && found->memory == memory;
+    if (is_known)
+        tdelete(found, &allocations, compare);
     unlock();
-    if (!found)
+    if (!is_known)
         return wf_invalid("the memory is not from weft_host_alloc, or was freed already");
-    wf_pin_unmap(&found->pin);
+    wf_pin_unmap(found);
     free(found);
     return WEFT_OK;
 }

@@ -14,7 +14,6 @@ typedef struct wf_pin {
     const void *owner; /* the context that will unpin it; NULL if it outlasts all its uses */
 
     bool is_listed, is_applied;
-    struct wf_pin *next;
 } wf_pin;
 
 /* Both call the driver, and take as long as several transfers. A pin that fails, or that would take

@@ -106,6 +106,7 @@ static void settle_in(wf_buffer *buffer, const wf_buffer_spec *spec, wf_window *
         memcpy(home->stride, spec->stride, (size_t)spec->shape->rank * sizeof(int64_t));
     home->data = spec->memory;
     buffer->windows = apart;
+    buffer->window_count = apart != NULL;
     buffer->home = spec->origin == WF_TOKEN ? NULL : home;
     buffer->whole->replicas[buffer->whole->replica_count++] = (wf_replica){home, 0};
 }

@@ -21,6 +21,8 @@ typedef struct wf_window {
 
     /* The rest is only for those on devices. */
     struct wf_buffer *buffer;
+    struct wf_window *previous;
+    wf_cell *leaf; /* NULL unless its buffer has a tree of windows */
     wf_refs users; /* each follows the block's last users */
     bool has_had_users;
     uint64_t stamp; /* of the last node placed in it */
@@ -126,6 +128,8 @@ typedef struct wf_buffer {
         struct wf_memory *memory;
         weft_box box;
     } loss;
+    wf_cell *window_tree; /* these three are for windows.h */
+    size_t window_count, windows_planted;
     wf_refusal refusal;
     struct wf_buffer *next_refused, **refused_link;
 

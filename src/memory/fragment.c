@@ -159,6 +159,9 @@ void wf_fragments_tidy(wf_graph *graph, wf_buffer *buffer)
         return;
     for (int32_t pass = 0; pass < wf_buffer_shape(buffer)->rank; pass++)
         join_neighbours(graph, buffer);
+    if (buffer->fragments.count > buffer->tidy_at + MANY_FRAGMENTS / 2 &&
+        wf_buffer_shape(buffer)->rank > 1)
+        wf_tree_regroup(&buffer->fragments.root, buffer->fragments.count);
     buffer->tidy_at = 2 * buffer->fragments.count;
     buffer->visited = 0;
 }

@@ -1,5 +1,6 @@
 /* Finding or making a window for each of a node's uses. */
 #include "memory/internal.h"
+#include "memory/windows.h"
 #include "util/error.h"
 
 enum { MOST_COMPARED = 32 };
@@ -75,10 +76,10 @@ static int64_t bytes_needed(const wf_use *uses, size_t count)
 
 static wf_window *find(const wf_use *use, uint8_t device)
 {
-    wf_window *window = use->buffer->windows;
+    wf_window *window = wf_windows_first(use->buffer, use->cover);
     while (window && (window->device != device || window->order != use->order ||
                       !wf_box_contains(&window->box, use->cover)))
-        window = window->next;
+        window = wf_windows_next(window, use->cover);
     return window;
 }
 
@@ -140,8 +141,9 @@ static weft_status make_missing(wf_memory *memory, const wf_use *uses, size_t co
 static void drop_unused(wf_memory *memory, const wf_use *uses, size_t count)
 {
     for (size_t k = 0; k < count; k++) {
-        for (wf_window *window = uses[k].buffer->windows, *next = NULL; window; window = next) {
-            next = window->next;
+        wf_window *window = wf_windows_first(uses[k].buffer, uses[k].cover);
+        for (wf_window *next = NULL; window; window = next) {
+            next = wf_windows_next(window, uses[k].cover);
             if (!window->is_used)
                 wf_window_free(memory, window);
         }

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "memory/internal.h"
+#include "memory/windows.h"
 #include "util/error.h"
 
 enum { SMALL_BUFFER = 1 << 20, MANY_WINDOWS = 64, MANY_LAST_USERS = 8 };
@@ -17,10 +18,7 @@ void wf_window_drop_replicas(wf_window *window)
 
 void wf_window_free(wf_memory *memory, wf_window *window)
 {
-    wf_window **link = &window->buffer->windows;
-    while (*link != window)
-        link = &(*link)->next;
-    *link = window->next;
+    wf_windows_remove(window);
     if (window == window->buffer->home)
         return; /* it is part of the buffer */
     wf_window_unlist(window);
@@ -60,7 +58,8 @@ weft_box wf_window_generous_box(const wf_memory *memory, const wf_use *use, uint
     const weft_box *largest = needed;
     int64_t volume = wf_box_volume(needed);
     int32_t count = 0;
-    for (const wf_window *window = buffer->windows; window; window = window->next) {
+    for (const wf_window *window = wf_windows_first(buffer, needed); window;
+         window = wf_windows_next(window, needed)) {
         if (window->device != device || window->order != use->order)
             continue;
         count++;
@@ -76,6 +75,11 @@ weft_box wf_window_generous_box(const wf_memory *memory, const wf_use *use, uint
             box = hull;
             leave_room(&box, &window->box, shape);
         }
+    }
+    if (buffer->window_tree) { /* the walk has seen only a few */
+        count = MANY_WINDOWS;
+        wf_box_enclose(&all, &buffer->window_tree->box);
+        wf_box_intersect(&all, shape);
     }
     if (wf_buffer_bytes(buffer, shape) <= wf_min(SMALL_BUFFER, capacity / 64) ||
         4 * wf_max(wf_min(volume, wf_box_volume(&all)), wf_box_volume(&box)) >=
@@ -127,19 +131,19 @@ weft_status wf_window_make(wf_memory *memory, const wf_use *use, uint8_t device,
                           .device = device,
                           .order = use->order,
                           .block = block,
-                          .next = buffer->windows,
                           .buffer = buffer};
     wf_window_lay_out(window, box);
-    buffer->windows = window;
+    wf_windows_add(window);
     wf_window_touch(memory, window);
     if (memory->row)
         wf_memory_trace_heap(memory, device);
     WF_TRY(memory->graph->devices->list[device].kind == WF_SIM
                ? wf_poison(memory, window)
                : join_last_users(memory, device, block));
-    for (wf_window *old = window->next, *next = NULL; old; old = next) {
-        next = old->next;
-        if (old->device == device && old->order == window->order && wf_box_contains(box, &old->box))
+    for (wf_window *old = wf_windows_first(buffer, box), *next = NULL; old; old = next) {
+        next = wf_windows_next(old, box);
+        if (old != window && old->device == device && old->order == window->order &&
+            wf_box_contains(box, &old->box))
             WF_TRY(absorb(memory, window, old));
     }
     return WEFT_OK;

@@ -5,11 +5,25 @@
 
 #include "util/error.h"
 
-struct wf_wrap {
+typedef struct {
     uintptr_t begin, end;
     const wf_buffer *buffer;
-    wf_wrap *next;
-};
+} wf_wrap;
+
+typedef struct {
+    wf_cell cell; /* its box is the range of addresses */
+    wf_wrap wrap;
+} pitched_wrap;
+
+static weft_box addresses_of(const wf_wrap *wrap)
+{
+    return (weft_box){1, {{(int64_t)wrap->begin, (int64_t)wrap->end}}};
+}
+
+static wf_wrap *wrap_in(wf_cell *cell)
+{
+    return &WF_CONTAINER(cell, pitched_wrap, cell)->wrap;
+}
 
 /* Ranges that overlap are equal. */
 static int compare(const void *first, const void *second)
@@ -39,7 +53,7 @@ static wf_wrap hull_of(const wf_buffer *buffer)
     for (int32_t d = 0; d < shape->rank; d++)
         last += (shape->dim[d].hi - 1) * rows.stride[d];
     const uintptr_t begin = (uintptr_t)buffer->home->data;
-    return (wf_wrap){begin, begin + (uint64_t)(last + 1) * buffer->type.size, buffer, NULL};
+    return (wf_wrap){begin, begin + (uint64_t)(last + 1) * buffer->type.size, buffer};
 }
 
 static bool is_dense(const wf_wrap *hull)
@@ -99,30 +113,42 @@ static const wf_buffer *clash(wf_wraps *wraps, const wf_wrap *hull, const wf_wra
     return owner;
 }
 
+static weft_status add_dense(wf_wraps *wraps, const wf_wrap *hull)
+{
+    wf_wrap *const wrap = malloc(sizeof *wrap);
+    if (wrap)
+        *wrap = *hull;
+    if (wrap && tsearch(wrap, &wraps->dense, compare))
+        return WEFT_OK;
+    free(wrap);
+    return wf_no_memory();
+}
+
+static weft_status add_pitched(wf_wraps *wraps, const wf_wrap *hull)
+{
+    pitched_wrap *const added = malloc(sizeof *added);
+    if (added)
+        *added = (pitched_wrap){{.box = addresses_of(hull)}, *hull};
+    if (added && wf_tree_insert(&wraps->pitched, &added->cell) == WEFT_OK)
+        return WEFT_OK;
+    free(added);
+    return wf_no_memory();
+}
+
 weft_status wf_wraps_add(wf_wraps *wraps, const wf_buffer *buffer)
 {
     if (wf_box_empty(wf_buffer_shape(buffer)))
         return WEFT_OK;
     const wf_wrap hull = hull_of(buffer);
+    const weft_box range = addresses_of(&hull);
     const wf_buffer *owner = clash(wraps, &hull, NULL);
-    for (const wf_wrap *other = wraps->pitched; other && !owner; other = other->next)
-        owner = compare(&hull, other) == 0 ? clash(wraps, &hull, other) : NULL;
+    for (wf_cell *other = wf_tree_first(wraps->pitched, &range); other && !owner;
+         other = wf_tree_next(other, &range))
+        owner = clash(wraps, &hull, wrap_in(other));
     if (owner)
         return wf_invalid("buffer '%s': its memory is already wrapped, by buffer '%s'",
                           buffer->name, owner->name);
-
-    wf_wrap *const wrap = malloc(sizeof *wrap);
-    if (!wrap)
-        return wf_no_memory();
-    *wrap = hull;
-    if (!is_dense(wrap)) {
-        wrap->next = wraps->pitched;
-        wraps->pitched = wrap;
-    } else if (!tsearch(wrap, &wraps->dense, compare)) {
-        free(wrap);
-        return wf_no_memory();
-    }
-    return WEFT_OK;
+    return is_dense(&hull) ? add_dense(wraps, &hull) : add_pitched(wraps, &hull);
 }
 
 void wf_wraps_remove(wf_wraps *wraps, const wf_buffer *buffer)
@@ -130,16 +156,16 @@ void wf_wraps_remove(wf_wraps *wraps, const wf_buffer *buffer)
     if (wf_box_empty(wf_buffer_shape(buffer)))
         return;
     const wf_wrap hull = hull_of(buffer);
-    wf_wrap *wrap = NULL;
     if (is_dense(&hull)) {
-        wrap = *(wf_wrap **)tfind(&hull, &wraps->dense, compare);
+        wf_wrap *const wrap = *(wf_wrap **)tfind(&hull, &wraps->dense, compare);
         tdelete(&hull, &wraps->dense, compare);
-    } else {
-        wf_wrap **link = &wraps->pitched;
-        while ((*link)->buffer != buffer)
-            link = &(*link)->next;
-        wrap = *link;
-        *link = wrap->next;
+        free(wrap);
+        return;
     }
-    free(wrap);
+    const weft_box range = addresses_of(&hull);
+    wf_cell *cell = wf_tree_first(wraps->pitched, &range);
+    while (wrap_in(cell)->buffer != buffer)
+        cell = wf_tree_next(cell, &range);
+    wf_tree_remove(&wraps->pitched, cell);
+    free(WF_CONTAINER(cell, pitched_wrap, cell));
 }

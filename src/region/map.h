@@ -1,18 +1,10 @@
 /* A box divided into disjoint cells, which the caller embeds in its values.
  *
- * The cells are the leaves of an AVL tree whose branches hold the hull of what is below. A cell is
- * split in place, so neighbours in the tree's order are mostly neighbours in space. */
+ * A cell is split in place, so neighbours in the tree's order are mostly neighbours in space. */
 #ifndef WF_REGION_MAP_H
 #define WF_REGION_MAP_H
 
-#include "region/box.h"
-
-typedef struct wf_cell {
-    struct wf_cell *parent, *child[2];
-    int32_t height; /* 0 for a leaf */
-    uint32_t hint;  /* the one slot of `hints` that may point here */
-    weft_box box;
-} wf_cell;
+#include "region/tree.h"
 
 typedef struct {
     wf_cell *root;
