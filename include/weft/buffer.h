@@ -83,8 +83,14 @@ WEFT_API weft_status weft_host_free(void *memory);
  * ordered by it, and get a view whose `ptr` is NULL. Release it as any buffer. */
 WEFT_API weft_buffer weft_token_create(weft_context *context, const char *name);
 
+/* weft_slice, with a box that is not copied. */
+WEFT_API weft_buffer weft_slice_by_pointer(weft_buffer buffer, const weft_box *box);
+
 /* The same data, indexed from 0. Slices nest and need no release. */
-WEFT_API weft_buffer weft_slice(weft_buffer buffer, weft_box box);
+static inline weft_buffer weft_slice(weft_buffer buffer, weft_box box)
+{
+    return weft_slice_by_pointer(buffer, &box);
+}
 
 /* The shape of a buffer or slice. Its rank is 0 on failure. */
 WEFT_API weft_box weft_buffer_shape(weft_buffer buffer);

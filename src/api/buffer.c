@@ -1,4 +1,5 @@
 #include "api/handles.h"
+#include "memory/tiles.h"
 
 /* A slice that failed still names its buffer, which a submission on it leaves unwritten. */
 static weft_buffer failed(weft_buffer handle, weft_status status)
@@ -137,48 +138,59 @@ static weft_status find_planner(const weft_buffer *handle, wf_planner **planner)
     return WEFT_OK;
 }
 
+static weft_status refuse_slice(const wf_slice *parent, const weft_box *box)
+{
+    if (parent->buffer->origin == WF_TOKEN)
+        return wf_slice_refuse(parent, WEFT_READ);
+    WF_TRY(wf_box_check_rank(box, "the box"));
+    const char *const name = parent->buffer->name;
+    if (box->rank != parent->box->rank)
+        return wf_invalid("the box has rank %d, but buffer '%s' has rank %d", box->rank, name,
+                          parent->box->rank);
+    const weft_box extents = wf_box_shape(parent->box);
+    return wf_invalid("the slice %s is outside its parent %s of buffer '%s'",
+                      wf_box_describe(box).text, wf_box_describe(&extents).text, name);
+}
+
 /* Under the lock. */
-static weft_status narrow(const wf_planner *planner, weft_buffer *handle, weft_box box)
+static inline weft_status narrow(const wf_planner *planner, const weft_buffer *handle,
+                                 const weft_box *box, wf_slice_code *code)
 {
     wf_slice parent;
     WF_TRY(wf_planner_resolve(planner, handle, &parent));
-    if (parent.buffer->origin == WF_TOKEN)
-        return wf_slice_refuse(&parent, WEFT_READ);
-    WF_TRY(wf_box_check_rank(&box, "the box"));
-    const char *const name = parent.buffer->name;
-    if (box.rank != parent.box->rank)
-        return wf_invalid("the box has rank %d, but buffer '%s' has rank %d", box.rank, name,
-                          parent.box->rank);
-    weft_box extents = {.rank = box.rank};
-    bool inside = true;
-    for (int32_t d = 0; d < box.rank; d++) {
-        extents.dim[d].hi = wf_box_extent(parent.box, d);
-        inside &= wf_min(box.dim[d].lo, box.dim[d].hi) >= 0 &&
-                  wf_max(box.dim[d].lo, box.dim[d].hi) <= extents.dim[d].hi;
+    if (WF_RARELY(parent.buffer->origin == WF_TOKEN || box->rank != parent.box->rank))
+        return refuse_slice(&parent, box);
+    for (int32_t d = 0; d < box->rank; d++) {
+        const int64_t lo = box->dim[d].lo;
+        const int64_t hi = box->dim[d].hi;
+        const uint64_t extent = (uint64_t)wf_box_extent(parent.box, d);
+        if (WF_RARELY((uint64_t)lo > extent || (uint64_t)hi > extent))
+            return refuse_slice(&parent, box);
+        const int64_t origin = parent.box->dim[d].lo;
+        wf_slice_code_add(code, parent.buffer, d, origin + lo, origin + wf_max(lo, hi));
     }
-    if (!inside)
-        return wf_invalid("the slice %s is outside its parent %s of buffer '%s'",
-                          wf_box_describe(&box).text, wf_box_describe(&extents).text, name);
-    for (int32_t d = 0; d < box.rank; d++) {
-        box.dim[d].hi = parent.box->dim[d].lo + wf_max(box.dim[d].lo, box.dim[d].hi);
-        box.dim[d].lo += parent.box->dim[d].lo;
-    }
-    wf_slice_encode(parent.buffer, &box, handle);
+    wf_tiles_prefetch(&parent.buffer->tiles,
+                      code->lo | WF_SLICE_BIT); /* a task is likely to follow */
     return WEFT_OK;
 }
 
-weft_buffer weft_slice(weft_buffer buffer, weft_box box)
+weft_buffer weft_slice_by_pointer(weft_buffer buffer, const weft_box *box)
 {
     wf_planner *planner = NULL;
+    wf_slice_code code = {0, 0};
     weft_status status = find_planner(&buffer, &planner);
+    if (status == WEFT_OK && !box)
+        status = wf_invalid("the box is NULL");
     if (status == WEFT_OK) {
         wf_graph_lock(&planner->graph);
-        status = narrow(planner, &buffer, box);
-        wf_graph_unlock(&planner->graph);
+        status = narrow(planner, &buffer, box, &code);
+        wf_lock_drop(&planner->graph.lock); /* there is nothing to start */
     }
-    if (status == WEFT_OK || buffer.status != WEFT_OK)
-        return buffer;
-    return failed(buffer, wf_blame(__func__, status));
+    if (WF_RARELY(status != WEFT_OK))
+        return buffer.status != WEFT_OK ? buffer : failed(buffer, wf_blame("weft_slice", status));
+    return (weft_buffer){
+        WEFT_OK, buffer.context_, buffer.index_, buffer.generation_, code.lo | WF_SLICE_BIT,
+        code.hi};
 }
 
 weft_box weft_buffer_shape(weft_buffer buffer)

@@ -4,6 +4,8 @@
 
 /* Sleeping and being woken takes about as long. */
 #define AWAKE_TIME (50 * WF_MICROSECOND)
+/* By then a worker that is awake has seen new work. */
+#define HAND_OVER_TIME (3 * WF_MICROSECOND)
 
 static void sleep_on(wf_graph *graph, wf_node *node, uint64_t state, int64_t timeout)
 {
@@ -16,6 +18,7 @@ static void sleep_on(wf_graph *graph, wf_node *node, uint64_t state, int64_t tim
 static bool wait_for(wf_graph *graph, wf_ref ref, uint64_t enough, int64_t deadline)
 {
     wf_node *const node = wf_node_at(graph, ref);
+    bool is_late = false;
     for (int64_t start = 0;;) {
         wf_mark mark = 0;
         const uint64_t state = wf_node_look(node, ref, &mark);
@@ -26,8 +29,12 @@ static bool wait_for(wf_graph *graph, wf_ref ref, uint64_t enough, int64_t deadl
             start = now;
             wf_pool_hurry(graph->devices->pool);
         }
-        if (mark)
+        if (mark) {
             wf_gpu_poll(wf_devices_gpu(graph->devices, wf_mark_device(mark)), mark);
+        } else if (!is_late && now - start >= HAND_OVER_TIME) {
+            is_late = true;
+            wf_pool_move_scout_away(graph->devices->pool);
+        }
         if (now >= deadline)
             return wf_graph_finished(graph, ref);
         if (!mark && now - start >= AWAKE_TIME)

@@ -13,13 +13,11 @@
 
 void wf_slice_encode(const wf_buffer *buffer, const weft_box *box, weft_buffer *handle)
 {
-    handle->lo_ = handle->hi_ = 0;
-    for (int32_t d = 0; d < box->rank; d++) {
-        const uint64_t base = (uint64_t)wf_buffer_shape(buffer)->dim[d].hi + 1;
-        handle->lo_ = handle->lo_ * base + (uint64_t)box->dim[d].lo;
-        handle->hi_ = handle->hi_ * base + (uint64_t)box->dim[d].hi;
-    }
-    handle->lo_ |= WF_SLICE_BIT;
+    wf_slice_code code = {0, 0};
+    for (int32_t d = 0; d < box->rank; d++)
+        wf_slice_code_add(&code, buffer, d, box->dim[d].lo, box->dim[d].hi);
+    handle->lo_ = code.lo | WF_SLICE_BIT;
+    handle->hi_ = code.hi;
 }
 
 /* Converting takes whole elements through a slot of the staging ring. */

@@ -180,6 +180,19 @@ static inline void wf_window_lay_out(wf_window *window, const weft_box *box)
 /* A corner of a box is one number, whose digits have the base extent + 1. This bit of `lo_` tells a
  * slice, even of everything, from the buffer itself. */
 #define WF_SLICE_BIT (UINT64_C(1) << 63)
+
+typedef struct {
+    uint64_t lo, hi;
+} wf_slice_code;
+
+/* For each dimension in turn, from zeros. */
+static inline void wf_slice_code_add(wf_slice_code *code, const wf_buffer *buffer, int32_t d,
+                                     int64_t lo, int64_t hi)
+{
+    const uint64_t base = (uint64_t)wf_buffer_shape(buffer)->dim[d].hi + 1;
+    *code = (wf_slice_code){code->lo * base + (uint64_t)lo, code->hi * base + (uint64_t)hi};
+}
+
 void wf_slice_encode(const wf_buffer *buffer, const weft_box *box, weft_buffer *handle);
 
 static inline void wf_slice_decode(const wf_buffer *buffer, const weft_buffer *handle,

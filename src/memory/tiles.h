@@ -15,6 +15,15 @@ static inline wf_tile_entry *wf_tiles_entry(const wf_tiles *tiles, uint64_t lo)
     }
 }
 
+static inline void wf_tiles_prefetch(const wf_tiles *tiles, uint64_t lo)
+{
+    if (!tiles->count)
+        return;
+    const uintptr_t likely = (uintptr_t)tiles->entries[wf_mix(lo) & (tiles->capacity - 1)].fragment;
+    __builtin_prefetch((const void *)likely);
+    __builtin_prefetch((const void *)(likely + WF_CACHE_LINE));
+}
+
 wf_fragment *wf_tiles_search(wf_buffer *buffer, const weft_buffer *handle);
 
 /* The fragment that is exactly the slice, or NULL. For a buffer that has several. */

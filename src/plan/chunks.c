@@ -43,12 +43,10 @@ static weft_status prepare(wf_plan *p)
     return WEFT_OK;
 }
 
-static weft_status add_kernel(const wf_plan *p, const wf_part *part, wf_node_spec spec,
-                              bool has_seams, wf_op **op)
+static weft_status add_kernel(wf_planner *planner, const wf_launch *launch,
+                              const wf_kernel_op *like, wf_node_spec spec, wf_op **op)
 {
-    const wf_launch *const launch = p->launch;
     const weft_kernel_ *const kernel = launch->op.kernel;
-    const wf_kernel_op *const like = has_seams ? &part->seamed_op : &part->op;
     const size_t boxes_size =
         like->strided ? launch->facts->subscript_count * sizeof(struct weft_interval) : 0;
     spec.payload_alignment = (size_t)wf_max((int64_t)kernel->args_alignment, sizeof(int64_t));
@@ -56,7 +54,7 @@ static weft_status add_kernel(const wf_plan *p, const wf_part *part, wf_node_spe
         wf_align(sizeof(wf_kernel_op) + boxes_size + wf_policy_size(launch->op.policy),
                  spec.payload_alignment);
     spec.payload_size = args_at + kernel->args_size;
-    WF_TRY(wf_graph_add(&p->planner->graph, &spec, &p->planner->edges, op));
+    WF_TRY(wf_graph_add(&planner->graph, &spec, &planner->edges, op));
 
     wf_kernel_op *const chunk = (*op)->payload;
     *chunk = *like;
@@ -89,7 +87,7 @@ static weft_status add_node(wf_plan *p, const wf_part *part, int64_t nth, const 
     spec.name = wf_label_of(p->attempt->submission);
     wf_op *op = NULL;
     if (launch->facts) {
-        WF_TRY(add_kernel(p, part, spec, has_seams, &op));
+        WF_TRY(add_kernel(p->planner, launch, has_seams ? &part->seamed_op : &part->op, spec, &op));
         ((wf_kernel_op *)op->payload)->chunk = place;
     } else {
         WF_TRY(wf_memory_add_move(&p->planner->memory, spec, &p->planner->edges,
@@ -250,8 +248,36 @@ void wf_plan_end(wf_plan *p, weft_status status)
     wf_refs_free(&p->nodes);
 }
 
+/* A kernel for the host, on data that is nowhere else, has no reason to be cut. */
+static bool is_one_node(const wf_attempt *attempt, const wf_launch *launch)
+{
+    const wf_options *const options = &attempt->lane->planner->options;
+    if (!launch->facts || launch->op.reduces || attempt->device != WF_HOST ||
+        wf_has_a_choice(attempt) || attempt->is_rehearsal || options->chunk || options->check ||
+        wf_box_empty(&launch->op.range) || !wf_box_equal(&launch->printed, &launch->op.range))
+        return false;
+    for (uint32_t k = 0; k < launch->count; k++)
+        if (launch->operands[k].buffer->windows || launch->operands[k].buffer->flow.last)
+            return false;
+    return true;
+}
+
+static weft_status add_one_node(wf_attempt *attempt, wf_launch *launch)
+{
+    wf_planner *const planner = attempt->lane->planner;
+    wf_op *op = NULL;
+    WF_TRY(wf_place_whole(attempt, launch));
+    WF_TRY(wf_plan_gather(attempt->lane, planner->uses, launch->use_count));
+    WF_TRY(
+        add_kernel(planner, launch, &launch->op, wf_plan_spec(attempt, WF_OP_KERNEL, true), &op));
+    wf_plan_commit(attempt, planner->uses, launch->use_count, op);
+    return WEFT_OK;
+}
+
 weft_status wf_plan_launch(wf_attempt *attempt, wf_launch *launch)
 {
+    if (is_one_node(attempt, launch))
+        return add_one_node(attempt, launch);
     wf_plan p; /* `parts` is large, and filled only as far as needed */
     weft_status status = wf_plan_start(&p, attempt, launch);
     if (status == WEFT_OK)

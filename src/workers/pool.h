@@ -46,6 +46,10 @@ void wf_pool_announce(wf_pool *pool);
 /* Says that a thread now waits for posted work, so the scout should not let a batch build up. */
 void wf_pool_hurry(wf_pool *pool);
 
+/* For a thread that has waited in vain: a scout that is bound to its processor only takes turns
+ * with it, so a sleeper takes over. */
+void wf_pool_move_scout_away(wf_pool *pool);
+
 /* For a poster that has waited for room, and so has much to post: a worker that is bound to its
  * processor rests until the next hurry, or for 2 ms. */
 void wf_pool_ask_for_core(wf_pool *pool);

@@ -92,19 +92,32 @@ void wf_pool_find_watcher(wf_pool *pool)
         wf_futex_wake(&watcher->state);
 }
 
-bool wf_pool_wake_one(wf_pool *pool)
+static bool wake(wf_pool *pool, int32_t here, bool to_scout)
 {
-    if (atomic_load(&pool->inbox.sleeping) <= 0)
-        return false;
-    const int32_t here = sched_getcpu();
     wf_lock_take(&pool->sleep_lock);
     wf_worker *const worker = best_sleeper(pool, here);
+    if (worker && to_scout)
+        atomic_store(&pool->scout, worker->index);
     if (worker)
         end_sleep(worker);
     wf_lock_drop(&pool->sleep_lock);
     if (worker)
         wf_futex_wake(&worker->state);
     return worker != NULL;
+}
+
+bool wf_pool_wake_one(wf_pool *pool)
+{
+    return wf_pool_has_sleeper(pool) && wake(pool, sched_getcpu(), false);
+}
+
+void wf_pool_move_scout_away(wf_pool *pool)
+{
+    const int32_t here = sched_getcpu();
+    const int32_t scout = atomic_load(&pool->scout);
+    if (scout != WF_NOBODY && wf_topology_confines(pool->topology, scout, here) &&
+        wf_pool_has_sleeper(pool) && !wf_inbox_is_empty(&pool->inbox))
+        wake(pool, here, true);
 }
 
 void wf_pool_notify(wf_pool *pool)
