@@ -2,7 +2,7 @@
 
 #define BRIEF_NANOSECONDS 4000.0
 
-enum { UNASKED_REPEATS = 127 };
+enum { UNASKED_REPEATS = 511 };
 
 static uintptr_t code_of(const wf_attempt *attempt, const wf_launch *launch)
 {

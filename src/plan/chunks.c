@@ -252,9 +252,11 @@ void wf_plan_end(wf_plan *p, weft_status status)
 static bool is_one_node(const wf_attempt *attempt, const wf_launch *launch)
 {
     const wf_options *const options = &attempt->lane->planner->options;
-    if (!launch->facts || launch->op.reduces || attempt->device != WF_HOST ||
-        wf_has_a_choice(attempt) || attempt->is_rehearsal || options->chunk || options->check ||
-        wf_box_empty(&launch->op.range) || !wf_box_equal(&launch->printed, &launch->op.range))
+    const wf_assignment *const only = attempt->assignments;
+    if (!launch->facts || launch->op.reduces || attempt->assignment_count != 1 ||
+        only->device != WF_HOST || only->speed || only->expected_end || attempt->is_rehearsal ||
+        options->chunk || options->check || wf_box_empty(&launch->op.range) ||
+        !wf_box_equal(&launch->printed, &launch->op.range))
         return false;
     for (uint32_t k = 0; k < launch->count; k++)
         if (launch->operands[k].buffer->windows || launch->operands[k].buffer->flow.last)
@@ -266,6 +268,7 @@ static weft_status add_one_node(wf_attempt *attempt, wf_launch *launch)
 {
     wf_planner *const planner = attempt->lane->planner;
     wf_op *op = NULL;
+    attempt->device = WF_HOST;
     WF_TRY(wf_place_whole(attempt, launch));
     WF_TRY(wf_plan_gather(attempt->lane, planner->uses, launch->use_count));
     WF_TRY(

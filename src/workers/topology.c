@@ -9,6 +9,7 @@
 
 #include "util/error.h"
 #include "util/thread.h"
+#include "workers/machine.h"
 #include "workers/mask.h"
 #include "workers/quota.h"
 
@@ -29,22 +30,6 @@ struct wf_topology {
     int32_t share_count;
     int32_t sharers; /* processes */
 };
-
-/* hwloc's own flag for this gives up once the process's threads differ in their bindings. */
-static int keep_to_process_cpus(hwloc_topology_t hwloc)
-{
-    const wf_cpus cpus = wf_find_process_cpus();
-    wf_set_process_cpus(&cpus);
-    hwloc_cpuset_t set = hwloc_bitmap_alloc();
-    int error = set ? 0 : -1;
-    for (int32_t k = 0; k < WF_MAX_CPUS && !error; k++)
-        if (wf_cpus_have(&cpus, k))
-            error = hwloc_bitmap_set(set, (unsigned)k);
-    if (!error && hwloc_bitmap_intersects(set, hwloc_topology_get_topology_cpuset(hwloc)))
-        error = hwloc_topology_restrict(hwloc, set, HWLOC_RESTRICT_FLAG_REMOVE_CPULESS);
-    hwloc_bitmap_free(set);
-    return error;
-}
 
 static int keep_to_share(wf_topology *topology, int32_t share)
 {
@@ -69,20 +54,19 @@ static int keep_to_share(wf_topology *topology, int32_t share)
 weft_status wf_topology_open(int32_t share, int32_t sharers, wf_topology **opened)
 {
     wf_topology *const topology = calloc(1, sizeof *topology);
-    if (!topology || hwloc_topology_init(&topology->hwloc) != 0) {
-        free(topology);
+    if (!topology)
         return wf_no_memory();
-    }
-    /* This component learns nothing that is used here, and moves the thread to every processor. */
-    (void)hwloc_topology_set_components(topology->hwloc, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST,
-                                        "x86");
-    (void)hwloc_topology_set_flags(topology->hwloc, HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM);
+    const wf_cpus cpus = wf_find_process_cpus();
+    wf_set_process_cpus(&cpus);
     topology->sharers = sharers > 1 ? sharers : 1;
-    if (hwloc_topology_load(topology->hwloc) != 0 || keep_to_process_cpus(topology->hwloc) != 0 ||
+    if (wf_machine_read(&cpus, &topology->hwloc) != 0 ||
         (sharers > 1 && keep_to_share(topology, share) != 0)) {
-        wf_say("hwloc cannot read this machine's topology: %s", strerror(errno));
+        const int error = errno;
         wf_topology_close(topology);
-        return WEFT_ERR_SYSTEM;
+        return error == ENOMEM
+                   ? wf_no_memory()
+                   : wf_fail(WEFT_ERR_SYSTEM, "hwloc cannot read this machine's topology: %s",
+                             strerror(error));
     }
     *opened = topology;
     return WEFT_OK;
@@ -96,7 +80,8 @@ void wf_topology_close(wf_topology *topology)
         hwloc_bitmap_free(topology->shares[k]);
     free(topology->shares);
     free(topology->around);
-    hwloc_topology_destroy(topology->hwloc);
+    if (topology->hwloc)
+        hwloc_topology_destroy(topology->hwloc);
     free(topology);
 }
 

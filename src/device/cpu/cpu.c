@@ -349,8 +349,12 @@ static void admit(void *self, wf_work *work, int32_t worker, bool may_run)
     wf_cpu *const cpu = self;
     wf_op *const op = wf_op_of(work);
     const wf_observer *const observer = observer_of(cpu, op);
-    if (observer->admit(observer->self, op) &&
-        !(may_run && run_plainly(cpu, op, observer, worker, (float)BRIEF)))
+    if (!observer->admit(observer->self, op) ||
+        (may_run && run_plainly(cpu, op, observer, worker, (float)BRIEF)))
+        return;
+    if (may_run && expected_time(cpu, op, worker) < BRIEF)
+        run_any(cpu, op, worker);
+    else
         wf_pool_push(cpu->pool, work, true);
 }
 
