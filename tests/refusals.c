@@ -25,8 +25,12 @@ READ_AT(narrowed, (uint8_t)i)
 READ_AT(near_modulo, WEFT_NEAR(i % n, 1))
 READ_AT(span_squared, WEFT_SPAN(0, i * i))
 READ_AT(divided, i / n)
-READ_AT(scaled, n * i)
 READ_AT(rotated, (int)(0.25 * i - 0.25 * j + 5.5))
+
+/* Unsigned, so that C defines the overflow. */
+WEFT_KERNEL(scaled, (i, j),
+            (WEFT_VALUE(uint64_t, n), WEFT_IN(int32_t, x, n * i), WEFT_OUT(int32_t, y, i, j)),
+            { y[i][j] = 1; })
 /* clang-format on */
 
 WEFT_KERNEL(indirect, (i),
