@@ -20,7 +20,8 @@
 #endif
 #define WEFT_INDEPENDENT_TEAM_ /* they take turns with one scratch memory */
 
-#ifdef __clang__
+/* Sanitized loops do not vectorise, so -O3 would only make them slow to compile. */
+#if defined(__clang__) || defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 #define WEFT_OPTIMISED_
 #else
 #define WEFT_OPTIMISED_ __attribute__((optimize("O3", "no-math-errno")))
