@@ -4,7 +4,7 @@
 
 #include <weft/detail/atomic.h>
 #include <weft/detail/combine.h>
-#include <weft/detail/define.h>
+#include <weft/detail/form.h>
 
 /* WEFT_KERNEL(name, (indices), (parameters), body) defines, local to the file,
  *
@@ -13,7 +13,7 @@
  * The body runs once for each index in the range, concurrently. There are 1 to 6 indices and 1 to
  * 32 parameters. */
 #define WEFT_KERNEL(name, indices, parameters, ...)                                                \
-    WEFT_DEFINE_KERNEL_(name, RANGE_, indices, parameters, __VA_ARGS__)
+    WEFT_CHECK_KERNEL_(name, RANGE_, indices, parameters, __VA_ARGS__)
 
 /* Types, constants and static inline functions for the file's kernels. It may appear many times. */
 #define WEFT_COMMON(...) WEFT_DEFINE_COMMON_(__COUNTER__, __VA_ARGS__)

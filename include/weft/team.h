@@ -9,7 +9,7 @@
  * what one team touches. Every thread of the team runs the body, so outside the loops below it may
  * only read, and write its own variables. On the CPU a team is one thread. */
 #define WEFT_TEAM_KERNEL(name, indices, parameters, ...)                                           \
-    WEFT_DEFINE_KERNEL_(name, TEAM_, indices, parameters, __VA_ARGS__)
+    WEFT_CHECK_KERNEL_(name, TEAM_, indices, parameters, __VA_ARGS__)
 
 /* A parameter with no argument: an array that the team shares, with undefined contents. Its 1 to 6
  * extents may use values and WEFT_EXTENT. Together they take at most WEFT_MAX_SCRATCH bytes. */

@@ -1,0 +1,101 @@
+/* Looks at a kernel's form before it is expanded, so that a slip gives one message with its cure,
+ * and not pages about the macros. Not for direct use.
+ *
+ * A test gives nothing, or its message in parentheses and a comma. The first message counts. */
+#ifndef WEFT_DETAIL_FORM_H
+#define WEFT_DETAIL_FORM_H
+
+#include <weft/detail/define.h>
+
+/* clang-format off */
+
+#define WEFT_FIRST_(...) WEFT_FIRST_NOW_(__VA_ARGS__, ~)
+#define WEFT_FIRST_NOW_(first, ...) first
+#define WEFT_SECOND_(...) WEFT_SECOND_NOW_(__VA_ARGS__, ~)
+#define WEFT_SECOND_NOW_(first, second, ...) second
+
+/* A probe holds if it expands to WEFT_HOLDS_. WEFT_WHEN_(bit)(a, b) picks a for 1. */
+#define WEFT_HOLDS_ ~, 1,
+#define WEFT_BIT_(...) WEFT_SECOND_(__VA_ARGS__, 0)
+#define WEFT_WHEN_(bit) WEFT_JOIN_(WEFT_WHEN_, bit)
+#define WEFT_WHEN_0(yes, no) no
+#define WEFT_WHEN_1(yes, no) yes
+#define WEFT_FAULT_IF_(bit, text) WEFT_JOIN_(WEFT_FAULT_IF_, bit)(text)
+#define WEFT_FAULT_IF_0(text)
+#define WEFT_FAULT_IF_1(text) (text),
+
+#define WEFT_PARENTHESES_(...) WEFT_HOLDS_
+#define WEFT_IS_LIST_(x) WEFT_BIT_(WEFT_PARENTHESES_ x)
+#define WEFT_IS_NO_LIST_(x) WEFT_WHEN_(WEFT_IS_LIST_(x))(0, 1)
+#define WEFT_IS_EMPTY_(x) WEFT_WHEN_(WEFT_IS_LIST_(x))(0, WEFT_IS_LIST_(x ()))
+
+#define WEFT_HAS_SEVEN_(...) WEFT_HAS_SEVEN_NOW_(__VA_ARGS__, , , , , , , )
+#define WEFT_HAS_SEVEN_NOW_(a, b, c, d, e, f, seventh, ...) WEFT_WHEN_(WEFT_IS_EMPTY_(seventh))(0, 1)
+
+/* An index that is missing, or has a type. */
+#define WEFT_IS_NO_INDEX_(x) WEFT_IS_NO_INDEX_NOW_(x)
+#define WEFT_IS_NO_INDEX_NOW_(x) WEFT_BIT_(WEFT_NO_INDEX_##x)
+#define WEFT_NO_INDEX_ WEFT_HOLDS_
+#define WEFT_NO_INDEX_int WEFT_HOLDS_
+#define WEFT_NO_INDEX_int64_t WEFT_HOLDS_
+#define WEFT_NO_INDEX_long WEFT_HOLDS_
+#define WEFT_NO_INDEX_size_t WEFT_HOLDS_
+
+#define WEFT_ON_INDICES_ "give 1 to 6 indices in parentheses and without types, as in (i, j)"
+#define WEFT_ON_PARAMETERS_                                                                        \
+    "give 1 to 32 parameters in one pair of parentheses, each a WEFT_VALUE, WEFT_IN, WEFT_OUT, "   \
+    "WEFT_INOUT or a reduction such as WEFT_SUM"
+
+/* With more than 32 items, WEFT_COUNT_ gives the 33rd. */
+#define WEFT_FAULT_IN_LISTS_(indices, parameters)                                                  \
+    WEFT_FAULT_IF_(WEFT_IS_NO_LIST_(indices), WEFT_ON_INDICES_)                                    \
+    WEFT_FAULT_IF_(WEFT_IS_NO_INDEX_(WEFT_FIRST_(WEFT_UNPACK_ indices)), WEFT_ON_INDICES_)         \
+    WEFT_FAULT_IF_(WEFT_HAS_SEVEN_(WEFT_UNPACK_ indices), WEFT_ON_INDICES_)                        \
+    WEFT_FAULT_IF_(WEFT_IS_NO_LIST_(parameters), WEFT_ON_PARAMETERS_)                              \
+    WEFT_FAULT_IF_(WEFT_IS_LIST_(WEFT_COUNT_ parameters), WEFT_ON_PARAMETERS_)
+
+/* One for each form of parameter. What is none reaches WEFT_EACH_ still packed. */
+#define WEFT_FAULT_IN_WEFT_UNPACK_ (WEFT_ON_PARAMETERS_),
+#define WEFT_FAULT_IN_VALUE_(...)
+#define WEFT_FAULT_IN_REDUCED_(...)
+#define WEFT_FAULT_IN_COMBINED_(...)
+#define WEFT_FAULT_IN_OUTPUT_ WEFT_FAULT_IN_INPUT_
+#define WEFT_FAULT_IN_INPUT_(sort, role, T, x, ...)                                                \
+    WEFT_FAULT_IF_(WEFT_IS_EMPTY_(WEFT_FIRST_(__VA_ARGS__)),                                       \
+                   "the array " #x " needs a subscript for each dimension, after its name: "       \
+                   "the element that one iteration touches, or WEFT_ALL")                          \
+    WEFT_FAULT_IF_(WEFT_HAS_SEVEN_(__VA_ARGS__), "the array " #x " has more than 6 subscripts")
+#define WEFT_FAULT_IN_SCRATCH_(sort, role, T, x, ...)                                              \
+    WEFT_FAULT_IF_(WEFT_HAS_NO_TEAM_##sort, "the scratch array " #x " needs a WEFT_TEAM_KERNEL")   \
+    WEFT_FAULT_IF_(WEFT_IS_EMPTY_(WEFT_FIRST_(__VA_ARGS__)),                                       \
+                   "the scratch array " #x " needs its extents, after its name")
+#define WEFT_HAS_NO_TEAM_RANGE_ 1
+#define WEFT_HAS_NO_TEAM_TEAM_ 0
+
+/* The function is declared all the same, so that its calls add no errors. */
+#ifdef __cplusplus
+#define WEFT_STATIC_ASSERT_ static_assert
+#else
+#define WEFT_STATIC_ASSERT_ _Static_assert
+#endif
+#define WEFT_REFUSE_KERNEL_(k, fault)                                                              \
+    WEFT_STATIC_ASSERT_(0, "kernel " #k ": " WEFT_UNPACK_ fault);                                  \
+    weft_event k(weft_queue *, ...);
+
+/* Two rounds, since the parameters can be looked at only when they are a list. */
+#define WEFT_CHECK_KERNEL_(k, sort, indices, parameters, ...)                                      \
+    WEFT_AFTER_LISTS_(WEFT_FIRST_(WEFT_FAULT_IN_LISTS_(indices, parameters) ~),                    \
+                      k, sort, indices, parameters, __VA_ARGS__)
+#define WEFT_AFTER_LISTS_(fault, ...)                                                              \
+    WEFT_WHEN_(WEFT_IS_LIST_(fault))(WEFT_IS_FAULTY_, WEFT_CHECK_PARAMETERS_)(fault, __VA_ARGS__)
+#define WEFT_CHECK_PARAMETERS_(none, k, sort, indices, parameters, ...)                            \
+    WEFT_AFTER_PARAMETERS_(WEFT_FIRST_(WEFT_EACH_(WEFT_FAULT_IN_, sort, parameters) ~),            \
+                           k, sort, indices, parameters, __VA_ARGS__)
+#define WEFT_AFTER_PARAMETERS_(fault, ...)                                                         \
+    WEFT_WHEN_(WEFT_IS_LIST_(fault))(WEFT_IS_FAULTY_, WEFT_IS_SOUND_)(fault, __VA_ARGS__)
+#define WEFT_IS_FAULTY_(fault, k, ...) WEFT_REFUSE_KERNEL_(k, fault)
+#define WEFT_IS_SOUND_(none, ...) WEFT_DEFINE_KERNEL_(__VA_ARGS__)
+
+/* clang-format on */
+
+#endif
