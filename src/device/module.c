@@ -3,29 +3,53 @@
 #include <dlfcn.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "device/sim/sim.h"
 #include "util/error.h"
 
-/* Beside this library first, so that a moved installation and a build tree find their own. */
+static bool is_in(const char *folder, size_t length, const char *below, const char *name,
+                  char path[PATH_MAX])
+{
+    (void)snprintf(path, PATH_MAX, "%.*s%s/weft-%s.so", (int)length, folder, below, name);
+    return access(path, F_OK) == 0;
+}
+
+/* Where the program would find libweft.so: LD_LIBRARY_PATH, its run path, the system's folders. */
+static bool is_on_loader_path(const char *name, char path[PATH_MAX])
+{
+    void *const program = dlopen(NULL, RTLD_LAZY);
+    Dl_serinfo size;
+    Dl_serinfo *const list =
+        program && dlinfo(program, RTLD_DI_SERINFOSIZE, &size) == 0 ? malloc(size.dls_size) : NULL;
+    bool found = false;
+    if (list && dlinfo(program, RTLD_DI_SERINFOSIZE, list) == 0 &&
+        dlinfo(program, RTLD_DI_SERINFO, list) == 0) {
+        const Dl_serpath *const folders = list->dls_serpath;
+        for (unsigned k = 0; k < list->dls_cnt && !found; k++)
+            found = is_in(folders[k].dls_name, strlen(folders[k].dls_name), "/weft", name, path);
+    }
+    free(list);
+    if (program)
+        dlclose(program);
+    return found;
+}
+
+/* Beside this library first, so that a moved installation and a build tree find their own. Linked
+ * statically, "this library" is the program, whose folder says nothing. */
 static bool locate(const char *name, char path[PATH_MAX])
 {
     Dl_info library;
-    const char *const slash = dladdr(&wf_sim_backend, &library) && library.dli_fname
-                                  ? strrchr(library.dli_fname, '/')
-                                  : NULL;
-    static const char *const below[] = {"/weft", ""};
-    /* Linked statically, "this library" is the program, whose folder says nothing. */
-    for (size_t k = 0; slash && strncmp(slash, "/libweft.", 9) == 0 && k < WF_COUNT(below); k++) {
-        (void)snprintf(path, PATH_MAX, "%.*s%s/weft-%s.so", (int)(slash - library.dli_fname),
-                       library.dli_fname, below[k], name);
-        if (access(path, F_OK) == 0)
-            return true;
-    }
-    (void)snprintf(path, PATH_MAX, "%s/weft-%s.so", WF_MODULE_DIR, name);
-    return access(path, F_OK) == 0;
+    const char *const file = dladdr(&wf_sim_backend, &library) ? library.dli_fname : NULL;
+    const char *const slash = file ? strrchr(file, '/') : NULL;
+    const bool is_shared = slash && strncmp(slash, "/libweft.", 9) == 0;
+    if (is_shared && (is_in(file, (size_t)(slash - file), "/weft", name, path) ||
+                      is_in(file, (size_t)(slash - file), "", name, path)))
+        return true;
+    return is_in(WF_MODULE_DIR, strlen(WF_MODULE_DIR), "", name, path) ||
+           (!is_shared && is_on_loader_path(name, path));
 }
 
 weft_status wf_backend_find(wf_device_kind kind, const wf_backend **backend)
@@ -36,8 +60,9 @@ weft_status wf_backend_find(wf_device_kind kind, const wf_backend **backend)
     const char *const name = wf_device_kind_name(kind);
     char path[PATH_MAX];
     if (!locate(name, path))
-        return wf_fail(WEFT_ERR_NO_DEVICE, "this Weft was built without its %s module (%s)", name,
-                       path);
+        return wf_fail(WEFT_ERR_NO_DEVICE,
+                       "this Weft was built without its %s module (%s/weft-%s.so)", name,
+                       WF_MODULE_DIR, name);
     void *const module = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
     *backend = module ? dlsym(module, "weft_backend") : NULL;
     if (!*backend)
