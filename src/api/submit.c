@@ -31,6 +31,9 @@ void wf_note_refusal(weft_queue *queue, weft_status status, const weft_access *a
 weft_event wf_refuse(weft_queue *queue, const wf_submission *submission, weft_status status)
 {
     wf_submission_blame(submission);
+    if (status == WEFT_ERR_COMPILE && submission->kind == WF_SUBMIT_KERNEL)
+        wf_say("%s\nYour own functions, types and constants must stand in WEFT_COMMON.",
+               wf_message());
     wf_note_refusal(queue, status, submission->accesses,
                     submission->accesses ? submission->count : 0, 0);
     return (weft_event){status, 0, wf_ticket_issue()};

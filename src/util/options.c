@@ -207,7 +207,8 @@ weft_status wf_options_set(wf_options *options, const char *name, const char *va
     const weft_status status = read_value(&table[k], copy, (char *)options + table[k].offset);
     if (status != WEFT_OK) {
         free(copy);
-        return wf_fail(status, "option %s: %s", name, wf_message());
+        return wf_fail(status, "option %s: %s%s", name, wf_message(),
+                       strchr(value, '=') ? "; put a comma between options" : "");
     }
     free(options->text[k]);
     options->text[k] = copy;
