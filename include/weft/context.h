@@ -34,6 +34,7 @@ WEFT_API const char *weft_version(void);
 /* The strings below belong to the library and last until the context closes. The functions that
  * take an index count from 0, and return NULL past the end. */
 
+/* The name of each option, such as "threads". */
 WEFT_API const char *weft_option_name(int32_t index);
 
 /* The value in effect, as it could be written in weft_open. Returns NULL on failure. */
