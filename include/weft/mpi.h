@@ -51,7 +51,8 @@ WEFT_API weft_event weft_mpi_send(weft_queue *queue, weft_buffer buffer, int32_t
 WEFT_API weft_event weft_mpi_receive(weft_queue *queue, weft_buffer buffer, int32_t from,
                                      int32_t tag);
 
-/* Collective. */
+/* Collective. Copies the root's slice into that of every other rank. The slices have equally many
+ * bytes. */
 WEFT_API weft_event weft_mpi_broadcast(weft_queue *queue, weft_buffer buffer, int32_t root);
 
 /* Collective. Combines the ranks' `from`, element by element, and gives all the same bits. The

@@ -39,6 +39,7 @@ static inline weft_access weft_access_of_(weft_mode mode, weft_buffer buffer)
     return access;
 }
 
+/* The body only reads the slice. */
 static inline weft_access weft_read(weft_buffer buffer)
 {
     return weft_access_of_(WEFT_READ, buffer);
@@ -50,6 +51,7 @@ static inline weft_access weft_write(weft_buffer buffer)
     return weft_access_of_(WEFT_WRITE, buffer);
 }
 
+/* The body finds the old contents, and may change any of them. */
 static inline weft_access weft_update(weft_buffer buffer)
 {
     return weft_access_of_(WEFT_UPDATE, buffer);
