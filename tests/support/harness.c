@@ -165,6 +165,16 @@ void name_progress(const char *name, uint64_t round)
     alarm(CASE_SECONDS);
 }
 
+int64_t rounds_of(int64_t usual)
+{
+    const char *const text = getenv("WEFT_TEST_PERCENT");
+    char *end = NULL;
+    const int64_t percent = text ? strtoll(text, &end, 10) : 100;
+    if (percent < 1 || percent > INT32_MAX || (text && *end))
+        bail_out("WEFT_TEST_PERCENT is no whole number from 1 on");
+    return (usual * percent + 99) / 100;
+}
+
 weft_status close_context(void)
 {
     const weft_status status = weft_close(ctx);

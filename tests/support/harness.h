@@ -75,6 +75,9 @@ bool case_has_failed(void);
  * crash. */
 void name_progress(const char *name, uint64_t round);
 
+/* How many of its usual rounds a case runs: WEFT_TEST_PERCENT of them, and at least one. */
+int64_t rounds_of(int64_t usual);
+
 /* Runs `body` in a forked child that exits with its result, or with 1 after a failed check. Returns
  * the exit status, or 128 plus the signal. */
 int run_in_child(int (*body)(void));
