@@ -224,7 +224,7 @@ TEST_SIM(an_upload_may_fail_while_its_next_reader_is_planned)
     const weft_task task = {.name = "record_address", .cpu = record_address};
     void **const seen = scratch(sizeof *seen);
     weft_access *const accesses = scratch(COUNT * sizeof *accesses);
-    for (int trial = 0; trial < 8; trial++) {
+    for (int trial = 0; trial < rounds_of(8); trial++) {
         reopen("sim_fault=copy:1");
         const weft_buffer x = zeros(weft_shape(1024, 1024)), other = zeros(weft_shape(COUNT));
         const weft_buffer row = weft_slice(x, weft_shape(1, 1024));

@@ -225,7 +225,8 @@ static void run_program(uint64_t seed, bool distributes, weft_buffer *buffers)
 static void compare_programs(uint64_t first, int64_t share)
 {
     const char *const wanted = getenv("WEFT_TEST_PROGRAMS");
-    const int64_t count = ((wanted ? strtoll(wanted, NULL, 10) : 12) + share - 1) / share;
+    const int64_t count =
+        ((wanted ? strtoll(wanted, NULL, 10) : rounds_of(12)) + share - 1) / share;
     for (uint64_t seed = first; seed < first + (uint64_t)count; seed++) {
         weft_buffer spread_out[BUFFERS], plain[BUFFERS];
         name_progress("seed", seed);
