@@ -16,11 +16,9 @@ check_LTLIBRARIES =
 EXTRA_PROGRAMS =
 TESTS =
 CLEANFILES =
+pkgconfig_DATA =
 EXTRA_DIST = README README.md doc bootstrap build-aux/packages.sh build-aux/test-totals \
     .ci .clang-format .clang-tidy
-
-pkgconfigdir = $(libdir)/pkgconfig
-pkgconfig_DATA = weft.pc
 
 include src/src.am
 include src/device/hip/hip.am
@@ -33,6 +31,8 @@ include tests/mpi/mpi.am
 include src/trace/trace.am
 include src/tools/trace/tool.am
 include tests/trace/tests.am
+include build-aux/package/package.am
+include tests/user/tests.am
 
 # This replaces Automake's rule, which has no hook that runs after a failure.
 check-TESTS: $(check_PROGRAMS) $(check_LTLIBRARIES)

@@ -13,10 +13,11 @@ AC_PROG_CC
 AC_PROG_AWK
 AM_PROG_AR
 WEFT_CHECK_CXX17
-LT_INIT([disable-static])
+LT_INIT
 
 WEFT_CHECK_WARNINGS
 WEFT_CHECK_TUNING
+WEFT_CHECK_LINKING
 WEFT_CHECK_REQUIRED
 WEFT_CHECK_PNG
 WEFT_CHECK_YAJL
@@ -25,7 +26,12 @@ WEFT_CHECK_HIP
 WEFT_CHECK_BLAS
 WEFT_CHECK_MPI
 
-AC_CONFIG_FILES([Makefile weft.pc:build-aux/weft.pc.in])
-AC_CONFIG_FILES([weft-mpi.pc:build-aux/weft-mpi.pc.in])
+AC_CONFIG_FILES([Makefile
+    weft.pc:build-aux/package/weft.pc.in
+    weft-static.pc:build-aux/package/weft-static.pc.in
+    weft-mpi.pc:build-aux/package/weft-mpi.pc.in
+    weft-mpi-static.pc:build-aux/package/weft-mpi-static.pc.in
+    weft-config.cmake:build-aux/package/weft-config.cmake.in
+    weft-config-version.cmake:build-aux/package/weft-config-version.cmake.in])
 AC_OUTPUT
 WEFT_SUMMARY

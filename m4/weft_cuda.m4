@@ -36,7 +36,8 @@ AC_MSG_RESULT([${weft_found_root:-no}])
 # WEFT_CHECK_NVCC
 # Leaves NVCC empty unless it builds a program: it may refuse the host's C++ compiler, or lack one.
 AC_DEFUN([WEFT_CHECK_NVCC], [
-AC_PATH_PROG([NVCC], [nvcc], [], [$weft_cuda_root/bin$PATH_SEPARATOR$PATH])
+AS_IF([test "$NVCC" = no], [NVCC=],
+    [AC_PATH_PROG([NVCC], [nvcc], [], [$weft_cuda_root/bin$PATH_SEPARATOR$PATH])])
 AS_IF([test -n "$NVCC"], [
     AC_MSG_CHECKING([whether $NVCC works])
     echo '__global__ void nothing() {} int main() { nothing<<<1, 1>>>(); }' >conftest.cu
@@ -48,9 +49,21 @@ AS_IF([test -n "$NVCC"], [
     rm -f conftest.cu conftest$EXEEXT])
 ])
 
+# WEFT_CHECK_CUB
+# Sets weft_have_cub. CUB is a package of its own in conda, and only nvcc knows where it lies.
+AC_DEFUN([WEFT_CHECK_CUB], [
+weft_have_cub=no
+AS_IF([test -n "$NVCC"], [
+    AC_MSG_CHECKING([for CUB])
+    echo '@%:@include <cub/version.cuh>' >conftest.cu
+    $NVCC -std=c++17 $NVCCFLAGS -E conftest.cu >/dev/null 2>&AS_MESSAGE_LOG_FD && weft_have_cub=yes
+    rm -f conftest.cu
+    AC_MSG_RESULT([$weft_have_cub])])
+])
+
 # WEFT_CHECK_CUDA
-# Sets the conditionals HAVE_CUDA and HAVE_NVCC, and substitutes CUDA_CPPFLAGS, CUDA_LIBDIR, NVCC
-# and NVCCFLAGS. No driver and no GPU are needed.
+# Sets the conditionals HAVE_CUDA, HAVE_NVCC, HAVE_CUB and HAVE_CUSPARSE, and substitutes
+# CUDA_CPPFLAGS, CUDA_LIBDIR, NVCC and NVCCFLAGS. No driver and no GPU are needed.
 AC_DEFUN([WEFT_CHECK_CUDA], [
 AC_REQUIRE([AC_CANONICAL_HOST])
 AC_ARG_WITH([cuda],
@@ -58,7 +71,7 @@ AC_ARG_WITH([cuda],
         [require the CUDA toolkit, in DIR if given @<:@default: use it if found@:>@])],
     [], [with_cuda=check])
 AC_ARG_VAR([CUDA_HOME], [first place to look for the CUDA toolkit])
-AC_ARG_VAR([NVCC], [CUDA compiler, needed only for tests and benchmarks])
+AC_ARG_VAR([NVCC], [CUDA compiler, needed only for tests and benchmarks; no for none])
 AC_ARG_VAR([NVCCFLAGS], [CUDA compiler flags, such as -arch=native])
 
 weft_cuda_root=
@@ -75,9 +88,13 @@ AS_IF([test -n "$weft_cuda_root"], [
     WEFT_CHECK_NVCC], [
     AS_CASE([$with_cuda], [no | check], [NVCC=],
         [AC_MSG_ERROR([--with-cuda=$with_cuda: found no toolkit with cuda.h, nvrtc.h and libnvrtc])])])
+WEFT_CHECK_CUB
 
 AC_SUBST([CUDA_CPPFLAGS])
 AC_SUBST([CUDA_LIBDIR])
 AM_CONDITIONAL([HAVE_CUDA], [test -n "$weft_cuda_root"])
 AM_CONDITIONAL([HAVE_NVCC], [test -n "$NVCC"])
+AM_CONDITIONAL([HAVE_CUB], [test "$weft_have_cub" = yes])
+AM_CONDITIONAL([HAVE_CUSPARSE], [test -f "$weft_cuda_include/cusparse.h" &&
+    test -f "$CUDA_LIBDIR/libcusparse.so" && test -f "$CUDA_LIBDIR/libcublas.so"])
 ])

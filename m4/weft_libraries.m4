@@ -32,15 +32,22 @@ AS_IF([test "$with_png" != no],
 AS_IF([test "$with_png" = yes && test "$weft_have_png" = no],
     [AC_MSG_ERROR([--with-png needs libpng 1.6 or later (Debian and Ubuntu: libpng-dev)])])
 AM_CONDITIONAL([HAVE_PNG], [test "$weft_have_png" = yes])
-AM_CONDITIONAL([HAVE_CUSPARSE], [test -f "$weft_cuda_include/cusparse.h" &&
-    test -f "$CUDA_LIBDIR/libcusparse.so" && test -f "$CUDA_LIBDIR/libcublas.so"])
 ])
 
 # WEFT_CHECK_BLAS
 # For examples/cholesky; call it after WEFT_CHECK_CUDA. Sets the conditionals HAVE_BLAS and
 # HAVE_CUSOLVER, and substitutes BLAS_CFLAGS, BLAS_LIBS, CUSOLVER_CPPFLAGS and CUSOLVER_LIBS.
 AC_DEFUN([WEFT_CHECK_BLAS], [
-PKG_CHECK_MODULES([BLAS], [openblas lapacke], [weft_have_blas=yes], [weft_have_blas=no])
+AC_ARG_WITH([blas],
+    [AS_HELP_STRING([--without-blas],
+        [leave out the example cholesky, which needs OpenBLAS and LAPACKE])],
+    [], [with_blas=check])
+weft_have_blas=no
+AS_IF([test "$with_blas" != no],
+    [PKG_CHECK_MODULES([BLAS], [openblas lapacke], [weft_have_blas=yes], [weft_have_blas=no])])
+AS_IF([test "$with_blas" = yes && test "$weft_have_blas" = no],
+    [AC_MSG_ERROR([--with-blas needs OpenBLAS and LAPACKE
+(Debian and Ubuntu: libopenblas-openmp-dev and liblapacke-dev)])])
 weft_have_cusolver=no
 AS_IF([test "$weft_have_blas" = yes && test -n "$weft_cuda_root"], [
     weft_have_cusolver=yes
@@ -55,6 +62,4 @@ AC_SUBST([CUSOLVER_CPPFLAGS])
 AC_SUBST([CUSOLVER_LIBS])
 AM_CONDITIONAL([HAVE_BLAS], [test "$weft_have_blas" = yes])
 AM_CONDITIONAL([HAVE_CUSOLVER], [test "$weft_have_cusolver" = yes])
-AM_CONDITIONAL([HAVE_CUSPARSE], [test -f "$weft_cuda_include/cusparse.h" &&
-    test -f "$CUDA_LIBDIR/libcusparse.so" && test -f "$CUDA_LIBDIR/libcublas.so"])
 ])

@@ -1,42 +1,138 @@
 #!/bin/sh
-# Installs under a temporary DESTDIR, and uses the result as a user would.
+# Usage: install.sh [--installed]
+# Uses an installation as a user would. Without the flag it makes one under a temporary DESTDIR,
+# which also shows that an installation can be moved.
 # shellcheck source=tests/support/tap.sh
 . "${top_srcdir:?}/tests/support/tap.sh"
 
-if readelf -d .libs/libweft.so | grep -q 'NEEDED.*san'; then
+case ${BUILD_CC:?} in
+*-fsanitize=*)
     echo '1..0 # SKIP a sanitized library cannot be loaded by a plain program'
     exit 0
-fi
+    ;;
+esac
 
 root=$work/root
-libraries=$root${libdir:?}
+[ "${1:-}" != --installed ] || root=
+libraries=$root${libdir:?} headers=$root${includedir:?}
 gpus=$(real_gpus)
+unset MAKEFLAGS MFLAGS MAKELEVEL
 
-make_in_root() {
-    MAKEFLAGS='' "${MAKE:-make}" "$1" DESTDIR="$root"
+# check_if FILE-OR-PROGRAM... -- TITLE COMMAND...: skips it if one of those is missing.
+check_if() {
+    absent=''
+    while [ "$1" != -- ]; do
+        [ -e "$libraries/$1" ] || command -v "$1" >/dev/null || absent=$1
+        shift
+    done
+    shift
+    if [ -z "$absent" ]; then check "$@"; else skip "$1" "there is no $absent"; fi
 }
 
-installed() {
+on_library_path() {
     LD_LIBRARY_PATH=$libraries${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} "$@"
 }
 
-build_tour() {
-    flags=$(PKG_CONFIG_PATH=$libraries/pkgconfig PKG_CONFIG_SYSROOT_DIR=$root \
-        PKG_CONFIG_ALLOW_SYSTEM_CFLAGS=1 PKG_CONFIG_ALLOW_SYSTEM_LIBS=1 \
-        pkg-config --cflags --libs weft) || return
+# What is in its own prefix has to run with no help.
+if_moved() {
+    if [ -n "$root" ]; then on_library_path "$@"; else "$@"; fi
+}
+
+# The same, for a program that has the flags of weft.pc.
+run() {
+    if grep -q '^Libs:.*rpath' "$libraries/pkgconfig/weft.pc"; then "$@"; else on_library_path "$@"; fi
+}
+
+# build PACKAGE SOURCE COMPILER...: $work/program, with nothing but the package's flags.
+build() {
+    package=$1 source=$2 static=''
+    shift 2
+    [ -e "$libraries/libweft.so" ] || static=--static
+    rm -f "$work/program"
+    flags=$(PKG_CONFIG_PATH=$libraries/pkgconfig:${PKG_CONFIG_PATH:-} pkg-config $static --cflags --libs \
+        "--define-variable=libdir=$libraries" "--define-variable=includedir=$headers" "$package") || return
     # shellcheck disable=SC2086 # The flags are several words.
-    "$@" -Wall -Wextra -Werror -o "$work/tour" "$top_srcdir/tests/tour.c" $flags
+    "$@" -o "$work/program" "$source" $flags
 }
 
-exports_only_weft_names() {
-    nm -D --defined-only "$libraries/libweft.so" | awk '$2 != "A" { print $3 }' >"$work/symbols" &&
-        grep -q '^weft_open' "$work/symbols" && ! grep -v '^weft_' "$work/symbols"
+# is_static PROGRAM
+is_static() {
+    readelf -d "$1" >"$work/needed" && grep NEEDED "$work/needed" && ! grep libweft "$work/needed"
 }
 
-exports_every_declared_function() {
-    find "$root" -name '*.h' ! -name mpi.h -exec sed -n 's/^WEFT_API .*[ *]\(weft_[a-z_]*\)(.*/\1/p' {} + |
-        sort >"$work/declared" &&
-        sed 's/@.*//' "$work/symbols" | sort | diff "$work/declared" -
+# same_back_ends COMMAND...: it prints of GPUs what the build's weft-info does.
+same_back_ends() {
+    ./weft-info | grep -E '^ +(cuda|hip)' >"$work/built" &&
+        "$@" | grep -E '^ +(cuda|hip)' | diff "$work/built" -
+}
+
+static_link_finds_the_modules() {
+    build weft-static "$top_srcdir/src/tools/weft-info.c" gcc -D_GNU_SOURCE &&
+        is_static "$work/program" && same_back_ends if_moved "$work/program"
+}
+
+# runs_heat PROGRAM
+runs_heat() {
+    run sh "$top_srcdir/tests/mpi/mpirun.sh" 2 "$1" --weft-device=cpu 40 4
+}
+
+# builds_heat PACKAGE
+builds_heat() {
+    build "$1" "$top_srcdir/examples/heat_mpi.c" gcc -Wall -Wextra -Werror &&
+        runs_heat "$work/program" && { [ "$1" = weft-mpi ] || is_static "$work/program"; }
+}
+
+builds_cxx_for_mpi() {
+    printf '#include <weft/mpi.h>\nint main() { return !!weft_mpi_open(MPI_COMM_WORLD, nullptr); }\n' \
+        >"$work/open.cc" && build weft-mpi "$work/open.cc" g++ -std=c++17 -Wall -Wextra -Werror
+}
+
+nvcc_takes_the_flags() {
+    printf '#include <weft.h>\nint main() { return weft_close(weft_open("device=cpu")); }\n' \
+        >"$work/open.cu" && build weft "$work/open.cu" "$BUILD_NVCC" -std=c++17 && run "$work/program"
+}
+
+# configure_outside ARGUMENT...
+configure_outside() {
+    cmake -S "$top_srcdir/tests/user" -B "$work/cmake" "-Dweft_DIR=$libraries/cmake/weft" "$@"
+}
+
+cmake_builds() {
+    configure_outside && cmake --build "$work/cmake" && "$work/cmake/sums"
+}
+
+cmake_links_statically() {
+    is_static "$work/cmake/sums-static" && "$work/cmake/sums-static" &&
+        if [ -e "$libraries/libweft-mpi.a" ]; then is_static "$work/cmake/heat-static"; fi
+}
+
+cmake_names_what_is_missing() {
+    configure_outside -DNEEDED=fortran 2>&1 | grep "no component 'fortran'"
+}
+
+# exports LIBRARY HEADER...: it exports the functions that the headers declare, and nothing else.
+exports() {
+    nm -D --defined-only "$libraries/$1" | awk '$2 != "A" { sub(/@.*/, "", $3); print $3 }' |
+        sort >"$work/symbols"
+    shift
+    sed -n 's/^WEFT_API [^(]*[ *]\(weft_[a-z_]*\)(.*/\1/p' "$@" | sort | diff - "$work/symbols" &&
+        [ -s "$work/symbols" ]
+}
+
+libweft_exports_its_api() {
+    # shellcheck disable=SC2046 # One word for each header.
+    exports libweft.so "$headers/weft.h" $(find "$headers/weft" -name '*.h' ! -name mpi.h)
+}
+
+archive_keeps_to_its_names() {
+    ! nm -g --defined-only "$libraries"/libweft*.a | awk 'NF == 3 { print $3 }' | grep -Ev '^(weft|wf)_'
+}
+
+modules_export_one_table() {
+    for module in "$libraries"/weft/*.so; do
+        [ ! -e "$module" ] ||
+            [ "$(nm -D --defined-only "$module" | awk '{ print $3 }')" = weft_backend ] || return
+    done
 }
 
 links_no_vendor_library() {
@@ -44,65 +140,57 @@ links_no_vendor_library() {
         ! grep -Ei 'NEEDED.*(cuda|nvrtc|hip|mpi)' "$work/needed"
 }
 
-finds_the_same_back_ends() {
-    ./weft-info | grep -E '^ +(cuda|hip)' >"$work/built" &&
-        installed "$root${bindir:?}/weft-info" | grep -E '^ +(cuda|hip)' | diff "$work/built" -
+has_every_header() {
+    (cd "$top_srcdir/include" && find . -name '*.h' ! -name mpi.h) | while read -r header; do
+        ls "$headers/$header" || exit
+    done
 }
 
-# build_for_mpi SOURCE COMPILER...: with nothing but the flags of weft-mpi.pc. MPI's own folders
-# must not be moved below the root, so Weft's are moved by name.
-build_for_mpi() {
-    source=$1
-    shift
-    flags=$(PKG_CONFIG_PATH=$libraries/pkgconfig pkg-config --cflags --libs \
-        "--define-variable=libdir=$libraries" "--define-variable=includedir=$root${includedir:?}" \
-        weft-mpi) || return
-    # shellcheck disable=SC2086 # The flags are several words.
-    "$@" -Wall -Wextra -Werror -o "$work/for-mpi" "$source" $flags
-}
-
-builds_and_runs_heat() {
-    build_for_mpi "$top_srcdir/examples/heat_mpi.c" gcc &&
-        installed sh "$top_srcdir/tests/mpi/mpirun.sh" 2 "$work/for-mpi" --weft-device=cpu 40 4
-}
-
-builds_cxx_for_mpi() {
-    printf '#include <weft/mpi.h>\nint main() { return !!weft_mpi_open(MPI_COMM_WORLD, nullptr); }\n' \
-        >"$work/open.cc" && build_for_mpi "$work/open.cc" g++ -std=c++17
+has_man_pages() {
+    for tool in "$root${bindir:?}"/weft-*; do
+        ls "$root${mandir:?}/man1/${tool##*/}.1" || return
+    done
 }
 
 uninstalls() {
-    make_in_root uninstall && ! find "$root" ! -type d | grep .
+    "${MAKE:-make}" uninstall DESTDIR="$root" && ! find "$root" ! -type d | grep .
 }
 
-check 'make install works' make_in_root install
+[ -z "$root" ] || check 'make install works' "${MAKE:-make}" install DESTDIR="$root"
 for compiler in gcc 'gcc -O2 -std=c11 -pedantic' 'clang -O2'; do
-    if ! command -v "${compiler%% *}" >/dev/null; then
-        skip "$compiler builds the tour" "there is no ${compiler%% *}"
-        continue
-    fi
-    rm -f "$work/tour"
     # shellcheck disable=SC2086 # The compiler comes with its flags.
-    check "$compiler builds the tour with no warning" build_tour $compiler
+    check_if "${compiler%% *}" -- "$compiler builds the tour with no warning" \
+        build weft "$top_srcdir/tests/tour.c" $compiler -Wall -Wextra -Werror
     for device in cpu sim $gpus; do
-        check "the tour from $compiler passes [$device]" \
-            installed env WEFT_DEVICE="$device" "$work/tour"
+        check_if "${compiler%% *}" -- "the tour from $compiler passes [$device]" \
+            run env WEFT_DEVICE="$device" "$work/program"
     done
 done
 [ -n "$gpus" ] || skip 'the tour on a real GPU' 'there is no GPU'
-if [ -e "$libraries/libweft-mpi.so" ] && [ -n "${MPIEXEC:-}" ]; then
-    check 'gcc builds heat_mpi with weft-mpi.pc, and it runs' builds_and_runs_heat
-    if command -v g++ >/dev/null; then
-        check 'g++ builds a program with weft-mpi.pc' builds_cxx_for_mpi
-    else
-        skip 'g++ builds a program with weft-mpi.pc' 'there is no g++'
-    fi
-else
-    skip 'a program for MPI' 'configure found no MPI, or no mpirun'
-fi
-check 'only weft_ names are exported' exports_only_weft_names
-check 'the exports are the functions that the headers declare' exports_every_declared_function
-check 'libweft links no GPU or MPI library' links_no_vendor_library
-check 'the installed library finds the same back ends' finds_the_same_back_ends
-check 'make uninstall leaves no file' uninstalls
+check_if "${BUILD_NVCC:-working-nvcc}" -- 'nvcc takes the flags of weft.pc' nvcc_takes_the_flags
+
+launcher=${MPIEXEC:-mpirun} mpi=pkgconfig/weft-mpi.pc
+launcher=${launcher%% *}
+check_if $mpi "$launcher" -- 'heat_mpi builds with weft-mpi.pc, and runs' builds_heat weft-mpi
+check_if libweft-mpi.a "$launcher" -- 'and with weft-mpi-static.pc' builds_heat weft-mpi-static
+check_if $mpi g++ -- 'g++ builds a program with weft-mpi.pc' builds_cxx_for_mpi
+
+check_if cmake -- 'CMake builds a program that runs' cmake_builds
+check_if cmake libweft.a -- 'CMake links statically' cmake_links_statically
+check_if cmake $mpi "$launcher" -- "CMake's heat_mpi runs" runs_heat "$work/cmake/heat"
+check_if cmake libweft-mpi.a "$launcher" -- 'and its static one' runs_heat "$work/cmake/heat-static"
+check_if cmake -- 'CMake names a component that is missing' cmake_names_what_is_missing
+
+check 'the installed weft-info finds the same back ends' \
+    same_back_ends on_library_path "$root$bindir/weft-info"
+check_if libweft.a -- 'a static link finds them too' static_link_finds_the_modules
+check_if libweft.so -- 'libweft exports what its headers declare (src/weft.map)' libweft_exports_its_api
+check_if libweft-mpi.so -- 'so does libweft-mpi (src/mpi/weft-mpi.map)' \
+    exports libweft-mpi.so "$headers/weft/mpi.h"
+check 'a module exports only its table' modules_export_one_table
+check_if libweft.a -- 'the static libraries define only weft_ and wf_ names' archive_keeps_to_its_names
+check_if libweft.so -- 'libweft links no GPU or MPI library' links_no_vendor_library
+check 'every header is installed' has_every_header
+check 'every tool has its man page' has_man_pages
+[ -z "$root" ] || check 'make uninstall leaves no file' uninstalls
 finish

@@ -1,8 +1,10 @@
 /* weft-info: what Weft finds on this machine, and the options that a program would run with. */
+#include <ctype.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 #include <weft.h>
 
 enum { EXIT_USAGE = 2 };
@@ -62,6 +64,36 @@ static void print_options(weft_context *context)
     }
 }
 
+/* `variable` is what follows WEFT_, up to the '='. */
+static bool is_variable_of(const char *variable, const char *option)
+{
+    while (*option && *variable == toupper((unsigned char)*option))
+        variable++, option++;
+    return !*option && *variable == '=';
+}
+
+static bool is_known(const char *variable)
+{
+    const char *name;
+    for (int32_t k = 0; (name = weft_option_name(k)) != NULL; k++)
+        if (is_variable_of(variable, name))
+            return true;
+    return is_variable_of(variable, "mpi_gpu_aware") ||
+           strncmp(variable, "TEST_", strlen("TEST_")) == 0;
+}
+
+/* The library must ignore these, since they may be another program's. */
+static void print_strange_variables(void)
+{
+    const char *heading = "\nVariables that name no option, and have no effect\n";
+    for (char **entry = environ; *entry; entry++) {
+        if (strncmp(*entry, "WEFT_", strlen("WEFT_")) != 0 || is_known(*entry + strlen("WEFT_")))
+            continue;
+        printf("%s  %s\n", heading, *entry);
+        heading = "";
+    }
+}
+
 static bool print_report(const char *options)
 {
     weft_context *context = weft_open(options);
@@ -72,6 +104,7 @@ static bool print_report(const char *options)
     print_devices(context);
     print_backends(context);
     print_options(context);
+    print_strange_variables();
     return weft_close(context) == WEFT_OK;
 }
 
