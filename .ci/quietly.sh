@@ -5,5 +5,5 @@ export LC_ALL=C
 
 # quietly COMMAND...: leaves out the lines about what went well.
 quietly() {
-    "$@" 2>&1 | sed -uE '/^(  (CC|CXX|GEN|CCLD|CXXLD) |(PASS|SKIP):|ok |checking |libtool: | .*\/(install|mkdir) )/d'
+    "$@" 2>&1 | sed -uE '/^(  (CC|CXX|GEN|CCLD|CXXLD) |(PASS|SKIP):|ok |checking |libtool: |make --| ?[a-z/]*\/(install|mkdir) )/d'
 }

@@ -1,6 +1,7 @@
 #include "harness.h"
 
 #include <inttypes.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdatomic.h>
@@ -235,6 +236,32 @@ static void catch_signals(void)
             sigaction(numbers[k], &once, NULL);
     }
 }
+
+#ifdef __SANITIZE_THREAD__
+/* TSan knows a thread by its stack, and after a fork still knows the parent's. Stacks of another
+ * size keep the C library from using those again. */
+static void avoid_old_stacks(void)
+{
+    pthread_attr_t attributes;
+    size_t size = 0;
+    pthread_getattr_default_np(&attributes);
+    pthread_attr_getstacksize(&attributes, &size);
+    pthread_attr_setstacksize(&attributes, size + (1 << 20));
+    pthread_setattr_default_np(&attributes);
+    pthread_attr_destroy(&attributes);
+}
+
+__attribute__((constructor)) static void prepare_for_forks(void)
+{
+    pthread_atfork(NULL, NULL, avoid_old_stacks);
+}
+
+/* Under TSan's defaults a forked child may start no thread, and each exit takes a second. */
+const char *__tsan_default_options(void)
+{
+    return "die_after_fork=0:atexit_sleep_ms=0";
+}
+#endif
 
 static void find_gpus(void)
 {

@@ -88,7 +88,8 @@ walk_is_current() {
 
 # Prints the functions that stand in a paragraph with no comment.
 without_contract() {
-    awk -v RS= '/(^|\n)(WEFT_API|static inline [a-z_ *]*[a-z]\()/ && !/\/\*/' "$top_srcdir"/include/weft/*.h
+    awk -v RS= '/(^|\n)(WEFT_API|static inline [a-z_ *]*[a-z]\()/ && !/\/\*|^template/' \
+        "$top_srcdir"/include/weft/*.h
 }
 
 has_every_contract() {
