@@ -103,7 +103,7 @@ static wf_kind kind_of(const char *category)
     } kinds[] = {{"task", WF_TASK},  {"transfer", WF_TRANSFER}, {"join", WF_JOIN},
                  {"hold", WF_HOLD},  {"zero", WF_UPKEEP},       {"local", WF_UPKEEP},
                  {"pin", WF_UPKEEP}, {"poison", WF_UPKEEP}};
-    for (size_t k = 0; k < WF_COUNT_OF(kinds); k++)
+    for (size_t k = 0; k < WF_COUNT(kinds); k++)
         if (strcmp(category, kinds[k].category) == 0)
             return kinds[k].kind;
     return WF_KERNEL;
@@ -200,7 +200,7 @@ static void take_activity(const wf_source *source, const wf_event *event)
                                              [WF_COMPILE] = "compile",
                                              [WF_ALLOCATE] = "allocate"};
     const double start = time_in(event, WF_KEY_TS);
-    for (size_t kind = 0; kind < WF_COUNT_OF(categories); kind++)
+    for (size_t kind = 0; kind < WF_COUNT(categories); kind++)
         if (is(source, event, WF_KEY_CAT, categories[kind]))
             WF_PUSH(source->run->activities) =
                 (wf_activity){start,

@@ -30,7 +30,7 @@ static void put_numbers(FILE *out, bool is_first, const double *numbers, size_t 
         (void)fputs(",\n\"" key "\":[", out);                                                      \
         WF_EACH (const type, item, array) {                                                        \
             const double numbers[] = {__VA_ARGS__};                                                \
-            put_numbers(out, item == (array).at, numbers, WF_COUNT_OF(numbers));                   \
+            put_numbers(out, item == (array).at, numbers, WF_COUNT(numbers));                      \
         }                                                                                          \
         (void)putc(']', out);                                                                      \
     } while (0)
@@ -123,13 +123,13 @@ static void put_lines(FILE *out, const char *const *lines, size_t count)
 
 void wf_write_html(FILE *out, const wf_analysis *analysis)
 {
-    for (size_t k = 0; k < WF_COUNT_OF(frame); k++) {
+    for (size_t k = 0; k < WF_COUNT(frame); k++) {
         if (strstr(frame[k], "@STYLE@"))
-            put_lines(out, style, WF_COUNT_OF(style));
+            put_lines(out, style, WF_COUNT(style));
         else if (strstr(frame[k], "@DATA@"))
             put_data(out, analysis);
         else if (strstr(frame[k], "@SCRIPT@"))
-            put_lines(out, script, WF_COUNT_OF(script));
+            put_lines(out, script, WF_COUNT(script));
         else
             (void)fputs(frame[k], out);
     }

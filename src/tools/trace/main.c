@@ -42,8 +42,7 @@ typedef struct {
     int file_count;
 } request;
 
-__attribute__((format(printf, 2, 3))) static _Noreturn void quit(int status, const char *format,
-                                                                 ...)
+WF_PRINTF(2, 3) static _Noreturn void quit(int status, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -59,7 +58,7 @@ static double time_from(const char *text)
     static const char *const units[] = {"ns", "us", "ms", "s"};
     char *unit = NULL;
     const double number = strtod(text, &unit);
-    for (size_t k = 0; k < WF_COUNT_OF(units) && unit != text && number >= 0 && number < 1e18; k++)
+    for (size_t k = 0; k < WF_COUNT(units) && unit != text && number >= 0 && number < 1e18; k++)
         if (strcmp(unit, units[k]) == 0 || (number == 0 && !*unit))
             return number * pow(1000, (double)k);
     quit(EXIT_USAGE, "'%s' is no time: give a number and ns, us, ms or s", text);
@@ -205,7 +204,7 @@ int main(int argc, char **argv)
     if (fclose(out) != 0 || has_failed)
         quit(EXIT_FAILURE, "cannot write '%s': %s", asked.output ? asked.output : "-",
              strerror(errno));
-    for (size_t k = 0; k < WF_COUNT_OF(runs); k++) {
+    for (size_t k = 0; k < WF_COUNT(runs); k++) {
         wf_analysis_free(&analyses[k]);
         wf_run_free(&runs[k]);
     }

@@ -62,7 +62,7 @@ static int take_value(reader *self, double number)
     if ((where == EVENT || where == ARGS) && self->key != WF_KEY_COUNT) {
         self->event.numbers[self->key] = number;
         self->event.has_number |= UINT64_C(1) << self->key;
-    } else if (where == ITEM && self->item.number_count < WF_COUNT_OF(self->item.numbers)) {
+    } else if (where == ITEM && self->item.number_count < WF_COUNT(self->item.numbers)) {
         self->item.numbers[self->item.number_count++] = number;
     } else if (where == BOX && self->bounds.count < WF_MOST_BOUNDS) {
         self->bounds.at[self->bounds.count++] = number;

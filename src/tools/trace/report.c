@@ -188,7 +188,7 @@ static void put_buffers(FILE *out, const wf_analysis *analysis)
         const wf_buffer_total *const buffer = &analysis->buffers.at[k];
         const double sizes[] = {buffer->up, buffer->down, buffer->peer, buffer->evicted};
         (void)fprintf(out, "  %s", wf_padded(wf_name(analysis->run, buffer->name), NAME).text);
-        for (size_t nth = 0; nth < WF_COUNT_OF(sizes); nth++)
+        for (size_t nth = 0; nth < WF_COUNT(sizes); nth++)
             (void)fprintf(out, " %9s", sizes[nth] > 0 ? wf_size_words(sizes[nth]).text : "-");
         (void)fprintf(out, " %9s %10s\n", wf_time_words(buffer->time).text,
                       wf_rate_words(buffer->up + buffer->down + buffer->peer, buffer->time).text);

@@ -18,7 +18,7 @@ void wf_run_free(wf_run *run)
         run->copies.at,    run->spans.at,      run->activities.at,   run->ranges.at,
         run->verdicts.at,  run->memory.at,     run->message_ends.at, run->rows.at,
         run->buffers.at,   run->messages.at,   run->order.at,        run->shown_rows.at};
-    for (size_t k = 0; k < WF_COUNT_OF(arrays); k++)
+    for (size_t k = 0; k < WF_COUNT(arrays); k++)
         free(arrays[k]);
 }
 

@@ -270,7 +270,7 @@ void wf_run_link_messages(wf_run *run);
 
 /* ---- run.c */
 void wf_run_free(wf_run *run);
-__attribute__((format(printf, 2, 3))) bool wf_run_refuse(wf_run *run, const char *format, ...);
+WF_PRINTF(2, 3) bool wf_run_refuse(wf_run *run, const char *format, ...);
 
 /* Bytes that are not UTF-8 become U+FFFD. */
 uint32_t wf_name_add(wf_run *run, const char *text, size_t length);

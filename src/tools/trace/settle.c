@@ -35,10 +35,10 @@ static void find_role(wf_run *run, wf_row *row)
     row->device = is_of_a_device ? wf_name_add(run, name, word) : wf_name_add(run, "cpu", 3);
     row->role = is_of_a_device ? WF_COMPUTE_ROW : WF_THREAD_ROW;
     row->is_staged = is_of_a_device && starts_with(name + word, " staged");
-    for (size_t k = 0; k < WF_COUNT_OF(of_the_host) && !is_of_a_device; k++)
+    for (size_t k = 0; k < WF_COUNT(of_the_host) && !is_of_a_device; k++)
         if (starts_with(name, of_the_host[k].start))
             row->role = (uint8_t)of_the_host[k].role;
-    for (size_t k = 0; k < WF_COUNT_OF(of_a_device) && is_of_a_device; k++)
+    for (size_t k = 0; k < WF_COUNT(of_a_device) && is_of_a_device; k++)
         if (starts_with(name + word, of_a_device[k].start))
             row->role = (uint8_t)of_a_device[k].role;
 }

@@ -13,15 +13,15 @@ enum { MARGIN = 12, ROW = 22, BAR = 16, AXIS = 24, KEY = 18, NAME = 24, MOST_MES
  * first two, and the longest kernels the others. */
 static const char *const colours[] = {"#E69F00", "#CC79A7", "#0072B2", "#009E73", "#56B4E9",
                                       "#D55E00", "#F0E442", "#9A9A9A", "#D9D9D9"};
-enum { UP, DOWN, FIRST_KERNEL, OTHER = WF_COUNT_OF(colours) - 2, WAITING };
+enum { UP, DOWN, FIRST_KERNEL, OTHER = WF_COUNT(colours) - 2, WAITING };
 
 typedef struct {
     FILE *out;
     const wf_run *run;
     double left, right;
     double *row_y; /* 0 for a row that is left out */
-    const char *keys[WF_COUNT_OF(colours)];
-    bool is_used[WF_COUNT_OF(colours)];
+    const char *keys[WF_COUNT(colours)];
+    bool is_used[WF_COUNT(colours)];
     struct {
         double from, to, y;
         size_t colour;
@@ -159,7 +159,7 @@ static void put_messages(const picture *self)
 static double put_key(const picture *self, double top)
 {
     double x = self->left, y = top;
-    for (size_t k = 0; k < WF_COUNT_OF(colours); k++) {
+    for (size_t k = 0; k < WF_COUNT(colours); k++) {
         if (!self->is_used[k])
             continue;
         const wf_words label = wf_visible(self->keys[k], NAME);

@@ -7,8 +7,9 @@
 #include <stdint.h>
 #include <stdlib.h>
 
+#include "util/basics.h"
+
 #define WF_NONE UINT32_MAX
-#define WF_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 void *wf_zeroed(size_t count, size_t size);
 _Noreturn void wf_out_of_memory(void);

@@ -8,7 +8,7 @@
 
 enum { WIDEST = 80, WIDTH_IN_A_SENTENCE = 48 };
 
-__attribute__((format(printf, 1, 2))) static wf_words said(const char *format, ...)
+WF_PRINTF(1, 2) static wf_words said(const char *format, ...)
 {
     wf_words words;
     va_list arguments;
@@ -31,20 +31,20 @@ static wf_words scaled(double value, double step, const char *const *units, size
 wf_words wf_time_words(double nanoseconds)
 {
     static const char *const units[] = {"ns", "us", "ms", "s"};
-    return scaled(nanoseconds, 1000, units, WF_COUNT_OF(units));
+    return scaled(nanoseconds, 1000, units, WF_COUNT(units));
 }
 
 wf_words wf_size_words(double bytes)
 {
     static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB"};
-    return scaled(bytes, 1024, units, WF_COUNT_OF(units));
+    return scaled(bytes, 1024, units, WF_COUNT(units));
 }
 
 wf_words wf_rate_words(double bytes, double nanoseconds)
 {
     static const char *const units[] = {"B/s", "kB/s", "MB/s", "GB/s", "TB/s"};
     return bytes > 0 && nanoseconds > 0
-               ? scaled(1e9 * bytes / nanoseconds, 1000, units, WF_COUNT_OF(units))
+               ? scaled(1e9 * bytes / nanoseconds, 1000, units, WF_COUNT(units))
                : said("-");
 }
 

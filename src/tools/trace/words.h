@@ -36,7 +36,7 @@ wf_words wf_link_words(const wf_run *run, const wf_link *link);
 size_t wf_width(const char *text);
 
 /* The caller frees it. */
-__attribute__((format(printf, 1, 2))) char *wf_formatted(const char *format, ...);
+WF_PRINTF(1, 2) char *wf_formatted(const char *format, ...);
 
 /* In quotes, and safe inside an HTML script too. Any bytes will do. */
 void wf_put_json(FILE *out, const char *text);
