@@ -113,7 +113,7 @@ typedef struct {
     const weft_box *range;
     int32_t priority;          /* on top of its queue's */
     const weft_policy *policy; /* may be NULL; its priority is part of the above */
-    bool is_hidden;            /* the runtime's own, and not counted in "tasks" */
+    bool is_hidden; /* the runtime's own: not in "tasks", and as a piece never cancelled */
 } wf_submission;
 
 /* ---- planner.c. The planner starts zeroed, and needs the close even after a failure. */
@@ -174,7 +174,8 @@ static inline bool wf_buffer_refuses(const wf_buffer *buffer, weft_mode mode, bo
 
 static inline weft_status wf_slice_check(const wf_slice *slice, weft_mode mode, bool needs_data)
 {
-    return wf_buffer_refuses(slice->buffer, mode, needs_data) ? wf_slice_refuse(slice, mode) : WEFT_OK;
+    return wf_buffer_refuses(slice->buffer, mode, needs_data) ? wf_slice_refuse(slice, mode)
+                                                              : WEFT_OK;
 }
 
 bool wf_types_match(const weft_type *a, const weft_type *b);

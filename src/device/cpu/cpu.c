@@ -16,7 +16,7 @@
 /* In nanoseconds: below the first, handing work to another core costs more than running it; below
  * the second, so does sharing it out. */
 #define BRIEF 400.0
-#define SHORT 1000.0F
+#define SHORT 4000.0F
 #define WORTH_SPREADING 4000.0
 #define COST_OF_A_MEMBER 250.0
 #define NANOSECONDS_PER_BYTE 0.05
@@ -66,7 +66,9 @@ static double expected_time(const wf_cpu *cpu, const wf_op *op, int32_t worker)
 static void learn(const wf_cpu *cpu, const wf_op *op, int32_t worker, double cost)
 {
     wf_cpu_history *const seen = history_of(cpu, op, worker);
-    const float sample = (float)(op->kind == WF_OP_TASK && cost > 3 * BRIEF ? 3 * BRIEF : cost);
+    const double cap =
+        seen->code == code_of(op) ? fmin(3 * fmax(seen->cost, BRIEF), 2 * SHORT) : 3 * BRIEF;
+    const float sample = (float)(op->kind == WF_OP_TASK ? fmin(cost, cap) : cost);
     seen->cost = seen->code == code_of(op) ? seen->cost + (sample - seen->cost) / 4 : sample;
     seen->code = code_of(op);
     seen->untimed_runs = TIMED_ONE_IN - 1;
@@ -157,8 +159,7 @@ static void run_kernel(wf_cpu *cpu, wf_op *op, int32_t worker)
     /* A spread launch fetches its data from other cores, and so always seems long enough. */
     const double expected = expected_time(cpu, op, worker);
     const bool small = cpu->threads == 1 ||
-                       expected < WORTH_SPREADING + COST_OF_A_MEMBER * cpu->threads ||
-                       is_tiny(op);
+                       expected < WORTH_SPREADING + COST_OF_A_MEMBER * cpu->threads || is_tiny(op);
     const double blocks =
         small ? BLOCKS_WHEN_SMALL
               : fmin(BLOCKS_PER_WORKER * cpu->threads, 2 * expected / WORTH_SPREADING);
@@ -210,7 +211,8 @@ static void look_for_openmp(const wf_cpu *cpu, const wf_op *op, int32_t worker, 
 
 void wf_cpu_run_whole(wf_cpu *cpu, wf_op *op, int32_t worker)
 {
-    const bool timed = op->kind == WF_OP_TASK && (op->is_timed || !goes_untimed(cpu, op, worker, SHORT));
+    const bool timed =
+        op->kind == WF_OP_TASK && (op->is_timed || !goes_untimed(cpu, op, worker, SHORT));
     wf_cpu_announce(cpu, op, worker);
     const int64_t start = timed || cpu->workers[worker].row ? wf_now() : 0;
     if (timed)
@@ -275,8 +277,22 @@ static void run_chain(wf_cpu *cpu, wf_op *op, int32_t worker)
     wf_pool_spread(cpu->pool, &job, worker);
 }
 
+bool wf_cpu_drop_if_cancelled(const wf_cpu *cpu, wf_op *op)
+{
+    const wf_observer *const observer = observer_of(cpu, op);
+    const bool is_later_round =
+        (op->kind == WF_OP_PATTERN && ((const wf_pattern_op *)op->payload)->round) ||
+        (op->kind == WF_OP_CHAIN && ((const wf_chain_op *)op->payload)->is_at_borders);
+    if (is_later_round || !observer->cancels(observer->self, op))
+        return false;
+    observer->finished(observer->self, op);
+    return true;
+}
+
 __attribute__((noinline)) static void run_any(wf_cpu *cpu, wf_op *op, int32_t worker)
 {
+    if (wf_cpu_drops(cpu, op))
+        return;
     if (WF_RARELY(op->venue | cpu->workers[worker].leads) && pass_on(cpu, op, worker))
         return;
     wf_cpu_meet_openmp(&cpu->workers[worker]);
@@ -304,6 +320,8 @@ WF_INLINE bool run_plainly(wf_cpu *cpu, wf_op *op, const wf_observer *observer, 
         WF_RARELY(op->venue | own->leads | op->is_timed | cpu->is_watched) ||
         !goes_untimed(cpu, op, worker, limit))
         return false;
+    if (wf_cpu_drops(cpu, op))
+        return true;
     wf_cpu_meet_openmp(own);
     const weft_status status = wf_task_call(op->payload, NULL, &own->states);
     if (WF_RARELY(status != WEFT_OK))
@@ -319,9 +337,11 @@ static void run(void *self, wf_work *work, int32_t worker)
         run_any(self, op, worker);
 }
 
-static bool is_brief(void *self, const wf_work *work, int32_t worker)
+static wf_length length(void *self, const wf_work *work, int32_t worker)
 {
-    return expected_time(self, (const wf_op *)(const void *)work, worker) < BRIEF;
+    const wf_op *const op = (const wf_op *)(const void *)work;
+    const double time = expected_time(self, op, worker);
+    return time < BRIEF ? WF_BRIEF : time < SHORT && op->kind == WF_OP_TASK ? WF_SHORT : WF_LONG;
 }
 
 static void admit(void *self, wf_work *work, int32_t worker, bool may_run)
@@ -350,7 +370,7 @@ weft_status wf_cpu_open(const wf_topology *topology, int32_t threads, const wf_o
     for (int32_t k = 0; k < threads; k++)
         workers[k] = (wf_cpu_worker){.row = wf_trace_add_row(trace, "worker %d", k)};
     workers[threads] = (wf_cpu_worker){0};
-    const wf_pool_client client = {cpu,         admit,         is_brief, run, wf_cpu_team_size,
+    const wf_pool_client client = {cpu,         admit,         length, run, wf_cpu_team_size,
                                    wf_cpu_lead, wf_cpu_disband};
     const weft_status status = wf_pool_start(topology, threads, client, &cpu->pool);
     if (status != WEFT_OK) {
