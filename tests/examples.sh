@@ -37,7 +37,9 @@ for device in cpu sim $gpus; do
     for checks in 0 1; do
         export WEFT_DEVICE="$device" WEFT_CHECK="$checks"
         where="is right [$device, check=$checks]"
-        example vector_add "$where" '^1000000 of 1000000 '
+        if [ $checks = 0 ] || is_a_full_run; then
+            example vector_add "$where" '^1000000 of 1000000 '
+        fi
         example matmul "$where" '^by tile' 75
         example cg "$where" '^400 unknowns' 20
         example lbm "$where" '^step 40:' 32 40 "$work/early.png"
@@ -48,6 +50,10 @@ unset WEFT_DEVICE WEFT_CHECK
 [ -n "$gpus" ] || skip 'the examples on a real GPU' 'there is no GPU'
 
 for device in cpu $gpus; do
+    if ! is_a_full_run; then
+        skip "lbm is within 0.01 of the table [$device]" 'WEFT_TEST_PERCENT asks for a short run'
+        continue
+    fi
     example lbm "is within 0.01 of the table [$device]" 'within 0\.00[0-9]+ of the table' \
         "--weft-device=$device" 128 100000 "$work/steady.png"
 done
@@ -57,7 +63,7 @@ example cholesky 'evicts tiles from a small device' 'largest error' --weft-devic
 example cg 'solves for a single unknown' '^1 unknowns' 1
 
 if [ -x examples/lbm ]; then
-    check 'lbm writes a PNG' grep -q PNG "$work/steady.png"
+    check 'lbm writes a PNG' grep -q PNG "$work/early.png"
     check 'lbm names a picture that it cannot write' refuses 1 'Cannot write .*absent' \
         examples/lbm 32 1 "$work/absent/flow.png"
 fi

@@ -77,7 +77,7 @@ has_lanes() {
 }
 
 check_uses_hiprtc() {
-    WEFT_CACHE=$work/checked WEFT_DEVICE=cpu WEFT_CHECK=1 examples/vector_add &&
+    WEFT_CACHE=$work/checked WEFT_DEVICE=cpu WEFT_CHECK=1 examples/matmul 8 &&
         grep -aq '^// hiprtc .* for gfx90a$' "$work"/checked/*.code
 }
 

@@ -37,8 +37,8 @@ traces_are_joined() {
 }
 
 gpus=$(real_gpus | head -n 1)
-check 'heat_mpi runs with no arguments' says 0 '^the largest error' 2 examples/heat_mpi
-check 'dirac runs with no arguments' says 0 'GFLOP/s, .* GB/s' 1 examples/dirac
+check_slow 'heat_mpi runs with no arguments' says 0 '^the largest error' 2 examples/heat_mpi
+check_slow 'dirac runs with no arguments' says 0 'GFLOP/s, .* GB/s' 1 examples/dirac
 for device in cpu sim $gpus; do
     check "heat_mpi has one checksum on 1, 3 and 8 ranks [$device]" same_checksum "$device"
     check "dirac is right on 6 ranks [$device]" \
@@ -52,7 +52,7 @@ for device in cpu sim $gpus; do
 done
 [ -n "$gpus" ] || skip 'the examples on a real GPU' 'there is no GPU'
 check 'heat_mpi passes check=1' says 0 checksum 4 examples/heat_mpi --weft-check=1 20 2 2
-check 'dirac passes check=1' says 0 GFLOP/s 2 examples/dirac --weft-check=1 4 4 1
+check_slow 'dirac passes check=1' says 0 GFLOP/s 2 examples/dirac --weft-check=1 4 4 1
 
 check 'dirac fails when a rank does' says 1 'sim:0' 2 examples/dirac --weft-device=sim \
     --weft-sim-fault=launch:9 4

@@ -19,6 +19,15 @@ check() {
     fi
 }
 
+is_a_full_run() {
+    [ "${WEFT_TEST_PERCENT:-100}" -ge 100 ]
+}
+
+# check_slow TITLE COMMAND...: for a larger size of what other checks run too.
+check_slow() {
+    if is_a_full_run; then check "$@"; else skip "$1" 'WEFT_TEST_PERCENT asks for a short run'; fi
+}
+
 # skip TITLE REASON
 skip() {
     results=$((results + 1))
