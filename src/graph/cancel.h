@@ -10,7 +10,7 @@ void wf_graph_cancel(wf_graph *graph, const wf_report *report);
 
 /* ---- By whoever is about to start an operation */
 
-bool wf_has_cancel_mark(const wf_graph *graph, wf_ref node);
+bool wf_has_cancel_mark(wf_graph *graph, wf_ref node);
 
 static inline bool wf_is_cancelled(wf_graph *graph, wf_ref node)
 {

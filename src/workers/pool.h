@@ -7,17 +7,21 @@
 #ifndef WF_WORKERS_POOL_H
 #define WF_WORKERS_POOL_H
 
+#include "workers/inbox.h"
 #include "workers/topology.h"
-#include "workers/work.h"
 
 typedef struct wf_pool wf_pool;
 typedef struct wf_share wf_share;
 
+/* Brief work is not worth handing to another core. Short work is, but hardly worth a wait. */
+typedef enum { WF_BRIEF, WF_SHORT, WF_LONG } wf_length;
+
 /* All are called on a worker, with its index. */
 typedef struct {
     void *self;
-    void (*admit)(void *self, wf_work *work);
-    bool (*is_brief)(void *self, const wf_work *work, int32_t worker); /* a guess */
+    /* With `may_run`, work that is ready and brief may be run instead of pushed. */
+    void (*admit)(void *self, wf_work *work, int32_t worker, bool may_run);
+    wf_length (*length)(void *self, const wf_work *work, int32_t worker); /* a guess */
     void (*run)(void *self, wf_work *work, int32_t worker);
 
     /* For work given to wf_pool_gather. The size is from 1 to the number of workers. */
@@ -34,12 +38,17 @@ weft_status wf_pool_start(const wf_topology *topology, int32_t count, wf_pool_cl
 void wf_pool_stop(wf_pool *pool);
 void wf_pool_free(wf_pool *pool);
 
-/* One thread at a time. Returns false when the inbox is full. Follow with wf_pool_notify. */
-bool wf_pool_post(wf_pool *pool, wf_work *work);
-void wf_pool_notify(wf_pool *pool);
+wf_inbox *wf_pool_inbox(wf_pool *pool);
+
+/* After posting. A poster that is no worker may leave it out while the inbox is attended. */
+void wf_pool_announce(wf_pool *pool);
 
 /* Says that a thread now waits for posted work, so the scout should not let a batch build up. */
 void wf_pool_hurry(wf_pool *pool);
+
+/* For a poster that has waited for room, and so has much to post: a worker that is bound to its
+ * processor rests until the next hurry, or for 2 ms. */
+void wf_pool_ask_for_core(wf_pool *pool);
 
 /* Workers that are out of work call `poll` until they sleep. It may push work. Set it once. */
 void wf_pool_set_poll(wf_pool *pool, void (*poll)(void *), void *self);
