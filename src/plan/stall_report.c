@@ -55,16 +55,13 @@ static void add_hold(const writer *w, const wf_pending *hold)
     const wf_mapping *mapping = w->planner->mappings;
     while (mapping && mapping->hold != hold->ref)
         mapping = mapping->next;
-    const wf_buffer *const buffer =
-        mapping ? wf_memory_find(&w->planner->memory, &mapping->handle) : NULL;
-    if (!buffer) {
+    wf_slice slice;
+    if (!mapping || wf_planner_resolve(w->planner, &mapping->handle, &slice) != WEFT_OK) {
         wf_text_add(w->text, "a get, put, map or write-back");
         return;
     }
-    wf_slice slice;
-    (void)wf_planner_resolve(w->planner, &mapping->handle, &slice);
     wf_text_format(w->text, "the map of %s of buffer ", wf_box_describe(slice.box).text);
-    add_name(w->text, buffer->name);
+    add_name(w->text, slice.buffer->name);
 }
 
 static void add_node(const writer *w, const wf_pending *node)
