@@ -34,7 +34,7 @@ typedef struct {
     void *spilled; /* storage that the node had no room for */
     uint16_t size; /* of what is used of the node */
     bool is_submission, has_note, is_member, is_silent;
-    _Atomic uint32_t cancelled_by; /* the number of a cancelling, or 0 */
+    atomic_bool is_cancelled;
 } wf_slot;
 
 struct wf_chunk {
