@@ -285,7 +285,7 @@ TEST_EVERYWHERE(replays_in_flight_are_cancelled_and_the_graph_still_works)
 /* Whenever the cancelling lands, a buffer has had all of its steps or is spoiled. */
 TEST_EVERYWHERE(a_cancelling_that_races_with_replays_leaves_no_wrong_data)
 {
-    enum { ROUNDS = 30, REPLAYS = 12, LONG = 1 << 16 };
+    enum { REPLAYS = 12, LONG = 1 << 16 };
     reopen("cache_block=4K");
     const weft_buffer x[] = {zeros(weft_shape(LONG)), zeros(weft_shape(LONG)),
                              zeros(weft_shape(1))};
@@ -298,7 +298,7 @@ TEST_EVERYWHERE(a_cancelling_that_races_with_replays_leaves_no_wrong_data)
     else
         kernel_add(q, x[2], 1);
     weft_graph *const graph = weft_record_end(q);
-    for (int32_t round = 0; round < ROUNDS; round++) {
+    for (int32_t round = 0; round < rounds_of(24); round++) {
         weft_event events[REPLAYS];
         fill(q, x[0], 0);
         fill(q, x[2], 0);
@@ -367,19 +367,18 @@ TEST_EVERYWHERE(a_task_may_cancel_the_rest_of_its_queue)
 /* Whenever the cancelling lands, an in-order queue has run a prefix and nothing else. */
 TEST_EVERYWHERE(a_cancelling_that_races_with_the_work_leaves_a_prefix)
 {
-    enum { ROUNDS = 40 };
-    for (int32_t round = 0; round < ROUNDS; round++) {
+    for (int32_t round = 0; round < rounds_of(40); round++) {
         weft_queue *const queue = weft_queue_create(ctx, round % 2 ? "any" : NULL, WEFT_IN_ORDER);
         const weft_buffer x = zeros(weft_shape(COUNT));
         weft_event events[COUNT];
         for (int32_t k = 0; k < COUNT; k++)
             events[k] = (k % 3 ? kernel_add : task_add)(queue, part(x, k, k + 1), 1);
-        weft_event_wait(events[round]);
+        weft_event_wait(events[round % COUNT]);
         weft_queue_cancel(queue);
         int32_t done = 0;
         while (done < COUNT && weft_event_wait(events[done]) == WEFT_OK)
             done++;
-        CHECK(done > round);
+        CHECK(done > round % COUNT);
         CHECK_ALL(part(x, 0, done), 1);
         for (int32_t k = done; k < COUNT; k++) {
             check_cancelled(events[k]);

@@ -233,8 +233,10 @@ static int use_the_process_wide_state(void)
     open_in_child();
     CHECK_INVALID(zeros(weft_shape(-1)).status);
     CHECK_OK(weft_host_free(weft_host_alloc(ctx, 1)));
-    CHECK_OK(close_context());
-    return open_own_context();
+    const weft_buffer x = ramp(weft_shape(2));
+    kernel_add(q, x, 1);
+    CHECK_INTS(x, 1, 2);
+    return close_context();
 }
 
 TEST_EVERYWHERE(a_fork_disturbs_no_thread_that_submits)
@@ -243,7 +245,6 @@ TEST_EVERYWHERE(a_fork_disturbs_no_thread_that_submits)
     pthread_t threads[COUNT_OF(all)];
     gate *const stop = gate_create();
     reopen("trace=/dev/null");
-    old_buffer = zeros(weft_shape(4));
     for (size_t k = 0; k < COUNT_OF(all); k++) {
         all[k] = (submitter){stop, weft_queue_create(ctx, NULL, 0), zeros(weft_shape(100)), 0};
         CHECK_EQ(pthread_create(&threads[k], NULL, keep_submitting, &all[k]), 0);

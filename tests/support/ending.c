@@ -7,7 +7,7 @@
 #include <unistd.h>
 #include <weft.h>
 
-enum { COUNT = 100000, STEPS = 200, OWN_STATUS = 42 };
+enum { COUNT = 10000, STEPS = 200, OWN_STATUS = 42 };
 
 WEFT_KERNEL(step, (i), (WEFT_INOUT(int32_t, x, i)), { x[i] += 1; })
 

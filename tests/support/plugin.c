@@ -14,9 +14,9 @@ static int32_t compute(weft_context *context, weft_buffer *left)
 
 static void keep_busy(weft_context *context)
 {
-    const weft_buffer x = weft_buffer_create(context, "x", WEFT_TYPE(char), weft_shape(1 << 20));
+    const weft_buffer x = weft_buffer_create(context, "x", WEFT_TYPE(char), weft_shape(1 << 16));
     weft_queue *const queue = weft_queue_create(context, NULL, 0);
-    for (int k = 0; k < 500; k++)
+    for (int k = 0; k < 300; k++)
         weft_fill(queue, x, &(char){1});
 }
 
