@@ -70,6 +70,16 @@ TEST_EVERYWHERE(handles_die_in_a_forked_child_which_may_open_its_own_context)
     CHECK_ALL(old_buffer, 1);
 }
 
+static bool skips_busy_forks(void)
+{
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+    skip_case("a sanitizer's allocator stays locked in a child if another thread was inside it");
+    return true;
+#else
+    return false;
+#endif
+}
+
 static int keep_calling(const weft_frame *frame)
 {
     const gate *const stop = *(gate *const *)frame->args;
@@ -84,6 +94,8 @@ static int keep_calling(const weft_frame *frame)
 
 TEST(a_fork_is_safe_while_another_thread_is_inside_the_library)
 {
+    if (skips_busy_forks())
+        return;
     const weft_task task = {.name = "keep_calling", .cpu = keep_calling};
     const weft_buffer result = weft_buffer_create(ctx, "result", WEFT_TYPE(void *), weft_shape(1));
     gate *const stop = gate_create();
@@ -241,6 +253,8 @@ static int use_the_process_wide_state(void)
 
 TEST_EVERYWHERE(a_fork_disturbs_no_thread_that_submits)
 {
+    if (skips_busy_forks())
+        return;
     submitter all[2];
     pthread_t threads[COUNT_OF(all)];
     gate *const stop = gate_create();
@@ -284,6 +298,8 @@ static int compile_in_child(void)
 
 TEST(a_child_that_is_forked_during_a_compile_does_not_hang_in_its_own)
 {
+    if (skips_busy_forks())
+        return;
     reopen("cache=off");
     target = "gfx90a";
     if (compile_anew() != WEFT_OK && (target = "sm_80", compile_anew() != WEFT_OK)) {

@@ -41,6 +41,7 @@ static int exit_now(const weft_frame *frame)
 int main(int argc, char **argv)
 {
     static const weft_task leave = {.name = "leave", .cpu = exit_now};
+    setvbuf(stdout, NULL, _IONBF, 0); /* a sanitizer's malloc may be locked in the child */
     way = argc == 2 ? argv[1] : "";
     if (is("atexit-first"))
         atexit(close_and_tell);
