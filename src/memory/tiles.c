@@ -28,7 +28,7 @@ wf_fragment *wf_tiles_search(wf_buffer *buffer, const weft_buffer *handle)
     weft_box box;
     wf_slice_decode(buffer, handle, &box);
     wf_fragment *const fragment = wf_box_empty(&box) ? NULL : wf_fragment_first(buffer, &box);
-    if (!fragment || !wf_box_equal(&fragment->cell.box, &box))
+    if (!fragment || !wf_box_equal(&box, &fragment->cell.box))
         return NULL;
     if (make_room(&buffer->tiles)) {
         fragment->tile_lo = handle->lo_;
