@@ -1,5 +1,6 @@
 #include "harness.h"
 
+#include <glob.h>
 #include <inttypes.h>
 #include <pthread.h>
 #include <signal.h>
@@ -197,8 +198,34 @@ void reopen(const char *options)
         bail_out(weft_error());
 }
 
+static bool other_threads_sleep(void)
+{
+    glob_t files;
+    if (glob("/proc/self/task/*/stat", GLOB_NOSORT, NULL, &files) != 0)
+        return true;
+    int running = 0;
+    for (size_t k = 0; k < files.gl_pathc; k++) {
+        char line[256] = "";
+        FILE *const file = fopen(files.gl_pathv[k], "r");
+        running += file && fgets(line, sizeof line, file) && !strstr(line, ") S ");
+        if (file)
+            fclose(file);
+    }
+    globfree(&files);
+    return running <= 1;
+}
+
+bool skip_busy_fork(void)
+{
+    if (IS_SANITIZED)
+        skip_case("a sanitizer's own locks are not safe across a fork while other threads run");
+    return IS_SANITIZED;
+}
+
 int run_in_child(int (*body)(void))
 {
+    for (int tries = 0; IS_SANITIZED && tries < 5000 && !other_threads_sleep(); tries++)
+        usleep(1000);
     fflush(stdout);
     const pid_t child = fork();
     if (child == 0) {

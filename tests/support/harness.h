@@ -8,6 +8,14 @@
 #include <string.h>
 #include <weft.h>
 
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define IS_SANITIZED 1
+#elif defined(__has_feature)
+#define IS_SANITIZED (__has_feature(address_sanitizer) || __has_feature(thread_sanitizer))
+#else
+#define IS_SANITIZED 0
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -81,6 +89,9 @@ int64_t rounds_of(int64_t usual);
 /* Runs `body` in a forked child that exits with its result, or with 1 after a failed check. Returns
  * the exit status, or 128 plus the signal. */
 int run_in_child(int (*body)(void));
+
+/* For a case that forks while other threads are at work. Returns true if it is skipped. */
+bool skip_busy_fork(void);
 
 /* Checks work on any thread, and return whether they held. The case goes on after a failure. */
 typedef struct {
