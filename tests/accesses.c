@@ -310,14 +310,9 @@ TEST(an_impossible_size_of_scratch_is_refused)
     CHECK_INTS(x, 0);
 }
 
-#ifndef __has_feature
-#define __has_feature(name) 0 /* NOLINT: clang's own name */
-#endif
-
 TEST(scratch_that_the_host_lacks_fails_the_task)
 {
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) ||                               \
-    __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
+#if IS_SANITIZED
     skip_case("a sanitizer ends a program that asks for this much");
 #else
     const weft_buffer x = zeros(weft_shape(1));

@@ -86,7 +86,7 @@ void wf_cut_chunks(wf_launch *launch, wf_tiling *tiling, int64_t wanted)
 void wf_cut_by_option(const wf_launch *launch, wf_tiling *tiling, int64_t iterations)
 {
     const int64_t wanted = wf_divide_up(wf_box_volume(&tiling->range), iterations);
-    if (wanted == 1)
+    if (wanted <= 1)
         return;
     wf_cut cut = launch->op.reduces ? launch->op.cut : wf_cut_into(&tiling->range, wanted);
     if (launch->op.reduces)

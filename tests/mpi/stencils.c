@@ -231,7 +231,7 @@ static void check_share(int64_t used, int64_t share)
 
 TEST_RANKS(ON_CPU, on_every_count, host_memory_falls_with_the_ranks)
 {
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#if IS_SANITIZED
     skip_case("a sanitizer's own memory would be counted");
     return;
 #endif

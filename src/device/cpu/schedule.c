@@ -44,7 +44,7 @@ void wf_schedule_make(wf_schedule *schedule, const wf_kernel_op *launch, weft_sc
     const int64_t wanted = (int64_t)UNITS_PER_THREAD * threads;
     const bool is_static = kind == WEFT_SCHEDULE_STATIC;
     schedule->launch = *launch;
-    schedule->is_tiled = is_tiled(launch);
+    schedule->is_tiled = launch->policy && is_tiled(launch);
     if (schedule->is_tiled) {
         cut_tiles(&schedule->tiling, range, launch->policy->tile);
         schedule->launch.cut = (wf_cut){0, wf_box_extent(range, 0)}; /* a tile is one block */
