@@ -9,7 +9,7 @@ for program in ${WEFT_TEST_EMULATED:-reductions combiners fusion replays transfe
 done
 check 'hip/bodies, on both cards' passes hip/bodies '[hip:'
 check 'scratch memory of teams, with 64 lanes' passes teams 'across a barrier [hip:0]'
-check 'loops of teams, with 64 lanes' passes teams 'ragged tiles [hip:0]'
+check_slow 'loops of teams, with 64 lanes' passes teams 'ragged tiles [hip:0]'
 
 names_the_cards() {
     ./weft-info | tee "$work/out" && grep -q 'hip:0 .*, gfx90a, ' "$work/out" &&
