@@ -84,8 +84,6 @@ static int keep_calling(const weft_frame *frame)
 
 TEST(a_fork_is_safe_while_another_thread_is_inside_the_library)
 {
-    if (skip_busy_fork())
-        return;
     const weft_task task = {.name = "keep_calling", .cpu = keep_calling};
     const weft_buffer result = weft_buffer_create(ctx, "result", WEFT_TYPE(void *), weft_shape(1));
     gate *const stop = gate_create();
@@ -241,8 +239,6 @@ static int use_the_process_wide_state(void)
 
 TEST_EVERYWHERE(a_fork_disturbs_no_thread_that_submits)
 {
-    if (skip_busy_fork())
-        return;
     submitter all[2];
     pthread_t threads[COUNT_OF(all)];
     gate *const stop = gate_create();
@@ -287,8 +283,6 @@ static int compile_in_child(void)
 
 TEST(a_child_that_is_forked_during_a_compile_does_not_hang_in_its_own)
 {
-    if (skip_busy_fork())
-        return;
     reopen("cache=off");
     target = "gfx90a";
     if (compile_anew() != WEFT_OK && (target = "sm_80", compile_anew() != WEFT_OK)) {

@@ -7,12 +7,7 @@
 
 enum { ACTIONS = 150, PATCHY_ACTIONS = 1000, BRIEF_ACTIONS = 30 };
 enum { BATCH = 4, BRIEF_BATCH = 64, MOST_SUBMITTERS = 3 };
-enum {
-    PROGRAMS = 60,
-    PATCHY_PROGRAMS = 8,
-    REGULAR_PROGRAMS = 16,
-    BRIEF_PROGRAMS = 10 * BRIEF_BATCH
-};
+enum { PROGRAMS = 60, PATCHY_PROGRAMS = 8, REGULAR_PROGRAMS = 16, BRIEF_PROGRAMS = 10 * BRIEF_BATCH };
 
 /* Each fusion is a compile on a real GPU. */
 enum { REGULAR_PROGRAMS_ON_A_GPU = 2 };
@@ -42,9 +37,7 @@ static const char *open_batch(batch *made, style how)
     regular = how & REGULAR;
     brief = how & BRIEF;
     *made = (batch){.may_fail = how & MAY_FAIL,
-                    .actions = brief    ? BRIEF_ACTIONS
-                               : patchy ? PATCHY_ACTIONS
-                                        : ACTIONS};
+                    .actions = brief ? BRIEF_ACTIONS : patchy ? PATCHY_ACTIONS : ACTIONS};
     made->rank = (int)random_between(1, !regular && one_in(4) ? WEFT_MAX_RANK : FULL_RANK);
     made->sims = strcmp(device, "cpu") == 0 || one_in(4) ? 0 : (int)random_between(1, 3);
     const int threads = (int)random_between(1, 4);
@@ -58,11 +51,11 @@ static const char *open_batch(batch *made, style how)
     splits = chunk || capacity || *link != '0' || made->sims;
     const int cache_block = 1 << random_between(4, 12);
     const bool fuses = !one_in(8), checks = one_in(brief ? 40 : 8), traces = one_in(20);
-    const char *const options =
-        formatted("threads=%d,bind=0,sim=%d,chunk=%d,sim_bandwidth=%s,device_memory=%" PRId64
-                  ",cache_block=%d,fuse=%d,check=%d,trace=%s",
-                  threads, made->sims, chunk, link, capacity, cache_block, fuses, checks,
-                  traces ? "/dev/null" : "off");
+    const char *const options = formatted(
+        "threads=%d,bind=0,sim=%d,chunk=%d,sim_bandwidth=%s,device_memory=%" PRId64
+        ",cache_block=%d,fuse=%d,check=%d,trace=%s",
+        threads, made->sims, chunk, link, capacity, cache_block, fuses, checks,
+        traces ? "/dev/null" : "off");
     reopen(options);
     return options;
 }
@@ -147,8 +140,7 @@ static void run_programs(style how)
     is_verbose = getenv("WEFT_TEST_VERBOSE");
     const uint64_t size = how == BRIEF ? BRIEF_BATCH : BATCH;
     const uint64_t first = setting("WEFT_TEST_SEED", 0);
-    const uint64_t end =
-        first + setting("WEFT_TEST_PROGRAMS", (uint64_t)rounds_of((int64_t)usual_count(how)));
+    const uint64_t end = first + setting("WEFT_TEST_PROGRAMS", usual_count(how));
     for (uint64_t seed = first, next; seed < end && !case_has_failed(); seed = next) {
         next = (seed / size + 1) * size;
         run_batch(how, seed / size, seed, next < end ? next : end);

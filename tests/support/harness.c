@@ -215,13 +215,6 @@ static bool other_threads_sleep(void)
     return running <= 1;
 }
 
-bool skip_busy_fork(void)
-{
-    if (IS_SANITIZED)
-        skip_case("a sanitizer's own locks are not safe across a fork while other threads run");
-    return IS_SANITIZED;
-}
-
 int run_in_child(int (*body)(void))
 {
     for (int tries = 0; IS_SANITIZED && tries < 5000 && !other_threads_sleep(); tries++)

@@ -90,9 +90,6 @@ int64_t rounds_of(int64_t usual);
  * the exit status, or 128 plus the signal. */
 int run_in_child(int (*body)(void));
 
-/* For a case that forks while other threads are at work. Returns true if it is skipped. */
-bool skip_busy_fork(void);
-
 /* Checks work on any thread, and return whether they held. The case goes on after a failure. */
 typedef struct {
     const char *file;
