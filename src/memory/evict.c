@@ -55,12 +55,16 @@ static bool is_only_in(wf_graph *graph, const wf_fragment *fragment, const wf_wi
     return true;
 }
 
-static int64_t dirty_bytes(wf_graph *graph, const wf_window *window)
+/* Stops counting once it has `enough`. */
+static int64_t dirty_bytes(wf_graph *graph, const wf_window *window, int64_t enough)
 {
     int64_t bytes = 0;
-    WF_FOR_FRAGMENTS (fragment, window->buffer, &window->box)
+    WF_FOR_FRAGMENTS (fragment, window->buffer, &window->box) {
         if (is_only_in(graph, fragment, window))
             bytes += wf_buffer_bytes(window->buffer, &fragment->cell.box);
+        if (bytes >= enough)
+            break;
+    }
     return bytes;
 }
 
@@ -70,7 +74,7 @@ static wf_window *choose_victim(wf_memory *memory, uint8_t device, uint64_t spar
     wf_residents *const residents = &memory->residents[device];
     wf_window *window = NULL;
     while ((window = residents->unsorted.oldest) && residents->clock - window->stamp >= spared) {
-        if (!dirty_bytes(memory->graph, window))
+        if (!dirty_bytes(memory->graph, window, 1))
             return window;
         list_as_newest(&residents->dirty, window);
     }
@@ -92,7 +96,7 @@ static void trace_eviction(const wf_memory *memory, const wf_window *window, int
 static weft_status evict(wf_memory *memory, wf_window *window)
 {
     wf_buffer *const buffer = window->buffer;
-    const int64_t dirty = dirty_bytes(memory->graph, window);
+    const int64_t dirty = dirty_bytes(memory->graph, window, memory->row ? INT64_MAX : 1);
     if (dirty) {
         WF_TRY(wf_backing_ensure(buffer, &window->box));
         memory->is_evicting = true;

@@ -55,7 +55,7 @@ void sweep(scenario what)
     const int64_t only = (int64_t)setting("WEFT_TEST_FAULT", 0);
     const bool is_thorough = setting("WEFT_TEST_THOROUGH", 0);
     is_verbose = getenv("WEFT_TEST_VERBOSE");
-    CHECK_OK(close_context());
+    weft_context *const idle = ctx; /* without which a driver would start anew for each run */
     char counts[512] = "";
     sweeps++;
     for (call_kind kind = 0; kind < CALL_KINDS && !case_has_failed(); kind++) {
@@ -64,5 +64,6 @@ void sweep(scenario what)
         snprintf(counts + strlen(counts), sizeof counts - strlen(counts), "%s%s %" PRId64,
                  kind ? ", " : "", kinds[kind].name, count);
     }
+    ctx = idle;
     note("failed in turn: %s", counts);
 }

@@ -7,12 +7,12 @@
 
 enum { ACTIONS = 150, PATCHY_ACTIONS = 1000, BRIEF_ACTIONS = 30 };
 enum { BATCH = 4, BRIEF_BATCH = 64, MOST_SUBMITTERS = 3 };
-enum { PROGRAMS = 60, PATCHY_PROGRAMS = 8, REGULAR_PROGRAMS = 16, BRIEF_PROGRAMS = 10 * BRIEF_BATCH };
+enum { PROGRAMS = 48, PATCHY_PROGRAMS = 8, REGULAR_PROGRAMS = 16, BRIEF_PROGRAMS = 10 * BRIEF_BATCH };
 
 /* Each fusion is a compile on a real GPU. */
 enum { REGULAR_PROGRAMS_ON_A_GPU = 2 };
 
-typedef enum { MAY_FAIL = 1, TIGHT = 2, PATCHY = 4, REGULAR = 8, THREADED = 16, BRIEF = 32 } style;
+typedef enum { MAY_FAIL = 1, TIGHT = 2, PATCHY = 4, REGULAR = 8, TILED = 16, THREADED = 32, BRIEF = 64 } style;
 
 typedef struct {
     const batch *of;
@@ -24,7 +24,7 @@ typedef struct {
 static style random_style(void)
 {
     const bool is_cpu = strcmp(device, "cpu") == 0;
-    const int shape = one_in(12) ? PATCHY : one_in(is_on_a_real_gpu() ? 40 : 6) ? REGULAR : 0;
+    const int shape = one_in(12) ? PATCHY : one_in(is_on_a_real_gpu() ? 40 : 6) ? REGULAR : one_in(6) ? TILED : 0;
     const int failures = one_in(2) ? MAY_FAIL : 0;
     const int memory = !is_cpu && one_in(3) ? TIGHT : 0;
     return (style)(BRIEF | shape | failures | memory | (one_in(5) ? THREADED : 0));
@@ -35,6 +35,7 @@ static const char *open_batch(batch *made, style how)
 {
     patchy = how & PATCHY;
     regular = how & REGULAR;
+    tiled = how & TILED;
     brief = how & BRIEF;
     *made = (batch){.may_fail = how & MAY_FAIL,
                     .actions = brief ? BRIEF_ACTIONS : patchy ? PATCHY_ACTIONS : ACTIONS};
@@ -108,7 +109,7 @@ static void submit_together(batch *of, uint64_t first, uint64_t end)
 static void run_batch(style how, uint64_t number, uint64_t first, uint64_t end)
 {
     name_progress("WEFT_TEST_SEED", first);
-    seed_random(~(number * 64 + how));
+    seed_random(~(number * 128 + how));
     how = how == BRIEF ? random_style() : how;
     shake_schedule(one_in(4) ? 0 : first + 1);
     batch made;
@@ -132,7 +133,7 @@ static uint64_t usual_count(style how)
     if (how & REGULAR && is_on_a_real_gpu())
         return REGULAR_PROGRAMS_ON_A_GPU;
     const int count = how & PATCHY ? PATCHY_PROGRAMS : how & REGULAR ? REGULAR_PROGRAMS : PROGRAMS;
-    return (uint64_t)(how & (TIGHT | THREADED) ? count / 2 : count);
+    return (uint64_t)(how & (TIGHT | TILED | THREADED) ? count / 2 : count);
 }
 
 static void run_programs(style how)
@@ -141,11 +142,14 @@ static void run_programs(style how)
     const uint64_t size = how == BRIEF ? BRIEF_BATCH : BATCH;
     const uint64_t first = setting("WEFT_TEST_SEED", 0);
     const uint64_t end = first + setting("WEFT_TEST_PROGRAMS", usual_count(how));
+    weft_context *const idle = ctx; /* without which a driver would start anew for each batch */
+    ctx = NULL;
     for (uint64_t seed = first, next; seed < end && !case_has_failed(); seed = next) {
         next = (seed / size + 1) * size;
         run_batch(how, seed / size, seed, next < end ? next : end);
     }
     shake_schedule(0);
+    CHECK_OK(weft_close(idle));
     if (!case_has_failed())
         note("%" PRIu64 " programs passed", end - first);
 }
@@ -173,6 +177,11 @@ TEST_EVERYWHERE(patches_of_large_buffers_match_plain_loops)
 TEST_EVERYWHERE(patches_of_large_buffers_spoil_and_heal_exactly)
 {
     run_programs(PATCHY | MAY_FAIL);
+}
+
+TEST_EVERYWHERE(tasks_on_tiles_spoil_and_heal_exactly)
+{
+    run_programs(TILED | MAY_FAIL);
 }
 
 TEST_OFF_CPU(programs_in_tight_memory_match_plain_loops)

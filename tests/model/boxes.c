@@ -1,7 +1,7 @@
 /* Random numbers and box arithmetic, independent of the library's. */
 #include "model.h"
 
-bool patchy, regular, brief, splits, is_verbose;
+bool patchy, regular, tiled, brief, splits, is_verbose;
 weft_box regular_shape;
 int64_t capacity;
 static _Thread_local uint64_t state;
@@ -51,10 +51,21 @@ static weft_box random_patch_in(weft_box shape)
     return place_randomly(patch, shape);
 }
 
+/* Some buffers have one tile, and the others three. */
+static weft_box random_tile_in(weft_box shape)
+{
+    const int64_t rows = shape.dim[0].hi, nth = random_between(0, 2);
+    if (rows % 2 == 0)
+        shape.dim[0] = (struct weft_interval){rows * nth / 3, rows * (nth + 1) / 3};
+    return shape;
+}
+
 /* Whole dimensions and halves are favoured, since a runtime has fast paths for boxes seen before.
  */
 weft_box random_box_in(weft_box shape)
 {
+    if (tiled && !one_in(20))
+        return random_tile_in(shape);
     if (patchy && !one_in(12))
         return random_patch_in(shape);
     if (one_in(5))

@@ -117,6 +117,8 @@ static step_kind random_kind(int rank, bool may_fail)
 {
     if (may_fail && one_in(regular ? 10 : 25))
         return FAILING;
+    if (tiled && !one_in(8))
+        return one_in(2) ? TASK_UPDATE : TASK_WRITE;
     const step_kind kind = (step_kind)random_between(0, FAILING - 1);
     /* A skipped chunk leaves sound the gap that follows it, which the model does not follow. */
     if (kind == STRIDED && may_fail && splits)

@@ -54,6 +54,9 @@ extern bool patchy;
 extern bool regular;
 extern weft_box regular_shape;
 
+/* A tiled program is mostly tasks on a few fixed boxes, for which the planner has a short way. */
+extern bool tiled;
+
 /* A brief program seldom has a large buffer. */
 extern bool brief;
 

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 HERE = Path(__file__).resolve().parent
 MOST_PROGRAMS = 20000
-MOST_SECONDS = 600
+MOST_SECONDS = int(os.environ.get("WEFT_TEST_SECONDS", "600"))
 
 
 class Mutant(NamedTuple):

@@ -5,4 +5,4 @@ if ! command -v python3 >/dev/null; then
     exit 0
 fi
 exec python3 "${top_srcdir:?}/tests/model/mutants.py" \
-    'a writer does not follow the readers' 'a write leaves other copies valid'
+    'a fragment that is split forgets its writer' 'a write leaves other copies valid'

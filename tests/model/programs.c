@@ -166,6 +166,9 @@ static void replay(graph *which)
         record_graph(which, random_queue()->handle, now.arrays, now.of->may_fail);
     else if (one_in(4))
         amend_graph(which, random_queue()->handle, now.arrays, now.of->may_fail);
+    /* Until it is reported, a refusal would fail other threads' gets of the common buffer. */
+    if (now.of->tally && names_released(which))
+        record_graph(which, random_queue()->handle, now.arrays, now.of->may_fail);
     queue *const on = random_queue();
     const int64_t times = one_in(4) ? random_between(0, MOST_TIMES) : 1;
     LOG("replay %d times on %s", (int)times, weft_queue_device(on->handle));

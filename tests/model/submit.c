@@ -1,10 +1,18 @@
 /* Each kind of step, as Weft runs it. reference.c says the same with plain loops. */
 #include "model.h"
 
+/* Small enough for a task to take the planner's short way. */
+typedef struct {
+    step_kind kind;
+    uint32_t salt;
+    atomic_bool *has_run;
+    const atomic_bool *after[2];
+} arguments;
+
 /* It reads all before it writes, so its two slices may overlap. */
 static int digest_body(const weft_frame *frame)
 {
-    const step *const self = frame->args;
+    const arguments *const self = frame->args;
     const weft_view *const from = &frame->view[0], *const to = &frame->view[1];
     for (size_t k = 0; k < COUNT_OF(self->after); k++)
         CHECK(!self->after[k] || atomic_load_explicit(self->after[k], memory_order_relaxed));
@@ -26,7 +34,7 @@ static int digest_body(const weft_frame *frame)
 /* Scratch that is shared with a buffer or another task changes under one of them. */
 static int digest_with_scratch(const weft_frame *frame)
 {
-    const uint8_t mark = (uint8_t)((const step *)frame->args)->salt;
+    const uint8_t mark = (uint8_t)((const arguments *)frame->args)->salt;
     const weft_view *const room = &frame->view[2];
     uint8_t *const bytes = memset(room->ptr, mark, (size_t)room->extent[0]);
     int code = digest_body(frame);
@@ -43,15 +51,16 @@ weft_event submit_step(weft_queue *queue, const step *next)
     const weft_access accesses[] = {weft_read(from),
                                     next->kind == TASK_COMMUTE ? weft_commute(to) : weft_update(to),
                                     weft_scratch(1 + (size_t)(next->salt >> 8) % 4 * 85)};
+    const arguments own = {next->kind, next->salt, next->has_run, {next->after[0], next->after[1]}};
     switch (next->kind) {
     case TASK_UPDATE:
     case TASK_COMMUTE:
         return next->salt >> 16 & 1
-                   ? weft_submit_list(queue, &roomy, next, sizeof *next, accesses, 3)
-                   : weft_submit_list(queue, &digest, next, sizeof *next, accesses, 2);
+                   ? weft_submit_list(queue, &roomy, &own, sizeof own, accesses, 3)
+                   : weft_submit_list(queue, &digest, &own, sizeof own, accesses, 2);
     case TASK_WRITE:
     case FAILING:
-        return weft_submit(queue, &digest, next, sizeof *next, weft_read(from), weft_write(to));
+        return weft_submit(queue, &digest, &own, sizeof own, weft_read(from), weft_write(to));
     case FILL:
         return weft_fill(queue, to, &next->salt);
     case COPY:
