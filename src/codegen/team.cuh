@@ -102,6 +102,10 @@ template <class How, class T> WEFT_INLINE void weft_finish(T partial, T *results
         return;
     for (unsigned warp = 1; warp < blockDim.x * blockDim.y / weft_warp; warp++)
         partial = How::combine(partial, weft_shown<T>()[warp]);
+    // Padding is stored too, or compute-sanitizer would find the result's copy uninitialised.
+    if constexpr (__is_class(T) && alignof(T) >= sizeof(unsigned))
+        for (unsigned k = 0; k < sizeof(T) / sizeof(unsigned); k++)
+            ((volatile unsigned *)(results + blockIdx.x))[k] = 0;
     results[blockIdx.x] = partial;
 }
 

@@ -83,14 +83,17 @@ static weft_status zero_temporaries(const pass *p, const wf_stretch *steps, bool
     return WEFT_OK;
 }
 
-/* What is not discarded is at worst written back. */
-static void discard_spent(const pass *p, const wf_step *step, const wf_script *script)
+/* What is not discarded is at worst written back. `later` more steps have been submitted, and those
+ * of the next round may have written a temporary again. */
+static void discard_spent(const pass *p, const wf_step *step, const wf_script *script,
+                          uint32_t later)
 {
     wf_planner *const planner = p->occasion.lane->planner;
     for (const wf_touch *touch = step->touches; touch < step->touches + step->touch_count;
          touch++) {
         if (!touch->prop || !touch->prop->is_temporary ||
-            step != &script->steps[touch->prop->last_step])
+            step != &script->steps[touch->prop->last_step] ||
+            later >= script->step_count - touch->prop->last_step + touch->prop->first_step)
             continue;
         wf_graph_lock(&planner->graph);
         wf_buffer *const buffer = wf_memory_find(&planner->memory, &touch->prop->handle);
@@ -113,7 +116,7 @@ static weft_status submit_again(const pass *p, wf_stretch rest, bool may_stream)
                      : submit(p, *wf_step_submission(wf_stretch_step(&rest, 0))));
         for (taken += !taken; taken; taken--, rest.first++, rest.count--)
             if (p->events)
-                discard_spent(p, wf_stretch_step(&rest, 0), rest.script);
+                discard_spent(p, wf_stretch_step(&rest, 0), rest.script, taken - 1);
     }
     return WEFT_OK;
 }
