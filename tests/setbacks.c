@@ -23,6 +23,8 @@ WEFT_TEAM_KERNEL(with_scratch, (i),
                  (WEFT_VALUE(int, ways), WEFT_SCRATCH(int32_t, room, 8 / ways), WEFT_OUT(int32_t, y, i)),
                  { WEFT_TEAM_SINGLE y[i] = room[0] = (int32_t)WEFT_EXTENT(room, 0); })
 
+WEFT_KERNEL(add_up, (i), (WEFT_IN(int32_t, x, i), WEFT_SUM(int32_t, total)), { *total += x[i]; })
+
 WEFT_KERNEL(number, (i, j), (WEFT_OUT(int32_t, x, i, j)), { x[i][j] = (int32_t)(1000 * i + j); })
 /* clang-format on */
 
@@ -130,4 +132,24 @@ TEST_OFF_CPU(a_window_may_be_narrower_than_its_slice)
     number(q, corner, x);
     CHECK_INTS(weft_slice(x, corner), 997990, 997991, 997992, 998990, 998991, 998992);
     CHECK(weft_counter(ctx, "device_bytes_peak") < 4000);
+}
+
+/* The sum ends a chain, so the next one goes from the end of a round into the start of the next. */
+TEST_OFF_CPU(a_streamed_chain_across_two_rounds_keeps_the_later_ones_temporary)
+{
+    enum { COUNT = 4000 };
+    reopen("device_memory=24K");
+    const weft_box all = weft_shape(COUNT);
+    const weft_buffer x = zeros(all), y = zeros(all), total = zeros(weft_shape(1));
+    fill(q, x, 1);
+    CHECK_OK(weft_record_begin(q));
+    const weft_buffer between = zeros(all);
+    kernel_double(q, between, x);
+    add_up(q, all, between, total);
+    kernel_double(q, y, between);
+    kernel_double(q, x, y);
+    CHECK_OK(weft_buffer_release(between));
+    weft_replay_times(q, weft_record_end(q), 2);
+    CHECK_ALL(x, 64);
+    CHECK_INTS(total, 16 * COUNT);
 }

@@ -3,10 +3,11 @@
 
 weft_box random_shape(int rank)
 {
-    static const int64_t small[] = {60, 12, 6, 4, 3, 3}, large[] = {9000, 100, 22, 9, 6, 4};
-    static const int64_t middling[] = {900, 32, 10, 5, 4, 3};
-    const int64_t *const larger = brief && !one_in(32) ? middling : large;
-    const int64_t most = (one_in(patchy || capacity || regular ? 2 : 8) ? larger : small)[rank - 1];
+    enum { SMALL, MIDDLING, LARGE };
+    static const int64_t sides[][WEFT_MAX_RANK] = {
+        {60, 12, 6, 4, 3, 3}, {900, 32, 10, 5, 4, 3}, {9000, 100, 22, 9, 6, 4}};
+    const int larger = brief && !one_in(32) ? MIDDLING : LARGE;
+    const int64_t most = sides[one_in(patchy || capacity || regular ? 2 : 8) ? larger : SMALL][rank - 1];
     weft_box shape = {.rank = rank};
     for (int d = 0; d < rank; d++)
         shape.dim[d].hi = random_between(one_in(6) ? 1 : most / 2 + 1, most);

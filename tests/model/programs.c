@@ -265,7 +265,8 @@ void run_program(const batch *of, uint64_t seed, array *band, bool closes)
 
     /* Calm programs seldom block, and so have much in flight. */
     const int64_t calm = one_in(2) ? 20 : of->actions < 120 ? 60 : 120;
-    for (int k = 0; k < of->actions && !case_has_failed(); k++)
+    const int64_t most = (int64_t)setting("WEFT_TEST_ACTIONS", INT32_MAX);
+    for (int k = 0; k < of->actions && k < most && !case_has_failed(); k++)
         act(calm);
     if (case_has_failed())
         return;

@@ -2,6 +2,7 @@
  *
  *     WEFT_TEST_SEED      the first program's seed; the others follow it
  *     WEFT_TEST_PROGRAMS  how many programs each case runs
+ *     WEFT_TEST_ACTIONS   ends each program after this many, to find the one at fault
  *     WEFT_TEST_VERBOSE   if set, each action is printed */
 #ifndef TESTS_MODEL_PROGRAMS_H
 #define TESTS_MODEL_PROGRAMS_H
