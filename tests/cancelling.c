@@ -131,6 +131,30 @@ TEST(work_that_only_lacks_a_worker_is_cancelled)
     CHECK_EQ(weft_counter(ctx, "tasks"), 1);
 }
 
+/* Tasks that are known to be brief take a shorter way, in replays too. */
+TEST(brief_tasks_are_cancelled)
+{
+    enum { MANY = 500 };
+    reopen("threads=1");
+    atomic_int runs = 0;
+    weft_record_begin(q);
+    for (int32_t k = 0; k < MANY; k++)
+        task_count(q, &runs, unrelated());
+    weft_graph *const graph = weft_record_end(q);
+    for (int32_t k = 0; k < 4; k++)
+        CHECK_OK(weft_event_wait(weft_replay(q, graph)));
+    weft_event running;
+    gate *const end = occupy(q, unrelated(), &running);
+    weft_replay(q, graph);
+    for (int32_t k = 0; k < MANY; k++)
+        task_count(q, &runs, unrelated());
+    weft_queue_cancel(q);
+    gate_open(end);
+    check_reported_once(q);
+    CHECK_EQ(runs, 4 * MANY);
+    CHECK_EQ(weft_counter(ctx, "tasks"), 4 * MANY + 1);
+}
+
 TEST(work_that_waits_for_the_serial_thread_is_cancelled)
 {
     weft_queue *const serial = weft_queue_create(ctx, "serial", 0);

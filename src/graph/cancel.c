@@ -15,31 +15,29 @@ static bool can_be_cancelled(const wf_op *op)
            op->kind == WF_OP_BATCH;
 }
 
-/* The marks take effect all at once. Else skipping one node of an in-order queue could start the
- * next before that has its mark. */
 void wf_graph_cancel(wf_graph *graph, const wf_report *report)
 {
-    const uint32_t number = atomic_load(&graph->cancellings) + 1;
-    bool has_marked = false;
+    wf_lock_take(&graph->cancelling);
     uint32_t index = 0;
     for (wf_ref ref; (ref = wf_graph_next_unfinished(graph, &index));) {
         wf_slot *const slot = wf_slot_at(graph, ref);
-        if (slot->report != report || atomic_load(&slot->cancelled_by) ||
-            !can_be_cancelled(&wf_node_at(graph, ref)->op))
+        if (slot->report != report || !can_be_cancelled(&wf_node_at(graph, ref)->op))
             continue;
-        atomic_store(&slot->cancelled_by, number);
-        has_marked = true;
+        atomic_store(&graph->failures.any, true);
+        atomic_store(&slot->is_cancelled, true);
     }
-    if (!has_marked)
-        return;
-    atomic_store(&graph->failures.any, true);
-    atomic_store(&graph->cancellings, number);
+    wf_lock_drop(&graph->cancelling);
 }
 
-bool wf_has_cancel_mark(const wf_graph *graph, wf_ref node)
+/* It waits for the other marks. Else skipping one node of an in-order queue could start the next
+ * before that has its own. */
+bool wf_has_cancel_mark(wf_graph *graph, wf_ref node)
 {
-    const uint32_t number = atomic_load(&wf_slot_at(graph, node)->cancelled_by);
-    return number && number <= atomic_load(&graph->cancellings);
+    if (!atomic_load(&wf_slot_at(graph, node)->is_cancelled))
+        return false;
+    wf_lock_take(&graph->cancelling);
+    wf_lock_drop(&graph->cancelling);
+    return true;
 }
 
 const wf_cause *wf_cancel_cause(wf_graph *graph, const wf_op *op, uint64_t serial)

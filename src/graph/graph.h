@@ -42,7 +42,7 @@ typedef struct {
     bool is_mixed;        /* with a trace: it has had other nodes than the host's tasks and holds */
 
     alignas(WF_CACHE_LINE) wf_failures failures;
-    _Atomic uint32_t cancellings;                    /* that have taken effect */
+    wf_lock cancelling;                              /* held while nodes are being marked */
     alignas(WF_CACHE_LINE) _Atomic uint32_t wakings; /* a futex for all who wait for a node */
 
     struct {
