@@ -231,9 +231,10 @@ static void add_to_boxes(weft_box shape, bool slides, int64_t count)
             for (int64_t j = box.dim[shape.rank - 1].lo; j < box.dim[shape.rank - 1].hi; j++)
                 wanted[i * width + j]++;
         kernel_add(q, weft_slice(x, box), 1);
+        if (done % 10000 == 0)
+            name_progress("boxes", (uint64_t)done);
         if (done != count / 4 && done != count)
             continue;
-        name_progress("boxes", (uint64_t)done);
         const cost each = show_cost(start, done, formatted("boxes of rank %d", shape.rank));
         CHECK(!is_thorough() || each.bytes < 2500);
     }

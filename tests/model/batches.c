@@ -5,14 +5,14 @@
 #include "../probe/probe.h"
 #include "programs.h"
 
-enum { ACTIONS = 150, PATCHY_ACTIONS = 1000, BRIEF_ACTIONS = 30 };
-enum { BATCH = 4, BRIEF_BATCH = 64, MOST_SUBMITTERS = 3 };
+enum { ACTIONS = 150, PATCHY_ACTIONS = 1000, BRIEF_ACTIONS = 12 };
+enum { BATCH = 4, BRIEF_BATCH = 64, MOST_SUBMITTERS = 3, BATCHES_TO_A_NOTE = 8 };
 enum { PROGRAMS = 48, PATCHY_PROGRAMS = 8, REGULAR_PROGRAMS = 16, BRIEF_PROGRAMS = 10 * BRIEF_BATCH };
 
 /* Each fusion is a compile on a real GPU. */
 enum { REGULAR_PROGRAMS_ON_A_GPU = 2 };
 
-typedef enum { MAY_FAIL = 1, TIGHT = 2, PATCHY = 4, REGULAR = 8, TILED = 16, THREADED = 32, BRIEF = 64 } style;
+typedef enum { MAY_FAIL = 1, TIGHT = 2, PATCHY = 4, REGULAR = 8, TILED = 16, THREADED = 32, CHECKED = 64, BRIEF = 128 } style;
 
 typedef struct {
     const batch *of;
@@ -24,7 +24,7 @@ typedef struct {
 static style random_style(void)
 {
     const bool is_cpu = strcmp(device, "cpu") == 0;
-    const int shape = one_in(12) ? PATCHY : one_in(is_on_a_real_gpu() ? 40 : 6) ? REGULAR : one_in(6) ? TILED : 0;
+    const int shape = one_in(12) ? PATCHY : one_in(is_on_a_real_gpu() ? 60 : 7) ? REGULAR : one_in(6) ? TILED : 0;
     const int failures = one_in(2) ? MAY_FAIL : 0;
     const int memory = !is_cpu && one_in(3) ? TIGHT : 0;
     return (style)(BRIEF | shape | failures | memory | (one_in(5) ? THREADED : 0));
@@ -39,11 +39,12 @@ static const char *open_batch(batch *made, style how)
     brief = how & BRIEF;
     *made = (batch){.may_fail = how & MAY_FAIL,
                     .actions = brief ? BRIEF_ACTIONS : patchy ? PATCHY_ACTIONS : ACTIONS};
+    made->actions *= brief && one_in(10) ? 3 : 1;
     made->rank = (int)random_between(1, !regular && one_in(4) ? WEFT_MAX_RANK : FULL_RANK);
     made->sims = strcmp(device, "cpu") == 0 || one_in(4) ? 0 : (int)random_between(1, 3);
     const int threads = (int)random_between(1, 4);
     const int chunk = regular || one_in(2) ? 0 : (int)random_between(brief ? 15 : 5, 200);
-    const char *const link = one_in(8) ? one_in(2) && !patchy && !regular ? "10M" : "100M" : "0";
+    const char *const link = one_in(8) ? one_in(2) && !patchy && !regular && !brief ? "10M" : "100M" : "0";
     capacity = how & TIGHT ? random_between(5, 12) : 0;
     capacity <<= random_between(8, brief ? 10 : 12);
     regular_shape = random_shape(made->rank);
@@ -51,7 +52,7 @@ static const char *open_batch(batch *made, style how)
         capacity = 2048 + volume(regular_shape) * random_between(4, 20);
     splits = chunk || capacity || *link != '0' || made->sims;
     const int cache_block = 1 << random_between(4, 12);
-    const bool fuses = !one_in(8), checks = one_in(brief ? 40 : 8), traces = one_in(20);
+    const bool fuses = !one_in(8), checks = how & CHECKED || one_in(brief ? 40 : 16), traces = one_in(20);
     const char *const options = formatted(
         "threads=%d,bind=0,sim=%d,chunk=%d,sim_bandwidth=%s,device_memory=%" PRId64
         ",cache_block=%d,fuse=%d,check=%d,trace=%s",
@@ -109,11 +110,12 @@ static void submit_together(batch *of, uint64_t first, uint64_t end)
 static void run_batch(style how, uint64_t number, uint64_t first, uint64_t end)
 {
     name_progress("WEFT_TEST_SEED", first);
-    seed_random(~(number * 128 + how));
+    seed_random(~(number * 256 + how));
     how = how == BRIEF ? random_style() : how;
     shake_schedule(one_in(4) ? 0 : first + 1);
     batch made;
     const char *const options = open_batch(&made, how);
+    LOG("a batch of style %d and rank %d, with %s", how, made.rank, options);
     if (how & THREADED)
         submit_together(&made, first, end);
     else
@@ -130,6 +132,8 @@ static uint64_t usual_count(style how)
 {
     if (how == BRIEF)
         return BRIEF_PROGRAMS;
+    if (how & CHECKED)
+        return BATCH;
     if (how & REGULAR && is_on_a_real_gpu())
         return REGULAR_PROGRAMS_ON_A_GPU;
     const int count = how & PATCHY ? PATCHY_PROGRAMS : how & REGULAR ? REGULAR_PROGRAMS : PROGRAMS;
@@ -141,10 +145,12 @@ static void run_programs(style how)
     is_verbose = getenv("WEFT_TEST_VERBOSE");
     const uint64_t size = how == BRIEF ? BRIEF_BATCH : BATCH;
     const uint64_t first = setting("WEFT_TEST_SEED", 0);
-    const uint64_t end = first + setting("WEFT_TEST_PROGRAMS", usual_count(how));
+    const uint64_t end = first + setting("WEFT_TEST_PROGRAMS", (uint64_t)rounds_of((int64_t)usual_count(how)));
     weft_context *const idle = ctx; /* without which a driver would start anew for each batch */
     ctx = NULL;
     for (uint64_t seed = first, next; seed < end && !case_has_failed(); seed = next) {
+        if (seed > first && how == BRIEF && seed / size % BATCHES_TO_A_NOTE == 0)
+            note("%" PRIu64 " programs passed", seed - first);
         next = (seed / size + 1) * size;
         run_batch(how, seed / size, seed, next < end ? next : end);
     }
@@ -182,6 +188,11 @@ TEST_EVERYWHERE(patches_of_large_buffers_spoil_and_heal_exactly)
 TEST_EVERYWHERE(tasks_on_tiles_spoil_and_heal_exactly)
 {
     run_programs(TILED | MAY_FAIL);
+}
+
+TEST_OFF_CPU(checked_programs_match_plain_loops)
+{
+    run_programs(CHECKED);
 }
 
 TEST_OFF_CPU(programs_in_tight_memory_match_plain_loops)

@@ -42,6 +42,13 @@ weft_box shape_of(weft_box box)
     return box;
 }
 
+weft_box unit_like(weft_box box)
+{
+    for (int d = 0; d < box.rank; d++)
+        box.dim[d] = (struct weft_interval){0, 1};
+    return box;
+}
+
 static weft_box random_patch_in(weft_box shape)
 {
     weft_box patch = shape;

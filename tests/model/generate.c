@@ -5,9 +5,9 @@ weft_box random_shape(int rank)
 {
     enum { SMALL, MIDDLING, LARGE };
     static const int64_t sides[][WEFT_MAX_RANK] = {
-        {60, 12, 6, 4, 3, 3}, {900, 32, 10, 5, 4, 3}, {9000, 100, 22, 9, 6, 4}};
-    const int larger = brief && !one_in(32) ? MIDDLING : LARGE;
-    const int64_t most = sides[one_in(patchy || capacity || regular ? 2 : 8) ? larger : SMALL][rank - 1];
+        {60, 12, 6, 4, 3, 3}, {600, 26, 9, 5, 4, 3}, {9000, 100, 22, 9, 6, 4}};
+    const int larger = brief && !one_in(200) ? MIDDLING : LARGE;
+    const int64_t most = sides[one_in(patchy || capacity || regular ? 2 : brief ? 20 : 8) ? larger : SMALL][rank - 1];
     weft_box shape = {.rank = rank};
     for (int d = 0; d < rank; d++)
         shape.dim[d].hi = random_between(one_in(6) ? 1 : most / 2 + 1, most);
@@ -239,10 +239,7 @@ step regular_step(const step *before, array *const *arrays, int count, bool may_
         next.from = (slice){
             before && !one_in(4) ? before->to.of : arrays[random_between(0, count - 1)], all};
         if (next.kind == SUM || next.kind == MAXIMUM)
-            next.to.box = place_randomly(all.rank == 1   ? weft_shape(1)
-                                         : all.rank == 2 ? weft_shape(1, 1)
-                                                         : weft_shape(1, 1, 1),
-                                         all);
+            next.to.box = place_randomly(unit_like(all), all);
     } while ((next.kind != MIX && overlap(next.to, next.from)) || !fits(&next));
     next.range = before && !one_in(4) ? before->range : all;
     for (int d = 0; d < all.rank && one_in(8); d++)

@@ -91,6 +91,7 @@ weft_box random_box_in(weft_box shape);
 weft_box place_randomly(weft_box shape, weft_box within);
 int64_t extent_of(weft_box box, int d);
 weft_box shape_of(weft_box box);
+weft_box unit_like(weft_box box); /* one element, of its rank */
 bool overlap(slice a, slice b);
 point nth_point(weft_box box, int64_t n);
 const char *describe(slice which);

@@ -159,8 +159,34 @@ static void use_event(void)
     }
 }
 
+/* Spoiling soon reaches everything, and then a replay that skips too little goes unseen. */
+static void spoil_afresh(void)
+{
+    for (int k = 0; k < ARRAYS; k++) {
+        const slice all = whole(now.arrays[k]);
+        const slice one = {all.of, place_randomly(unit_like(all.box), all.box)};
+        const step steps[] = {{.kind = FILL, .to = all, .from = all, .salt = random_word()},
+                              {.kind = FAILING, .to = one, .from = one}};
+        for (const step *next = steps; next <= steps + (k == 0); next++) {
+            queue *const on = random_queue();
+            expect(on, submit_step(on->handle, next), apply_step(next), NULL);
+        }
+    }
+}
+
+static void look_at_single_elements(void)
+{
+    for (int k = 0; k < 2 * ARRAYS; k++) {
+        array *const of = now.arrays[k / 2];
+        get((slice){of, place_randomly(unit_like(of->shape), of->shape)});
+    }
+}
+
 static void replay(graph *which)
 {
+    const bool follows_spoiling = regular && now.of->may_fail && one_in(brief ? 4 : 2);
+    if (follows_spoiling)
+        spoil_afresh();
     LOG("graph %p", (void *)which);
     if (!which->handle || one_in(regular ? 16 : 5))
         record_graph(which, random_queue()->handle, now.arrays, now.of->may_fail);
@@ -170,7 +196,7 @@ static void replay(graph *which)
     if (now.of->tally && names_released(which))
         record_graph(which, random_queue()->handle, now.arrays, now.of->may_fail);
     queue *const on = random_queue();
-    const int64_t times = one_in(4) ? random_between(0, MOST_TIMES) : 1;
+    const int64_t times = one_in(4) ? random_between(0, brief ? MOST_TIMES - 2 : MOST_TIMES) : 1;
     LOG("replay %d times on %s", (int)times, weft_queue_device(on->handle));
     const weft_event event = times == 1 ? weft_replay(on->handle, which->handle)
                                         : weft_replay_times(on->handle, which->handle, times);
@@ -186,6 +212,8 @@ static void replay(graph *which)
         if (apply_graph(which) != WEFT_OK)
             wanted = WEFT_ERR_TASK;
     expect(on, event, wanted, NULL);
+    if (follows_spoiling)
+        look_at_single_elements();
 }
 
 static void add_to_tally(tally *shared)
@@ -257,14 +285,14 @@ static void leave_all_to_the_close(void)
 void run_program(const batch *of, uint64_t seed, array *band, bool closes)
 {
     seed_random(seed);
-    now = (struct program){.of = of, .outcomes = room((size_t)of->actions * sizeof(outcome))};
+    now = (struct program){.of = of, .outcomes = room((size_t)of->actions * (ARRAYS + 2) * sizeof(outcome))};
     for (int k = 0; k < ARRAYS; k++)
         now.arrays[k] = band && !k ? band : new_array();
     for (int k = 0; k < QUEUES; k++)
         create_queue(&now.queues[k]);
 
     /* Calm programs seldom block, and so have much in flight. */
-    const int64_t calm = one_in(2) ? 20 : of->actions < 120 ? 60 : 120;
+    const int64_t calm = one_in(2) ? 20 : brief ? 40 : 120;
     const int64_t most = (int64_t)setting("WEFT_TEST_ACTIONS", INT32_MAX);
     for (int k = 0; k < of->actions && k < most && !case_has_failed(); k++)
         act(calm);

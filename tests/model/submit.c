@@ -1,5 +1,8 @@
 /* Each kind of step, as Weft runs it. reference.c says the same with plain loops. */
+#include "../probe/probe.h"
 #include "model.h"
+
+enum { PAUSE = 20000 };
 
 /* Small enough for a task to take the planner's short way. */
 typedef struct {
@@ -24,6 +27,8 @@ static int digest_body(const weft_frame *frame)
         const uint32_t kept = self->kind == TASK_UPDATE    ? 3 * *element
                               : self->kind == TASK_COMMUTE ? *element
                                                            : 0;
+        if (!n && self->kind == TASK_COMMUTE && self->salt % 4 == 0)
+            delay_for(PAUSE); /* another member that runs meanwhile loses its update */
         *element = kept + digest + (uint32_t)n;
     }
     if (self->has_run)

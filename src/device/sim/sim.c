@@ -32,7 +32,6 @@ typedef struct step {
 struct wf_card {
     wf_card_config config;
     pthread_mutex_t lock; /* of the card, its streams and its events */
-    pthread_cond_t stepped;
     int64_t calls[WF_FAULT_DEVICE + 1];
     int64_t link_free_at[2]; /* up, down */
     int64_t unallocated;
@@ -42,7 +41,7 @@ struct wf_card {
 struct wf_card_stream {
     wf_card *card;
     pthread_t thread;
-    pthread_cond_t filled;
+    pthread_cond_t filled, stepped;
     step *first, *last;
     uint64_t added, done;
     bool stopping;
@@ -118,7 +117,7 @@ static void take_step(wf_card_stream *stream, const step *now)
 {
     wf_card *const card = stream->card;
     while (now->kind == WAIT && now->awaited->done < now->position)
-        (void)pthread_cond_wait(&card->stepped, &card->lock);
+        (void)pthread_cond_wait(&now->awaited->stepped, &card->lock);
     if (now->kind == CALL || now->kind == COPY) {
         (void)pthread_mutex_unlock(&card->lock);
         if (now->kind == CALL)
@@ -128,7 +127,7 @@ static void take_step(wf_card_stream *stream, const step *now)
         (void)pthread_mutex_lock(&card->lock);
     }
     stream->done++;
-    (void)pthread_cond_broadcast(&card->stepped);
+    (void)pthread_cond_broadcast(&stream->stepped);
     if (now->kind == RECORD) {
         now->event->time = wf_now();
         (void)pthread_mutex_unlock(&card->lock);
@@ -176,8 +175,8 @@ static wf_card_result enqueue(wf_card_stream *stream, step what)
     stream->added++;
     if (what.kind == RECORD)
         *what.event = (wf_card_event){stream, stream->added, 0, card->lost};
-    (void)pthread_cond_signal(&stream->filled);
     (void)pthread_mutex_unlock(&card->lock);
+    (void)pthread_cond_signal(&stream->filled); /* or its thread would wake to find the lock held */
     return WF_CARD_OK;
 }
 
@@ -193,7 +192,6 @@ static wf_card_result open_card(const wf_card_config *config, wf_card **opened, 
         return out_of_memory();
     card->config = *config;
     (void)pthread_mutex_init(&card->lock, NULL);
-    (void)pthread_cond_init(&card->stepped, NULL);
     card->unallocated =
         config->memory ? config->memory : sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
     *info = (wf_card_info){"simulated device",
@@ -208,7 +206,6 @@ static wf_card_result open_card(const wf_card_config *config, wf_card **opened, 
 
 static void close_card(wf_card *card)
 {
-    (void)pthread_cond_destroy(&card->stepped);
     (void)pthread_mutex_destroy(&card->lock);
     free(card);
 }
@@ -298,6 +295,7 @@ static wf_card_result stream_create(wf_card *card, int32_t urgency, wf_card_stre
     memset(stream, 0, offsetof(wf_card_stream, calls));
     stream->card = card;
     (void)pthread_cond_init(&stream->filled, NULL);
+    (void)pthread_cond_init(&stream->stepped, NULL);
     if (wf_thread_start(&stream->thread, "weft-sim", stream_main, stream) != WEFT_OK) {
         free(stream);
         return WF_CARD_FAILED;
@@ -314,6 +312,7 @@ static void stream_destroy(wf_card *card, wf_card_stream *stream)
     (void)pthread_mutex_unlock(&card->lock);
     (void)pthread_join(stream->thread, NULL);
     (void)pthread_cond_destroy(&stream->filled);
+    (void)pthread_cond_destroy(&stream->stepped);
     free(stream);
 }
 
@@ -321,7 +320,7 @@ static wf_card_result stream_finish(wf_card *card, wf_card_stream *stream)
 {
     (void)pthread_mutex_lock(&card->lock);
     for (const uint64_t added = stream->added; stream->done < added;)
-        (void)pthread_cond_wait(&card->stepped, &card->lock);
+        (void)pthread_cond_wait(&stream->stepped, &card->lock);
     const bool is_lost = card->lost;
     (void)pthread_mutex_unlock(&card->lock);
     return is_lost ? lost() : WF_CARD_OK;
@@ -368,7 +367,7 @@ static wf_card_result event_finish(wf_card *card, wf_card_event *event)
 {
     (void)pthread_mutex_lock(&card->lock);
     while (event->stream->done < event->position)
-        (void)pthread_cond_wait(&card->stepped, &card->lock);
+        (void)pthread_cond_wait(&event->stream->stepped, &card->lock);
     (void)pthread_mutex_unlock(&card->lock);
     return event->lost ? lost() : WF_CARD_OK;
 }
