@@ -19,7 +19,9 @@ if [ "${1:-}" = --one ]; then
         grep -q '^ok.*cuda:0]$' "$log"; then
         echo "clean: $2 ($(grep -c '^ok.*cuda:0]$' "$log") cases)"
     else
-        echo "NOT CLEAN: $2 (status $?); see $log" && exit 1
+        status=$?
+        [ $status = 124 ] && verdict='OUT OF TIME' || verdict='NOT CLEAN'
+        echo "$verdict: $2 (status $status); see $log" && exit 1
     fi
     exit 0
 fi

@@ -31,6 +31,15 @@ static queue *random_queue(void)
     return &now.queues[random_between(0, QUEUES - 1)];
 }
 
+/* Each `any` asks the vendors' drivers for devices, which takes long where they are hidden. */
+static const char *every_device(void)
+{
+    const char *list = text_of("cpu+%s", device);
+    for (int k = 0; k < now.of->sims; k++)
+        list = text_of("%s+sim:%d", list, k);
+    return brief ? list : "any";
+}
+
 /* Most queues are on the case's device. */
 static void create_queue(queue *made)
 {
@@ -38,7 +47,7 @@ static void create_queue(queue *made)
     if (now.of->sims && one_in(2))
         on = one_in(3) ? "cpu" : text_of("sim:%d", (int)random_between(0, now.of->sims - 1));
     if (now.of->sims && one_in(4))
-        on = one_in(3) ? "any" : text_of("%s+%s+sim:%d", on, device, now.of->sims - 1);
+        on = one_in(3) ? every_device() : text_of("%s+%s+sim:%d", on, device, now.of->sims - 1);
     *made = (queue){.is_in_order = one_in(4)};
     made->handle = weft_queue_create(ctx, on, made->is_in_order ? WEFT_IN_ORDER : 0);
     CHECK(made->handle != NULL);

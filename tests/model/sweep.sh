@@ -9,9 +9,6 @@ model=$1 device=$2 first=$3 count=$4 shards=$5
 logs=$(mktemp -d)
 trap 'rm -rf "$logs"' EXIT
 
-# Or a queue on `any` would use the machine's GPUs too.
-case $device in cpu | sim) export CUDA_VISIBLE_DEVICES='' HIP_VISIBLE_DEVICES='' ;; esac
-
 processors=''
 if [ "$device" = sim ] && command -v taskset >/dev/null && command -v chrt >/dev/null; then
     processors=$(taskset -cp $$ | sed 's/.*: //' | tr , '\n' | awk -F- '{ for (k = $1; k <= $NF; k++) print k }')
