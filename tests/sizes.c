@@ -75,11 +75,17 @@ TEST_EVERYWHERE(empty_buffers_go_through_every_call)
     CHECK_OK(weft_record_begin(q));
     kernel_double(q, x, y);
     weft_graph *const graph = weft_record_end(q);
-    const weft_event events[] = {
-        kernel_double(q, x, y),   kernel_add(q, flat, 1), task_add(q, y, 1),
-        fill(q, flat, 1),         weft_copy(q, x, y),     weft_prefetch(q, x),
-        weft_flush(q, flat),      weft_sort(q, x),        weft_inclusive_scan(q, x, y, WEFT_ADD),
-        weft_replay(q, graph),    add_up(q, weft_shape(0), x, part(total, 1, 2))};
+    const weft_event events[] = {kernel_double(q, x, y),
+                                 kernel_add(q, flat, 1),
+                                 task_add(q, y, 1),
+                                 fill(q, flat, 1),
+                                 weft_copy(q, x, y),
+                                 weft_prefetch(q, x),
+                                 weft_flush(q, flat),
+                                 weft_sort(q, x),
+                                 weft_inclusive_scan(q, x, y, WEFT_ADD),
+                                 weft_replay(q, graph),
+                                 add_up(q, weft_shape(0), x, part(total, 1, 2))};
     for (size_t k = 0; k < COUNT_OF(events); k++)
         CHECK_OK(weft_event_wait(events[k]));
     CHECK_INTS(total, 0, 0);

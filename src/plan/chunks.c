@@ -238,7 +238,8 @@ static void give_up_outputs(const wf_plan *p, weft_status status)
     wf_launch_narrow(launch, &launch->op.range);
     for (uint32_t k = 0; k < launch->count; k++) {
         const wf_footprint *const print = &launch->prints[k];
-        for (uint32_t nth = 0; print->mode & WEFT_WRITE && nth < wf_footprint_pieces(print); nth++) {
+        for (uint32_t nth = 0; print->mode & WEFT_WRITE && nth < wf_footprint_pieces(print);
+             nth++) {
             weft_box piece;
             wf_footprint_piece(print, nth, &piece);
             wf_memory_lose(&p->planner->memory, launch->operands[k].buffer, &piece, cause);

@@ -281,7 +281,8 @@ static term read_expression(reader *in)
 
 weft_status wf_subscript_read(wf_subscript *subscript, const weft_kernel_ *kernel, const void *args)
 {
-    reader in = {kernel, args, subscript->text + strspn(subscript->text, "( "), false, false, false};
+    reader in = {kernel, args,  subscript->text + strspn(subscript->text, "( "),
+                 false,  false, false};
     subscript->form = form_at(in.at);
     term whole = {0};
     if (subscript->form == WF_EXACT) {
@@ -348,7 +349,8 @@ static void evaluate_scratch(void *self)
 weft_status wf_scratch_try(const weft_kernel_ *kernel, const void *args)
 {
     bool may_trap = strpbrk(kernel->scratch_text, "/%");
-    for (const char *at = kernel->scratch_text; *at && !may_trap; at += wf_max((int64_t)word_length(at), 1))
+    for (const char *at = kernel->scratch_text; *at && !may_trap;
+         at += wf_max((int64_t)word_length(at), 1))
         may_trap = word_length(at) && at[word_length(at)] == '(' && !is_word(at, "WEFT_SCRATCH");
     return may_trap && wf_traps(evaluate_scratch, &(trial){kernel, args, NULL})
                ? wf_invalid("an extent of its scratch memory divides by zero")

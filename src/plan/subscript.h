@@ -29,8 +29,8 @@ typedef struct {
 weft_status wf_subscript_read(wf_subscript *subscript, const weft_kernel_ *kernel,
                               const void *args);
 
-/* These evaluate all subscripts, of which `suspect` may trap, or a team's scratch extents, and refuse
- * a division by zero. The range is not empty. */
+/* These evaluate all subscripts, of which `suspect` may trap, or a team's scratch extents, and
+ * refuse a division by zero. The range is not empty. */
 weft_status wf_subscripts_try(const wf_subscript *suspect, const weft_kernel_ *kernel,
                               const void *args, const weft_box *range);
 weft_status wf_scratch_try(const weft_kernel_ *kernel, const void *args);

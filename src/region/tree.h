@@ -1,5 +1,5 @@
-/* Boxes, found by what they overlap. They are the leaves of an AVL tree whose branches hold the hull
- * of what is below. The caller embeds leaves in its values; an empty tree's root is NULL. */
+/* Boxes, found by what they overlap. They are the leaves of an AVL tree whose branches hold the
+ * hull of what is below. The caller embeds leaves in its values; an empty tree's root is NULL. */
 #ifndef WF_REGION_TREE_H
 #define WF_REGION_TREE_H
 

@@ -14,8 +14,8 @@ weft_status get_if_possible(slice which)
 static void mark_failed_writes(void)
 {
     for (const write_note *write = now.first_write; write; write = write->next) {
-        const bool has_failed = write->event.status != WEFT_OK ||
-                                !went_well(weft_event_wait(write->event));
+        const bool has_failed =
+            write->event.status != WEFT_OK || !went_well(weft_event_wait(write->event));
         now.owes_a_report |= has_failed;
         const slice written = write->written;
         for (int64_t n = 0, count = volume(written.box); n < count; n++)
@@ -43,8 +43,8 @@ static void check_readable(array *of)
         const point corner = nth_point(of->shape, first);
         slice run = whole(of);
         for (int d = 0; d <= last; d++)
-            run.box.dim[d] = (struct weft_interval){corner.at[d],
-                                                    corner.at[d] + (d == last ? end - first : 1)};
+            run.box.dim[d] =
+                (struct weft_interval){corner.at[d], corner.at[d] + (d == last ? end - first : 1)};
         if (!went_well(get_if_possible(run)) && !CHECK(of->spoiled[first] || may_be_lost()))
             note("%s was valid", describe(run));
     }
@@ -78,7 +78,8 @@ void inspect_and_close(void)
         try_wait(now.queues[k]);
     CHECK(now.has_had_a_report || !now.owes_a_report);
 
-    /* Only a close reports what was refused for want of a queue, and until then it is unreadable. */
+    /* Only a close reports what was refused for want of a queue, and until then it is unreadable.
+     */
     const bool has_all_queues = now.queue_count > 0 && !now.lacks_a_queue;
     weft_queue *const fresh = weft_queue_create(now.context, "cpu", 0);
     for (int k = 0; k < now.array_count && has_all_queues && !case_has_failed(); k++) {

@@ -148,7 +148,8 @@ static void large_transfers(void)
     enum { COUNT = 270000, STAGED = 20000 };
     weft_queue *const on = try_queue(NULL, 0);
     array *const a = try_wrapped(weft_shape(STAGED));
-    const weft_buffer large = weft_buffer_create(ctx, "large", WEFT_TYPE(int32_t), weft_shape(COUNT));
+    const weft_buffer large =
+        weft_buffer_create(ctx, "large", WEFT_TYPE(int32_t), weft_shape(COUNT));
     void *const pinned = weft_host_alloc(ctx, 4096);
     went_well(pinned ? weft_host_free(pinned) : WEFT_ERR_NO_MEMORY);
     run(on, MIX, whole(a), whole(a));

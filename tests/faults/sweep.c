@@ -7,9 +7,12 @@ enum { RUNS_OF_A_LEAK = 3 };
 static const struct {
     const char *name;
     int64_t quick_step;
-} kinds[] = {[HOST_MEMORY] = {"host allocation", 13},    [THREAD_START] = {"thread start", 3},
-             [DEVICE_MEMORY] = {"device allocation", 1}, [DEVICE_COPY] = {"copy", 5},
-             [DEVICE_LAUNCH] = {"launch", 5},            [DRIVER_OBJECT] = {"driver object", 13}};
+} kinds[] = {[HOST_MEMORY] = {"host allocation", 13},
+             [THREAD_START] = {"thread start", 3},
+             [DEVICE_MEMORY] = {"device allocation", 1},
+             [DEVICE_COPY] = {"copy", 5},
+             [DEVICE_LAUNCH] = {"launch", 5},
+             [DRIVER_OBJECT] = {"driver object", 13}};
 
 static int64_t leaks_in_a_run(const scenario *what, fault planned, bool tells)
 {

@@ -12,7 +12,8 @@ bool went_well(weft_status status)
         return true;
     LOG("%s: %s", weft_status_name(status), weft_error());
     bool names_its_cause = strstr(weft_error(), "injected");
-    for (size_t k = 0; now.kind < COUNT_OF(causes) && k < COUNT_OF(causes[0]) && causes[now.kind][k]; k++)
+    for (size_t k = 0;
+         now.kind < COUNT_OF(causes) && k < COUNT_OF(causes[0]) && causes[now.kind][k]; k++)
         names_its_cause |= strstr(weft_error(), causes[now.kind][k]) != NULL;
     CHECK(has_failed_a_call());
     CHECK(names_its_cause);
@@ -190,8 +191,8 @@ void try_amend(graph *which, weft_queue *queue, int nth)
     step changed = which->steps[nth];
     changed.salt ^= 1;
     if (which->handle &&
-        takes_effect(queue, submit_step(weft_amend(queue, which->handle, which->events[nth]),
-                                        &changed)))
+        takes_effect(queue,
+                     submit_step(weft_amend(queue, which->handle, which->events[nth]), &changed)))
         which->steps[nth] = changed;
 }
 

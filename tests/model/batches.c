@@ -7,12 +7,26 @@
 
 enum { ACTIONS = 150, PATCHY_ACTIONS = 1000, BRIEF_ACTIONS = 12 };
 enum { BATCH = 4, BRIEF_BATCH = 64, MOST_SUBMITTERS = 3, BATCHES_TO_A_NOTE = 8 };
-enum { PROGRAMS = 48, PATCHY_PROGRAMS = 8, REGULAR_PROGRAMS = 16, BRIEF_PROGRAMS = 10 * BRIEF_BATCH };
+enum {
+    PROGRAMS = 48,
+    PATCHY_PROGRAMS = 8,
+    REGULAR_PROGRAMS = 16,
+    BRIEF_PROGRAMS = 10 * BRIEF_BATCH
+};
 
 /* Each fusion is a compile on a real GPU. */
 enum { REGULAR_PROGRAMS_ON_A_GPU = 2 };
 
-typedef enum { MAY_FAIL = 1, TIGHT = 2, PATCHY = 4, REGULAR = 8, TILED = 16, THREADED = 32, CHECKED = 64, BRIEF = 128 } style;
+typedef enum {
+    MAY_FAIL = 1,
+    TIGHT = 2,
+    PATCHY = 4,
+    REGULAR = 8,
+    TILED = 16,
+    THREADED = 32,
+    CHECKED = 64,
+    BRIEF = 128
+} style;
 
 typedef struct {
     const batch *of;
@@ -24,7 +38,10 @@ typedef struct {
 static style random_style(void)
 {
     const bool is_cpu = strcmp(device, "cpu") == 0;
-    const int shape = one_in(12) ? PATCHY : one_in(is_on_a_real_gpu() ? 60 : 7) ? REGULAR : one_in(6) ? TILED : 0;
+    const int shape = one_in(12)                            ? PATCHY
+                      : one_in(is_on_a_real_gpu() ? 60 : 7) ? REGULAR
+                      : one_in(6)                           ? TILED
+                                                            : 0;
     const int failures = one_in(2) ? MAY_FAIL : 0;
     const int memory = !is_cpu && one_in(3) ? TIGHT : 0;
     return (style)(BRIEF | shape | failures | memory | (one_in(5) ? THREADED : 0));
@@ -38,13 +55,16 @@ static const char *open_batch(batch *made, style how)
     tiled = how & TILED;
     brief = how & BRIEF;
     *made = (batch){.may_fail = how & MAY_FAIL,
-                    .actions = brief ? BRIEF_ACTIONS : patchy ? PATCHY_ACTIONS : ACTIONS};
+                    .actions = brief    ? BRIEF_ACTIONS
+                               : patchy ? PATCHY_ACTIONS
+                                        : ACTIONS};
     made->actions *= brief && one_in(10) ? 3 : 1;
     made->rank = (int)random_between(1, !regular && one_in(4) ? WEFT_MAX_RANK : FULL_RANK);
     made->sims = strcmp(device, "cpu") == 0 || one_in(4) ? 0 : (int)random_between(1, 3);
     const int threads = (int)random_between(1, 4);
     const int chunk = regular || one_in(2) ? 0 : (int)random_between(brief ? 15 : 5, 200);
-    const char *const link = one_in(8) ? one_in(2) && !patchy && !regular && !brief ? "10M" : "100M" : "0";
+    const char *const link =
+        one_in(8) ? one_in(2) && !patchy && !regular && !brief ? "10M" : "100M" : "0";
     capacity = how & TIGHT ? random_between(5, 12) : 0;
     capacity <<= random_between(8, brief ? 10 : 12);
     regular_shape = random_shape(made->rank);
@@ -52,12 +72,13 @@ static const char *open_batch(batch *made, style how)
         capacity = 2048 + volume(regular_shape) * random_between(4, 20);
     splits = chunk || capacity || *link != '0' || made->sims;
     const int cache_block = 1 << random_between(4, 12);
-    const bool fuses = !one_in(8), checks = how & CHECKED || one_in(brief ? 40 : 16), traces = one_in(20);
-    const char *const options = formatted(
-        "threads=%d,bind=0,sim=%d,chunk=%d,sim_bandwidth=%s,device_memory=%" PRId64
-        ",cache_block=%d,fuse=%d,check=%d,trace=%s",
-        threads, made->sims, chunk, link, capacity, cache_block, fuses, checks,
-        traces ? "/dev/null" : "off");
+    const bool fuses = !one_in(8), checks = how & CHECKED || one_in(brief ? 40 : 16),
+               traces = one_in(20);
+    const char *const options =
+        formatted("threads=%d,bind=0,sim=%d,chunk=%d,sim_bandwidth=%s,device_memory=%" PRId64
+                  ",cache_block=%d,fuse=%d,check=%d,trace=%s",
+                  threads, made->sims, chunk, link, capacity, cache_block, fuses, checks,
+                  traces ? "/dev/null" : "off");
     reopen(options);
     return options;
 }
@@ -145,7 +166,8 @@ static void run_programs(style how)
     is_verbose = getenv("WEFT_TEST_VERBOSE");
     const uint64_t size = how == BRIEF ? BRIEF_BATCH : BATCH;
     const uint64_t first = setting("WEFT_TEST_SEED", 0);
-    const uint64_t end = first + setting("WEFT_TEST_PROGRAMS", (uint64_t)rounds_of((int64_t)usual_count(how)));
+    const uint64_t end =
+        first + setting("WEFT_TEST_PROGRAMS", (uint64_t)rounds_of((int64_t)usual_count(how)));
     weft_context *const idle = ctx; /* without which a driver would start anew for each batch */
     ctx = NULL;
     for (uint64_t seed = first, next; seed < end && !case_has_failed(); seed = next) {

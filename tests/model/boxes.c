@@ -161,7 +161,7 @@ const char *describe(slice which)
     const char *text = which.of ? text_of("%p", (void *)which.of) : "";
     for (int d = 0; d < which.box.rank; d++)
         text = text_of("%s[%lld,%lld)", text, (long long)which.box.dim[d].lo,
-                         (long long)which.box.dim[d].hi);
+                       (long long)which.box.dim[d].hi);
     return text;
 }
 

@@ -7,7 +7,11 @@ weft_box random_shape(int rank)
     static const int64_t sides[][WEFT_MAX_RANK] = {
         {60, 12, 6, 4, 3, 3}, {600, 26, 9, 5, 4, 3}, {9000, 100, 22, 9, 6, 4}};
     const int larger = brief && !one_in(200) ? MIDDLING : LARGE;
-    const int64_t most = sides[one_in(patchy || capacity || regular ? 2 : brief ? 20 : 8) ? larger : SMALL][rank - 1];
+    const int64_t most = sides[one_in(patchy || capacity || regular ? 2
+                                      : brief                       ? 20
+                                                                    : 8)
+                                   ? larger
+                                   : SMALL][rank - 1];
     weft_box shape = {.rank = rank};
     for (int d = 0; d < rank; d++)
         shape.dim[d].hi = random_between(one_in(6) ? 1 : most / 2 + 1, most);
@@ -35,7 +39,7 @@ static void wrap_array(array *made, weft_box shape, bool padded)
     }
     made->host =
         room((size_t)(by_columns ? made->host_size : made->stride[0] * extent_of(shape, 0)) *
-                sizeof(uint32_t));
+             sizeof(uint32_t));
     for (int64_t k = 0; k < made->host_size; k++)
         made->host[k] = PADDING;
     for (int64_t n = 0; n < volume(made->shape); n++)

@@ -1,5 +1,5 @@
-/* Random steps, as Weft runs them and as plain loops do. The model test and the fault sweep are both
- * made of these. */
+/* Random steps, as Weft runs them and as plain loops do. The model test and the fault sweep are
+ * both made of these. */
 #ifndef TESTS_MODEL_H
 #define TESTS_MODEL_H
 
@@ -20,10 +20,10 @@ typedef struct {
     uint32_t *values;
     bool *spoiled;
     bool released, is_temporary;
-    bool is_band; /* rows of a buffer whose other rows belong to other threads */
+    bool is_band;                 /* rows of a buffer whose other rows belong to other threads */
     const weft_queue *refused_on; /* a write of it was, and that is not yet reported */
-    uint32_t *host; /* NULL unless wrapped */
-    bool is_on_sim; /* so a flush does not reach it */
+    uint32_t *host;               /* NULL unless wrapped */
+    bool is_on_sim;               /* so a flush does not reach it */
     int64_t host_size, stride[WEFT_MAX_RANK];
 } array;
 

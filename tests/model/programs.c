@@ -67,8 +67,9 @@ static step make_step(const queue *on)
 {
     const bool extends_group = now.latest.kind == TASK_COMMUTE && !now.latest.to.of->released &&
                                !now.latest.from.of->released && !one_in(3);
-    const step next = extends_group ? random_member(&now.latest, now.arrays, ARRAYS, now.of->may_fail)
-                                    : random_step(now.arrays, ARRAYS, now.of->may_fail);
+    const step next = extends_group
+                          ? random_member(&now.latest, now.arrays, ARRAYS, now.of->may_fail)
+                          : random_step(now.arrays, ARRAYS, now.of->may_fail);
     now.latest = next;
     log_step(weft_queue_device(on->handle), &next);
     return next;
@@ -294,7 +295,8 @@ static void leave_all_to_the_close(void)
 void run_program(const batch *of, uint64_t seed, array *band, bool closes)
 {
     seed_random(seed);
-    now = (struct program){.of = of, .outcomes = room((size_t)of->actions * (ARRAYS + 2) * sizeof(outcome))};
+    now = (struct program){.of = of,
+                           .outcomes = room((size_t)of->actions * (ARRAYS + 2) * sizeof(outcome))};
     for (int k = 0; k < ARRAYS; k++)
         now.arrays[k] = band && !k ? band : new_array();
     for (int k = 0; k < QUEUES; k++)

@@ -150,7 +150,8 @@ int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, v
 {
     static _Thread_local bool was_refused;
     was_refused = attributes ? is_due_to_fail(THREAD_START) : was_refused;
-    const int error = was_refused ? EAGAIN : __real_pthread_create(thread, attributes, run, argument);
+    const int error =
+        was_refused ? EAGAIN : __real_pthread_create(thread, attributes, run, argument);
     was_refused &= attributes != NULL;
     if (!error)
         noted((void *)((uintptr_t)*thread + 1), __builtin_return_address(0));

@@ -209,7 +209,8 @@ static void finish_piece(wf_gpu *gpu, slot *from)
 
     (void)pthread_mutex_lock(&gpu->staging->lock);
     if (from->result != WF_CARD_OK)
-        wf_gpu_fail(gpu, op, from->lacked_memory ? wf_no_memory() : wf_gpu_check(gpu, from->result));
+        wf_gpu_fail(gpu, op,
+                    from->lacked_memory ? wf_no_memory() : wf_gpu_check(gpu, from->result));
     const bool is_last = ++move->done == move->pieces;
     if (is_last)
         account_for(gpu, op);
