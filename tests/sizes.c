@@ -75,11 +75,17 @@ TEST_EVERYWHERE(empty_buffers_go_through_every_call)
     CHECK_OK(weft_record_begin(q));
     kernel_double(q, x, y);
     weft_graph *const graph = weft_record_end(q);
-    const weft_event events[] = {
-        kernel_double(q, x, y),   kernel_add(q, flat, 1), task_add(q, y, 1),
-        fill(q, flat, 1),         weft_copy(q, x, y),     weft_prefetch(q, x),
-        weft_flush(q, flat),      weft_sort(q, x),        weft_inclusive_scan(q, x, y, WEFT_ADD),
-        weft_replay(q, graph),    add_up(q, weft_shape(0), x, part(total, 1, 2))};
+    const weft_event events[] = {kernel_double(q, x, y),
+                                 kernel_add(q, flat, 1),
+                                 task_add(q, y, 1),
+                                 fill(q, flat, 1),
+                                 weft_copy(q, x, y),
+                                 weft_prefetch(q, x),
+                                 weft_flush(q, flat),
+                                 weft_sort(q, x),
+                                 weft_inclusive_scan(q, x, y, WEFT_ADD),
+                                 weft_replay(q, graph),
+                                 add_up(q, weft_shape(0), x, part(total, 1, 2))};
     for (size_t k = 0; k < COUNT_OF(events); k++)
         CHECK_OK(weft_event_wait(events[k]));
     CHECK_INTS(total, 0, 0);
@@ -231,9 +237,10 @@ static void add_to_boxes(weft_box shape, bool slides, int64_t count)
             for (int64_t j = box.dim[shape.rank - 1].lo; j < box.dim[shape.rank - 1].hi; j++)
                 wanted[i * width + j]++;
         kernel_add(q, weft_slice(x, box), 1);
+        if (done % 10000 == 0)
+            name_progress("boxes", (uint64_t)done);
         if (done != count / 4 && done != count)
             continue;
-        name_progress("boxes", (uint64_t)done);
         const cost each = show_cost(start, done, formatted("boxes of rank %d", shape.rank));
         CHECK(!is_thorough() || each.bytes < 2500);
     }

@@ -7,9 +7,12 @@ enum { RUNS_OF_A_LEAK = 3 };
 static const struct {
     const char *name;
     int64_t quick_step;
-} kinds[] = {[HOST_MEMORY] = {"host allocation", 13},    [THREAD_START] = {"thread start", 3},
-             [DEVICE_MEMORY] = {"device allocation", 1}, [DEVICE_COPY] = {"copy", 5},
-             [DEVICE_LAUNCH] = {"launch", 5},            [DRIVER_OBJECT] = {"driver object", 13}};
+} kinds[] = {[HOST_MEMORY] = {"host allocation", 13},
+             [THREAD_START] = {"thread start", 3},
+             [DEVICE_MEMORY] = {"device allocation", 1},
+             [DEVICE_COPY] = {"copy", 5},
+             [DEVICE_LAUNCH] = {"launch", 5},
+             [DRIVER_OBJECT] = {"driver object", 13}};
 
 static int64_t leaks_in_a_run(const scenario *what, fault planned, bool tells)
 {
@@ -55,14 +58,16 @@ void sweep(scenario what)
     const int64_t only = (int64_t)setting("WEFT_TEST_FAULT", 0);
     const bool is_thorough = setting("WEFT_TEST_THOROUGH", 0);
     is_verbose = getenv("WEFT_TEST_VERBOSE");
-    CHECK_OK(close_context());
+    weft_context *const idle = ctx; /* without which a driver would start anew for each run */
     char counts[512] = "";
     sweeps++;
     for (call_kind kind = 0; kind < CALL_KINDS && !case_has_failed(); kind++) {
-        const int64_t step = only ? INT32_MAX : is_thorough ? 1 : kinds[kind].quick_step;
+        const int64_t quick_step = kinds[kind].quick_step * (rounds_of(100) < 100 ? 3 : 1);
+        const int64_t step = only ? INT32_MAX : is_thorough ? 1 : quick_step;
         const int64_t count = fail_in_turn(&what, kind, only ? only : 1 + sweeps % step, step);
         snprintf(counts + strlen(counts), sizeof counts - strlen(counts), "%s%s %" PRId64,
                  kind ? ", " : "", kinds[kind].name, count);
     }
+    ctx = idle;
     note("failed in turn: %s", counts);
 }

@@ -3,10 +3,15 @@
 
 weft_box random_shape(int rank)
 {
-    static const int64_t small[] = {60, 12, 6, 4, 3, 3}, large[] = {9000, 100, 22, 9, 6, 4};
-    static const int64_t middling[] = {900, 32, 10, 5, 4, 3};
-    const int64_t *const larger = brief && !one_in(32) ? middling : large;
-    const int64_t most = (one_in(patchy || capacity || regular ? 2 : 8) ? larger : small)[rank - 1];
+    enum { SMALL, MIDDLING, LARGE };
+    static const int64_t sides[][WEFT_MAX_RANK] = {
+        {60, 12, 6, 4, 3, 3}, {600, 26, 9, 5, 4, 3}, {9000, 100, 22, 9, 6, 4}};
+    const int larger = brief && !one_in(200) ? MIDDLING : LARGE;
+    const int64_t most = sides[one_in(patchy || capacity || regular ? 2
+                                      : brief                       ? 20
+                                                                    : 8)
+                                   ? larger
+                                   : SMALL][rank - 1];
     weft_box shape = {.rank = rank};
     for (int d = 0; d < rank; d++)
         shape.dim[d].hi = random_between(one_in(6) ? 1 : most / 2 + 1, most);
@@ -34,7 +39,7 @@ static void wrap_array(array *made, weft_box shape, bool padded)
     }
     made->host =
         room((size_t)(by_columns ? made->host_size : made->stride[0] * extent_of(shape, 0)) *
-                sizeof(uint32_t));
+             sizeof(uint32_t));
     for (int64_t k = 0; k < made->host_size; k++)
         made->host[k] = PADDING;
     for (int64_t n = 0; n < volume(made->shape); n++)
@@ -117,6 +122,8 @@ static step_kind random_kind(int rank, bool may_fail)
 {
     if (may_fail && one_in(regular ? 10 : 25))
         return FAILING;
+    if (tiled && !one_in(8))
+        return one_in(2) ? TASK_UPDATE : TASK_WRITE;
     const step_kind kind = (step_kind)random_between(0, FAILING - 1);
     /* A skipped chunk leaves sound the gap that follows it, which the model does not follow. */
     if (kind == STRIDED && may_fail && splits)
@@ -236,10 +243,7 @@ step regular_step(const step *before, array *const *arrays, int count, bool may_
         next.from = (slice){
             before && !one_in(4) ? before->to.of : arrays[random_between(0, count - 1)], all};
         if (next.kind == SUM || next.kind == MAXIMUM)
-            next.to.box = place_randomly(all.rank == 1   ? weft_shape(1)
-                                         : all.rank == 2 ? weft_shape(1, 1)
-                                                         : weft_shape(1, 1, 1),
-                                         all);
+            next.to.box = place_randomly(unit_like(all), all);
     } while ((next.kind != MIX && overlap(next.to, next.from)) || !fits(&next));
     next.range = before && !one_in(4) ? before->range : all;
     for (int d = 0; d < all.rank && one_in(8); d++)

@@ -1,5 +1,5 @@
-/* Random steps, as Weft runs them and as plain loops do. The model test and the fault sweep are both
- * made of these. */
+/* Random steps, as Weft runs them and as plain loops do. The model test and the fault sweep are
+ * both made of these. */
 #ifndef TESTS_MODEL_H
 #define TESTS_MODEL_H
 
@@ -20,10 +20,10 @@ typedef struct {
     uint32_t *values;
     bool *spoiled;
     bool released, is_temporary;
-    bool is_band; /* rows of a buffer whose other rows belong to other threads */
+    bool is_band;                 /* rows of a buffer whose other rows belong to other threads */
     const weft_queue *refused_on; /* a write of it was, and that is not yet reported */
-    uint32_t *host; /* NULL unless wrapped */
-    bool is_on_sim; /* so a flush does not reach it */
+    uint32_t *host;               /* NULL unless wrapped */
+    bool is_on_sim;               /* so a flush does not reach it */
     int64_t host_size, stride[WEFT_MAX_RANK];
 } array;
 
@@ -53,6 +53,9 @@ extern bool patchy;
  * So they fuse, run tile by tile, and stream depth first. */
 extern bool regular;
 extern weft_box regular_shape;
+
+/* A tiled program is mostly tasks on a few fixed boxes, for which the planner has a short way. */
+extern bool tiled;
 
 /* A brief program seldom has a large buffer. */
 extern bool brief;
@@ -88,6 +91,7 @@ weft_box random_box_in(weft_box shape);
 weft_box place_randomly(weft_box shape, weft_box within);
 int64_t extent_of(weft_box box, int d);
 weft_box shape_of(weft_box box);
+weft_box unit_like(weft_box box); /* one element, of its rank */
 bool overlap(slice a, slice b);
 point nth_point(weft_box box, int64_t n);
 const char *describe(slice which);

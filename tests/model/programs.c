@@ -31,6 +31,15 @@ static queue *random_queue(void)
     return &now.queues[random_between(0, QUEUES - 1)];
 }
 
+/* Each `any` asks the vendors' drivers for devices, which takes long where they are hidden. */
+static const char *every_device(void)
+{
+    const char *list = text_of("cpu+%s", device);
+    for (int k = 0; k < now.of->sims; k++)
+        list = text_of("%s+sim:%d", list, k);
+    return brief ? list : "any";
+}
+
 /* Most queues are on the case's device. */
 static void create_queue(queue *made)
 {
@@ -38,7 +47,7 @@ static void create_queue(queue *made)
     if (now.of->sims && one_in(2))
         on = one_in(3) ? "cpu" : text_of("sim:%d", (int)random_between(0, now.of->sims - 1));
     if (now.of->sims && one_in(4))
-        on = one_in(3) ? "any" : text_of("%s+%s+sim:%d", on, device, now.of->sims - 1);
+        on = one_in(3) ? every_device() : text_of("%s+%s+sim:%d", on, device, now.of->sims - 1);
     *made = (queue){.is_in_order = one_in(4)};
     made->handle = weft_queue_create(ctx, on, made->is_in_order ? WEFT_IN_ORDER : 0);
     CHECK(made->handle != NULL);
@@ -58,8 +67,9 @@ static step make_step(const queue *on)
 {
     const bool extends_group = now.latest.kind == TASK_COMMUTE && !now.latest.to.of->released &&
                                !now.latest.from.of->released && !one_in(3);
-    const step next = extends_group ? random_member(&now.latest, now.arrays, ARRAYS, now.of->may_fail)
-                                    : random_step(now.arrays, ARRAYS, now.of->may_fail);
+    const step next = extends_group
+                          ? random_member(&now.latest, now.arrays, ARRAYS, now.of->may_fail)
+                          : random_step(now.arrays, ARRAYS, now.of->may_fail);
     now.latest = next;
     log_step(weft_queue_device(on->handle), &next);
     return next;
@@ -159,15 +169,44 @@ static void use_event(void)
     }
 }
 
+/* Spoiling soon reaches everything, and then a replay that skips too little goes unseen. */
+static void spoil_afresh(void)
+{
+    for (int k = 0; k < ARRAYS; k++) {
+        const slice all = whole(now.arrays[k]);
+        const slice one = {all.of, place_randomly(unit_like(all.box), all.box)};
+        const step steps[] = {{.kind = FILL, .to = all, .from = all, .salt = random_word()},
+                              {.kind = FAILING, .to = one, .from = one}};
+        for (const step *next = steps; next <= steps + (k == 0); next++) {
+            queue *const on = random_queue();
+            expect(on, submit_step(on->handle, next), apply_step(next), NULL);
+        }
+    }
+}
+
+static void look_at_single_elements(void)
+{
+    for (int k = 0; k < 2 * ARRAYS; k++) {
+        array *const of = now.arrays[k / 2];
+        get((slice){of, place_randomly(unit_like(of->shape), of->shape)});
+    }
+}
+
 static void replay(graph *which)
 {
+    const bool follows_spoiling = regular && now.of->may_fail && one_in(brief ? 4 : 2);
+    if (follows_spoiling)
+        spoil_afresh();
     LOG("graph %p", (void *)which);
     if (!which->handle || one_in(regular ? 16 : 5))
         record_graph(which, random_queue()->handle, now.arrays, now.of->may_fail);
     else if (one_in(4))
         amend_graph(which, random_queue()->handle, now.arrays, now.of->may_fail);
+    /* Until it is reported, a refusal would fail other threads' gets of the common buffer. */
+    if (now.of->tally && names_released(which))
+        record_graph(which, random_queue()->handle, now.arrays, now.of->may_fail);
     queue *const on = random_queue();
-    const int64_t times = one_in(4) ? random_between(0, MOST_TIMES) : 1;
+    const int64_t times = one_in(4) ? random_between(0, brief ? MOST_TIMES - 2 : MOST_TIMES) : 1;
     LOG("replay %d times on %s", (int)times, weft_queue_device(on->handle));
     const weft_event event = times == 1 ? weft_replay(on->handle, which->handle)
                                         : weft_replay_times(on->handle, which->handle, times);
@@ -183,6 +222,8 @@ static void replay(graph *which)
         if (apply_graph(which) != WEFT_OK)
             wanted = WEFT_ERR_TASK;
     expect(on, event, wanted, NULL);
+    if (follows_spoiling)
+        look_at_single_elements();
 }
 
 static void add_to_tally(tally *shared)
@@ -254,15 +295,17 @@ static void leave_all_to_the_close(void)
 void run_program(const batch *of, uint64_t seed, array *band, bool closes)
 {
     seed_random(seed);
-    now = (struct program){.of = of, .outcomes = room((size_t)of->actions * sizeof(outcome))};
+    now = (struct program){.of = of,
+                           .outcomes = room((size_t)of->actions * (ARRAYS + 2) * sizeof(outcome))};
     for (int k = 0; k < ARRAYS; k++)
         now.arrays[k] = band && !k ? band : new_array();
     for (int k = 0; k < QUEUES; k++)
         create_queue(&now.queues[k]);
 
     /* Calm programs seldom block, and so have much in flight. */
-    const int64_t calm = one_in(2) ? 20 : of->actions < 120 ? 60 : 120;
-    for (int k = 0; k < of->actions && !case_has_failed(); k++)
+    const int64_t calm = one_in(2) ? 20 : brief ? 40 : 120;
+    const int64_t most = (int64_t)setting("WEFT_TEST_ACTIONS", INT32_MAX);
+    for (int k = 0; k < of->actions && k < most && !case_has_failed(); k++)
         act(calm);
     if (case_has_failed())
         return;
