@@ -4,26 +4,23 @@
 
 #include <weft.h>
 
-/* gcc leaves a plain `static inline` function out of a kernel's loop, whose options differ. */
-#define INLINE static inline __attribute__((always_inline))
-
 /* clang-format off */
 WEFT_COMMON(
     typedef struct __attribute__((aligned(16))) { double re, im; } cplx;
     typedef struct { cplx c[3]; } colour;
 
-    INLINE cplx cplx_of(double re, double im) { const cplx z = {re, im}; return z; }
-    INLINE cplx conjugate(cplx a) { return cplx_of(a.re, -a.im); }
-    INLINE cplx scaled(double s, cplx a) { return cplx_of(s * a.re, s * a.im); }
-    INLINE cplx plus(cplx a, cplx b) { return cplx_of(a.re + b.re, a.im + b.im); }
+    static inline cplx cplx_of(double re, double im) { const cplx z = {re, im}; return z; }
+    static inline cplx conjugate(cplx a) { return cplx_of(a.re, -a.im); }
+    static inline cplx scaled(double s, cplx a) { return cplx_of(s * a.re, s * a.im); }
+    static inline cplx plus(cplx a, cplx b) { return cplx_of(a.re + b.re, a.im + b.im); }
 
     /* sum + a b */
-    INLINE cplx add_product(cplx sum, cplx a, cplx b)
+    static inline cplx add_product(cplx sum, cplx a, cplx b)
     {
         return cplx_of(sum.re + a.re * b.re - a.im * b.im, sum.im + a.re * b.im + a.im * b.re);
     }
 
-    INLINE cplx times(cplx a, cplx b) { return add_product(cplx_of(0, 0), a, b); }
+    static inline cplx times(cplx a, cplx b) { return add_product(cplx_of(0, 0), a, b); }
 )
 /* clang-format on */
 

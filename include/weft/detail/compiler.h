@@ -23,8 +23,11 @@
 /* Sanitized loops do not vectorise, so -O3 would only make them slow to compile. */
 #if defined(__clang__) || defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 #define WEFT_OPTIMISED_
+#define WEFT_FLATTENED_
 #else
 #define WEFT_OPTIMISED_ __attribute__((optimize("O3", "no-math-errno")))
+/* Unasked, gcc inlines no helper into a loop that is optimised otherwise than the helper is. */
+#define WEFT_FLATTENED_ __attribute__((flatten))
 #endif
 
 /* In C a row is an array as long as the pitch, and a window that holds only some columns is indexed

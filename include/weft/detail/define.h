@@ -161,7 +161,7 @@
 
 /* The arguments are copied so that the compiler knows that the body's stores leave them alone. */
 #define WEFT_DEFINE_LOOP_(k, sort, isa, target, rank, parameters)                                  \
-    static WEFT_OPTIMISED_ target void weft_loop_##isa##k(                                         \
+    static WEFT_OPTIMISED_ WEFT_FLATTENED_ target void weft_loop_##isa##k(                         \
         const void *weft_packed_, const weft_box *weft_box_, WEFT_UNUSED_ void *const *weft_homes_)\
     {                                                                                              \
         const struct weft_args_##k weft_args_ =                                                    \
