@@ -33,43 +33,6 @@ static const char *const c_math[] = {WEFT_C_MATH_(C_FUNCTION)};
 #define AS_A_LINE(...) WEFT_QUOTE_(__VA_ARGS__) "\n",
 static const char *const combiners[] = {WEFT_COMBINERS_(AS_A_LINE)};
 
-static bool is_simple(const weft_kernel_ *kernel)
-{
-    enum { LONGEST_SIMPLE_BODY = 1000 };
-    return !kernel->scratch && strlen(kernel->body) <= LONGEST_SIMPLE_BODY &&
-           !strstr(kernel->body, "for") && !strstr(kernel->body, "while");
-}
-
-bool wf_body_is_simple(const weft_kernel_ *kernel)
-{
-    const wf_fusion *const fusion = wf_fusion_of(kernel);
-    for (uint32_t m = 0; fusion && m < fusion->recipe.member_count; m++)
-        if (!is_simple(fusion->recipe.members[m].kernel))
-            return false;
-    return is_simple(kernel);
-}
-
-uint32_t wf_packable(const weft_kernel_ *kernel)
-{
-    if (kernel->rank != 1 || strstr(kernel->body, "weft_atomic_"))
-        return 0;
-    uint32_t packed = 0;
-    for (uint32_t n = 0, k = 0; n < kernel->parameter_count; n++) {
-        const weft_parameter_ *const parameter = &kernel->parameters[n];
-        const char *const subscript = parameter->subscript[0];
-        if (parameter->role == WEFT_ROLE_VALUE_)
-            continue;
-        if (parameter->rank != 1)
-            return 0;
-        if (strcmp(subscript, kernel->index[0]) == 0 && sizeof(float) % parameter->type.size == 0)
-            packed |= 1U << k;
-        else if (parameter->role != WEFT_ROLE_IN_ || subscript[strspn(subscript, "0123456789")])
-            return 0;
-        k++;
-    }
-    return packed;
-}
-
 static void add_lines(wf_text *source, const char *const *lines, size_t count)
 {
     for (size_t k = 0; k < count; k++)
@@ -187,19 +150,6 @@ static const char *const_of(const weft_parameter_ *parameter)
 #define AWAIT_PREDECESSOR                                                                          \
     WITH_EARLY_STARTS("asm volatile(\"griddepcontrol.wait;\" ::: \"memory\");")
 
-/* The next kernel would take the card's room while it waits, so only a brief one lets it start. The
- * test never fails, but has the parameters fetched before the wait. */
-static void add_early_start(wf_text *source, const weft_kernel_ *kernel)
-{
-    if (!wf_body_is_simple(kernel))
-        return;
-    wf_text_add(source, "if (~(uintptr_t)(0");
-    for (uint32_t k = 0; k < kernel->parameter_count; k++)
-        if (kernel->parameters[k].role != WEFT_ROLE_VALUE_)
-            wf_text_format(source, " | (uintptr_t)weft_base_%u", k);
-    wf_text_add(source, ")) {\n" LET_NEXT_START "}\n");
-}
-
 static void add_signature(wf_text *source, const weft_kernel_ *kernel, wf_variant variant)
 {
     wf_text_add(source, "extern \"C\" __global__ void __launch_bounds__(WEFT_THREADS");
@@ -220,8 +170,10 @@ static void add_signature(wf_text *source, const weft_kernel_ *kernel, wf_varian
     if (variant.has_seams)
         wf_text_format(source, ",\nconst weft_seams<%u> weft_seam", subscripts);
     wf_text_add(source, ")\n{\n");
-    if (variant.is_chained)
-        add_early_start(source, kernel);
+    /* The next kernel would take the card's room while it waits, so only a brief one lets it start.
+     */
+    if (variant.is_chained && wf_body_is_simple(kernel))
+        wf_text_add(source, LET_NEXT_START);
 }
 
 void wf_add_array(wf_text *source, const weft_parameter_ *parameter, uint32_t k,
@@ -337,6 +289,8 @@ static void add_packed(wf_text *source, const weft_kernel_ *kernel, wf_variant v
 
 void wf_source_of_kernel(wf_text *source, const weft_kernel_ *kernel, wf_variant variant)
 {
+    /* So one code serves a short launch of it, early or not, live or replayed. */
+    variant.is_chained |= variant.unroll == 1 && wf_body_is_simple(kernel);
     add_prelude(source, variant.threads);
     add_lines(source, loops, WF_COUNT(loops));
     add_lines(source, team, WF_COUNT(team));

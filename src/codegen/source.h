@@ -49,6 +49,9 @@ typedef struct {
 /* Whether it is short and has no loop, as far as its text shows. */
 bool wf_body_is_simple(const weft_kernel_ *kernel);
 
+/* Whether it is simple, and cannot reach a loop of WEFT_COMMON either. No fusion is. */
+bool wf_body_is_brief(const weft_kernel_ *kernel);
+
 /* The arrays that a thread may move four elements of at once, where `unroll` is a multiple of four.
  * They are small, and subscripted by the one index alone. Zero unless all others are uniform. */
 uint32_t wf_packable(const weft_kernel_ *kernel);

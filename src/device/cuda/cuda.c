@@ -198,6 +198,11 @@ static wf_card_result stream_finish(wf_card *card, wf_card_stream *stream)
     return wf_cuda_check(card, wf_cuda.cuStreamSynchronize((CUstream)stream));
 }
 
+static wf_card_result stream_query(wf_card *card, wf_card_stream *stream)
+{
+    return wf_cuda_check(card, wf_cuda.cuStreamQuery((CUstream)stream));
+}
+
 static wf_card_result stream_wait(wf_card *card, wf_card_stream *stream, wf_card_event *event)
 {
     return wf_cuda_check(card, wf_cuda.cuStreamWaitEvent((CUstream)stream, (CUevent)event, 0));
@@ -327,6 +332,10 @@ static wf_card_result launch(wf_card *card, wf_card_stream *stream, void *entry,
                              const wf_card_launch *how)
 {
     wf_cuda_allow_shared(entry, how->shared_bytes);
+#if WF_CUDA_HAS_GRAPHS
+    if (how->is_early)
+        return wf_cuda_check(card, wf_cuda_launch_early((CUstream)stream, entry, how));
+#endif
     return wf_cuda_check(card,
                          wf_cuda.cuLaunchKernel(entry, how->grid[0], how->grid[1], 1, how->block[0],
                                                 how->block[1], 1, how->shared_bytes,
@@ -352,6 +361,7 @@ const wf_backend weft_backend = {
     .stream_create = stream_create,
     .stream_destroy = stream_destroy,
     .stream_finish = stream_finish,
+    .stream_query = stream_query,
     .stream_wait = stream_wait,
     .event_create = event_create,
     .event_destroy = event_destroy,

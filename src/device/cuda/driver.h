@@ -28,7 +28,7 @@
     X(cuGraphAddDependencies_v2) X(cuGraphGetNodes) X(cuGraphNodeGetType)                          \
     X(cuGraphMemcpyNodeGetParams) X(cuGraphInstantiateWithFlags) X(cuGraphExecDestroy)             \
     X(cuGraphExecKernelNodeSetParams) X(cuGraphLaunch) X(cuStreamBeginCaptureToGraph)              \
-    X(cuStreamGetCaptureInfo_v3) X(cuStreamEndCapture)
+    X(cuStreamGetCaptureInfo_v3) X(cuStreamEndCapture) X(cuLaunchKernelEx)
 #else
 #define WF_GRAPH_CALLS(X)
 #endif

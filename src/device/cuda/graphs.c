@@ -162,6 +162,23 @@ static wf_card_result launch(wf_card *card, wf_card_stream *stream, wf_card_grap
     return wf_cuda_check(card, wf_cuda.cuGraphLaunch(graph->executable, (CUstream)stream));
 }
 
+CUresult wf_cuda_launch_early(CUstream stream, void *function, const wf_card_launch *how)
+{
+    CUlaunchAttribute early = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                               .value.programmaticStreamSerializationAllowed = 1};
+    const CUlaunchConfig config = {.gridDimX = how->grid[0],
+                                   .gridDimY = how->grid[1],
+                                   .gridDimZ = 1,
+                                   .blockDimX = how->block[0],
+                                   .blockDimY = how->block[1],
+                                   .blockDimZ = 1,
+                                   .sharedMemBytes = how->shared_bytes,
+                                   .hStream = stream,
+                                   .attrs = &early,
+                                   .numAttrs = 1};
+    return wf_cuda.cuLaunchKernelEx(&config, function, how->parameters, NULL);
+}
+
 const wf_graph_calls wf_cuda_graphs = {create, destroy,    add_launch, add_captured,
                                        finish, set_launch, launch};
 

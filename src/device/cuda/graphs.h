@@ -6,6 +6,7 @@
 #include "device/cuda/driver.h"
 
 extern const wf_graph_calls wf_cuda_graphs;
+CUresult wf_cuda_launch_early(CUstream stream, void *function, const wf_card_launch *how);
 
 #if WF_CUDA_HAS_GRAPHS
 #define WF_CUDA_GRAPHS (&wf_cuda_graphs)

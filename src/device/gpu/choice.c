@@ -62,11 +62,44 @@ static int32_t choose(wf_gpu *gpu, int32_t urgency, const uint64_t *after)
     return runs_host_code(gpu) ? WF_ALL_BUSY : seen.stalest;
 }
 
+bool wf_op_is_tiny(const wf_op *op)
+{
+    switch (op->kind) {
+    case WF_OP_KERNEL:
+        return ((const wf_kernel_op *)op->payload)->tiny;
+    case WF_OP_MOVE:
+        return wf_move_bytes(op->payload) <= WF_SMALL_BYTES;
+    default:
+        return op->kind == WF_OP_MERGE || op->kind == WF_OP_JOIN;
+    }
+}
+
+/* Tiny operations gain nothing from running side by side, and changing streams costs more than one
+ * of them. So they share a stream, while nothing there can hold them up. */
+static bool can_go_express(const wf_gpu *gpu, int32_t urgency, const uint64_t *after)
+{
+    const wf_stream *const express = &gpu->streams[gpu->express];
+    if (!gpu->express || express->urgency != urgency || !wf_stream_is_light(express) ||
+        wf_stream_is_full(express))
+        return false;
+    for (uint32_t k = 0; k < gpu->stream_count; k++)
+        if (after[k] > gpu->streams[k].done && !wf_stream_is_light(&gpu->streams[k]))
+            return false;
+    return true;
+}
+
 int32_t wf_choose_compute_stream(wf_gpu *gpu, const wf_op *op, const uint64_t after[WF_MAX_STREAMS])
 {
     const int32_t urgency = runs_host_code(gpu) ? 0 : (op->priority > 0) - (op->priority < 0);
-    const int32_t index = choose(gpu, urgency, after);
-    return index < 0 && urgency ? choose(gpu, 0, after) : index;
+    const bool is_express = !runs_host_code(gpu) && wf_op_is_tiny(op);
+    if (is_express && can_go_express(gpu, urgency, after))
+        return (int32_t)gpu->express;
+    int32_t index = choose(gpu, urgency, after);
+    if (index < 0 && urgency)
+        index = choose(gpu, 0, after);
+    if (is_express && index >= 0)
+        gpu->express = (uint32_t)index;
+    return index;
 }
 
 uint32_t wf_fed_stream_of(const wf_gpu *gpu, const wf_op *op)

@@ -38,7 +38,7 @@ static wf_card_launch shape_of(const wf_kernel_op *op, const weft_box *range)
 {
     const int32_t last = range->rank - 1;
     const uint32_t width = block_width(op, range);
-    wf_card_launch how = {{1, 1}, {width, op->threads / width}, NULL, op->scratch_bytes};
+    wf_card_launch how = {{1, 1}, {width, op->threads / width}, NULL, op->scratch_bytes, false};
     if (op->reduces || op->kernel->scratch) {
         how.grid[0] = (uint32_t)wf_min(
             op->reduces ? wf_cut_count(op->cut, range) : wf_box_volume(range), INT32_MAX / width);
@@ -84,7 +84,7 @@ void wf_gpu_shape_kernel(const wf_kernel_op *op, wf_gpu_launch *launch)
 void wf_gpu_shape_merge(wf_merge_op *op, wf_gpu_launch *launch)
 {
     launch->function = op->function;
-    launch->how = (wf_card_launch){{1, 1}, {WF_BLOCK_THREADS, 1}, launch->parameters, 0};
+    launch->how = (wf_card_launch){{1, 1}, {WF_BLOCK_THREADS, 1}, launch->parameters, 0, false};
     launch->parameters[0] = (void *)&op->result;
     launch->parameters[1] = (void *)&op->partials;
     launch->parameters[2] = &op->count;
@@ -95,7 +95,7 @@ static weft_status launch_builtin(wf_gpu *gpu, wf_card_stream *stream, const cha
 {
     void *function = NULL;
     WF_TRY(wf_gpu_builtin(gpu, name, &function));
-    const wf_card_launch how = {{(uint32_t)blocks, 1}, {WF_BLOCK_THREADS, 1}, parameters, 0};
+    const wf_card_launch how = {{(uint32_t)blocks, 1}, {WF_BLOCK_THREADS, 1}, parameters, 0, false};
     return launch(gpu, stream, function, &how);
 }
 
@@ -193,15 +193,23 @@ static weft_status encode_move(wf_gpu *gpu, const wf_move_op *op, wf_card_stream
     return move_by_kernel(gpu, op, stream);
 }
 
+static weft_status launch_kernel(wf_gpu *gpu, const wf_kernel_op *op, wf_card_stream *stream,
+                                 bool is_early)
+{
+    wf_gpu_launch shaped;
+    wf_gpu_shape_kernel(op, &shaped);
+    shaped.how.is_early = is_early;
+    WF_TRY(launch(gpu, stream, shaped.function, &shaped.how));
+    wf_gpu_count(gpu, WF_LAUNCHES, 1);
+    return WEFT_OK;
+}
+
 weft_status wf_gpu_encode_work(wf_gpu *gpu, const wf_op *op, wf_card_stream *stream)
 {
     wf_gpu_launch shaped;
     switch (op->kind) {
     case WF_OP_KERNEL:
-        wf_gpu_shape_kernel(op->payload, &shaped);
-        WF_TRY(launch(gpu, stream, shaped.function, &shaped.how));
-        wf_gpu_count(gpu, WF_LAUNCHES, 1);
-        return WEFT_OK;
+        return launch_kernel(gpu, op->payload, stream, false);
     case WF_OP_MERGE:
         wf_gpu_shape_merge(op->payload, &shaped);
         return launch(gpu, stream, shaped.function, &shaped.how);
@@ -242,7 +250,7 @@ static void run_host_code(void *place, void *work)
         wf_gpu_count(gpu, WF_LAUNCHES, 1);
 }
 
-weft_status wf_gpu_encode(wf_gpu *gpu, wf_op *op, wf_stream *to)
+weft_status wf_gpu_encode(wf_gpu *gpu, wf_op *op, wf_stream *to, bool is_early)
 {
     wf_card_stream *const stream = to->handle;
     if (op->kind == WF_OP_BATCH) {
@@ -256,6 +264,8 @@ weft_status wf_gpu_encode(wf_gpu *gpu, wf_op *op, wf_stream *to)
         return WEFT_OK;
     if (wf_gpu_fault(gpu))
         return wf_gpu_check(gpu, WF_CARD_LOST);
+    if (is_early)
+        return launch_kernel(gpu, op->payload, stream, true);
     return op->kind == WF_OP_TASK ? wf_task_call(op->payload, stream, &to->states)
                                   : wf_gpu_encode_work(gpu, op, stream);
 }

@@ -8,21 +8,13 @@
 
 enum { POLL_EVERY = 256 }; /* operations; also the most that go without an event */
 enum { LONG_STREAK = 48 }; /* operations, which take several times as long as waking a thread */
-enum { FEED_EVERY = 16 };  /* operations, while more keep coming */
+#define POLL_PAUSE (40 * WF_MICROSECOND)
+enum { FEED_EVERY = 16 }; /* operations, while more keep coming */
 
 /* An event costs a tenth of a launch, so one after a tiny operation is put off until needed. */
-static bool is_tiny(const wf_gpu *gpu, const wf_op *op)
+static bool can_go_unmarked(const wf_gpu *gpu, const wf_op *op)
 {
-    if (gpu->config.trace || op->is_timed || op->is_paced)
-        return false;
-    switch (op->kind) {
-    case WF_OP_KERNEL:
-        return ((const wf_kernel_op *)op->payload)->tiny;
-    case WF_OP_MOVE:
-        return wf_move_bytes(op->payload) <= WF_SMALL_BYTES;
-    default:
-        return op->kind == WF_OP_MERGE || op->kind == WF_OP_JOIN;
-    }
+    return !gpu->config.trace && !op->is_timed && !op->is_paced && wf_op_is_tiny(op);
 }
 
 /* Needs the lock, and drops it meanwhile. */
@@ -48,7 +40,7 @@ static void pause_unlocked(wf_gpu *gpu, int64_t since)
 }
 
 /* Returns false when the operation has gone to be staged instead. */
-static bool encode(wf_gpu *gpu, wf_op *op, wf_stream *stream)
+static bool encode(wf_gpu *gpu, wf_op *op, wf_stream *stream, bool is_early)
 {
     weft_status status = WEFT_OK;
     if (op->kind == WF_OP_TRANSFER) {
@@ -61,7 +53,7 @@ static bool encode(wf_gpu *gpu, wf_op *op, wf_stream *stream)
         if (status == WEFT_OK)
             wf_gpu_count_transfer(gpu, op->payload);
     } else {
-        status = wf_gpu_encode(gpu, op, stream);
+        status = wf_gpu_encode(gpu, op, stream, is_early);
     }
     if (status != WEFT_OK)
         wf_gpu_fail(gpu, op, status);
@@ -78,7 +70,7 @@ static bool encode_watched(wf_gpu *gpu, wf_op *op, wf_stream *stream, int64_t *n
     if (is_named)
         wf_profiler_push(span.name);
     const char *const call = wf_trace_name_call("built-in kernels");
-    const bool is_in_stream = encode(gpu, op, stream);
+    const bool is_in_stream = encode(gpu, op, stream, false);
     wf_trace_name_call(call);
     if (is_named)
         wf_profiler_pop();
@@ -91,9 +83,13 @@ static void issue(wf_gpu *gpu, wf_op *op, uint32_t index)
 {
     const wf_observer *const observer = gpu->config.observer;
     wf_stream *const stream = &gpu->streams[index];
-    const bool tiny = is_tiny(gpu, op);
+    const bool unmarked = can_go_unmarked(gpu, op);
+    const bool can_start_early = unmarked && op->kind == WF_OP_KERNEL && gpu->info.starts_early;
+    const bool is_early =
+        can_start_early && stream->ends_in_tiny_kernel && stream->recorded < stream->issued;
+    const bool is_tiny = unmarked || wf_op_is_tiny(op);
     const uint64_t id = op->id;
-    if (!tiny)
+    if (!unmarked)
         wf_stream_record_tail(gpu, stream);
     const bool timed = stream->row || op->is_timed || index <= WF_STREAM_DOWN;
     wf_card_event *const start = timed ? wf_stream_mark(gpu, stream, true) : NULL;
@@ -101,13 +97,16 @@ static void issue(wf_gpu *gpu, wf_op *op, uint32_t index)
     int64_t not_before = 0;
     const bool is_in_stream = WF_RARELY(gpu->is_watched)
                                   ? encode_watched(gpu, op, stream, &not_before)
-                                  : encode(gpu, op, stream);
+                                  : encode(gpu, op, stream, is_early);
     (void)pthread_mutex_lock(&gpu->lock);
 
     stream->ring[++stream->issued % WF_STREAM_DEPTH] =
         (wf_stream_entry){is_in_stream ? op : NULL, start, NULL, not_before};
     stream->last_use = ++gpu->uses;
-    if (!tiny || stream->issued - stream->recorded >= POLL_EVERY)
+    stream->ends_in_tiny_kernel = can_start_early && !op->failed && !op->skipped;
+    if (!is_tiny)
+        stream->slow_until = stream->issued;
+    if (!unmarked || stream->issued - stream->recorded >= POLL_EVERY)
         wf_stream_record_tail(gpu, stream);
     if (!is_in_stream)
         return;
@@ -173,6 +172,19 @@ static void retry_parked(wf_gpu *gpu)
     gpu->parked = rest;
 }
 
+/* Another core planned these. Their cache lines can cross while the driver works on this one. */
+static void fetch_ahead(wf_work *next)
+{
+    enum { PAYLOAD_BYTES = 448, OP_BYTES = 192 };
+    if (!next)
+        return;
+    const char *const payload = wf_op_of(next)->payload;
+    for (uintptr_t at = 0; payload && at < PAYLOAD_BYTES; at += WF_CACHE_LINE)
+        __builtin_prefetch((const void *)((uintptr_t)payload + at - WF_CACHE_LINE));
+    for (uintptr_t at = 0; next->next && at < OP_BYTES; at += WF_CACHE_LINE)
+        __builtin_prefetch((const void *)((uintptr_t)wf_op_of(next->next) + at), 1);
+}
+
 /* Needs the lock, and drops it meanwhile. */
 static void issue_waiting(wf_gpu *gpu)
 {
@@ -196,6 +208,7 @@ static void issue_waiting(wf_gpu *gpu)
         while (gpu->parked.first && gpu->room_made &&
                wf_op_of(gpu->parked.first)->priority > wf_op_of(work)->priority)
             retry_parked(gpu);
+        fetch_ahead(gpu->pending.first);
         place(gpu, wf_op_of(work));
         if (++placed % FEED_EVERY == 0)
             feed(gpu);
@@ -268,13 +281,31 @@ static void catch_up(wf_gpu *gpu)
     issue_waiting(gpu);
 }
 
+/* A query keeps the lock and the driver for half as long as a launch, so a waiter that asked
+ * without pause would hold up a thread that issues. Relaxed: a stale answer only moves a query. */
+static bool gives_way(wf_gpu *gpu)
+{
+    if (!atomic_load_explicit(&gpu->issuer, memory_order_relaxed))
+        return false;
+    const int64_t now = wf_now();
+    if (now - atomic_load_explicit(&gpu->polled_at, memory_order_relaxed) < POLL_PAUSE)
+        return true;
+    atomic_store_explicit(&gpu->polled_at, now, memory_order_relaxed);
+    return false;
+}
+
 void wf_gpu_poll(wf_gpu *gpu, wf_mark mark)
 {
+    if (mark && gives_way(gpu))
+        return;
     wf_kept_message kept;
     wf_message_keep(&kept);
     void *const previous = enter(gpu);
     wf_stream *const stream = &gpu->streams[wf_mark_stream(mark)];
-    if (wf_mark_position(mark) > stream->recorded)
+    /* Asking the stream spares an event, but tells nothing while later work keeps it busy. */
+    const bool is_last = wf_mark_position(mark) == stream->issued &&
+                         !atomic_load_explicit(&gpu->issuer, memory_order_relaxed);
+    if (wf_mark_position(mark) > stream->recorded && !(is_last && wf_stream_settle(gpu, stream)))
         wf_stream_record_tail(gpu, stream);
     gpu->streak = 0; /* someone waits, so latency matters */
     catch_up(gpu);

@@ -15,6 +15,7 @@ struct wf_program {
     const void *identity; /* unlike the kernel's address, not reused after a dlclose */
     wf_variant variant;
     void *module, *functions[1 + WF_MAX_PARAMETERS];
+    bool is_brief;
     char *log; /* of a failed compile, which is not tried again */
 };
 
@@ -110,7 +111,8 @@ static weft_status add(wf_gpu *gpu, const weft_kernel_ *kernel, const wf_variant
     wf_program *const program = malloc(sizeof *program);
     if (!program)
         return wf_no_memory();
-    *program = (wf_program){.identity = identity_of(kernel), .variant = *variant};
+    *program = (wf_program){
+        .identity = identity_of(kernel), .variant = *variant, .is_brief = wf_body_is_brief(kernel)};
     void *const previous = gpu->backend->enter(gpu->card);
     const weft_status status = load(gpu, kernel, program);
     gpu->backend->leave(gpu->card, previous);
@@ -135,13 +137,13 @@ bool wf_gpu_find_program(wf_gpu *gpu, wf_kernel_op *launch, wf_variant *variant,
         wf_unroll_variant(variant, launch->kernel);
     if (!gpu->backend->compile)
         return find(gpu, launch->kernel, variant) != NULL;
-    launch->tiny &= launch->is_simple;
     launch->unroll = variant->unroll;
     launch->threads = (uint16_t)variant->threads;
     launch->inner = variant->inner;
     const wf_program *const program = find(gpu, launch->kernel, variant);
     if (program && program->log)
         *status = wf_fail(WEFT_ERR_COMPILE, "%s", program->log);
+    launch->tiny &= program && program->is_brief && !wf_box_empty(&launch->range);
     launch->functions = program ? program->functions : NULL;
     return program != NULL;
 }

@@ -22,6 +22,8 @@ typedef struct {
     uint64_t drained; /* finished with no event to show it, as `drained_result` */
     wf_card_result drained_result;
     uint64_t awaited[WF_MAX_STREAMS];
+    uint64_t slow_until;      /* all after this is tiny, and waits for nothing that is not */
+    bool ends_in_tiny_kernel; /* with no wait behind it */
     uint64_t last_use;
     int32_t urgency;
     wf_work_list waiting; /* of a stream that is fed, best first */
@@ -75,6 +77,7 @@ struct wf_gpu {
     uint32_t stream_count;
     wf_event_pool events[2]; /* plain, timed */
     uint64_t uses;
+    uint32_t express; /* the stream that tiny operations share, or 0 */
 
     /* One thread at a time issues, for all. That keeps bodies apart, and lets a body submit. */
     _Atomic uint64_t issuer; /* its wf_thread_id, or 0 */
@@ -88,6 +91,7 @@ struct wf_gpu {
     int32_t streak;
     int64_t issue_time, issued_at;
     bool is_delegated;
+    _Atomic int64_t polled_at; /* by a waiter, while another thread issued */
 
     wf_helper helpers[WF_HELPER_COUNT];
 
@@ -114,6 +118,8 @@ bool wf_stream_follow(wf_gpu *gpu, wf_stream *stream, const uint64_t after[WF_MA
 /* An event at or after the position, or NULL if the stream is known to have reached it. */
 wf_card_event *wf_stream_event_after(wf_gpu *gpu, wf_stream *stream, uint64_t position);
 void wf_stream_want(wf_gpu *gpu, wf_stream *stream, uint64_t position);
+/* If the stream is idle, notes that all in it has finished. Returns false if it cannot be asked. */
+bool wf_stream_settle(wf_gpu *gpu, wf_stream *stream);
 void wf_streams_drain(wf_gpu *gpu); /* only for the poller; may drop the lock meanwhile */
 bool wf_streams_wanted(const wf_gpu *gpu);
 void wf_streams_collect(wf_gpu *gpu, wf_work_list *finished);
@@ -123,7 +129,15 @@ static inline bool wf_stream_is_full(const wf_stream *stream)
     return stream->issued - stream->done >= WF_STREAM_DEPTH;
 }
 
+static inline bool wf_stream_is_light(const wf_stream *stream)
+{
+    return stream->slow_until <= stream->done;
+}
+
 /* choice.c. These need the lock. */
+
+/* Whether it takes the device about as long as it takes the host to issue. */
+bool wf_op_is_tiny(const wf_op *op);
 
 /* Gives a stream's index, or one of these. */
 enum { WF_ALL_BUSY = -1, WF_LAST_IDLE_KEPT = -2 };
@@ -148,8 +162,9 @@ void wf_staging_add(wf_gpu *gpu, wf_op *op);
 void *wf_helper_main(void *self);
 void wf_gpu_progress(void *self);
 
-/* encode.c. These put work on a stream. The second is for transfers, and counts nothing. */
-weft_status wf_gpu_encode(wf_gpu *gpu, wf_op *op, wf_stream *to);
+/* encode.c. These put work on a stream. Only a tiny kernel can be early. The second is for
+ * transfers, and counts nothing. */
+weft_status wf_gpu_encode(wf_gpu *gpu, wf_op *op, wf_stream *to, bool is_early);
 wf_card_result wf_gpu_copy(wf_gpu *gpu, const wf_move_op *op, wf_card_stream *stream);
 
 /* A kernel, merge, pattern or move on a real GPU. */

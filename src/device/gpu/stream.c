@@ -133,6 +133,9 @@ bool wf_stream_follow(wf_gpu *gpu, wf_stream *stream, const uint64_t after[WF_MA
         wf_stream *const other = &gpu->streams[k];
         if (other == stream || after[k] <= other->done || after[k] <= stream->awaited[k])
             continue;
+        stream->ends_in_tiny_kernel = false;
+        if (!wf_stream_is_light(other))
+            stream->slow_until = stream->issued + 1;
         /* An event recorded after the wait would make earlier work seem to depend on it. */
         wf_stream_record_tail(gpu, stream);
         if (after[k] > other->recorded)
@@ -157,6 +160,18 @@ void wf_stream_want(wf_gpu *gpu, wf_stream *stream, uint64_t position)
     if (position > stream->recorded)
         wf_stream_record_tail(gpu, stream);
     want(gpu, stream, position);
+}
+
+bool wf_stream_settle(wf_gpu *gpu, wf_stream *stream)
+{
+    if (!gpu->backend->stream_query)
+        return false;
+    const wf_card_result result = gpu->backend->stream_query(gpu->card, stream->handle);
+    if (result == WF_CARD_OK) {
+        stream->drained = stream->issued;
+        stream->drained_result = result;
+    }
+    return result == WF_CARD_OK || result == WF_CARD_PENDING;
 }
 
 bool wf_streams_wanted(const wf_gpu *gpu)
