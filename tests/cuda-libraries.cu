@@ -253,6 +253,23 @@ TEST_CUDA(a_stream_follows_an_event_without_blocking_the_host)
     }
 }
 
+TEST_CUDA(a_tiny_kernel_does_not_queue_behind_one_that_is_held_up)
+{
+    const program own(true);
+    const weft_buffer free_one = zeros(weft_shape(COUNT));
+    CHECK_OK(weft_event_wait(kernel_add(q, free_one, 1)));
+    cuda_add(q, weft_update(own.x), {5, FOR_EVER, own.open, 0});
+    weft_event held = {};
+    for (int k = 0; k < 20; k++) {
+        held = k % 2 ? kernel_add(q, own.x, 1) : kernel_double(q, own.y, own.x);
+        CHECK(finishes(kernel_add(q, free_one, 1)));
+    }
+    CHECK(stays_pending(held));
+    *own.open = 1;
+    CHECK_ALL(own.y, 28);
+    CHECK_ALL(free_one, 21);
+}
+
 TEST_CUDA(a_stream_follows_work_that_comes_from_the_host_or_stays_there)
 {
     const program own(true);

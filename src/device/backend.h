@@ -7,7 +7,7 @@
 
 #include "util/options.h"
 
-enum { WF_BACKEND_VERSION = 3 };
+enum { WF_BACKEND_VERSION = 4 };
 
 typedef struct wf_card wf_card;
 typedef struct wf_card_stream wf_card_stream;
@@ -16,7 +16,7 @@ typedef struct wf_card_graph wf_card_graph;
 
 typedef enum {
     WF_CARD_OK,
-    WF_CARD_PENDING, /* only from event_query */
+    WF_CARD_PENDING, /* only from a query */
     WF_CARD_FULL,
     WF_CARD_MIXED,  /* only from copy: the host's memory is partly pinned, and nothing still runs */
     WF_CARD_FAILED, /* this call only */
@@ -55,6 +55,7 @@ typedef struct {
     uint32_t grid[2], block[2];
     void **parameters;
     uint32_t shared_bytes;
+    bool is_early; /* on a stream, as wf_card_edges says for a graph */
 } wf_card_launch;
 
 /* The nodes of a graph that a new one follows, each once. An early launch follows one other launch,
@@ -113,6 +114,7 @@ typedef struct {
     wf_card_result (*stream_create)(wf_card *card, int32_t urgency, wf_card_stream **stream);
     void (*stream_destroy)(wf_card *card, wf_card_stream *stream);
     wf_card_result (*stream_finish)(wf_card *card, wf_card_stream *stream);
+    wf_card_result (*stream_query)(wf_card *card, wf_card_stream *stream); /* may be NULL */
     /* Waits for the event's latest recording at the time of this call. */
     wf_card_result (*stream_wait)(wf_card *card, wf_card_stream *stream, wf_card_event *event);
 

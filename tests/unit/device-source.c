@@ -62,6 +62,16 @@ WEFT_KERNEL(small_elements, (i), (WEFT_IN(float, x, i), WEFT_IN(double, factor, 
     z[i] = (int16_t)(x[i] * factor[0] + y[i]++ + WEFT_EXTENT(x, 0));
 })
 
+WEFT_COMMON(
+    static inline int halvings(int n) { int k = 0; while (n >>= 1) k++; return k; }
+)
+WEFT_COMMON(
+    static inline int digits(int n) { return halvings(n) + 1; }
+)
+
+WEFT_KERNEL(loops_in_a_helper, (i), (WEFT_INOUT(int32_t, x, i)), { x[i] = digits (x[i]); })
+WEFT_KERNEL(calls_no_helper, (i), (WEFT_INOUT(int32_t, x, i)), { if (x[i]) x[i] = abs(x[i]); })
+
 static int host_only(void) { return 1; }
 
 WEFT_KERNEL(not_portable, (i), (WEFT_OUT(int32_t, x, i)),
@@ -122,6 +132,14 @@ TEST(only_small_elements_named_by_the_index_alone_are_packed)
     small_elements(q, weft_shape(1), none, none, none, none);
     CHECK_EQ(wf_packable(caught), 0xd);
     CHECK(!cuda || caught_compiles(cuda, (wf_variant){.unroll = 8, .packed = 0xd}));
+}
+
+TEST(a_body_that_can_reach_a_loop_is_not_brief)
+{
+    loops_in_a_helper(q, weft_shape(1), (weft_buffer){0});
+    CHECK(wf_body_is_simple(caught) && !wf_body_is_brief(caught));
+    calls_no_helper(q, weft_shape(1), (weft_buffer){0});
+    CHECK(wf_body_is_brief(caught));
 }
 
 TEST(null_and_offsetof_compile_as_c_expanded_them)
