@@ -1,13 +1,11 @@
 /* Kernels as a user would write them, with no policy, on the first GPU: their bandwidth beside that
  * of the best hand-written triad, and a layout beside hand-transposed CUDA. */
-#include <algorithm>
-#include <functional>
-#include <vector>
-
-#include "bench.h"
+#include "cavity.h"
 #include "cuda_triads.h"
+#include "race.h"
 
-constexpr int ROUNDS = 7, LAUNCHES = 10, INNER = 16;
+#define ROUNDS rounds_or(5)
+constexpr int LAUNCHES = 10, INNER = 16;
 constexpr int64_t DOUBLES = 1 << 27, FLOATS = 1 << 28, SIDE = 16384, ELEMENTS = DOUBLES / INNER;
 
 /* Small integers, so that the results are exact however they are rounded. */
@@ -18,6 +16,12 @@ WEFT_KERNEL(fill_line, (i), (WEFT_OUT(double, x, i)), { x[i] = VALUE_AT(i); })
 WEFT_KERNEL(fill_grid, (i, j), (WEFT_OUT(double, x, i, j)), { x[i][j] = VALUE_AT(i + 3 * j); })
 
 WEFT_KERNEL(scale, (i), (WEFT_VALUE(float, a), WEFT_INOUT(float, x, i)), { x[i] = a * x[i] + 1; })
+
+WEFT_KERNEL(triad, (i),
+            (WEFT_OUT(double, a, i), WEFT_IN(double, b, i), WEFT_IN(double, c, i), WEFT_VALUE(double, factor)),
+{
+    a[i] = b[i] + factor * c[i];
+})
 
 WEFT_KERNEL(dot, (i), (WEFT_IN(double, x, i), WEFT_IN(double, y, i), WEFT_SUM(double, sum)),
 {
@@ -41,6 +45,11 @@ WEFT_KERNEL(weigh, (element), (WEFT_IN(double, a, element, WEFT_ALL), WEFT_OUT(d
 WEFT_KERNEL(count_unequal, (i), (WEFT_IN(float, x, i), WEFT_VALUE(float, wanted), WEFT_SUM(double, wrong)),
 {
     *wrong += x[i] != wanted;
+})
+
+WEFT_KERNEL(check_triad, (i), (WEFT_IN(double, a, i), WEFT_SUM(double, wrong)),
+{
+    *wrong += a[i] != 4 * VALUE_AT(i);
 })
 
 WEFT_KERNEL(check_stencil, (i, j), (WEFT_IN(double, v, i, j), WEFT_SUM(double, wrong)),
@@ -80,16 +89,13 @@ static weft_queue *queue;
 /* Seconds for each launch. */
 static double time_launches(const std::function<void()> &launch)
 {
-    double samples[ROUNDS + 1];
-    for (double &sample : samples) {
-        const double start = seconds_now();
+    const auto launches = [&] {
         for (int k = 0; k < LAUNCHES; k++)
             launch();
         succeed(weft_wait(queue));
         require(cudaStreamSynchronize(nullptr) == cudaSuccess, "a hand-written kernel failed");
-        sample = (seconds_now() - start) / LAUNCHES;
-    }
-    return median(samples + 1, ROUNDS);
+    };
+    return race(ROUNDS, {launches})[0] / LAUNCHES;
 }
 
 static weft_buffer doubles(weft_box shape)
@@ -104,42 +110,35 @@ static double value_of(weft_buffer scalar)
     return value;
 }
 
-/* tests/bench/gpu checks these kernels' results. */
-static double best_triad(double *const arrays[3])
+static void report(const char *title, double bytes, double seconds, double best, double target)
 {
-    double best = 1;
-    for (const triad_form form : triad_forms)
-        for (const int block : triad_block_sizes)
-            best = std::min(best, time_launches([&] {
-                                form.kernel<<<DOUBLES / block / form.elements_per_thread, block>>>(
-                                    arrays[0], arrays[1], arrays[2], 3);
-                            }));
-    return 3e-9 * sizeof(double) * DOUBLES / best;
+    report_rate(title, "GB/s", 1e-9 * bytes / seconds, "the best CUDA triad", best, target);
 }
 
-static void report(const char *title, double bytes, double seconds, double triad, double target)
-{
-    print_row(title, 1e-9 * bytes / seconds, triad, 1e-9 * bytes / seconds / triad, target, false);
-}
-
-static void compare_with_triad(double triad, weft_buffer result)
+static void compare_with_triad(double best, weft_buffer result)
 {
     const weft_buffer x = weft_buffer_create(context, "x", WEFT_TYPE(float), weft_shape(FLOATS));
     const double scaling = time_launches([&] { scale(queue, weft_shape(FLOATS), 1, x); });
     count_unequal(queue, weft_shape(FLOATS), x, (ROUNDS + 1) * LAUNCHES, result);
     require(value_of(result) == 0, "a wrong result of scale");
-    report("x = a * x + 1, float", 2.0 * sizeof(float) * FLOATS, scaling, triad, 0.95);
+    report("x = a * x + 1, 2^28 float", 2.0 * sizeof(float) * FLOATS, scaling, best, 0.95);
 
     const weft_box line = weft_shape(DOUBLES);
     const weft_buffer a = doubles(line), b = doubles(line);
     fill_line(queue, line, a);
     fill_line(queue, line, b);
+    const weft_buffer sums = doubles(line);
+    const double adding = time_launches([&] { triad(queue, line, sums, a, b, 3); });
+    check_triad(queue, line, sums, result);
+    require(value_of(result) == 0, "a wrong result of triad");
+    report("triad, 2^27 double", 3.0 * sizeof(double) * DOUBLES, adding, best, 0.95);
+
     const double dotting = time_launches([&] { dot(queue, line, a, b, result); });
     int64_t wanted = 0;
     for (int64_t i = 0; i < DOUBLES; i++)
         wanted += VALUE_AT(i) * VALUE_AT(i);
     require(value_of(result) == (double)wanted, "a wrong result of dot");
-    report("dot, double", 2.0 * sizeof(double) * DOUBLES, dotting, triad, 0.95);
+    report("dot, 2^27 double", 2.0 * sizeof(double) * DOUBLES, dotting, best, 0.95);
 
     const weft_box grid = weft_shape(SIDE, SIDE), inside = weft_span(1, SIDE - 1, 1, SIDE - 1);
     const weft_buffer u = doubles(grid), v = doubles(grid);
@@ -147,11 +146,24 @@ static void compare_with_triad(double triad, weft_buffer result)
     const double relaxing = time_launches([&] { stencil(queue, inside, v, u); });
     check_stencil(queue, inside, v, result);
     require(value_of(result) == 0, "a wrong result of the stencil");
-    report("5-point stencil, double", 2.0 * sizeof(double) * SIDE * SIDE, relaxing, triad, 0.8);
+    report("5-point stencil, 16384 x 16384 double", 2.0 * sizeof(double) * SIDE * SIDE, relaxing,
+           best, 0.8);
 }
 
-static void compare_layout(double *const arrays[3], weft_buffer result)
+static void compare_lbm(double best)
 {
+    const cavity flowing = cavity_create(context, queue);
+    int steps = 0;
+    const double stepping = time_launches([&] { cavity_step(&flowing, steps++); });
+    cavity_check(&flowing, steps);
+    report("lbm, 4096 x 4096", CAVITY_BYTES, stepping, best, 0.85);
+}
+
+static void compare_layout(weft_buffer result)
+{
+    double *arrays[2];
+    for (double *&array : arrays)
+        succeed(cudaMalloc(&array, DOUBLES * sizeof(double)));
     const weft_box line = weft_shape(ELEMENTS);
     const double bytes = sizeof(double) * (DOUBLES + ELEMENTS);
     cuda_fill_transposed<<<DOUBLES / 256, 256>>>(arrays[0]);
@@ -166,8 +178,7 @@ static void compare_layout(double *const arrays[3], weft_buffer result)
                INNER, result);
     require(value_of(result) == 0, "a wrong result by hand");
 
-    print_heading("A loop over a[element][k], GB/s", "by hand");
-    for (const bool transposes : {false, true}) {
+    for (const bool transposes : {true, false}) {
         const weft_buffer a = doubles(weft_shape(ELEMENTS, INNER)), sums = doubles(line);
         const int32_t order[] = {1, 0};
         succeed(weft_buffer_set_layout(a, nullptr, transposes ? order : nullptr));
@@ -175,33 +186,21 @@ static void compare_layout(double *const arrays[3], weft_buffer result)
         const double seconds = time_launches([&] { weigh(queue, line, a, sums); });
         check_sums(queue, line, sums, INNER, result);
         require(value_of(result) == 0, "a wrong result of weigh");
-        report(transposes ? "with a layout" : "row-major", bytes, seconds, 1e-9 * bytes / by_hand,
-               transposes ? 0.85 : 0);
+        report_rate(transposes ? "a loop over a[element][k], with a layout" : "the same, with none",
+                    "GB/s", 1e-9 * bytes / seconds, "CUDA transposed by hand",
+                    1e-9 * bytes / by_hand, transposes ? 0.85 : NO_TARGET);
     }
 }
 
 int main()
 {
-    int gpus;
-    const cudaError_t error = cudaGetDeviceCount(&gpus);
-    if (error != cudaSuccess) {
-        printf("The bandwidth benchmark is skipped: no usable GPU (%s)\n",
-               cudaGetErrorString(error));
-        return EXIT_SUCCESS;
-    }
     context = weft_open(nullptr);
-    queue = weft_queue_create(context, "cuda", 0);
-    require(queue != nullptr, weft_error());
-    double *arrays[3];
-    for (double *&array : arrays)
-        require(cudaMalloc(&array, DOUBLES * sizeof(double)) == cudaSuccess &&
-                    cudaMemset(array, 1, DOUBLES * sizeof(double)) == cudaSuccess,
-                "out of device memory");
-    printf("%s; medians of %d\n", weft_device_description(context, "cuda"), ROUNDS);
+    queue = queue_on_gpu(context);
     const weft_buffer result = doubles(weft_shape(1));
-    print_heading("GB/s, read plus written", "triad");
-    compare_with_triad(best_triad(arrays), result);
-    compare_layout(arrays, result);
+    const double best = best_triad(ROUNDS);
+    compare_with_triad(best, result);
+    compare_lbm(best);
+    compare_layout(result);
     succeed(weft_close(context));
     return EXIT_SUCCESS;
 }

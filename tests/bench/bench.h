@@ -1,4 +1,4 @@
-/* How the benchmarks stop at a wrong result, and print a figure beside its target. */
+/* What the benchmarks share: the clock, checks, and the lines that run.py reads. */
 #ifndef BENCH_BENCH_H
 #define BENCH_BENCH_H
 
@@ -7,6 +7,12 @@
 #include <weft.h>
 
 #include "timing.h"
+
+enum { MOST_ROUNDS = 99 };
+
+#define NO_TARGET 0.0
+/* The lead that goes with taking at most that many times as long as the peer. */
+#define WITHIN(times) (1.0 / (times))
 
 static inline void require(bool holds, const char *complaint)
 {
@@ -21,20 +27,45 @@ static inline void succeed(weft_status status)
     require(status == WEFT_OK, weft_error());
 }
 
-static inline void print_heading(const char *title, const char *peer)
+/* How many samples of each contender to take: BENCH_ROUNDS, if that is set. */
+static inline int rounds_or(int usual)
 {
-    printf("\n%-38s %9s %9s %7s   %s\n", title, "Weft", peer, "ratio", "target");
+    const char *const text = getenv("BENCH_ROUNDS");
+    const long rounds = text ? strtol(text, NULL, 10) : usual;
+    require(rounds >= 1 && rounds <= MOST_ROUNDS, "BENCH_ROUNDS is not from 1 to 99");
+    return (int)rounds;
 }
 
-/* A target of 0 is none. A miss is only printed. */
-static inline void print_row(const char *title, double weft, double peer, double ratio,
-                             double target, bool at_most)
+static inline void report_row(const char *kind, const char *work, const char *unit, double weft,
+                              const char *peer, double theirs, double target)
 {
-    printf("%-38s %9.2f %9.2f %7.2f", title, weft, peer, ratio);
-    if (target > 0)
-        printf("   at %s %.2f: %s", at_most ? "most" : "least", target,
-               (at_most ? ratio <= target : ratio >= target) ? "met" : "MISSED");
-    printf("\n");
+    printf("%s\t%s\t%s\t%.6g\t%s\t%.6g\t%.9g\n", kind, work, unit, weft, peer, theirs, target);
+    (void)fflush(stdout);
+}
+
+/* A figure of which less is better. The target is the least lead: the peer's figure over Weft's. */
+static inline void report_cost(const char *work, const char *unit, double weft, const char *peer,
+                               double theirs, double target)
+{
+    report_row("cost", work, unit, weft, peer, theirs, target);
+}
+
+/* A figure of which more is better. The lead is Weft's figure over the peer's. */
+static inline void report_rate(const char *work, const char *unit, double weft, const char *peer,
+                               double theirs, double target)
+{
+    report_row("rate", work, unit, weft, peer, theirs, target);
+}
+
+/* A figure that has no peer, and is to stay under a limit. */
+static inline void report_amount(const char *work, const char *unit, double weft, double limit)
+{
+    report_row("amount", work, unit, weft, "", 0, limit);
+}
+
+static inline void leave_out(const char *work, const char *reason)
+{
+    printf("left out\t%s\t%s\n", work, reason);
     (void)fflush(stdout);
 }
 

@@ -7,14 +7,15 @@
 #include "../../examples/cg.h"
 #include "race.h"
 
+#define ROUNDS rounds_or(9)
 constexpr int SIDE = 256, ROWS = SIDE * SIDE, LOOKS = 80;
 
-static void check(cublasStatus_t status)
+static void succeed(cublasStatus_t status)
 {
     require(status == CUBLAS_STATUS_SUCCESS, cublasGetStatusString(status));
 }
 
-static void check(cusparseStatus_t status)
+static void succeed(cusparseStatus_t status)
 {
     require(status == CUSPARSE_STATUS_SUCCESS, cusparseGetErrorString(status));
 }
@@ -38,15 +39,15 @@ static __global__ void find_beta(scalars *s)
 template <class T> static T *copy_to_device(const std::vector<T> &values)
 {
     T *copy;
-    check(cudaMalloc(&copy, values.size() * sizeof(T)));
-    check(cudaMemcpy(copy, values.data(), values.size() * sizeof(T), cudaMemcpyHostToDevice));
+    succeed(cudaMalloc(&copy, values.size() * sizeof(T)));
+    succeed(cudaMemcpy(copy, values.data(), values.size() * sizeof(T), cudaMemcpyHostToDevice));
     return copy;
 }
 
 template <class T> static std::vector<T> contents(weft_buffer buffer)
 {
     std::vector<T> values(weft_buffer_shape(buffer).dim[0].hi);
-    check(weft_get(buffer, values.data()));
+    succeed(weft_get(buffer, values.data()));
     return values;
 }
 
@@ -63,28 +64,28 @@ struct library_solver {
         for (double **vector : {&b, &x, &r, &p, &ap})
             *vector = copy_to_device(right_side);
         s = copy_to_device(std::vector<scalars>{{1, 0, 0, 0, 0, 0, 0, 0}});
-        check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+        succeed(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
         cusparseHandle_t sparse;
-        check(cusparseCreate(&sparse));
-        check(cusparseSetStream(sparse, stream));
-        check(cublasCreate(&blas));
-        check(cublasSetStream(blas, stream));
-        check(cublasSetPointerMode(blas, CUBLAS_POINTER_MODE_DEVICE));
-        check(cublasSetWorkspace(blas, copy_to_device(std::vector<char>(BLAS_ROOM)), BLAS_ROOM));
+        succeed(cusparseCreate(&sparse));
+        succeed(cusparseSetStream(sparse, stream));
+        succeed(cublasCreate(&blas));
+        succeed(cublasSetStream(blas, stream));
+        succeed(cublasSetPointerMode(blas, CUBLAS_POINTER_MODE_DEVICE));
+        succeed(cublasSetWorkspace(blas, copy_to_device(std::vector<char>(BLAS_ROOM)), BLAS_ROOM));
 
         const std::vector<double> entries = contents<double>(a.entries);
         cusparseSpMatDescr_t matrix;
         cusparseDnVecDescr_t in, out;
-        check(cusparseCreateCsr(
+        succeed(cusparseCreateCsr(
             &matrix, ROWS, ROWS, entries.size(), copy_to_device(contents<int32_t>(a.starts)),
             copy_to_device(contents<int32_t>(a.columns)), copy_to_device(entries),
             CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO, CUDA_R_64F));
-        check(cusparseCreateDnVec(&in, ROWS, p, CUDA_R_64F));
-        check(cusparseCreateDnVec(&out, ROWS, ap, CUDA_R_64F));
+        succeed(cusparseCreateDnVec(&in, ROWS, p, CUDA_R_64F));
+        succeed(cusparseCreateDnVec(&out, ROWS, ap, CUDA_R_64F));
         const double one = 1, zero = 0;
         const auto with_product = [&](auto call, auto last) {
-            check(call(sparse, CUSPARSE_OPERATION_NON_TRANSPOSE, &one, matrix, in, &zero, out,
-                       CUDA_R_64F, how, last));
+            succeed(call(sparse, CUSPARSE_OPERATION_NON_TRANSPOSE, &one, matrix, in, &zero, out,
+                         CUDA_R_64F, how, last));
         };
         size_t size = 0;
         with_product(cusparseSpMV_bufferSize, &size);
@@ -92,37 +93,37 @@ struct library_solver {
         with_product(cusparseSpMV_preprocess, room);
 
         cudaGraph_t captured;
-        check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
+        succeed(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
         for (int step = 0; step < CG_STEPS_BETWEEN_LOOKS; step++) {
             with_product(cusparseSpMV, room);
             finish_step();
         }
-        check(cudaStreamEndCapture(stream, &captured));
-        check(cudaGraphInstantiate(&graph, captured, 0));
+        succeed(cudaStreamEndCapture(stream, &captured));
+        succeed(cudaGraphInstantiate(&graph, captured, 0));
     }
 
     /* geam makes p = r + beta p one call. */
     void finish_step()
     {
-        check(cublasDdot(blas, ROWS, p, 1, ap, 1, &s->p_ap));
+        succeed(cublasDdot(blas, ROWS, p, 1, ap, 1, &s->p_ap));
         find_alpha<<<1, 1, 0, stream>>>(s);
-        check(cublasDaxpy(blas, ROWS, &s->alpha, p, 1, x, 1));
-        check(cublasDaxpy(blas, ROWS, &s->minus_alpha, ap, 1, r, 1));
-        check(cublasDdot(blas, ROWS, r, 1, r, 1, &s->next_r_r));
+        succeed(cublasDaxpy(blas, ROWS, &s->alpha, p, 1, x, 1));
+        succeed(cublasDaxpy(blas, ROWS, &s->minus_alpha, ap, 1, r, 1));
+        succeed(cublasDdot(blas, ROWS, r, 1, r, 1, &s->next_r_r));
         find_beta<<<1, 1, 0, stream>>>(s);
-        check(cublasDgeam(blas, CUBLAS_OP_N, CUBLAS_OP_N, ROWS, 1, &s->beta, p, ROWS, &s->one, r,
-                          ROWS, p, ROWS));
+        succeed(cublasDgeam(blas, CUBLAS_OP_N, CUBLAS_OP_N, ROWS, 1, &s->beta, p, ROWS, &s->one, r,
+                            ROWS, p, ROWS));
     }
 
     void solve()
     {
-        check(cudaMemsetAsync(x, 0, ROWS * sizeof *x, stream));
-        check(cublasDcopy(blas, ROWS, b, 1, r, 1));
-        check(cublasDcopy(blas, ROWS, b, 1, p, 1));
-        check(cublasDdot(blas, ROWS, r, 1, r, 1, &s->r_r));
+        succeed(cudaMemsetAsync(x, 0, ROWS * sizeof *x, stream));
+        succeed(cublasDcopy(blas, ROWS, b, 1, r, 1));
+        succeed(cublasDcopy(blas, ROWS, b, 1, p, 1));
+        succeed(cublasDdot(blas, ROWS, r, 1, r, 1, &s->r_r));
         for (int look = 0; look < LOOKS; look++)
-            check(cudaGraphLaunch(graph, stream));
-        check(cudaStreamSynchronize(stream));
+            succeed(cudaGraphLaunch(graph, stream));
+        succeed(cudaStreamSynchronize(stream));
     }
 };
 
@@ -135,34 +136,28 @@ static void check_solution(const std::vector<double> &x)
 int main()
 {
     weft_context *const context = weft_open(nullptr);
-    weft_queue *const queue = weft_queue_create(context, "cuda", 0);
-    if (!queue) {
-        printf("The benchmark of cg is skipped: %s\n", weft_error());
-        return weft_close(context);
-    }
+    weft_queue *const queue = queue_on_gpu(context);
     const cg_solver ours = cg_create(context, queue, SIDE);
     const std::vector<double> b = contents<double>(ours.b);
     library_solver theirs[] = {{ours.a, b, CUSPARSE_SPMV_CSR_ALG1},
                                {ours.a, b, CUSPARSE_SPMV_CSR_ALG2}};
     const std::vector<double> times =
-        race({[&] {
-                  cg_start(&ours, queue);
-                  for (int look = 0; look < LOOKS; look++)
-                      weft_replay(queue, ours.steps);
-                  check(weft_wait(queue));
-              },
-              [&] { theirs[0].solve(); }, [&] { theirs[1].solve(); }});
+        race(ROUNDS, {[&] {
+                          cg_start(&ours, queue);
+                          for (int look = 0; look < LOOKS; look++)
+                              weft_replay(queue, ours.steps);
+                          succeed(weft_wait(queue));
+                      },
+                      [&] { theirs[0].solve(); }, [&] { theirs[1].solve(); }});
     std::vector<double> x = contents<double>(ours.x);
     check_solution(x);
     for (const library_solver &peer : theirs) {
-        check(cudaMemcpy(x.data(), peer.x, ROWS * sizeof(double), cudaMemcpyDeviceToHost));
+        succeed(cudaMemcpy(x.data(), peer.x, ROWS * sizeof(double), cudaMemcpyDeviceToHost));
         check_solution(x);
     }
-    const double each = 1e6 / (LOOKS * CG_STEPS_BETWEEN_LOOKS),
-                 best = std::fmin(times[1], times[2]);
-    print_heading("cg on 256 x 256, us an iteration", "libraries");
-    print_row("replayed; their better algorithm", times[0] * each, best * each, best / times[0],
-              1.5, false);
-    check(weft_close(context));
+    const double each = 1e6 / (LOOKS * CG_STEPS_BETWEEN_LOOKS);
+    report_cost("an iteration on 256 x 256, replayed", "µs", times[0] * each,
+                "cuSPARSE and cuBLAS in a graph", best_peer(times) * each, 1.5);
+    succeed(weft_close(context));
     return EXIT_SUCCESS;
 }

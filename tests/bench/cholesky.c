@@ -13,7 +13,8 @@
 
 #include "bench.h"
 
-enum { ROUNDS = 5, SIDES = 2, WHOLE_COLUMNS = 1024 };
+enum { SIDES = 2, WHOLE_COLUMNS = 1024 };
+#define ROUNDS rounds_or(3)
 
 typedef struct {
     weft_context *context;
@@ -64,8 +65,8 @@ static double weft_on_host_memory(const rig *on, int64_t side)
     return seconds;
 }
 
-static void report(const char *title, double weft[SIDES][ROUNDS], const int64_t *sides,
-                   double *peer, double target)
+static void report(const char *title, double weft[SIDES][MOST_ROUNDS], const int64_t *sides,
+                   const char *library, double *peer, double target)
 {
     int best = 0;
     for (int k = 1; k < SIDES; k++)
@@ -73,7 +74,7 @@ static void report(const char *title, double weft[SIDES][ROUNDS], const int64_t 
     char words[80];
     (void)snprintf(words, sizeof words, "%s, tiles of %d", title, (int)sides[best]);
     const double ours = median(weft[best], ROUNDS), theirs = median(peer, ROUNDS);
-    print_row(words, 1e3 * ours, 1e3 * theirs, theirs / ours, target, false);
+    report_cost(words, "ms", 1e3 * ours, library, 1e3 * theirs, target);
 }
 
 static void compare_on_the_cpu(rig on)
@@ -84,7 +85,7 @@ static void compare_on_the_cpu(rig on)
     on.queue = on.host;
     on.matrix = weft_host_alloc(on.context, (size_t)(on.n * on.n) * sizeof(double));
     require(on.matrix != NULL, weft_error());
-    double weft[SIDES][ROUNDS], peer[ROUNDS];
+    double weft[SIDES][MOST_ROUNDS], peer[MOST_ROUNDS];
     for (int round = 0; round < ROUNDS; round++) {
         openblas_set_num_threads(1);
         for (int k = 0; k < SIDES; k++)
@@ -98,8 +99,7 @@ static void compare_on_the_cpu(rig on)
         usleep(300000); /* until its threads have stopped spinning */
         check_and_release(&on, wrap_matrix(&on));
     }
-    print_heading("Cholesky of 8192 on the CPU, ms", "OpenBLAS");
-    report("all cores", weft, sides, peer, 1);
+    report("n = 8192", weft, sides, "OpenBLAS dpotrf", peer, 1);
     succeed(weft_host_free(on.matrix));
 }
 
@@ -164,7 +164,7 @@ static void compare_on_the_gpu(rig on)
     const size_t size = (size_t)(on.n * on.n) * sizeof(double);
     size_t available = 0, installed = 0;
     if (!on.queue || cudaMemGetInfo(&available, &installed) || available < 3 * size) {
-        printf("\nThe GPU's part is skipped: %s\n", on.queue ? "it needs 24 GiB" : weft_error());
+        leave_out("", on.queue ? "it needs 24 GiB on the GPU" : weft_error());
         return;
     }
     solver with;
@@ -176,7 +176,7 @@ static void compare_on_the_gpu(rig on)
             !cudaMalloc((void **)&with.workspace, (size_t)with.workspace_size * sizeof(double)) &&
             !cudaMalloc((void **)&with.verdict, sizeof(int)),
         "cannot set cuSOLVER up");
-    double weft[2][SIDES][ROUNDS], peer[2][ROUNDS];
+    double weft[2][SIDES][MOST_ROUNDS], peer[2][MOST_ROUNDS];
     for (int pass = 0; pass <= ROUNDS; pass++) {
         const int round = pass ? pass - 1 : 0; /* the first warms up */
         for (int k = 0; k < SIDES; k++) {
@@ -188,9 +188,8 @@ static void compare_on_the_gpu(rig on)
         peer[1][round] = time_cusolver(&on, &with, true);
         check_and_release(&on, wrap_matrix(&on));
     }
-    print_heading("Cholesky of 32768 on the GPU, ms", "cuSOLVER");
-    report("in place", weft[0], sides, peer[0], 0.85);
-    report("pinned, and back", weft[1], sides, peer[1], 1.2);
+    report("n = 32768 in place", weft[0], sides, "cuSOLVER", peer[0], 0.85);
+    report("from pinned memory and back", weft[1], sides, "cuSOLVER and copies", peer[1], 1.2);
     succeed(weft_host_free(on.matrix));
 }
 
@@ -199,7 +198,7 @@ static void compare_on_the_gpu(rig on)
 static void compare_on_the_gpu(rig on)
 {
     (void)on;
-    printf("\nThe GPU's part is skipped: configure found no cuSOLVER\n");
+    leave_out("", "configure did not find cuSOLVER");
 }
 
 #endif

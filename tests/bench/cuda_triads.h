@@ -3,7 +3,7 @@
 #ifndef BENCH_CUDA_TRIADS_H
 #define BENCH_CUDA_TRIADS_H
 
-#include <stdint.h>
+#include "race.h"
 
 static __device__ int64_t first_index(int per_thread)
 {
@@ -37,17 +37,63 @@ static __global__ void paired_triad(double *__restrict__ a, const double *__rest
 }
 
 struct triad_form {
-    const char *name;
     void (*kernel)(double *, const double *, const double *, double);
     int elements_per_thread;
 };
 
-static const triad_form triad_forms[] = {
-    {"one double a thread", scalar_triad<1>, 1},   {"two doubles a thread", scalar_triad<2>, 2},
-    {"four doubles a thread", scalar_triad<4>, 4}, {"one double2 a thread", paired_triad<1>, 2},
-    {"two double2 a thread", paired_triad<2>, 4},
-};
+static const triad_form triad_forms[] = {{scalar_triad<1>, 1},
+                                         {scalar_triad<2>, 2},
+                                         {scalar_triad<4>, 4},
+                                         {paired_triad<1>, 2},
+                                         {paired_triad<2>, 4}};
 
 static const int triad_block_sizes[] = {128, 256, 512, 1024};
+
+/* Small integers, so that the results are exact however they are rounded. */
+static __global__ void start_triad(double *a, double *b, double *c)
+{
+    const int64_t i = first_index(1);
+    a[i] = 0;
+    b[i] = i % 1021;
+    c[i] = i % 13 + 1;
+}
+
+static __global__ void flag_wrong_triad(const double *a, int32_t *wrong)
+{
+    const int64_t i = first_index(1);
+    if (a[i] != i % 1021 + 3 * (i % 13 + 1))
+        *wrong = 1;
+}
+
+/* The GB/s of the best form and size of block. */
+static double best_triad(int rounds)
+{
+    constexpr int64_t COUNT = 1 << 27;
+    constexpr int REPEATS = 10;
+    double *a, *b, *c, best = INFINITY;
+    int32_t *wrong;
+    for (double **array : {&a, &b, &c})
+        succeed(cudaMalloc(array, COUNT * sizeof(double)));
+    succeed(cudaMallocHost(&wrong, sizeof *wrong));
+    *wrong = 0;
+    for (const triad_form form : triad_forms) {
+        for (const int block : triad_block_sizes) {
+            const auto launches = [&] {
+                for (int k = 0; k < REPEATS; k++)
+                    form.kernel<<<COUNT / block / form.elements_per_thread, block>>>(a, b, c, 3);
+                succeed(cudaDeviceSynchronize());
+            };
+            start_triad<<<COUNT / 256, 256>>>(a, b, c);
+            best = std::min(best, race(rounds, {launches})[0] / REPEATS);
+            flag_wrong_triad<<<COUNT / 256, 256>>>(a, wrong);
+        }
+    }
+    succeed(cudaDeviceSynchronize());
+    require(!*wrong, "a hand-written triad is wrong");
+    for (double *array : {a, b, c})
+        succeed(cudaFree(array));
+    succeed(cudaFreeHost(wrong));
+    return 3e-9 * sizeof(double) * COUNT / best;
+}
 
 #endif

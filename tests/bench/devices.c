@@ -3,10 +3,11 @@
 #include <math.h>
 #include <string.h>
 
-#include "bench.h"
 #include "stages.h"
 
-enum { ROUNDS = 11, MOST_DEVICES = 8 };
+enum { MOST_DEVICES = 8 };
+#define OVERLAP_ROUNDS rounds_or(3)
+#define ROUNDS rounds_or(11)
 
 /* ---- Overlap */
 
@@ -52,8 +53,8 @@ static void compare_overlap(void)
     seed(in, COUNT);
     weft_context *const split = weft_open("sim_bandwidth=128M");
     weft_context *const whole = weft_open("sim_bandwidth=128M,split=0");
-    double together[ROUNDS], apart[STAGES][ROUNDS], stages[STAGES];
-    for (int round = 0; round < ROUNDS; round++) {
+    double together[MOST_ROUNDS], apart[STAGES][MOST_ROUNDS], stages[STAGES];
+    for (int round = 0; round < OVERLAP_ROUNDS; round++) {
         together[round] = run_pipeline(split, in, out, NULL);
         run_pipeline(whole, in, out, stages);
         for (int stage = 0; stage < STAGES; stage++)
@@ -61,12 +62,10 @@ static void compare_overlap(void)
     }
     double longest = 0;
     for (int stage = 0; stage < STAGES; stage++)
-        longest = fmax(longest, stages[stage] = 1e3 * median(apart[stage], ROUNDS));
-    const double weft = 1e3 * median(together, ROUNDS);
-    print_heading("32 MiB over sim at 128 MiB/s, ms", "longest");
-    print_row("upload, three kernels, download", weft, longest, weft / longest, 1.25, true);
-    printf("    alone they take %.0f, %.0f, %.0f, %.0f and %.0f\n", stages[0], stages[1], stages[2],
-           stages[3], stages[4]);
+        longest = fmax(longest, 1e3 * median(apart[stage], OVERLAP_ROUNDS));
+    const double weft = 1e3 * median(together, OVERLAP_ROUNDS);
+    report_cost("32 MiB up, three kernels and down, on a slow sim", "ms", weft, "the longest stage",
+                longest, WITHIN(1.25));
     succeed(weft_close(split));
     succeed(weft_close(whole));
 }
@@ -172,8 +171,7 @@ static void count_halo_bytes(void)
     require(checksum(grids[STEPS % 2], SIDE, SIDE) ==
                 stencil_loop(context, weft_queue_create(context, "cpu", 0), SIDE, STEPS),
             "a wrong result of the shared stencil");
-    print_heading("A stencil on sim:0+sim:1, KiB", "halo");
-    print_row("moved in each step after the first", each, halo, each / halo, 1, true);
+    report_cost("moved by a stencil's step on two sims", "KiB", each, "its halo", halo, 1);
     succeed(weft_close(context));
 }
 
@@ -190,7 +188,7 @@ static void compare_any(const workload *work, const char *options)
         contexts[count] = weft_open(options);
         queues[count] = weft_queue_create(contexts[count], name, 0);
     }
-    double samples[MOST_DEVICES + 1][ROUNDS];
+    double samples[MOST_DEVICES + 1][MOST_ROUNDS];
     uint32_t sums[MOST_DEVICES + 1];
     for (int round = 0; round < ROUNDS; round++) {
         for (int turn = 0; turn < count; turn++) {
@@ -205,9 +203,9 @@ static void compare_any(const workload *work, const char *options)
     for (int k = 1; k < count; k++)
         best = median(samples[k], ROUNDS) < median(samples[best], ROUNDS) ? k : best;
     char title[80];
-    (void)snprintf(title, sizeof title, "%s (%s)", work->title, weft_queue_device(queues[best]));
+    (void)snprintf(title, sizeof title, "any: %s", work->title);
     const double any = median(samples[0], ROUNDS), single = median(samples[best], ROUNDS);
-    print_row(title, any, single, any / single, 1.1, true);
+    report_cost(title, "ms", any, weft_queue_device(queues[best]), single, WITHIN(1.1));
     for (int k = 0; k < count; k++)
         succeed(weft_close(contexts[k]));
 }
@@ -228,7 +226,6 @@ int main(void)
     weft_context *const probe = weft_open(NULL);
     const bool has_gpu = weft_device_description(probe, "gpu") != NULL;
     succeed(weft_close(probe));
-    print_heading(has_gpu ? "any, with a GPU, ms" : "any, with two sims, ms", "best one");
     for (size_t k = 0; k < sizeof workloads / sizeof *workloads; k++)
         compare_any(&workloads[k], has_gpu ? "" : "sim=2");
     return EXIT_SUCCESS;

@@ -5,7 +5,8 @@
 #include "bench.h"
 #include "dirac_cuda.h"
 
-enum { ROUNDS = 7, REPEATS = 50 };
+enum { REPEATS = 50 };
+#define ROUNDS rounds_or(7)
 
 /* So that the vectors neither vanish nor overflow. */
 #define MASS 0.8
@@ -60,7 +61,7 @@ static void compare(const lattice *l)
     set_random_vectors(l, 2, v[0]);
     load_and_compare(l, u, v);
 
-    double weft[ROUNDS], peer[PEER_VARIANTS][ROUNDS];
+    double weft[MOST_ROUNDS], peer[PEER_VARIANTS][MOST_ROUNDS];
     for (int round = 0; round < ROUNDS; round++) {
         weft[round] = time_weft(l, u, v, REPEATS);
         for (int variant = 0; variant < PEER_VARIANTS; variant++)
@@ -71,14 +72,10 @@ static void compare(const lattice *l)
         best = median(peer[variant], ROUNDS) < median(peer[best], ROUNDS) ? variant : best;
     const double ours = median(weft, ROUNDS), theirs = median(peer[best], ROUNDS);
     const double sites = site_count(l) / 1e9;
-    printf("%s\nThe peer's best of %d variants: %s\n", weft_device_description(l->ctx, "cuda"),
-           PEER_VARIANTS, peer_name(best));
-    print_heading("staggered m + D on 32^4, double", "CUDA");
-    print_row("microseconds", 1e6 * ours, 1e6 * theirs, ours / theirs, 1.10, true);
-    print_row("GFLOP/s", FLOPS_PER_SITE * sites / ours, FLOPS_PER_SITE * sites / theirs,
-              theirs / ours, 0, false);
-    print_row("GB/s", BYTES_PER_SITE * sites / ours, BYTES_PER_SITE * sites / theirs, theirs / ours,
-              0, false);
+    char rival[96];
+    (void)snprintf(rival, sizeof rival, "CUDA, %s", peer_name(best));
+    report_rate("staggered, 32^4 sites, double", "GFLOP/s", FLOPS_PER_SITE * sites / ours, rival,
+                FLOPS_PER_SITE * sites / theirs, WITHIN(1.10));
 }
 
 int main(void)
@@ -91,7 +88,7 @@ int main(void)
     if (l.q)
         compare(&l);
     else
-        printf("The benchmark dirac is skipped: %s\n", weft_error());
+        leave_out("", weft_error());
     succeed(weft_close(ctx));
     MPI_Finalize();
     return EXIT_SUCCESS;

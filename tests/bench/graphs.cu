@@ -1,6 +1,7 @@
 /* Replays beside hand-written CUDA on the first GPU: the cost of a node, and fusion. */
 #include "race.h"
 
+#define ROUNDS rounds_or(9)
 constexpr int NODES = 1000, REPLAYS = 50, TINY = 32, STAGES = 8;
 constexpr int64_t FLOATS = int64_t{1} << 28;
 
@@ -52,20 +53,20 @@ struct chain_by_hand {
 template <edges kind> static chain_by_hand build_chain(cudaStream_t stream)
 {
     chain_by_hand made;
-    check(cudaMalloc(&made.sides, 2 * TINY * sizeof(int32_t)));
-    check(cudaMemsetAsync(made.sides, 0, 2 * TINY * sizeof(int32_t), stream));
+    succeed(cudaMalloc(&made.sides, 2 * TINY * sizeof(int32_t)));
+    succeed(cudaMemsetAsync(made.sides, 0, 2 * TINY * sizeof(int32_t), stream));
     cudaLaunchAttribute early = {};
     early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
     early.val.programmaticStreamSerializationAllowed = 1;
     const cudaLaunchConfig_t how = {1, TINY, 0, stream, &early, kind == PLAIN ? 0U : 1U};
     cudaGraph_t graph;
-    check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
+    succeed(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
     for (int k = 0; k < NODES; k++)
-        check(cudaLaunchKernelEx(&how, cuda_pass_on<kind>, made.sides + (1 - k % 2) * TINY,
-                                 made.sides + k % 2 * TINY));
-    check(cudaStreamEndCapture(stream, &graph));
-    check(cudaGraphInstantiate(&made.graph, graph, 0));
-    check(cudaGraphDestroy(graph));
+        succeed(cudaLaunchKernelEx(&how, cuda_pass_on<kind>, made.sides + (1 - k % 2) * TINY,
+                                   made.sides + k % 2 * TINY));
+    succeed(cudaStreamEndCapture(stream, &graph));
+    succeed(cudaGraphInstantiate(&made.graph, graph, 0));
+    succeed(cudaGraphDestroy(graph));
     return made;
 }
 
@@ -73,7 +74,7 @@ template <edges kind> static chain_by_hand build_chain(cudaStream_t stream)
 static bool can_start_early()
 {
     cudaFuncAttributes compiled;
-    check(cudaFuncGetAttributes(&compiled, cuda_pass_on<AFTER_WAITING>));
+    succeed(cudaFuncGetAttributes(&compiled, cuda_pass_on<AFTER_WAITING>));
     return compiled.ptxVersion >= 90;
 }
 
@@ -82,7 +83,7 @@ static void compare_chains(weft_context *context, weft_queue *queue, cudaStream_
     const weft_box all = weft_shape(TINY);
     const weft_buffer sides[] = {weft_buffer_create(context, "even", WEFT_TYPE(int32_t), all),
                                  weft_buffer_create(context, "odd", WEFT_TYPE(int32_t), all)};
-    check(weft_record_begin(queue));
+    succeed(weft_record_begin(queue));
     for (int k = 0; k < NODES; k++)
         pass_on(queue, all, sides[1 - k % 2], sides[k % 2]);
     weft_graph *const graph = weft_record_end(queue);
@@ -93,30 +94,30 @@ static void compare_chains(weft_context *context, weft_queue *queue, cudaStream_
     std::vector<std::function<void()>> contenders = {[&] {
         for (int k = 0; k < REPLAYS; k++)
             weft_replay(queue, graph);
-        check(weft_wait(queue));
+        succeed(weft_wait(queue));
     }};
     for (const chain_by_hand &peer : peers)
         contenders.push_back([&] {
             for (int k = 0; k < REPLAYS; k++)
-                check(cudaGraphLaunch(peer.graph, stream));
-            check(cudaStreamSynchronize(stream));
+                succeed(cudaGraphLaunch(peer.graph, stream));
+            succeed(cudaStreamSynchronize(stream));
         });
-    const std::vector<double> times = race(contenders);
+    const std::vector<double> times = race(ROUNDS, contenders);
 
     int32_t got[TINY];
-    check(weft_get(sides[0], got));
+    succeed(weft_get(sides[0], got));
     for (size_t k = 0; k <= peers.size(); k++) {
         if (k)
-            check(cudaMemcpy(got, peers[k - 1].sides, sizeof got, cudaMemcpyDeviceToHost));
+            succeed(cudaMemcpy(got, peers[k - 1].sides, sizeof got, cudaMemcpyDeviceToHost));
         for (const int32_t value : got)
-            require(value == NODES * REPLAYS * (RACE_ROUNDS + 1), "a chain's result is wrong");
+            require(value == NODES * REPLAYS * (ROUNDS + 1), "a chain's result is wrong");
     }
-    static const char *const titles[] = {"a CUDA graph", "programmatic edges, after the wait",
-                                         "programmatic edges, before the wait"};
     const double each = 1e6 / (NODES * REPLAYS);
-    print_heading("A chain of 1,000 kernels, us each", "by hand");
-    for (size_t k = 1; k < times.size(); k++)
-        print_row(titles[k - 1], times[0] * each, times[k] * each, times[0] / times[k], 1, true);
+    const char *const work = "a node of a chain of 1,000";
+    report_cost(work, "µs", times[0] * each, "a CUDA graph", times[1] * each, 1);
+    if (peers.size() > 1)
+        report_cost(work, "µs", times[0] * each, "one with programmatic edges",
+                    best_peer(times) * each, 1);
 }
 
 /* Every second stage undoes the sign of the one before, so the values stay small integers. */
@@ -125,46 +126,41 @@ static void compare_stages(weft_context *context, weft_queue *queue, cudaStream_
     const weft_box all = weft_shape(FLOATS);
     const weft_buffer x = weft_buffer_create(context, "x", WEFT_TYPE(float), all);
     const weft_buffer ends = weft_buffer_create(context, "ends", WEFT_TYPE(float), weft_shape(2));
-    check(weft_record_begin(queue));
+    succeed(weft_record_begin(queue));
     for (int k = 0; k < STAGES; k++)
         stage(queue, all, -1, static_cast<float>(k), x);
     weft_graph *const graph = weft_record_end(queue);
     float4 *theirs;
-    check(cudaMalloc(&theirs, FLOATS * sizeof(float)));
-    check(cudaMemsetAsync(theirs, 0, FLOATS * sizeof(float), stream));
+    succeed(cudaMalloc(&theirs, FLOATS * sizeof(float)));
+    succeed(cudaMemsetAsync(theirs, 0, FLOATS * sizeof(float), stream));
 
     const std::vector<double> times =
-        race({[&] { check(weft_event_wait(weft_replay(queue, graph))); },
-              [&] {
-                  for (int k = 0; k < STAGES; k++)
-                      cuda_stage<<<FLOATS / 4 / 256, 256, 0, stream>>>(theirs, -1,
-                                                                       static_cast<float>(k));
-                  check(cudaStreamSynchronize(stream));
-              }});
+        race(ROUNDS, {[&] { succeed(weft_event_wait(weft_replay(queue, graph))); },
+                      [&] {
+                          for (int k = 0; k < STAGES; k++)
+                              cuda_stage<<<FLOATS / 4 / 256, 256, 0, stream>>>(
+                                  theirs, -1, static_cast<float>(k));
+                          succeed(cudaStreamSynchronize(stream));
+                      }});
 
     float found[2], last;
     extremes(queue, all, x, weft_slice(ends, weft_span(0, 1)), weft_slice(ends, weft_span(1, 2)));
-    check(weft_get(ends, found));
-    check(cudaMemcpy(&last, &theirs[FLOATS / 4 - 1].w, sizeof last, cudaMemcpyDeviceToHost));
-    require(last == STAGES / 2 * (RACE_ROUNDS + 1) && found[0] == last && found[1] == last,
+    succeed(weft_get(ends, found));
+    succeed(cudaMemcpy(&last, &theirs[FLOATS / 4 - 1].w, sizeof last, cudaMemcpyDeviceToHost));
+    require(last == STAGES / 2 * (ROUNDS + 1) && found[0] == last && found[1] == last,
             "the stages' result is wrong");
-    print_heading("Eight kernels over 1 GiB, ms", "by hand");
-    print_row("replayed; 16-byte accesses by hand", times[0] * 1e3, times[1] * 1e3,
-              times[1] / times[0], 6, false);
+    report_cost("eight kernels over 1 GiB", "ms", times[0] * 1e3, "eight CUDA launches",
+                times[1] * 1e3, 6);
 }
 
 int main()
 {
     weft_context *const context = weft_open(nullptr);
-    weft_queue *const queue = weft_queue_create(context, "cuda", 0);
-    if (!queue) {
-        printf("The benchmarks of replays on a GPU are skipped: %s\n", weft_error());
-        return weft_close(context);
-    }
+    weft_queue *const queue = queue_on_gpu(context);
     cudaStream_t stream;
-    check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    succeed(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
     compare_chains(context, queue, stream);
     compare_stages(context, queue, stream);
-    check(weft_close(context));
+    succeed(weft_close(context));
     return EXIT_SUCCESS;
 }

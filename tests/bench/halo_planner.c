@@ -4,7 +4,8 @@
 #include "bench.h"
 #include "mpi/itinerary.h"
 
-enum { ROUNDS = 9, STEPS = 400, BLOCK = 16 };
+enum { STEPS = 400, BLOCK = 16 };
+#define ROUNDS rounds_or(5)
 
 /* clang-format off */
 #define NEXT(i, d) (((i) + 1) % WEFT_EXTENT(u, d))
@@ -29,24 +30,17 @@ static weft_event (*const kernels[])(weft_queue *, weft_box, weft_buffer,
 
 static double planning_time;
 
-static double cpu_seconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
-
 /* Before each step the input counts as written, as it is by the step before. */
 static weft_status plan_only(void *self, weft_call_ *call)
 {
     WF_TRY(wf_services()->examine(call));
     wf_spread *const read = wf_spread_of(&call->operands[0]);
-    const double begun = cpu_seconds();
+    const double begun = seconds_on(CLOCK_THREAD_CPUTIME_ID);
     for (int step = 0; step < STEPS; step++) {
         WF_TRY(wf_ledger_outdate(&read->ledger, &call->operands[0].slice));
         WF_TRY(wf_itinerary_make(self, call));
     }
-    planning_time = (cpu_seconds() - begun) / STEPS;
+    planning_time = (seconds_on(CLOCK_THREAD_CPUTIME_ID) - begun) / STEPS;
     return WEFT_OK;
 }
 
@@ -101,25 +95,25 @@ static weft_status close_nothing(void *self)
 
 int main(void)
 {
-    enum { SIZES = 4 };
-    static const int32_t counts[][SIZES] = {
-        {8, 64, 512, 4096}, {8, 16, 32, 64}, {4, 8, 12, 16}, {4, 6, 7, 8}};
+    enum { SIZES = 2 };
+    static const int32_t counts[][SIZES] = {{8, 4096}, {8, 64}, {4, 16}, {4, 8}};
     static wf_itinerary plan;
     const weft_extension_ extension = {
         .self = &plan, .submit = plan_only, .poll = ignore, .close = close_nothing, .free = ignore};
     int none = 0;
     weft_context *const ctx = wf_services()->open(&extension, "threads=1,device=cpu", &none, NULL);
     weft_queue *const q = weft_queue_create(ctx, NULL, 0);
-    printf("Planning a step on one rank, in microseconds of its processor\n");
     for (int32_t dims = 1; dims <= 4; dims++) {
-        double times[SIZES][ROUNDS];
+        double times[SIZES][MOST_ROUNDS];
         for (int round = 0; round < ROUNDS; round++)
             for (int k = 0; k < SIZES; k++)
                 times[k][round] = measure(ctx, q, &plan, dims, counts[dims - 1][k]);
-        printf("%d-D, %3zu messages:", dims, plan.before.count);
-        for (int k = 0; k < SIZES; k++)
-            printf("  %4.0f ranks %6.2f", pow(counts[dims - 1][k], dims), median(times[k], ROUNDS));
-        printf("\n");
+        char work[64], peer[32];
+        (void)snprintf(work, sizeof work, "%d-D, 4,096 ranks, %zu messages", dims,
+                       plan.before.count);
+        (void)snprintf(peer, sizeof peer, "%.0f ranks", pow(counts[dims - 1][0], dims));
+        report_cost(work, "µs", median(times[1], ROUNDS), peer, median(times[0], ROUNDS),
+                    NO_TARGET);
     }
     succeed(weft_close(ctx));
     return EXIT_SUCCESS;

@@ -10,10 +10,11 @@
 #include "bench.h"
 #include "heat_by_hand.h"
 
-enum { ROUNDS = 7, HUGE_PAGE = 2 << 20 };
+enum { HUGE_PAGE = 2 << 20 };
+#define ROUNDS rounds_or(5)
 
 /* In each round. */
-#define POINTS_PER_CORE 6e7
+#define POINTS_PER_CORE 4e7
 
 #define START(i, j) (1.0 / (double)(1 + (7 * (i) + 13 * (j)) % 29))
 
@@ -109,7 +110,7 @@ static void compare(weft_context *ctx, weft_queue *q, int64_t side, int32_t colu
     bind_threads(true);
     const hand_block block = block_by_hand(&box, columns);
 
-    double weft[ROUNDS], peer[ROUNDS];
+    double weft[MOST_ROUNDS], peer[MOST_ROUNDS];
     for (int round = 0; round < ROUNDS; round++) {
         bind_threads(true);
         double begun = seconds_together(30000);
@@ -127,7 +128,8 @@ static void compare(weft_context *ctx, weft_queue *q, int64_t side, int32_t colu
              grid[1]);
     const double ours = 1e6 * median(weft, ROUNDS), theirs = 1e6 * median(peer, ROUNDS);
     if (rank == 0)
-        print_row(title, ours, theirs, ours / theirs, side >= 4096 ? 1.10 : 0, true);
+        report_cost(title, "µs", ours, "MPI and OpenMP", theirs,
+                    side >= 4096 ? WITHIN(1.10) : NO_TARGET);
     free(block.u);
     free(block.v - OFFSET);
     succeed(weft_buffer_release(u));
@@ -146,10 +148,6 @@ int main(int argc, char **argv)
     weft_queue *const q = weft_queue_create(ctx, NULL, 0);
     threads = (int)strtol(weft_option(ctx, "threads"), NULL, 10);
     MPI_Allreduce(MPI_IN_PLACE, &threads, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
-    if (rank == 0) {
-        printf("%d ranks with %d thread(s) each\n", ranks, threads);
-        print_heading("heat: microseconds for each step", "by hand");
-    }
     for (int64_t side = argc > 1 ? strtol(argv[1], NULL, 10) : 8192; side >= 1024; side /= 2)
         for (int32_t columns = 1; columns <= (ranks % 2 ? 1 : 2); columns++)
             compare(ctx, q, side, columns);

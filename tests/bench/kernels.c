@@ -1,13 +1,12 @@
 /* Weft's kernels on the CPU beside the same loops under OpenMP, on data far larger than the cache.
  * The kernels are built as any program is, and the loops with -O3 -march=native. */
-#include <stdio.h>
 #include <unistd.h>
-#include <weft.h>
 
+#include "bench.h"
 #include "kernels_openmp.h"
-#include "timing.h"
 
-enum { ROUNDS = 15, REPEATS = 10 };
+enum { REPEATS = 10 };
+#define ROUNDS rounds_or(9)
 enum { TRIAD, DOT, STENCIL, LOOP_COUNT };
 
 /* clang-format off */
@@ -58,14 +57,15 @@ static double time_weft(const rig *on, int loop)
     }
     weft_flush(on->queue, on->a);
     weft_flush(on->queue, on->total);
-    return weft_wait(on->queue) == WEFT_OK ? seconds_now() - start : -1;
+    succeed(weft_wait(on->queue));
+    return seconds_now() - start;
 }
 
 /* The inputs are small integers, so the results are exact in any order. */
-static bool compare(const rig *on, int loop)
+static void compare(const rig *on, int loop)
 {
-    static const char *const names[] = {"triad", "dot", "stencil"};
-    double ours[ROUNDS], theirs[ROUNDS], sum = 0;
+    static const char *const names[] = {"triad, 4096 x 4096", "dot", "5-point stencil"};
+    double ours[MOST_ROUNDS], theirs[MOST_ROUNDS], sum = 0;
     for (int round = 0; round < ROUNDS; round++) {
         ours[round] = time_weft(on, loop);
         const double start = seconds_now();
@@ -73,16 +73,13 @@ static bool compare(const rig *on, int loop)
             sum = run_openmp(loop);
         theirs[round] = seconds_now() - start;
         usleep(50000); /* until OpenMP's threads have stopped spinning */
-        if (ours[round] < 0)
-            return false;
     }
     const double gigabytes = (loop == TRIAD ? 3 : 2) * 1e-9 * sizeof a * REPEATS;
-    const double weft = gigabytes / median(ours, ROUNDS), peer = gigabytes / median(theirs, ROUNDS);
-    printf("%-12s %8.1f %8.1f %7.2f\n", names[loop], weft, peer, weft / peer);
-    bool right = loop != DOT || total == sum;
+    require(loop != DOT || total == sum, "the sums differ");
     for (int64_t k = 0; k < COUNT; k++)
-        right &= a[k] == expected[k];
-    return right;
+        require(a[k] == expected[k], "the results differ");
+    report_rate(names[loop], "GB/s", gigabytes / median(ours, ROUNDS), "OpenMP",
+                gigabytes / median(theirs, ROUNDS), 0.97);
 }
 
 int main(void)
@@ -91,20 +88,15 @@ int main(void)
         b[k] = (double)(k % 1021);
         c[k] = (double)(k % 13);
     }
-    weft_context *const context = weft_open(NULL);
+    weft_context *const context = weft_open("device=cpu");
     const weft_box shape = weft_shape(SIDE, SIDE);
     const rig on = {weft_queue_create(context, "cpu", 0),
                     weft_buffer_wrap(context, "a", WEFT_TYPE(double), shape, a),
                     weft_buffer_wrap_const(context, "b", WEFT_TYPE(double), shape, b, NULL),
                     weft_buffer_wrap_const(context, "c", WEFT_TYPE(double), shape, c, NULL),
                     weft_buffer_wrap(context, "total", WEFT_TYPE(double), weft_shape(1), &total)};
-    printf("GB/s on %d x %d doubles, median of %d\n", SIDE, SIDE, ROUNDS);
-    printf("%-12s %8s %8s %7s\n", "loop", "Weft", "OpenMP", "ratio");
-    bool right = true;
-    for (int loop = 0; loop < LOOP_COUNT && right; loop++)
-        right = compare(&on, loop);
-    if (weft_close(context) == WEFT_OK && right)
-        return EXIT_SUCCESS;
-    fprintf(stderr, "kernels: the result is wrong or missing. %s\n", weft_error());
-    return EXIT_FAILURE;
+    for (int loop = 0; loop < LOOP_COUNT; loop++)
+        compare(&on, loop);
+    succeed(weft_close(context));
+    return EXIT_SUCCESS;
 }

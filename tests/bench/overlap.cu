@@ -1,22 +1,15 @@
 /* Whole launches that Weft splits by itself, beside CUDA that was chunked by hand, on the first
  * GPU: overlap of copies and kernels, and data larger than the device's memory. */
-#include <algorithm>
-#include <functional>
 #include <string.h>
-#include <vector>
 
-#include "bench.h"
+#include "race.h"
 #include "stages.h"
 
 constexpr int64_t SIDE = 1 << 14, COUNT = SIDE * SIDE;
 constexpr size_t BYTES = COUNT * sizeof(uint32_t);
-constexpr int ROUNDS = 7, BLOCK = 256, MOST_CHUNKS = 256;
+#define ROUNDS rounds_or(3)
+constexpr int BLOCK = 256, MOST_CHUNKS = 256;
 constexpr int64_t CAP = BYTES / 2; /* a quarter of the stencil's two arrays */
-
-static void succeed(cudaError_t error)
-{
-    require(error == cudaSuccess, cudaGetErrorString(error));
-}
 
 static __global__ void cuda_stir(uint32_t *to, const uint32_t *from, int64_t lo, int64_t hi,
                                  int32_t rounds)
@@ -47,20 +40,6 @@ static struct {
     cudaStream_t up, run, down;
     cudaEvent_t arrived[MOST_CHUNKS], computed[MOST_CHUNKS];
 } hand;
-
-/* A contender returns the seconds that count. Gives the median of each, after one run to warm up.
- */
-static std::vector<double> race(const std::vector<std::function<double()>> &contenders)
-{
-    std::vector<std::vector<double>> samples(contenders.size());
-    for (int round = 0; round <= ROUNDS; round++)
-        for (size_t k = 0; k < contenders.size(); k++)
-            samples[k].push_back(contenders[k]());
-    std::vector<double> medians;
-    for (std::vector<double> &times : samples)
-        medians.push_back(median(times.data() + 1, ROUNDS));
-    return medians;
-}
 
 static double time_cuda(const std::function<void()> &work)
 {
@@ -100,43 +79,6 @@ static void chunk_by_hand(uint32_t *out, const uint32_t *in, int chunks, int ker
     }
 }
 
-/* Checks a sample of every chunk and its borders, and spoils it for the next contender. */
-static void check_stirred(uint32_t *out, int kernels, int32_t rounds)
-{
-    for (int64_t start = 0; start < COUNT; start += COUNT / 1024) {
-        for (int64_t i : {start, start + 1, start + 77777, start + COUNT / 1024 - 1}) {
-            require(out[i] == (kernels == 1 ? stirred(SEED_AT(i), rounds)
-                                            : stirred_thrice(i, COUNT, rounds)),
-                    "a wrong result");
-            out[i] = 0;
-        }
-    }
-}
-
-static double run_weft(weft_context *context, uint32_t *out, uint32_t *in, int kernels,
-                       int32_t rounds)
-{
-    weft_queue *const queue = weft_queue_create(context, "cuda", 0);
-    const weft_box all = weft_shape(COUNT);
-    const double start = seconds_now();
-    const weft_buffer x = weft_buffer_wrap(context, "x", WEFT_TYPE(uint32_t), all, in);
-    const weft_buffer y = weft_buffer_wrap(context, "y", WEFT_TYPE(uint32_t), all, out);
-    const weft_buffer s = weft_buffer_create(context, "s", WEFT_TYPE(uint32_t), all);
-    const weft_buffer t = weft_buffer_create(context, "t", WEFT_TYPE(uint32_t), all);
-    stir(queue, all, kernels == 1 ? y : s, x, rounds);
-    if (kernels > 1) {
-        stir_neighbours(queue, all, t, s, rounds);
-        stir(queue, all, y, t, rounds);
-    }
-    succeed(weft_event_wait(weft_flush(queue, y)));
-    const double seconds = seconds_now() - start;
-    for (weft_buffer buffer : {x, y, s, t})
-        succeed(weft_buffer_release(buffer));
-    succeed(weft_queue_destroy(queue));
-    check_stirred(out, kernels, rounds);
-    return seconds;
-}
-
 /* The rounds that make the kernel as long as one transfer. */
 static int32_t calibrate(const uint32_t *pinned)
 {
@@ -145,34 +87,34 @@ static int32_t calibrate(const uint32_t *pinned)
     for (int pass = 0; pass < 3; pass++) {
         if (pass)
             rounds = (int32_t)(rounds * seconds[0] / seconds[1]);
-        seconds = race(
-            {[&] {
-                 return time_cuda(
-                     [&] { succeed(cudaMemcpy(hand.a, pinned, BYTES, cudaMemcpyHostToDevice)); });
-             },
-             [&] {
-                 return time_cuda([&] { launch(cuda_stir, hand.d, hand.a, 0, COUNT, rounds); });
-             }});
+        seconds = race_by_own_clocks(
+            3, {[&] {
+                    return time_cuda([&] {
+                        succeed(cudaMemcpy(hand.a, pinned, BYTES, cudaMemcpyHostToDevice));
+                    });
+                },
+                [&] {
+                    return time_cuda([&] { launch(cuda_stir, hand.d, hand.a, 0, COUNT, rounds); });
+                }});
     }
-    printf("1 GiB up takes %.1f ms, and the kernel %.1f ms\n", 1e3 * seconds[0], 1e3 * seconds[1]);
     return rounds;
 }
 
-static void compare_pinned(const char *title, weft_context *context, uint32_t *out, uint32_t *in,
-                           int kernels, int32_t rounds, double target)
+static void compare_pinned(const char *title, weft_context *context, const pipeline &work,
+                           double target)
 {
     std::vector<std::function<double()>> contenders = {
-        [&] { return run_weft(context, out, in, kernels, rounds); }};
+        [&] { return time_pipeline(context, &work); }};
     for (int chunks = 8; chunks <= MOST_CHUNKS; chunks *= 2)
         contenders.push_back([=] {
-            const double seconds =
-                time_cuda([&] { chunk_by_hand(out, in, chunks, kernels, rounds); });
-            check_stirred(out, kernels, rounds);
+            const double seconds = time_cuda(
+                [&] { chunk_by_hand(work.out, work.in, chunks, work.kernels, work.rounds); });
+            check_pipeline(&work);
             return seconds;
         });
-    const std::vector<double> seconds = race(contenders);
-    const double best = *std::min_element(seconds.begin() + 1, seconds.end());
-    print_row(title, 1e3 * seconds[0], 1e3 * best, seconds[0] / best, target, true);
+    const std::vector<double> seconds = race_by_own_clocks(ROUNDS, contenders);
+    report_cost(title, "ms", 1e3 * seconds[0], "CUDA chunked by hand", 1e3 * best_peer(seconds),
+                target);
 }
 
 /* Each run gets new memory. Pages of the output that were never touched cost a fault each. */
@@ -194,7 +136,8 @@ static void compare_unpinned(const char *title, weft_context *context, bool touc
                              int32_t rounds)
 {
     const auto weft = [&](uint32_t *out, uint32_t *in) {
-        return run_weft(context, out, in, 1, rounds);
+        const pipeline work = {in, out, COUNT, 1, rounds};
+        return time_pipeline(context, &work);
     };
     const auto plain = [&](uint32_t *out, uint32_t *in) {
         const double seconds = time_cuda([&] {
@@ -202,13 +145,15 @@ static void compare_unpinned(const char *title, weft_context *context, bool touc
             cuda_stir<<<COUNT / BLOCK, BLOCK>>>(hand.d, hand.a, 0, COUNT, rounds);
             succeed(cudaMemcpy(out, hand.d, BYTES, cudaMemcpyDeviceToHost));
         });
-        check_stirred(out, 1, rounds);
+        const pipeline work = {in, out, COUNT, 1, rounds};
+        check_pipeline(&work);
         return seconds;
     };
+    const int samples = rounds_or(touches_output ? 3 : 1); /* each takes seconds to prepare */
     const std::vector<double> seconds =
-        race({[&] { return with_fresh_memory(touches_output, weft); },
-              [&] { return with_fresh_memory(touches_output, plain); }});
-    print_row(title, 1e3 * seconds[0], 1e3 * seconds[1], seconds[1] / seconds[0], 5, false);
+        race_by_own_clocks(samples, {[&] { return with_fresh_memory(touches_output, weft); },
+                                     [&] { return with_fresh_memory(touches_output, plain); }});
+    report_cost(title, "ms", 1e3 * seconds[0], "plain cudaMemcpy", 1e3 * seconds[1], 5);
 }
 
 static double stream_stencil(weft_context *context, uint32_t *arrays[2], int steps)
@@ -248,15 +193,10 @@ static void compare_out_of_core(const char *title, uint32_t *out, uint32_t *in, 
         }
     };
     const std::vector<double> seconds =
-        race({[&] { return stream_stencil(context, arrays, steps); },
-              [&] { return time_cuda(copy_both_ways); }});
-    print_row(title, 1e3 * seconds[0], 1e3 * seconds[1], seconds[1] / seconds[0], 0.8, false);
-    const int64_t peak = weft_counter(context, "device_bytes_peak");
-    require(peak <= CAP, "the cap was exceeded");
-    printf("    each step: %.2f GiB up, %.2f GiB down; peak %.1f of %.1f MiB\n",
-           weft_counter(context, "bytes_up") / double(BYTES) / steps / (ROUNDS + 1),
-           weft_counter(context, "bytes_down") / double(BYTES) / steps / (ROUNDS + 1),
-           peak / 1048576.0, CAP / 1048576.0);
+        race_by_own_clocks(ROUNDS, {[&] { return stream_stencil(context, arrays, steps); },
+                                    [&] { return time_cuda(copy_both_ways); }});
+    require(weft_counter(context, "device_bytes_peak") <= CAP, "the cap was exceeded");
+    report_cost(title, "ms", 1e3 * seconds[0], "the copies alone", 1e3 * seconds[1], 0.8);
     succeed(weft_close(context));
 }
 
@@ -273,16 +213,8 @@ static void set_up_by_hand()
 
 int main()
 {
-    int gpus;
-    const cudaError_t error = cudaGetDeviceCount(&gpus);
-    if (error != cudaSuccess) {
-        printf("The overlap benchmark is skipped: no usable GPU (%s)\n", cudaGetErrorString(error));
-        return EXIT_SUCCESS;
-    }
-    weft_context *const context = weft_open(nullptr);
-    const char *const description = weft_device_description(context, "cuda");
-    require(description != nullptr, weft_error());
-    printf("%s; medians of %d\n", description, ROUNDS);
+    weft_context *const context = weft_open("device=cuda");
+    require(context != nullptr, weft_error());
     set_up_by_hand();
     uint32_t *in, *out;
     succeed(cudaMallocHost(&in, BYTES));
@@ -290,16 +222,16 @@ int main()
     seed(in, COUNT);
     const int32_t rounds = calibrate(in);
 
-    print_heading("Pinned, ms", "by hand");
-    compare_pinned("one kernel", context, out, in, 1, rounds, 1.1);
-    compare_pinned("three, together as long", context, out, in, 3, rounds / 3, 1.2);
-    compare_pinned("three, each as long", context, out, in, 3, rounds, 1.2);
-    print_heading("Fresh from malloc, ms", "cudaMemcpy");
-    compare_unpinned("one kernel, output touched", context, true, rounds);
-    compare_unpinned("one kernel, output untouched", context, false, rounds);
+    compare_pinned("pinned, one kernel as long as a transfer", context, {in, out, COUNT, 1, rounds},
+                   WITHIN(1.1));
+    compare_pinned("pinned, three, together as long", context, {in, out, COUNT, 3, rounds / 3},
+                   WITHIN(1.2));
+    compare_pinned("pinned, three, each as long", context, {in, out, COUNT, 3, rounds},
+                   WITHIN(1.2));
+    compare_unpinned("fresh from malloc, one kernel", context, true, rounds);
+    compare_unpinned("the same, output never touched", context, false, rounds);
     succeed(weft_close(context));
-    print_heading("Stencil on 4 times the cap, ms", "the link");
-    compare_out_of_core("1 step", out, in, 1);
-    compare_out_of_core("4 steps", out, in, 4);
+    compare_out_of_core("a stencil on 4 times device_memory, 1 step", out, in, 1);
+    compare_out_of_core("the same, 4 steps", out, in, 4);
     return EXIT_SUCCESS;
 }

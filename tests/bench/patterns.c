@@ -5,6 +5,7 @@ enum { INDEPENDENT_CELLS = 1024, STENCIL_WIDTH = 16, FAN_READERS = 1000 };
 cell cells[CELL_COUNT];
 
 static pattern current;
+static uint32_t grain;
 
 /* splitmix64 */
 static uint64_t mix(uint64_t bits)
@@ -32,6 +33,11 @@ void pattern_restart(void)
 {
     for (uint32_t k = 0; k < CELL_COUNT; k++)
         cells[k].value = mix(k);
+}
+
+void pattern_set_grain(uint32_t steps)
+{
+    grain = steps;
 }
 
 static task_cells stencil_task(uint64_t index)
@@ -82,6 +88,11 @@ void run_task(uint64_t index)
     uint64_t value = task.write_only ? index : cells[task.out].value + index;
     for (uint32_t k = 0; k < task.read_count; k++)
         value = value * 31 + cells[task.in[k]].value;
+    uint64_t idle = value;
+    for (uint32_t step = 0; step < grain; step++) {
+        idle = idle * 0x5851f42d4c957f2dU + 1;
+        __asm__ volatile("" : "+r"(idle));
+    }
     cells[task.out].value = mix(value);
 }
 
@@ -96,6 +107,7 @@ static uint64_t checksum(void)
 bool matches_serial_run(uint64_t tasks)
 {
     const uint64_t found = checksum();
+    grain = 0;
     pattern_restart();
     for (uint64_t index = 0; index < tasks; index++)
         run_task(index);

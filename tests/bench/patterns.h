@@ -1,10 +1,15 @@
-/* Five patterns of dependencies among tasks that do next to nothing, and the runtimes that run
- * them. Task `index` is a pure function of its index, so no graph is stored. */
+/* Five patterns of dependencies among tasks that do next to nothing. A task is a pure function of
+ * its index, so no graph is stored. */
 #ifndef BENCH_PATTERNS_H
 #define BENCH_PATTERNS_H
 
+#include <stdalign.h>
 #include <stdbool.h>
 #include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
 
 typedef enum pattern {
     CHAIN,       /* every task updates the same cell */
@@ -19,7 +24,7 @@ enum { CELL_COUNT = 4096, MAX_READS = 3 };
 
 /* A cache line each, so that false sharing is no part of the figures. */
 typedef struct cell {
-    _Alignas(64) uint64_t value;
+    alignas(64) uint64_t value;
 } cell;
 
 extern cell cells[CELL_COUNT];
@@ -35,17 +40,17 @@ const char *pattern_name(pattern which);
 void pattern_start(pattern which);
 void pattern_restart(void);
 
+/* Makes each task longer by that many dependent multiplications, which change no result. */
+void pattern_set_grain(uint32_t steps);
+
 task_cells cells_of_task(uint64_t index);
 void run_task(uint64_t index);
 
-/* Whether the cells hold what running that many tasks in order gives. */
+/* Whether the cells hold what running that many tasks in order gives. Sets the grain to 0. */
 bool matches_serial_run(uint64_t tasks);
 
-/* Each returns the seconds from the first submission until all have finished, or a negative number
- * on failure. OpenMP waits after every `window` tasks, unless that is 0: it slows down as its
- * backlog grows. A replay is timed after one that has worked out its edges. */
-double time_weft(uint64_t tasks, int threads);
-double time_replay(uint64_t tasks, int threads);
-double time_openmp(uint64_t tasks, int threads, uint64_t window);
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -6,7 +6,8 @@
 #include "bench.h"
 #include "kernels_openmp.h"
 
-enum { ROUNDS = 7, STEPS = 8, WIDE = 6000 };
+enum { STEPS = 8, WIDE = 6000 };
+#define ROUNDS rounds_or(7)
 #define DOUBLES (INT64_C(1) << 25)
 
 /* clang-format off */
@@ -57,7 +58,7 @@ static void compare(const char *title, int64_t side, double target)
     workload work = {side, side ? side * side : DOUBLES, {NULL}, {NULL}};
     const int array_count = side ? 2 : 1;
     const size_t bytes = (size_t)work.count * sizeof(double);
-    weft_context *const context = weft_open(NULL);
+    weft_context *const context = weft_open("device=cpu");
     weft_queue *const queue = weft_queue_create(context, "cpu", 0);
     weft_buffer arrays[2] = {{0}};
     for (int k = 0; k < array_count; k++) {
@@ -71,7 +72,7 @@ static void compare(const char *title, int64_t side, double target)
                              side ? weft_shape(side, side) : weft_shape(work.count), work.ours[k]);
     }
     weft_graph *const graph = record(queue, &work, arrays);
-    double ours[ROUNDS], theirs[ROUNDS];
+    double ours[MOST_ROUNDS], theirs[MOST_ROUNDS];
     for (int round = 0; round < ROUNDS; round++) {
         usleep(50000); /* until OpenMP's threads have stopped spinning */
         const double start = seconds_now();
@@ -88,12 +89,11 @@ static void compare(const char *title, int64_t side, double target)
         free(work.theirs[k]);
     }
     const double weft = median(ours, ROUNDS), peer = median(theirs, ROUNDS);
-    print_row(title, weft * 1e3, peer * 1e3, peer / weft, target, false);
+    report_cost(title, "ms", weft * 1e3, "eight OpenMP loops", peer * 1e3, target);
 }
 
 int main(void)
 {
-    print_heading("Eight kernels on the CPU, ms", "OpenMP");
     compare("x = a * x + b over 256 MiB", 0, 2.5);
     compare("5-point stencil, 6000 x 6000 doubles", WIDE, 1.5);
     compare("5-point stencil, 8192 x 8192 doubles", 8192, 1.5);

@@ -1,21 +1,15 @@
 /* Scans and sorts beside CUB's, on the first GPU, with the data in place. */
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_scan.cuh>
-#include <functional>
-#include <vector>
 
-#include "bench.h"
+#include "race.h"
 
-constexpr int ROUNDS = 7, SCANS_IN_A_ROUND = 10, BLOCK = 256;
+#define ROUNDS rounds_or(7)
+constexpr int SCANS_IN_A_ROUND = 10, BLOCK = 256;
 constexpr double SCAN_TARGET = 0.85;
 
 static weft_context *context;
 static weft_queue *queue;
-
-static void succeed(cudaError_t error)
-{
-    require(error == cudaSuccess, cudaGetErrorString(error));
-}
 
 /* Numbers of `bits` random bits. Sums of small ones are exact in any order. */
 template <class T> static __global__ void randomise(T *to, int64_t count, int bits)
@@ -101,32 +95,31 @@ template <class T> struct twins {
     }
 };
 
-/* Prints the medians, after one round to warm up. `cub` is one of CUB's calls, given its space. */
-static void race(const char *title, int64_t count, int repeats, double target,
-                 const std::function<void()> &prepare, const std::function<void()> &weft,
-                 const std::function<cudaError_t(void *, size_t &)> &cub)
+/* `cub` is one of CUB's calls, given its space. */
+static void race_cub(const char *title, int64_t count, int repeats, double target,
+                     const std::function<void()> &prepare, const std::function<void()> &weft,
+                     const std::function<cudaError_t(void *, size_t &)> &cub)
 {
     size_t size = 0;
     void *space;
     succeed(cub(nullptr, size));
     succeed(cudaMalloc(&space, size));
-    std::vector<double> ours, theirs;
-    for (int round = 0; round <= ROUNDS; round++) {
-        prepare();
-        const double start = seconds_now();
+    const auto with_weft = [&] {
         for (int k = 0; k < repeats; k++)
             weft();
         succeed(weft_wait(queue));
-        const double middle = seconds_now();
+    };
+    const auto with_cub = [&] {
         for (int k = 0; k < repeats; k++)
             succeed(cub(space, size));
         succeed(cudaDeviceSynchronize());
-        theirs.push_back(count * 1e-9 * repeats / (seconds_now() - middle));
-        ours.push_back(count * 1e-9 * repeats / (middle - start));
-    }
+    };
+    const std::vector<double> seconds =
+        race_by_own_clocks(ROUNDS, {[&] { return prepare(), seconds_for(with_weft); },
+                                    [&] { return seconds_for(with_cub); }});
     succeed(cudaFree(space));
-    const double our = median(ours.data() + 1, ROUNDS), their = median(theirs.data() + 1, ROUNDS);
-    print_row(title, our, their, our / their, target, false);
+    const double billions = count * 1e-9 * repeats;
+    report_rate(title, "10^9/s", billions / seconds[0], "CUB", billions / seconds[1], target);
 }
 
 template <class T> static void race_scans(const char *title, int count, int offset, double target)
@@ -134,7 +127,7 @@ template <class T> static void race_scans(const char *title, int count, int offs
     twins<T> from(count, offset), to(count, offset);
     from.fill(2);
     to.fill(2);
-    race(
+    race_cub(
         title, count, SCANS_IN_A_ROUND, target, [] {},
         [&] { weft_inclusive_scan(queue, to.slice, from.slice, WEFT_ADD); },
         [&](void *space, size_t &size) {
@@ -146,8 +139,8 @@ template <class T> static void race_scans(const char *title, int count, int offs
 template <class Key> static void race_sorts(const char *title, int count)
 {
     twins<Key> keys(count, 0), sorted(count, 0);
-    race(
-        title, count, 1, 0, [&] { keys.fill(8 * sizeof(Key)); },
+    race_cub(
+        title, count, 1, NO_TARGET, [&] { keys.fill(8 * sizeof(Key)); },
         [&] { weft_sort(queue, keys.slice); },
         [&](void *space, size_t &size) {
             return cub::DeviceRadixSort::SortKeys(space, size, keys.plain, sorted.plain, count);
@@ -158,8 +151,8 @@ template <class Key> static void race_sorts(const char *title, int count)
 template <class T> static void race_sorts_by_key(const char *title, int count)
 {
     twins<T> keys(count, 0), values(count, 0), sorted_keys(count, 0), sorted_values(count, 0);
-    race(
-        title, count, 1, 0,
+    race_cub(
+        title, count, 1, NO_TARGET,
         [&] {
             keys.fill(8 * sizeof(T));
             with_memory(weft_write(values.slice), [&](void *own) {
@@ -178,27 +171,16 @@ template <class T> static void race_sorts_by_key(const char *title, int count)
 
 int main()
 {
-    int gpus;
-    const cudaError_t error = cudaGetDeviceCount(&gpus);
-    if (error != cudaSuccess) {
-        printf("The scan benchmark is skipped: no usable GPU (%s)\n", cudaGetErrorString(error));
-        return EXIT_SUCCESS;
-    }
     context = weft_open(nullptr);
-    queue = weft_queue_create(context, "cuda", 0);
-    require(queue != nullptr, weft_error());
-    printf("%s; medians of %d\n", weft_device_description(context, "cuda"), ROUNDS);
-
-    print_heading("Inclusive sum, 10^9 elements a second", "CUB");
-    race_scans<double>("2^27 double", 1 << 27, 0, SCAN_TARGET);
-    race_scans<int32_t>("2^28 int32_t", 1 << 28, 0, SCAN_TARGET);
-    race_scans<double>("2^27 double, from element 1", 1 << 27, 1, 0);
-    race_scans<int32_t>("2^28 int32_t, from element 1", 1 << 28, 1, 0);
-    race_scans<int32_t>("2^20 int32_t", 1 << 20, 0, 0);
-    print_heading("Sort, 10^9 keys a second", "CUB");
-    race_sorts<uint32_t>("2^27 uint32_t", 1 << 27);
-    race_sorts<double>("2^26 double", 1 << 26);
-    race_sorts_by_key<uint32_t>("2^27 uint32_t, with values", 1 << 27);
+    queue = queue_on_gpu(context);
+    race_scans<double>("inclusive sum of 2^27 double", 1 << 27, 0, SCAN_TARGET);
+    race_scans<int32_t>("inclusive sum of 2^28 int32_t", 1 << 28, 0, SCAN_TARGET);
+    race_scans<double>("sum of 2^27 double, unaligned", 1 << 27, 1, NO_TARGET);
+    race_scans<int32_t>("sum of 2^28 int32_t, unaligned", 1 << 28, 1, NO_TARGET);
+    race_scans<int32_t>("sum of 2^20 int32_t", 1 << 20, 0, NO_TARGET);
+    race_sorts<uint32_t>("sort of 2^27 uint32_t", 1 << 27);
+    race_sorts<double>("sort of 2^26 double", 1 << 26);
+    race_sorts_by_key<uint32_t>("sort of 2^27 uint32_t, with values", 1 << 27);
     succeed(weft_close(context));
     return EXIT_SUCCESS;
 }

@@ -1,8 +1,9 @@
-/* The kernels of the benchmarks of splitting. They work on integers, so results are exact. */
+/* The kernels of the benchmarks of splitting, and their pipeline. They work on integers, so results
+ * are exact. */
 #ifndef BENCH_STAGES_H
 #define BENCH_STAGES_H
 
-#include <weft.h>
+#include "bench.h"
 
 /* Macros, so that hand-written CUDA can share them. */
 #define STIR(value) (((value) ^ (value) >> 15) * 2246822519U + 1)
@@ -56,6 +57,55 @@ static inline uint32_t stirred_thrice(int64_t i, int64_t count, int32_t rounds)
     const uint32_t sum = stirred(SEED_AT(i > 0 ? i - 1 : i), rounds) +
                          stirred(SEED_AT(i + 1 < count ? i + 1 : i), rounds);
     return stirred(sum, 2 * rounds);
+}
+
+/* An upload, one kernel or three of that many rounds each, and a download. `in` is seeded. */
+typedef struct {
+    uint32_t *in, *out;
+    int64_t count;
+    int kernels;
+    int32_t rounds;
+} pipeline;
+
+/* Checks a sample of every chunk and its borders, and spoils it for the next run. */
+static inline void check_pipeline(const pipeline *work)
+{
+    const int64_t length = work->count / 1024, offsets[] = {0, 1, length / 3, length - 1};
+    for (int64_t start = 0; start < work->count; start += length) {
+        for (int k = 0; k < 4; k++) {
+            const int64_t i = start + offsets[k];
+            require(work->out[i] == (work->kernels == 1
+                                         ? stirred(SEED_AT(i), work->rounds)
+                                         : stirred_thrice(i, work->count, work->rounds)),
+                    "a wrong result of the pipeline");
+            work->out[i] = 0;
+        }
+    }
+}
+
+/* As whole launches and one flush, on the context's default device. Returns the seconds. */
+static inline double time_pipeline(weft_context *context, const pipeline *work)
+{
+    weft_queue *const queue = weft_queue_create(context, NULL, 0);
+    const weft_box all = weft_shape(work->count);
+    const double start = seconds_now();
+    const weft_buffer x = weft_buffer_wrap(context, "x", WEFT_TYPE(uint32_t), all, work->in);
+    const weft_buffer y = weft_buffer_wrap(context, "y", WEFT_TYPE(uint32_t), all, work->out);
+    const weft_buffer s = weft_buffer_create(context, "s", WEFT_TYPE(uint32_t), all);
+    const weft_buffer t = weft_buffer_create(context, "t", WEFT_TYPE(uint32_t), all);
+    stir(queue, all, work->kernels == 1 ? y : s, x, work->rounds);
+    if (work->kernels > 1) {
+        stir_neighbours(queue, all, t, s, work->rounds);
+        stir(queue, all, y, t, work->rounds);
+    }
+    succeed(weft_event_wait(weft_flush(queue, y)));
+    const double seconds = seconds_now() - start;
+    const weft_buffer buffers[] = {x, y, s, t};
+    for (int k = 0; k < 4; k++)
+        succeed(weft_buffer_release(buffers[k]));
+    succeed(weft_queue_destroy(queue));
+    check_pipeline(work);
+    return seconds;
 }
 
 /* After a few steps of spread on a seeded square. */

@@ -5,11 +5,16 @@
 #include <stdlib.h>
 #include <time.h>
 
-static inline double seconds_now(void)
+static inline double seconds_on(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+static inline double seconds_now(void)
+{
+    return seconds_on(CLOCK_MONOTONIC);
 }
 
 static inline int compare_doubles(const void *left, const void *right)
@@ -19,9 +24,9 @@ static inline int compare_doubles(const void *left, const void *right)
 }
 
 /* Sorts the samples. */
-static inline double median(double *samples, size_t count)
+static inline double median(double *samples, int count)
 {
-    qsort(samples, count, sizeof *samples, compare_doubles);
+    qsort(samples, (size_t)count, sizeof *samples, compare_doubles);
     return (samples[(count - 1) / 2] + samples[count / 2]) / 2;
 }
 

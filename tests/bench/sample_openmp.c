@@ -1,12 +1,14 @@
 /* The patterns with OpenMP's `task depend`. The submitting thread is one of the team. */
+#include <omp.h>
+
 #include "patterns.h"
-#include "timing.h"
+#include "sampler.h"
 
 #define OUT cells[task.out]
 #define IN(k) cells[task.in[k]]
 
 /* OpenMP orders `out` and `inout` alike, so a pure write needs no case of its own. */
-static void submit(uint64_t index)
+static void submit_task(uint64_t index)
 {
     const task_cells task = cells_of_task(index);
     switch (task.read_count) {
@@ -29,26 +31,36 @@ static void submit(uint64_t index)
     }
 }
 
-static double submit_all(uint64_t tasks, uint64_t window)
+static void wait_for_tasks(void)
 {
-    const double start = seconds_now();
-    for (uint64_t index = 0; index < tasks;) {
-        for (uint64_t k = 0; k < window && index < tasks; k++)
-            submit(index++);
 #pragma omp taskwait
-    }
-    return seconds_now() - start;
 }
 
-double time_openmp(uint64_t tasks, int threads, uint64_t window)
+static void run_loop(uint64_t index)
 {
-    double seconds = -1;
-#pragma omp parallel num_threads(threads)
+    (void)index;
+#pragma omp parallel for simd
+    for (int k = 0; k < LOOP_LENGTH; k++)
+        loop_values[k] += 1;
+}
+
+static void do_nothing(void)
+{
+}
+
+void take_sample(sample *taken)
+{
+    if (taken->replays)
+        decline("OpenMP has no replays");
+    omp_set_num_threads(taken->threads);
+#pragma omp parallel
     {
         /* Every thread is up before the clock starts. */
 #pragma omp barrier
 #pragma omp master
-        seconds = submit_all(tasks, window ? window : tasks);
+        if (!taken->loops)
+            drive(taken, submit_task, wait_for_tasks);
     }
-    return seconds;
+    if (taken->loops)
+        drive(taken, run_loop, do_nothing);
 }
