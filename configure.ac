@@ -25,6 +25,7 @@ WEFT_CHECK_CUDA
 WEFT_CHECK_HIP
 WEFT_CHECK_BLAS
 WEFT_CHECK_MPI
+WEFT_CHECK_PEERS
 
 AC_CONFIG_FILES([Makefile
     weft.pc:build-aux/package/weft.pc.in
