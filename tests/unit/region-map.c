@@ -120,3 +120,45 @@ TEST(runs_of_blocks_tile_their_box)
         CHECK_EQ(volume, wf_box_volume(&box));
     }
 }
+
+static void check_search(wf_cell *root, const wf_cell *cells, const bool *is_in, size_t count,
+                         const weft_box *box)
+{
+    int64_t missing = 0;
+    for (size_t k = 0; k < count; k++)
+        missing += is_in[k] && wf_box_overlaps(&cells[k].box, box) ? (int64_t)k + 1 : 0;
+    for (const wf_cell *cell = wf_tree_first(root, box); cell; cell = wf_tree_next(cell, box))
+        missing -= cell - cells + 1;
+    CHECK_EQ(missing, 0);
+}
+
+TEST(a_tree_finds_exactly_the_boxes_that_overlap_as_they_come_go_and_are_regrouped)
+{
+    enum { COUNT = 500 };
+    const weft_box shapes[] = {weft_shape(300), weft_shape(60, 50), weft_shape(3, 9, 2, 9, 2, 4)};
+    for (const weft_box *shape = shapes; shape < shapes + WF_COUNT(shapes); shape++) {
+        wf_cell *const cells = scratch(COUNT * sizeof *cells), *root = NULL;
+        bool is_in[COUNT] = {false};
+        size_t count = 0;
+        for (int32_t round = 0; round < 3000; round++) {
+            const int64_t k = below(COUNT);
+            if (is_in[k]) {
+                wf_tree_remove(&root, &cells[k]);
+            } else {
+                cells[k].box = random_box(shape);
+                CHECK_EQ(wf_tree_insert(&root, &cells[k]), WEFT_OK);
+            }
+            is_in[k] = !is_in[k];
+            count += is_in[k] ? 1 : -1;
+            if (round % 200 == 2)
+                wf_tree_regroup(&root, count);
+            const weft_box box = random_box(shape);
+            check_search(root, cells, is_in, COUNT, &box);
+            CHECK(!root || root->height <= 1.45 * log2((double)count) + 1);
+        }
+        for (int64_t k = 0; k < COUNT; k++)
+            if (is_in[k])
+                wf_tree_remove(&root, &cells[k]);
+        CHECK(!root);
+    }
+}
