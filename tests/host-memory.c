@@ -57,6 +57,29 @@ TEST_OFF_CPU(strided_boxes_of_every_rank_travel_from_pinned_and_unpinned_memory)
     }
 }
 
+TEST_EVERYWHERE(planes_a_power_of_two_apart_are_padded_and_keep_their_values)
+{
+    const weft_box shape = weft_shape(3, 128, 1024);
+    int32_t *const wanted = ramp_memory(volume(shape));
+    const weft_buffer x = zeros(shape), y = zeros(shape);
+    CHECK_OK(weft_put(x, wanted));
+    for (int trip = 0; trip < 4; trip++) { /* enough for pinning */
+        weft_copy(q, y, x);
+        const weft_box box = weft_span(trip % 3, 3, trip, 128 - trip, 2 * trip, 1024);
+        task_add(weft_queue_create(ctx, "cpu", 0), weft_slice(y, box), 1);
+        raise_box(wanted, shape, box);
+        weft_copy(q, x, y);
+        CHECK_ARRAY(x, wanted, volume(shape));
+    }
+    weft_view view;
+    CHECK_OK(weft_map(x, WEFT_READ, &view));
+    CHECK_EQ(view.stride[1], 1040);
+    CHECK_EQ(view.stride[0], 129 * 1040);
+    CHECK_EQ(((int32_t *)view.ptr)[view_offset(&view, volume(shape) - 1)],
+             wanted[volume(shape) - 1]);
+    CHECK_OK(weft_unmap(x));
+}
+
 typedef struct {
     int32_t words[MEGABYTE + 3];
 } huge;

@@ -91,6 +91,24 @@ static weft_status check(const wf_buffer_spec *spec)
     return spec->stride ? check_strides(spec) : WEFT_OK;
 }
 
+/* Planes that lie a large power of two apart compete for the same sets of every cache. An odd
+ * number of rows, each an odd number of lines long, spreads them over all. */
+static void stagger_planes(wf_window *host, int64_t size)
+{
+    enum { ALIASED_BYTES = 64 * 1024, SHORTEST_ROW = 32 * WF_CACHE_LINE, FEWEST_ROWS = 64 };
+    weft_box padded = host->box;
+    const int32_t last = padded.rank - 1;
+    const int64_t row = padded.dim[last].hi * size;
+    if (last < 2 || padded.dim[0].hi < 2 || row < SHORTEST_ROW ||
+        host->stride[0] * size % ALIASED_BYTES)
+        return;
+    if (row / 2 % WF_CACHE_LINE == 0 && WF_CACHE_LINE % size == 0)
+        padded.dim[last].hi += WF_CACHE_LINE / size;
+    for (int32_t d = 1; d < last; d++)
+        padded.dim[d].hi |= padded.dim[d].hi >= FEWEST_ROWS;
+    wf_dense_strides(&padded, 0, host->stride);
+}
+
 /* `apart` is for wrapped memory that cannot serve as the host's window. */
 static void settle_in(wf_buffer *buffer, const wf_buffer_spec *spec, wf_window *apart)
 {
@@ -138,7 +156,9 @@ weft_status wf_buffer_new(const wf_buffer_spec *spec, wf_buffer **made)
     if (!wf_box_empty(spec->shape))
         buffer->view_head = wf_buffer_view_head(buffer, spec->shape);
     whole->is_zero = spec->origin == WF_CREATED;
-    if (spec->origin != WF_CREATED)
+    if (spec->origin == WF_CREATED)
+        stagger_planes(&buffer->host, (int64_t)spec->type.size);
+    else
         settle_in(buffer, spec, home_size ? (wf_window *)(void *)(buffer + 1) : NULL);
     *made = buffer;
     return WEFT_OK;

@@ -24,8 +24,7 @@ static size_t span_of(const wf_buffer *buffer, const weft_box *box)
 
 static size_t size_of(const wf_buffer *buffer)
 {
-    return buffer->usual.rank ? span_of(buffer, wf_buffer_shape(buffer))
-                              : (size_t)wf_buffer_bytes(buffer, wf_buffer_shape(buffer));
+    return wf_box_empty(wf_buffer_shape(buffer)) ? 0 : span_of(buffer, wf_buffer_shape(buffer));
 }
 
 /* Huge pages for a confined buffer, where they hold little else. */
@@ -90,16 +89,17 @@ static bool is_dense(const wf_window *window)
     return window->stride[outer] * window->box.dim[outer].hi == wf_box_volume(&window->box);
 }
 
-/* Padding, and the rest of the first and last pages, may be someone else's, and a driver refuses to
- * copy memory that is partly pinned. Without memory for the node, the next transfer tries again. */
+/* A wrap's padding, and the rest of the first and last pages, may be someone else's, and a driver
+ * refuses to copy memory that is partly pinned. Without memory for the node, the next transfer
+ * tries again. */
 void wf_host_window_note_travel(wf_memory *memory, wf_buffer *buffer, uint8_t device, int64_t bytes)
 {
     const wf_devices *const devices = memory->graph->devices;
     const size_t size = size_of(buffer);
     const wf_window *const window = wf_buffer_backing(buffer);
     buffer->travelled += bytes;
-    if (buffer->pin || size < SMALLEST_PINNED || !devices->options->pin || !is_dense(window) ||
-        (buffer->home && window != buffer->home) || buffer->usual.rank ||
+    if (buffer->pin || size < SMALLEST_PINNED || !devices->options->pin ||
+        (buffer->home && (window != buffer->home || !is_dense(window))) || buffer->usual.rank ||
         buffer->travelled <= CROSSINGS_BEFORE_PINNING * (int64_t)size)
         return;
 
