@@ -31,8 +31,8 @@ static weft_buffer slice_at(int64_t tile)
 /* The tile itself, the one above it, and the one before it. */
 static int64_t operand(int64_t tile, int32_t k)
 {
-    static const int64_t behind[] = {0, ACROSS, 1};
-    return (tile + TILES - behind[k]) % TILES;
+    const int64_t behind = k == 1 ? ACROSS : k == 2;
+    return (tile + TILES - behind) % TILES;
 }
 
 static void sweep(weft_queue *queue, form how, int32_t reads)
