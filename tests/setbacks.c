@@ -1,9 +1,22 @@
 /* Setbacks that once ended the process, or cost more than they should. */
+#include <fenv.h>
 #include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
 
 #include "support/fixtures.h"
+
+/* What a program does, as if on another thread, while Weft tries a subscript. */
+static void (*meanwhile)(void);
+
+static int64_t share_after_meddling(int64_t total, int64_t ways)
+{
+    void (*const meddle)(void) = meanwhile;
+    meanwhile = NULL;
+    if (meddle)
+        meddle();
+    return total / ways;
+}
 
 /* clang-format off */
 WEFT_COMMON(
@@ -18,6 +31,10 @@ WEFT_KERNEL(by_member, (i),
 WEFT_KERNEL(by_call, (i),
             (WEFT_VALUE(int64_t, ways), WEFT_IN(int32_t, x, share(3, ways)), WEFT_OUT(int32_t, y, i)),
             { y[i] = x[share(3, ways)]; })
+
+WEFT_KERNEL(meddled, (i),
+            (WEFT_VALUE(int64_t, ways), WEFT_IN(int32_t, x, share_after_meddling(3, ways))),
+            { (void)x; })
 
 WEFT_TEAM_KERNEL(with_scratch, (i),
                  (WEFT_VALUE(int, ways), WEFT_SCRATCH(int32_t, room, 8 / ways), WEFT_OUT(int32_t, y, i)),
@@ -80,6 +97,72 @@ TEST(a_zero_divisor_is_refused_on_a_thread_that_blocks_the_signal)
     CHECK_REFUSED(by_call(q, weft_shape(4), 0, ramp(weft_shape(4)), zeros(weft_shape(4))));
     pthread_sigmask(SIG_SETMASK, &before, &after);
     CHECK(sigismember(&after, SIGFPE));
+}
+
+TEST(a_zero_divisor_leaves_the_threads_rounding_alone)
+{
+    if (!divisions_trap())
+        return;
+    fesetround(FE_UPWARD);
+    CHECK_REFUSED(by_call(q, weft_shape(4), 0, ramp(weft_shape(4)), zeros(weft_shape(4))));
+    CHECK_EQ(fegetround(), FE_UPWARD);
+    fesetround(FE_TONEAREST);
+}
+
+static volatile sig_atomic_t signals_taken, has_kept_its_mask;
+static struct sigaction displaced;
+
+static void count_signal(int number)
+{
+    (void)number;
+    sigset_t mask;
+    pthread_sigmask(SIG_BLOCK, NULL, &mask);
+    has_kept_its_mask = sigismember(&mask, SIGUSR1);
+    signals_taken++;
+}
+
+static void send_signal(void)
+{
+    (void)raise(SIGFPE);
+}
+
+static void set_another_handler(void)
+{
+    sigaction(SIGFPE, &(struct sigaction){.sa_handler = programs_handler}, &displaced);
+}
+
+static weft_event launch_during(void (*meddle)(void), int64_t ways)
+{
+    meanwhile = meddle;
+    return meddled(q, weft_shape(1), ways, zeros(weft_shape(4)));
+}
+
+TEST(the_programs_handler_gets_its_signals_while_a_subscript_is_tried)
+{
+    struct sigaction own = {.sa_handler = count_signal}, before, after;
+    sigaddset(&own.sa_mask, SIGUSR1);
+    sigaction(SIGFPE, &own, &before);
+    CHECK_OK(launch_during(send_signal, 1).status);
+    CHECK_EQ(signals_taken, 1);
+    CHECK(has_kept_its_mask);
+
+    CHECK_OK(launch_during(set_another_handler, 1).status);
+    sigaction(SIGFPE, &displaced, &after);
+    CHECK(after.sa_handler == programs_handler);
+    CHECK_OK(launch_during(send_signal, 1).status);
+    CHECK_EQ(signals_taken, 2);
+    sigaction(SIGFPE, &before, &after);
+    CHECK(after.sa_handler == count_signal);
+}
+
+TEST(a_zero_divisor_is_refused_after_a_signal_that_the_program_ignores)
+{
+    if (!divisions_trap())
+        return;
+    struct sigaction before;
+    sigaction(SIGFPE, &(struct sigaction){.sa_handler = SIG_IGN}, &before);
+    CHECK_REFUSED(launch_during(send_signal, 0));
+    sigaction(SIGFPE, &before, NULL);
 }
 
 TEST(a_long_loop_that_is_skipped_takes_little_memory_and_every_event_keeps_its_cause)

@@ -1,5 +1,6 @@
 #include "plan/trap.h"
 
+#include <fenv.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -11,8 +12,11 @@ static _Thread_local sigjmp_buf *volatile landing;
 
 static void on_trap(int number, siginfo_t *about, void *context)
 {
-    if (landing && about->si_code > 0)
+    const bool was_sent = about->si_code <= 0;
+    if (!was_sent && landing)
         siglongjmp(*landing, 1);
+    if (was_sent && programs.sa_handler == SIG_IGN)
+        return;
     if (programs.sa_handler == SIG_DFL || programs.sa_handler == SIG_IGN) {
         (void)sigaction(number, &programs, NULL);
         (void)raise(number);
@@ -38,7 +42,28 @@ static void watch_forks(void)
     (void)pthread_atfork(take_lock, drop_lock, drop_lock);
 }
 
-/* A trap that is blocked ends the process. */
+/* The program's action is read first, since another thread may trap as soon as it is replaced. It
+ * is on_trap if the program has put back what it found during an earlier try. */
+static void take_over(void)
+{
+    struct sigaction action;
+    (void)sigaction(SIGFPE, NULL, &action);
+    if (action.sa_sigaction != on_trap)
+        programs = action;
+    action.sa_sigaction = on_trap;
+    action.sa_flags = SA_SIGINFO | (action.sa_flags & (SA_ONSTACK | SA_NODEFER | SA_RESTART));
+    (void)sigaction(SIGFPE, &action, NULL);
+}
+
+static void hand_back(void)
+{
+    struct sigaction found;
+    if (sigaction(SIGFPE, &programs, &found) == 0 && found.sa_sigaction != on_trap)
+        (void)sigaction(SIGFPE, &found, NULL); /* the program has set another meanwhile */
+}
+
+/* A trap that is blocked ends the process. A handler starts with the default floating-point
+ * environment, and a jump out of it keeps that. */
 static bool run_and_land(void (*run)(void *), void *argument)
 {
     sigjmp_buf here;
@@ -47,6 +72,8 @@ static bool run_and_land(void (*run)(void *), void *argument)
     (void)sigemptyset(&trap);
     (void)sigaddset(&trap, SIGFPE);
     (void)pthread_sigmask(SIG_UNBLOCK, &trap, &before);
+    fenv_t environment;
+    (void)fegetenv(&environment);
     volatile bool has_trapped = true;
     if (!sigsetjmp(here, 0)) {
         landing = &here;
@@ -54,6 +81,8 @@ static bool run_and_land(void (*run)(void *), void *argument)
         has_trapped = false;
     }
     landing = NULL;
+    if (has_trapped)
+        (void)fesetenv(&environment);
     if (has_trapped || sigismember(&before, SIGFPE))
         (void)pthread_sigmask(SIG_SETMASK, &before, NULL);
     return has_trapped;
@@ -63,13 +92,10 @@ bool wf_traps(void (*run)(void *), void *argument)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     (void)pthread_once(&once, watch_forks);
-    const struct sigaction own = {.sa_sigaction = on_trap, .sa_flags = SA_SIGINFO};
-    struct sigaction found;
     take_lock();
-    (void)sigaction(SIGFPE, &own, &programs);
+    take_over();
     const bool has_trapped = run_and_land(run, argument);
-    if (sigaction(SIGFPE, &programs, &found) == 0 && found.sa_sigaction != on_trap)
-        (void)sigaction(SIGFPE, &found, NULL); /* the program has set another meanwhile */
+    hand_back();
     drop_lock();
     return has_trapped;
 }
