@@ -250,6 +250,23 @@ TEST_SIM(a_failed_write_back_fails_the_close)
     CHECK_STATUS(close_context(), WEFT_ERR_DEVICE);
 }
 
+TEST_SIM(the_close_hears_of_a_release_whose_write_back_failed)
+{
+    const weft_type type = WEFT_TYPE(int32_t);
+    const weft_box shape = weft_shape(2, 3);
+    for (int kind = 0; kind < 3; kind++) {
+        reopen("sim_fault=copy:1");
+        int32_t *const memory = ramp_memory(6);
+        const weft_buffer x =
+            kind == 0   ? wrap(memory, shape)
+            : kind == 1 ? weft_buffer_wrap_column_major(ctx, "x", type, shape, memory, NULL)
+                        : weft_buffer_wrap_device(ctx, "x", type, shape, device, memory, NULL);
+        fill(kind == 2 ? weft_queue_create(ctx, "cpu", 0) : q, x, 4);
+        CHECK_STATUS(weft_buffer_release(x), WEFT_ERR_DEVICE);
+        CHECK_STATUS(close_context(), WEFT_ERR_DEVICE);
+    }
+}
+
 TEST_SIM(a_device_fault_spoils_only_what_lived_there_and_the_rest_goes_on)
 {
     reopen("sim=2,sim_fault=device:4");

@@ -143,8 +143,8 @@ weft_status wf_memory_add_move(wf_memory *memory, wf_node_spec spec, wf_edges *e
                                wf_move_purpose purpose, const wf_use *to, const wf_use *from,
                                const void *element, wf_op **op);
 
-/* Why something that was written soundly has not reached the buffer's host memory, or NULL. */
-const wf_cause *wf_memory_failed_download(wf_memory *memory, wf_buffer *buffer);
+/* Why something that was written soundly has not reached the wrapped memory, or NULL. */
+const wf_cause *wf_memory_failed_write_back(wf_memory *memory, wf_buffer *buffer);
 
 /* The nanoseconds for which links would be busy bringing the box to the device. */
 double wf_memory_travel_time(const wf_memory *memory, wf_buffer *buffer, const weft_box *box,

@@ -144,13 +144,13 @@ bool wf_replica_is_sound(wf_graph *graph, const wf_fragment *fragment, const wf_
            (device == WF_HOST || !wf_gpu_fault(wf_devices_gpu(graph->devices, device)));
 }
 
-const wf_cause *wf_memory_failed_download(wf_memory *memory, wf_buffer *buffer)
+const wf_cause *wf_memory_failed_write_back(wf_memory *memory, wf_buffer *buffer)
 {
     wf_graph *const graph = memory->graph;
     if (!wf_failures_any(&graph->failures) || wf_box_empty(wf_buffer_shape(buffer)))
         return NULL;
     WF_FOR_FRAGMENTS (fragment, buffer, wf_buffer_shape(buffer)) {
-        const wf_replica *const replica = wf_replica_in(fragment, &buffer->host);
+        const wf_replica *const replica = wf_replica_in(fragment, buffer->home);
         if (replica && is_failed_copy(graph, fragment, replica))
             return wf_failure_of(&graph->failures, replica->producer);
     }

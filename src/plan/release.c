@@ -39,7 +39,7 @@ static weft_status list_users(wf_planner *planner, wf_buffer *buffer, wf_refs *u
 static const wf_cause *outcome_of(wf_planner *planner, wf_buffer *buffer, wf_ref write_back)
 {
     wf_failures *const failures = &planner->graph.failures;
-    const wf_cause *const copy = wf_memory_failed_download(&planner->memory, buffer);
+    const wf_cause *const copy = wf_memory_failed_write_back(&planner->memory, buffer);
     if (copy)
         wf_report_add(failures, &planner->report, (wf_report){copy, copy->serial});
     return buffer->lost ? buffer->lost : wf_failure_of(failures, write_back);
