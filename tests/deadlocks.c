@@ -151,6 +151,34 @@ TEST_EVERYWHERE(a_deadlock_that_arises_during_the_wait_is_found)
     CHECK_ALL(x, 1);
 }
 
+static int replay_a_little_later(const weft_frame *frame)
+{
+    linger();
+    return (int)weft_replay(q, *(weft_graph *const *)frame->args).status;
+}
+
+TEST_EVERYWHERE(a_replay_that_comes_while_a_map_waits_is_held_up_only_where_it_conflicts)
+{
+    const weft_buffer x = zeros(weft_shape(4)), y = zeros(weft_shape(4));
+    CHECK_OK(weft_record_begin(q));
+    kernel_add(q, x, 1);
+    kernel_add(q, y, 1);
+    weft_graph *const graph = weft_record_end(q);
+    for (int k = 0; k < 2; k++)
+        weft_replay(q, graph);
+    CHECK_OK(weft_wait(q));
+
+    weft_view view;
+    weft_submit(weft_queue_create(ctx, "cpu", 0), &(weft_task){.cpu = replay_a_little_later},
+                &graph, sizeof(weft_graph *), weft_update(x));
+    CHECK_OK(weft_map(x, WEFT_READ, &view));
+    CHECK_ALL(y, 3);
+    if (*(const int32_t *)view.ptr == 2) /* else the replay came first */
+        CHECK_STATUS(read_status(x), WEFT_ERR_DEADLOCK);
+    CHECK_OK(weft_unmap(x));
+    CHECK_ALL(x, 3);
+}
+
 TEST_EVERYWHERE(a_refused_wait_marks_nothing_reported)
 {
     const weft_buffer x = zeros(weft_shape(2));

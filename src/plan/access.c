@@ -83,45 +83,6 @@ weft_status wf_hold_look(wf_planner *planner, const weft_buffer *handle, wf_hold
     return WEFT_OK;
 }
 
-weft_status wf_map_slice(wf_planner *planner, const weft_buffer *handle, weft_mode mode,
-                         weft_view *view)
-{
-    wf_trace_name_call("weft_map");
-    /* An update that found part of its box spoiled would spoil the rest, so a read looks first. */
-    wf_hold held = {.mode = WEFT_READ, .heeds_refusals = true};
-    if (mode == WEFT_UPDATE)
-        WF_TRY(wf_hold_look(planner, handle, &held));
-    wf_mapping *const mapping = malloc(sizeof *mapping);
-    if (!mapping)
-        return wf_no_memory();
-    held = (wf_hold){.mode = mode, .heeds_refusals = true};
-    weft_status status = wf_hold_begin(planner, handle, &held);
-    if (status != WEFT_OK) {
-        free(mapping);
-        return status;
-    }
-    wf_slice slice;
-    wf_graph_lock(&planner->graph);
-    status = wf_planner_resolve(planner, handle, &slice); /* another thread may have released it */
-    if (status == WEFT_OK) {
-        *mapping = (wf_mapping){planner->mappings, *handle, held.node, wf_thread_id()};
-        planner->mappings = mapping;
-        *view = held.view;
-    }
-    wf_graph_unlock(&planner->graph);
-    if (status != WEFT_OK) {
-        wf_graph_end_hold(&planner->graph, held.node);
-        free(mapping);
-    }
-    return status;
-}
-
-static bool same_slice(const weft_buffer *a, const weft_buffer *b)
-{
-    return a->index_ == b->index_ && a->generation_ == b->generation_ &&
-           (a->lo_ | WF_SLICE_BIT) == (b->lo_ | WF_SLICE_BIT) && a->hi_ == b->hi_;
-}
-
 /* Takes the lock held, and drops it. */
 static void end_mapping(wf_planner *planner, wf_mapping **link)
 {
@@ -132,6 +93,67 @@ static void end_mapping(wf_planner *planner, wf_mapping **link)
     free(mapping);
 }
 
+/* Under the lock. A map is listed while it still waits, since it holds up later work from now on.
+ */
+static weft_status plan_map(wf_planner *planner, const weft_buffer *handle, wf_hold *held,
+                            wf_mapping *mapping)
+{
+    wf_slice slice;
+    WF_TRY(wf_hold_resolve(planner, handle, held, &slice));
+    WF_TRY(wf_hold_plan(planner, &slice, held));
+    *mapping = (wf_mapping){planner->mappings, *handle, held->node, wf_thread_id(), false};
+    planner->mappings = mapping;
+    return WEFT_OK;
+}
+
+static weft_status await_map(wf_planner *planner, wf_mapping *mapping)
+{
+    wf_graph_wait_for_hold(&planner->graph, mapping->hold);
+    const wf_cause *const cause = wf_failure_of(&planner->graph.failures, mapping->hold);
+    wf_graph_lock(&planner->graph);
+    if (!cause) {
+        mapping->is_open = true;
+        wf_graph_unlock(&planner->graph);
+        return WEFT_OK;
+    }
+    wf_mapping **link = &planner->mappings;
+    while (*link != mapping)
+        link = &(*link)->next;
+    end_mapping(planner, link);
+    return wf_cause_tell(cause);
+}
+
+weft_status wf_map_slice(wf_planner *planner, const weft_buffer *handle, weft_mode mode,
+                         weft_view *view)
+{
+    wf_trace_name_call("weft_map");
+    WF_TRY(wf_check_may_block());
+    /* An update that found part of its box spoiled would spoil the rest, so a read looks first. */
+    wf_hold held = {.mode = WEFT_READ, .heeds_refusals = true};
+    if (mode == WEFT_UPDATE)
+        WF_TRY(wf_hold_look(planner, handle, &held));
+    wf_mapping *const mapping = malloc(sizeof *mapping);
+    if (!mapping)
+        return wf_no_memory();
+    held = (wf_hold){.mode = mode, .heeds_refusals = true};
+    wf_graph_lock(&planner->graph);
+    const weft_status status = plan_map(planner, handle, &held, mapping);
+    wf_graph_unlock(&planner->graph);
+    if (status != WEFT_OK) {
+        free(mapping);
+        return status;
+    }
+    WF_TRY(await_map(planner, mapping));
+    *view = held.view;
+    return WEFT_OK;
+}
+
+static bool same_slice(const weft_buffer *a, const weft_buffer *b)
+{
+    return a->index_ == b->index_ && a->generation_ == b->generation_ &&
+           (a->lo_ | WF_SLICE_BIT) == (b->lo_ | WF_SLICE_BIT) && a->hi_ == b->hi_;
+}
+
 weft_status wf_unmap_slice(wf_planner *planner, const weft_buffer *handle)
 {
     wf_slice slice;
@@ -140,7 +162,7 @@ weft_status wf_unmap_slice(wf_planner *planner, const weft_buffer *handle)
     wf_mapping **found = NULL;
     for (wf_mapping **link = &planner->mappings; *link && status == WEFT_OK;
          link = &(*link)->next) {
-        if (same_slice(&(*link)->handle, handle) &&
+        if ((*link)->is_open && same_slice(&(*link)->handle, handle) &&
             (!found || ((*found)->thread != wf_thread_id() && (*link)->thread == wf_thread_id())))
             found = link;
     }

@@ -10,6 +10,7 @@ struct wf_mapping {
     weft_buffer handle;
     wf_ref hold; /* zero for an empty slice */
     uint64_t thread;
+    bool is_open; /* else its weft_map is still waiting */
 };
 
 /* ---- dense.c */
