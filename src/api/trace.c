@@ -50,7 +50,7 @@ static weft_status mark(weft_context *context, weft_event carrier, wf_trace_mess
     if (message.bytes < 0)
         return wf_invalid("the size %" PRId64 " is negative", message.bytes);
     if (carrier.status == WEFT_OK && (carrier.context_ || carrier.id_)) {
-        if (carrier.context_ != context->planner.id || carrier.id_ == WF_RECORDED_EVENT)
+        if (carrier.context_ != context->planner.id || carrier.id_ & WF_RECORDED_EVENT)
             return wf_invalid("the event belongs to another context, or was only recorded");
         message.node = carrier.id_;
     }
