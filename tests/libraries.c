@@ -280,6 +280,20 @@ TEST_EVERYWHERE(neither_order_can_be_recorded)
     }
 }
 
+TEST_EVERYWHERE(an_order_against_a_stream_cannot_amend_a_graph)
+{
+    const weft_buffer x = zeros(weft_shape(4));
+    CHECK_OK(weft_record_begin(q));
+    const weft_event recorded = fill(q, x, 1);
+    weft_graph *const graph = weft_record_end(q);
+    CHECK_REFUSED(weft_queue_after_stream(weft_amend(q, graph, recorded), NULL, NULL, 0));
+    CHECK_ERROR_SAYS("cannot amend");
+    fill(q, x, 2);
+    CHECK_ALL(x, 2);
+    weft_replay(q, graph);
+    CHECK_ALL(x, 1);
+}
+
 static int order_streams(const weft_frame *frame)
 {
     (void)frame;

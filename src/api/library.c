@@ -102,7 +102,10 @@ weft_event weft_queue_after_stream(weft_queue *queue, void *stream, const weft_b
     wf_submission submission = {.kind = WF_SUBMIT_TASK, .task = &task};
     weft_access *accesses = NULL;
     weft_status status = wf_queue_check(queue);
+    const bool amends = status == WEFT_OK && wf_amendment_take(queue);
     status = status == WEFT_OK ? wf_policy_take(queue, &submission.policy) : status;
+    if (amends)
+        status = wf_invalid("an order against a stream cannot amend a graph");
     /* Even a refusal needs the list: it marks the buffers, and finds a context by them. */
     const weft_status listed = list_writes(written, count, &accesses);
     status = listed == WEFT_OK ? status : listed;
