@@ -74,6 +74,8 @@ static void add_node(const writer *w, const wf_pending *node)
         add_hold(w, node);
     } else if (op.kind == WF_OP_BATCH) {
         wf_text_add(w->text, "a replay");
+    } else if (op.kind == WF_OP_PIN) { /* it may finish meanwhile, and its pin be freed */
+        wf_text_add(w->text, "the pinning of a buffer");
     } else if (wf_op_describe(&op, &span)) {
         wf_text_format(w->text, "%s ", span.category);
         add_name(w->text, span.name);
