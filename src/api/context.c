@@ -130,9 +130,10 @@ weft_status weft_close(weft_context *context)
     if (wf_blame(__func__, parted) != WEFT_OK)
         wf_refusal_note(planner, &planner->report, parted, NULL, 0);
     const weft_status written = wf_write_all_back(planner);
-    (void)wf_wait_for_all(planner); /* copies of what was spoiled may still be settling */
     weft_status status = first_unreported(context);
     status = status != WEFT_OK ? status : written;
+    char message[WF_MESSAGE_SIZE];
+    (void)snprintf(message, sizeof message, "%s", wf_message());
 
     while (context->graphs)
         weft_graph_destroy(context->graphs);
@@ -142,10 +143,9 @@ weft_status weft_close(weft_context *context)
         next = queue->next;
         wf_queue_free(queue);
     }
-    (void)wf_wait_for_all(planner); /* temporaries are being freed */
+    /* Temporaries are being freed, and a write-back that was refused may have left copies. */
+    (void)wf_wait_for_all(planner);
     wf_stall_watch_stop(context->stall_watch);
-    char message[WF_MESSAGE_SIZE];
-    (void)snprintf(message, sizeof message, "%s", wf_message());
     const weft_status traced = wf_planner_close(planner);
     if (extension.self)
         extension.free(extension.self);
