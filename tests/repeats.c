@@ -100,6 +100,27 @@ TEST(a_task_that_was_accepted_before_is_still_checked)
     CHECK_INTS(heir, 1, 1, 0, 0);
 }
 
+/* The list of readers is full, and a sweep has seen them finished. */
+TEST(a_task_may_write_and_then_read_what_many_have_read)
+{
+    const weft_task task = {.name = "stir", .cpu = stir};
+    const weft_buffer other = zeros(weft_shape(1));
+    for (int readers = 1; readers < 10; readers++) {
+        const weft_buffer x = zeros(weft_shape(1));
+        task_set(q, x, 1);
+        for (int k = 0; k < readers; k++)
+            task_nothing(q, weft_read(x));
+        CHECK_OK(weft_wait(q));
+        for (int k = 0; k < STEPS; k++) {
+            task_add(q, other, 1);
+            if (k % WARMING == 0)
+                CHECK_OK(weft_wait(q));
+        }
+        const stirring how = {0, 1};
+        CHECK(finishes(weft_submit(q, &task, &how, sizeof how, weft_update(x), weft_read(x))));
+    }
+}
+
 static int count_or_fail(const weft_frame *frame)
 {
     return ++*(int32_t *)frame->view[0].ptr == *(const int32_t *)frame->args;
