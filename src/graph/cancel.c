@@ -6,13 +6,14 @@
 #include "util/error.h"
 
 /* Merges, joins and the copies at a seam belong to work that may have started. If that is
- * cancelled, their data edges skip them. */
+ * cancelled, their data edges skip them. Later submissions count on a wait for a user's stream. */
 static bool can_be_cancelled(const wf_op *op)
 {
     if (op->kind == WF_OP_MOVE)
         return ((const wf_move_op *)op->payload)->purpose != WF_LOCAL;
-    return op->kind == WF_OP_TASK || op->kind == WF_OP_KERNEL || op->kind == WF_OP_PATTERN ||
-           op->kind == WF_OP_BATCH;
+    if (op->kind == WF_OP_TASK)
+        return ((const wf_task_op *)op->payload)->body != wf_foreign_mark_await;
+    return op->kind == WF_OP_KERNEL || op->kind == WF_OP_PATTERN || op->kind == WF_OP_BATCH;
 }
 
 void wf_graph_cancel(wf_graph *graph, const wf_report *report)
