@@ -139,6 +139,36 @@ TEST_HIP(recorded_bodies_take_effect_in_every_replay)
     }
 }
 
+static int cancel_once(const weft_frame *frame)
+{
+    (void)frame;
+    return calls++ ? 0 : (int)weft_queue_cancel(q);
+}
+
+static int submit_one(const weft_frame *frame)
+{
+    return (int)task_add(q, *(const weft_buffer *)frame->args, 1).status;
+}
+
+/* Only a first call shows that a body submits. */
+TEST_HIP(a_body_is_not_captured_after_a_first_replay_that_was_cancelled_before_it)
+{
+    static const weft_task canceller = {.name = "cancel_once", .hip = cancel_once};
+    static const weft_task submitter = {.name = "submit_one", .hip = submit_one};
+    const weft_buffer x = zeros(weft_shape(1));
+    calls = 0;
+    CHECK_OK(weft_record_begin(q));
+    weft_submit(q, &canceller, NULL, 0);
+    weft_submit(q, &submitter, &x, sizeof x);
+    weft_graph *const graph = weft_record_end(q);
+    weft_replay(q, graph);
+    CHECK_STATUS(weft_wait(q), WEFT_ERR_CANCELLED);
+    for (int k = 0; k < 3; k++)
+        weft_replay(q, graph);
+    CHECK_OK(weft_wait(q));
+    CHECK_INTS(x, 3);
+}
+
 TEST_HIP(a_queue_and_a_stream_of_the_programs_take_turns_on_its_memory)
 {
     hipStream_t stream = NULL;

@@ -231,11 +231,11 @@ static weft_status encode(wf_gpu *gpu, wf_batch_op *run, bool is_spoiled, wf_car
         return WEFT_OK;
     }
     for (uint32_t k = 0; k < batch->count; k++) {
-        const weft_status status =
-            run->calls->admits(run, k) ? encode_item(gpu, batch, k, stream) : WEFT_OK;
+        const bool is_admitted = run->calls->admits(run, k); /* a cancelling may come at any time */
+        const weft_status status = is_admitted ? encode_item(gpu, batch, k, stream) : WEFT_OK;
         if (status != WEFT_OK)
             run->calls->fail(run, k, status);
-        is_spoiled |= status != WEFT_OK;
+        is_spoiled |= !is_admitted || status != WEFT_OK;
     }
     own->stage = own->stage == COLD && !is_spoiled ? WARM : own->stage;
     return WEFT_OK;
