@@ -84,7 +84,9 @@ static void issue(wf_gpu *gpu, wf_op *op, uint32_t index)
     const wf_observer *const observer = gpu->config.observer;
     wf_stream *const stream = &gpu->streams[index];
     const bool unmarked = can_go_unmarked(gpu, op);
-    const bool can_start_early = unmarked && op->kind == WF_OP_KERNEL && gpu->info.starts_early;
+    /* Not for host code, whose stream may be writing the outcome that is read below. */
+    const bool can_start_early =
+        unmarked && op->kind == WF_OP_KERNEL && gpu->info.starts_early && !gpu->backend->call;
     const bool is_early =
         can_start_early && stream->ends_in_tiny_kernel && stream->recorded < stream->issued;
     const bool is_tiny = unmarked || wf_op_is_tiny(op);
