@@ -127,6 +127,7 @@ void wf_unroll_variant(wf_variant *variant, const weft_kernel_ *kernel)
     }
     const uint64_t few = reduces ? sizeof(float) : sizeof(int16_t);
     variant->unroll = read && read <= few ? 2 * UNROLL : UNROLL;
+    variant->is_chained = false; /* packs are loaded before the body, where the wait is */
     if (!variant->aliased && !variant->has_seams)
         variant->packed = wf_packable(kernel);
 }

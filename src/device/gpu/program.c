@@ -8,6 +8,7 @@
 #include "util/error.h"
 
 enum { TINY_ITERATIONS = 1 << 14, UNROLLED_ITERATIONS = 1 << 19 };
+_Static_assert(TINY_ITERATIONS < UNROLLED_ITERATIONS, "unrolled code cannot start early");
 
 /* Never changed once listed, so that lookups take no lock. */
 struct wf_program {
