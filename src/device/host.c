@@ -24,7 +24,7 @@ static void reduce_block(const wf_kernel_op *launch, const weft_box *box, int64_
     alignas(WF_CACHE_LINE) char storage[WEFT_LANES_ * WF_MOST_REDUCED_BYTES];
     char *room = storage;
     const weft_parameter_ *reductions[WF_MAX_PARAMETERS];
-    void *lanes[WF_MAX_PARAMETERS];
+    void *lanes[WF_MAX_PARAMETERS] = {NULL};
     uint32_t count = 0;
     for (uint32_t k = 0; k < kernel->parameter_count; k++) {
         if (!wf_is_reduction(kernel->parameters[k].role))
