@@ -66,7 +66,7 @@ typedef struct wf_batch_calls {
     /* On a worker. This alone is called on the host, and sees to it that the operation finishes. */
     void (*start)(wf_op *op);
 
-    /* Returns whether an input is spoiled. */
+    /* Returns whether an input is spoiled, or the run is cancelled. */
     bool (*begin)(wf_batch_op *run);
     /* For each item in turn: calls wf_item_begin, and returns whether anything of it is to run. */
     bool (*admits)(wf_batch_op *run, uint32_t item);

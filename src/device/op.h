@@ -88,7 +88,8 @@ static inline wf_op *wf_op_of(wf_work *work)
 typedef struct {
     void *self;
     bool (*admit)(void *self, wf_op *op); /* true leaves it to the caller, ready to run */
-    /* Sets op->skipped, and gives it, when an input is spoiled. Its producers must have run. */
+    /* Sets op->skipped, and gives it, when an input is spoiled or the operation is cancelled. Its
+     * producers must have run. */
     bool (*skips)(void *self, wf_op *op);
     /* Raises after[s] to the last position in stream s that the operation must follow. */
     void (*follows)(void *self, const wf_op *op, uint64_t after[WF_MAX_STREAMS]);

@@ -2,7 +2,7 @@
  *
  * One lock orders all planning in a context. Never call a driver, compile, wait or run user code
  * under it: those may need a task to finish, and a task may be waiting for the lock to submit.
- * Running and finishing nodes does not take it. */
+ * Running and finishing nodes does not take it, except that a replay posts its items under it. */
 #ifndef WF_GRAPH_GRAPH_H
 #define WF_GRAPH_GRAPH_H
 

@@ -34,8 +34,8 @@ weft_status wf_replayable_amend(wf_replayable *graph, uint64_t id, const wf_subm
 /* ---- replay.c */
 
 /* Nothing is submitted unless every submission passes its checks and can have its device memory. If
- * the host's memory then runs out, the submissions before that one stand. Each gets the policy's
- * priority and events. */
+ * the host's memory runs out after the first, all that the graph writes is spoiled. Each gets the
+ * policy's priority and events. */
 weft_status wf_replay(wf_replayable *graph, wf_lane *lane, const weft_policy *policy, int64_t times,
                       wf_ref *event);
 
