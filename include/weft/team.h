@@ -15,7 +15,7 @@
  * extents may use values and WEFT_EXTENT. Together they take at most WEFT_MAX_SCRATCH bytes. */
 #define WEFT_SCRATCH(T, name, ...) (SCRATCH_, ~, T, name, __VA_ARGS__)
 
-/* The whole team must reach each of the following, and they do not nest. */
+/* The following are only for team kernels. The whole team must reach each, and they do not nest. */
 
 #define WEFT_TEAM_BARRIER() weft_team_barrier_()
 

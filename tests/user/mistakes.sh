@@ -25,16 +25,22 @@ int main(void)
 PROGRAM
 }
 
-# is_the_only_error MESSAGE ARGUMENTS: of a WEFT_KERNEL named k, in C and in C++, by each compiler.
-is_the_only_error() {
-    write_program "WEFT_KERNEL(k, $2, {})" 'k(q, all, a, b);'
+# is_the_first_error MESSAGE KERNEL [COUNT]: in C and in C++, by each compiler.
+is_the_first_error() {
+    write_program "$2" 'k(q, all, a, b);'
     for compiler in "$BUILD_CC" clang 'g++ -std=c++17 -x c++'; do
         command -v "${compiler%% *}" >/dev/null || continue
         $compiler -fsyntax-only -I"$top_srcdir/include" "$work/program.c" 2>&1 |
             grep 'error:' >"$work/errors"
         cat "$work/errors"
-        [ "$(wc -l <"$work/errors")" = 1 ] && grep -qF "kernel k: $1" "$work/errors" || return
+        head -n 1 "$work/errors" | grep -qiF -- "$1" || return
+        [ -z "${3:-}" ] || [ "$(wc -l <"$work/errors")" = "$3" ] || return
     done
+}
+
+# is_the_only_error MESSAGE ARGUMENTS: of a WEFT_KERNEL named k.
+is_the_only_error() {
+    is_the_first_error "kernel k: $1" "WEFT_KERNEL(k, $2, {})" 1
 }
 
 x='WEFT_IN(double, x, i)' y='WEFT_OUT(double, y, i)'
@@ -46,6 +52,8 @@ check 'seven subscripts' is_the_only_error 'the array y has more than 6 subscrip
     "(i), ($x, WEFT_OUT(double, y, i, 0, 0, 0, 0, 0, 0))"
 check 'an index without parentheses' is_the_only_error "$indices" "i, ($x, $y)"
 check 'an index with a type' is_the_only_error "$indices" "(int i), ($x, $y)"
+check 'an index with a qualifier' is_the_only_error "$indices" "(const uint32_t i), ($x, $y)"
+check 'forgotten indices' is_the_only_error "$indices" "($x, $y)"
 check 'no index' is_the_only_error "$indices" "(), ($x, $y)"
 check 'seven indices' is_the_only_error "$indices" "(i, j, l, m, n, o, p), ($x, $y)"
 check 'parameters without parentheses' is_the_only_error "$parameters" "(i), $x, $y"
@@ -56,6 +64,16 @@ check '33 parameters' is_the_only_error "$parameters" \
     "(i), ($(seq -f 'WEFT_VALUE(int, v%g),' 31) $x, $y)"
 check 'scratch memory without a team' is_the_only_error 'the scratch array t needs a WEFT_TEAM_KERNEL' \
     "(i), ($x, $y, WEFT_SCRATCH(double, t, 4))"
+body='kernel k: the body goes inside the parentheses'
+check 'a body after the parentheses' is_the_first_error "$body" "WEFT_KERNEL(k, (i), ($x, $y)) {}"
+check 'no comma before the body' is_the_first_error "$body" "WEFT_KERNEL(k, (i), ($x, $y) {})" 1
+
+# Each would be right on the CPU, and wrong on a GPU. Compilers name the cure or the function.
+for construct in 'WEFT_TEAM_FOR_NOWAIT(j, 0, 1) y[i] = 0' 'WEFT_TEAM_SINGLE y[i] = 0' \
+    'WEFT_TEAM_SUM(double, sum, j, 0, 1, x[i])'; do
+    check "${construct%%[( ]*} without a team" is_the_first_error weft_team_ \
+        "WEFT_KERNEL(k, (i), ($x, $y), { $construct; })"
+done
 
 # build DEFINITIONS STATEMENTS
 build() {

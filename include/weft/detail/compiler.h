@@ -38,6 +38,15 @@
 #define WEFT_ANY_COLUMN_ __attribute__((no_sanitize("bounds")))
 #endif
 
+#if defined(__has_attribute) && !defined(__NVCC__)
+#if __has_attribute(unavailable)
+#define WEFT_UNAVAILABLE_(why) __attribute__((unavailable(why)))
+#endif
+#endif
+#ifndef WEFT_UNAVAILABLE_
+#define WEFT_UNAVAILABLE_(why)
+#endif
+
 #ifdef __x86_64__
 #define WEFT_AVX2_ __attribute__((target("avx2,fma")))
 #define WEFT_AVX512_ __attribute__((target("avx2,fma,avx512f,avx512vl,avx512bw,avx512dq")))

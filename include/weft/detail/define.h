@@ -48,7 +48,7 @@
 #define WEFT_SCRATCH_TEAM_(T, x, ...)                                                              \
     WEFT_UNUSED_ const int64_t weft_extent_##x[] = {WEFT_DIMS_(WEFT_LISTED_, __VA_ARGS__)};        \
     __extension__ WEFT_UNUSED_ T x WEFT_DIMS_(WEFT_BRACKETED_, __VA_ARGS__);
-#define WEFT_SCRATCH_RANGE_(T, x, ...) weft_scratch_needs_a_team_kernel x;
+#define WEFT_SCRATCH_RANGE_(T, x, ...) /* form.h refuses any */
 #define WEFT_SCRATCH_SIZE_(T, x, ...)                                                              \
     weft_end_ = weft_scratch_end_(weft_end_, __alignof__(T), sizeof(T) WEFT_DIMS_(WEFT_FACTOR_, __VA_ARGS__));
 #define WEFT_SCRATCH_TEXT_(T, x, ...)                                                              \
@@ -66,6 +66,15 @@
     }
 #define WEFT_MEASURER_RANGE_(k) NULL
 #define WEFT_MEASURER_TEAM_(k) weft_scratch_of_##k
+
+/* Without a team its constructs would be right on the CPU, and wrong on a GPU. Each calls one of
+ * these functions, so they are hidden from a range kernel. gcc shows the text, and clang the type. */
+#define WEFT_HIDE_(function)                                                                       \
+    WEFT_UNUSED_ WEFT_UNAVAILABLE_("this needs a WEFT_TEAM_KERNEL")                                \
+    struct weft_this_needs_a_WEFT_TEAM_KERNEL_ *function;
+#define WEFT_HIDE_IN_RANGE_                                                                        \
+    WEFT_HIDE_(weft_team_barrier_) WEFT_HIDE_(weft_team_rank_) WEFT_HIDE_(weft_team_size_)
+#define WEFT_HIDE_IN_TEAM_
 
 /* The functions of a WEFT_REDUCE. */
 #define WEFT_COMBINER_VALUE_(...)
@@ -156,6 +165,7 @@
         WEFT_DIMS_(WEFT_INDEX_, WEFT_UNPACK_ indices)                                              \
         WEFT_EACH_(WEFT_NAME_, k, parameters)                                                      \
         WEFT_SCRATCHES_(WEFT_SCRATCH_##sort, parameters)                                           \
+        WEFT_HIDE_IN_##sort                                                                        \
         { __VA_ARGS__ }                                                                            \
     }
 

@@ -32,27 +32,38 @@
 #define WEFT_HAS_SEVEN_(...) WEFT_HAS_SEVEN_NOW_(__VA_ARGS__, , , , , , , )
 #define WEFT_HAS_SEVEN_NOW_(a, b, c, d, e, f, seventh, ...) WEFT_WHEN_(WEFT_IS_EMPTY_(seventh))(0, 1)
 
-/* An index that is missing, or has a type. */
-#define WEFT_IS_NO_INDEX_(x) WEFT_IS_NO_INDEX_NOW_(x)
+/* WEFT_IS_EMPTY_ would call a macro whose name comes just before the body's first comma. */
+#define WEFT_IS_NO_BODY_(...)                                                                      \
+    WEFT_WHEN_(WEFT_IS_LIST_(WEFT_FIRST_(__VA_ARGS__)))(0, WEFT_IS_LIST_(WEFT_FIRST_(__VA_ARGS__ ())))
+
+/* An index that is missing, has a type, or is a parameter. */
+#define WEFT_IS_NO_INDEX_(x) WEFT_WHEN_(WEFT_IS_LIST_(x))(WEFT_IS_LIST_, WEFT_IS_NO_INDEX_NOW_)(x)
 #define WEFT_IS_NO_INDEX_NOW_(x) WEFT_BIT_(WEFT_NO_INDEX_##x)
 #define WEFT_NO_INDEX_ WEFT_HOLDS_
+#define WEFT_NO_INDEX_const WEFT_HOLDS_
 #define WEFT_NO_INDEX_int WEFT_HOLDS_
+#define WEFT_NO_INDEX_int32_t WEFT_HOLDS_
 #define WEFT_NO_INDEX_int64_t WEFT_HOLDS_
 #define WEFT_NO_INDEX_long WEFT_HOLDS_
 #define WEFT_NO_INDEX_size_t WEFT_HOLDS_
+#define WEFT_NO_INDEX_uint32_t WEFT_HOLDS_
+#define WEFT_NO_INDEX_uint64_t WEFT_HOLDS_
+#define WEFT_NO_INDEX_unsigned WEFT_HOLDS_
 
 #define WEFT_ON_INDICES_ "give 1 to 6 indices in parentheses and without types, as in (i, j)"
 #define WEFT_ON_PARAMETERS_                                                                        \
     "give 1 to 32 parameters in one pair of parentheses, each a WEFT_VALUE, WEFT_IN, WEFT_OUT, "   \
     "WEFT_INOUT or a reduction such as WEFT_SUM"
+#define WEFT_ON_BODY_ "the body goes inside the parentheses, after the parameters and a comma"
 
 /* With more than 32 items, WEFT_COUNT_ gives the 33rd. */
-#define WEFT_FAULT_IN_LISTS_(indices, parameters)                                                  \
+#define WEFT_FAULT_IN_LISTS_(indices, parameters, ...)                                             \
     WEFT_FAULT_IF_(WEFT_IS_NO_LIST_(indices), WEFT_ON_INDICES_)                                    \
     WEFT_FAULT_IF_(WEFT_IS_NO_INDEX_(WEFT_FIRST_(WEFT_UNPACK_ indices)), WEFT_ON_INDICES_)         \
     WEFT_FAULT_IF_(WEFT_HAS_SEVEN_(WEFT_UNPACK_ indices), WEFT_ON_INDICES_)                        \
     WEFT_FAULT_IF_(WEFT_IS_NO_LIST_(parameters), WEFT_ON_PARAMETERS_)                              \
-    WEFT_FAULT_IF_(WEFT_IS_LIST_(WEFT_COUNT_ parameters), WEFT_ON_PARAMETERS_)
+    WEFT_FAULT_IF_(WEFT_IS_LIST_(WEFT_COUNT_ parameters), WEFT_ON_PARAMETERS_)                     \
+    WEFT_FAULT_IF_(WEFT_IS_NO_BODY_(__VA_ARGS__), WEFT_ON_BODY_)
 
 /* One for each form of parameter. What is none reaches WEFT_EACH_ still packed. */
 #define WEFT_FAULT_IN_WEFT_UNPACK_ (WEFT_ON_PARAMETERS_),
@@ -62,8 +73,9 @@
 #define WEFT_FAULT_IN_OUTPUT_ WEFT_FAULT_IN_INPUT_
 #define WEFT_FAULT_IN_INPUT_(sort, role, T, x, ...)                                                \
     WEFT_FAULT_IF_(WEFT_IS_EMPTY_(WEFT_FIRST_(__VA_ARGS__)),                                       \
-                   "the array " #x " needs a subscript for each dimension, after its name: "       \
-                   "the element that one iteration touches, or WEFT_ALL")                          \
+                   "the array " #x " needs a subscript for each dimension, after its type and "    \
+                   "name, as in WEFT_IN(double, x, i, j): the element that one iteration "         \
+                   "touches, or WEFT_ALL")                                                         \
     WEFT_FAULT_IF_(WEFT_HAS_SEVEN_(__VA_ARGS__), "the array " #x " has more than 6 subscripts")
 #define WEFT_FAULT_IN_SCRATCH_(sort, role, T, x, ...)                                              \
     WEFT_FAULT_IF_(WEFT_HAS_NO_TEAM_##sort, "the scratch array " #x " needs a WEFT_TEAM_KERNEL")   \
@@ -84,7 +96,7 @@
 
 /* Two rounds, since the parameters can be looked at only when they are a list. */
 #define WEFT_CHECK_KERNEL_(k, sort, indices, parameters, ...)                                      \
-    WEFT_AFTER_LISTS_(WEFT_FIRST_(WEFT_FAULT_IN_LISTS_(indices, parameters) ~),                    \
+    WEFT_AFTER_LISTS_(WEFT_FIRST_(WEFT_FAULT_IN_LISTS_(indices, parameters, __VA_ARGS__) ~),       \
                       k, sort, indices, parameters, __VA_ARGS__)
 #define WEFT_AFTER_LISTS_(fault, ...)                                                              \
     WEFT_WHEN_(WEFT_IS_LIST_(fault))(WEFT_IS_FAULTY_, WEFT_CHECK_PARAMETERS_)(fault, __VA_ARGS__)
