@@ -38,6 +38,7 @@ check 'it shows the options in effect' prints threads=3,device_memory=64M '^ +th
     '^ +device_memory +64M$' '^ +device ' '^ +sim_bandwidth ' '^ +trace ' '^ +check '
 check 'its argument wins over the environment' reads_the_environment
 check 'it has --help' prints --help '^Usage: weft-info'
+check 'it has -h' prints -h '^Usage: weft-info'
 check 'it has --version' prints --version '[0-9]+\.[0-9]+\.[0-9]+'
 check 'it names an unknown option' refuses colour=red colour
 check 'it names an unknown flag' refuses --colour --colour

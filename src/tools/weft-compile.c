@@ -19,11 +19,11 @@ static const char usage[] =
     "Usage: weft-compile [-j PROCESSES] TARGET[,TARGET...] FILE...\n"
     "Compiles kernels for GPUs that need not be here, into the cache (WEFT_CACHE).\n"
     "\n"
-    "  TARGET     such as gfx90a or sm_90\n"
-    "  FILE       a source that a program saved under WEFT_SOURCES=FOLDER\n"
-    "  -j         how many to compile at once; by default one for each CPU\n"
-    "  --help     show this text\n"
-    "  --version  show the library's version\n";
+    "  TARGET      such as gfx90a or sm_90\n"
+    "  FILE        a source that a program saved under WEFT_SOURCES=FOLDER\n"
+    "  -j          how many to compile at once; by default one for each CPU\n"
+    "  -h, --help  show this text\n"
+    "  --version   show the library's version\n";
 
 typedef struct {
     const char *targets[MOST_TARGETS];
@@ -130,7 +130,7 @@ int main(int argc, char **argv)
         {"help", no_argument, NULL, 'h'}, {"version", no_argument, NULL, 'v'}, {0}};
     cpu_set_t cpus;
     long processes = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
-    for (int flag; (flag = getopt_long(argc, argv, "j:", flags, NULL)) != -1;) {
+    for (int flag; (flag = getopt_long(argc, argv, "hj:", flags, NULL)) != -1;) {
         if (flag == 'h')
             return finish(fputs(usage, stdout) >= 0);
         if (flag == 'v')

@@ -13,9 +13,9 @@ static const char usage[] =
     "Usage: weft-info [OPTIONS]\n"
     "Shows the topology, the devices, the back ends and the options in effect.\n"
     "\n"
-    "  OPTIONS    a string for weft_open, such as threads=4,sim=2\n"
-    "  --help     show this text\n"
-    "  --version  show the library's version\n";
+    "  OPTIONS     a string for weft_open, such as threads=4,sim=2\n"
+    "  -h, --help  show this text\n"
+    "  --version   show the library's version\n";
 
 static void print_row(const char *name, const char *text)
 {
@@ -116,7 +116,7 @@ int main(int argc, char **argv)
         fprintf(stderr, "weft-info: unexpected argument '%s'\n%s", argv[2], usage);
         return EXIT_USAGE;
     }
-    if (strcmp(argument, "--help") == 0) {
+    if (strcmp(argument, "-h") == 0 || strcmp(argument, "--help") == 0) {
         fputs(usage, stdout);
     } else if (strcmp(argument, "--version") == 0) {
         printf("weft-info %s\n", weft_version());

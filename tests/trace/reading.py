@@ -237,6 +237,8 @@ def mistakes_on_the_command_line_are_named() -> None:
         (2, "needs a trace", "report"),
         (2, "needs two traces", "diff", sample()),
         (2, "no option --fast", "report", "--fast", sample()),
+        (2, "no option -json", "report", "-json", sample()),
+        (2, "no option -range", "report", "--json", sample(), "-range", "x"),
         (2, "-o needs a value", "html", sample(), "-o"),
         (2, "only for report", "svg", "--json", sample()),
         (2, "'5' is no time", "svg", "--from", "5", sample()),

@@ -93,6 +93,21 @@ static void check_request(request *asked, const char *word)
         quit(EXIT_USAGE, "--to must be later than --from");
 }
 
+/* The word that getopt_long reads next. `optind` does not tell which one it has refused. */
+static const char *next_option(char **words)
+{
+    while (*words && (**words != '-' || !(*words)[1]))
+        words++;
+    return *words;
+}
+
+static _Noreturn void print_and_exit(const char *text)
+{
+    if (fputs(text, stdout) < 0 || fflush(stdout) != 0)
+        quit(EXIT_FAILURE, "cannot write '-': %s", strerror(errno));
+    exit(EXIT_SUCCESS);
+}
+
 static request read_arguments(int argc, char **argv)
 {
     static const struct option options[] = {{"output", required_argument, NULL, 'o'},
@@ -105,7 +120,11 @@ static request read_arguments(int argc, char **argv)
                                             {"version", no_argument, NULL, 'v'},
                                             {NULL, 0, NULL, 0}};
     request asked = {.excerpt = {-INFINITY, INFINITY, NULL}};
-    for (int option; (option = getopt_long(argc, argv, ":o:h", options, NULL)) != -1;) {
+    for (;;) {
+        const char *const word = next_option(argv + optind);
+        const int option = getopt_long(argc, argv, ":o:h", options, NULL);
+        if (option == -1)
+            break;
         switch (option) {
         case 'o':
             asked.output = optarg;
@@ -127,11 +146,9 @@ static request read_arguments(int argc, char **argv)
             break;
         case 'h':
         case 'v':
-            (void)fputs(option == 'h' ? usage : "weft-trace " PACKAGE_VERSION "\n", stdout);
-            exit(EXIT_SUCCESS);
+            print_and_exit(option == 'h' ? usage : "weft-trace " PACKAGE_VERSION "\n");
         default:
-            quit(EXIT_USAGE, option == ':' ? "%s needs a value" : "there is no option %s",
-                 argv[optind - 1]);
+            quit(EXIT_USAGE, option == ':' ? "%s needs a value" : "there is no option %s", word);
         }
     }
     if (optind == argc) {
