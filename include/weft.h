@@ -7,8 +7,10 @@
  *
  * A function that returns a weft_event is a submission: it returns without waiting for its work,
  * and copies what it needs of its arguments. A refusal is in the event's status, and changes no
- * data. The queue's next weft_wait reports a refusal or a later failure. A NULL, failed, released
- * or foreign handle is refused with the first cause.
+ * data. The queue's next weft_wait reports a refusal or a later failure.
+ *
+ * A NULL handle, and a failed, released or foreign buffer, is refused with the first cause. A queue
+ * or graph that was destroyed, or whose context was closed, is freed memory and must not be used.
  *
  * Names that end in an underscore are the headers' own, and not for programs. */
 #ifndef WEFT_H

@@ -14,8 +14,8 @@ typedef struct weft_buffer {
 
 typedef enum weft_mode {
     WEFT_READ = 1,
-    WEFT_WRITE = 2,
-    WEFT_UPDATE = 3,
+    WEFT_WRITE = 2,  /* overwrites all, and needs no old contents */
+    WEFT_UPDATE = 3, /* reads and writes */
     WEFT_COMMUTE_ = 0x10 | WEFT_UPDATE,
     WEFT_SCRATCH_ = 0x20 | WEFT_WRITE,
 } weft_mode;
@@ -29,8 +29,8 @@ typedef struct weft_view {
     int64_t stride[WEFT_MAX_RANK];
 } weft_view;
 
-/* A buffer that reads as zeros and takes memory only where it is used. `name` is copied, and
- * appears in messages and traces. */
+/* A buffer that reads as zeros and takes memory only where it is used. `name` is copied, appears in
+ * messages and traces, and may be NULL. `shape` starts at 0 in every dimension. */
 WEFT_API weft_buffer weft_buffer_create(weft_context *context, const char *name, weft_type type,
                                         weft_box shape);
 
@@ -41,34 +41,34 @@ WEFT_API weft_buffer weft_buffer_wrap(weft_context *context, const char *name, w
 
 /* As weft_buffer_wrap, for padded memory. `stride` has one entry for each dimension, in elements:
  * the last is 1, and each other is a multiple of the next that leaves room for the next extent.
- * The padding is never touched. */
+ * NULL means dense. The padding is never touched. */
 WEFT_API weft_buffer weft_buffer_wrap_pitched(weft_context *context, const char *name,
                                               weft_type type, weft_box shape, void *host,
                                               const int64_t *stride);
 
 /* As weft_buffer_wrap_pitched, for memory that must not be written: whatever would write the
- * buffer is refused. A NULL `stride` means dense. */
+ * buffer is refused. */
 WEFT_API weft_buffer weft_buffer_wrap_const(weft_context *context, const char *name, weft_type type,
                                             weft_box shape, const void *host,
                                             const int64_t *stride);
 
 /* As weft_buffer_wrap_pitched, for memory whose first index is contiguous, as in Fortran: the first
- * stride is 1, and each other is a multiple of the one before. A NULL `stride` means dense. Work on
- * the CPU, and maps, use a row-major copy. */
+ * stride is 1, and each other is a multiple of the one before. Work on the CPU, and maps, use a
+ * row-major copy. */
 WEFT_API weft_buffer weft_buffer_wrap_column_major(weft_context *context, const char *name,
                                                    weft_type type, weft_box shape, void *host,
                                                    const int64_t *stride);
 
 /* As weft_buffer_wrap_pitched, for the memory of one device, to which release and close write back.
- * It is used in place, and does not count under `device_memory`. On sim any host memory will do. A
- * NULL `stride` means dense. */
+ * It is used in place, and does not count under `device_memory`. On sim any host memory will do. */
 WEFT_API weft_buffer weft_buffer_wrap_device(weft_context *context, const char *name,
                                              weft_type type, weft_box shape, const char *device,
                                              void *memory, const int64_t *stride);
 
 /* Sets how the buffer lies in a device's memory for later kernels, or in that of every device but
  * the CPU for NULL. `order` lists its dimensions from the outermost to the contiguous one; NULL is
- * row-major. No index changes, and tasks and maps still see row-major memory. */
+ * row-major. No index changes, and tasks and maps still see row-major memory. A slice is refused,
+ * and so is an order other than row-major for the CPU. */
 WEFT_API weft_status weft_buffer_set_layout(weft_buffer buffer, const char *device,
                                             const int32_t *order);
 
@@ -76,7 +76,8 @@ WEFT_API weft_status weft_buffer_set_layout(weft_buffer buffer, const char *devi
  * GPU it is ordinary memory. It outlives the context. Returns NULL on failure. */
 WEFT_API void *weft_host_alloc(weft_context *context, size_t size);
 
-/* The memory must no longer be wrapped. NULL is ignored. */
+/* Frees what weft_host_alloc gave. It must no longer be wrapped, which is not checked. NULL is
+ * ignored. */
 WEFT_API weft_status weft_host_free(void *memory);
 
 /* A buffer that holds no data. Tasks name it with weft_read, weft_write and weft_update to be
@@ -86,7 +87,8 @@ WEFT_API weft_buffer weft_token_create(weft_context *context, const char *name);
 /* weft_slice, with a box that is not copied. */
 WEFT_API weft_buffer weft_slice_by_pointer(weft_buffer buffer, const weft_box *box);
 
-/* The same data, indexed from 0. Slices nest and need no release. */
+/* The same data, indexed from 0. `box` has the buffer's rank, and lies inside it. Slices nest and
+ * need no release. */
 static inline weft_buffer weft_slice(weft_buffer buffer, weft_box box)
 {
     return weft_slice_by_pointer(buffer, &box);
@@ -97,7 +99,8 @@ WEFT_API weft_box weft_buffer_shape(weft_buffer buffer);
 
 /* Ends the handle and its slices; submitted work still runs. Never blocks for a created buffer.
  * Blocks for a wrapped one: waits for its tasks and writes it back. If part of it is spoiled, the
- * rest is written back, the buffer is released, and the first cause is returned. */
+ * rest is written back, the buffer is released, and the first cause is returned. A slice, and a
+ * buffer that is mapped, is refused. */
 WEFT_API weft_status weft_buffer_release(weft_buffer buffer);
 
 /* Block. Copy the slice to or from dense row-major memory, after the tasks that touch it. A get
@@ -112,7 +115,7 @@ WEFT_API weft_status weft_map(weft_buffer buffer, weft_mode mode, weft_view *out
 /* Ends a map of exactly this slice: the calling thread's newest, else another thread's. */
 WEFT_API weft_status weft_unmap(weft_buffer buffer);
 
-/* Sets every element to *element, which is copied at the call. */
+/* Sets every element to *element, which has the buffer's type and is copied at the call. */
 WEFT_API weft_event weft_fill(weft_queue *queue, weft_buffer buffer, const void *element);
 
 /* Copies between slices of one type and shape that do not overlap. */

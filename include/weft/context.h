@@ -15,11 +15,12 @@ WEFT_API weft_context *weft_open_with_arguments(const char *options, int *argc, 
 /* Blocks. Waits for all work, ends all maps, writes wrapped memory back, and releases the context
  * with its queues, buffers and graphs. Returns the earliest failure or refusal not yet reported,
  * else a failure to write back or to finish the trace. After WEFT_ERR_DEADLOCK from this call
- * itself the context is still open. No other thread may be using the context. */
+ * itself the context is still open. What a queue is still recording is dropped. No other thread may
+ * be using the context. */
 WEFT_API weft_status weft_close(weft_context *context);
 
-/* One of "tasks", "launches", "bytes_up", "bytes_down", "bytes_peer" and "device_bytes_peak".
- * Exact after a wait. Returns -1 on failure. */
+/* One of "tasks", "launches", "bytes_up", "bytes_down", "bytes_peer" and "device_bytes_peak",
+ * or one that <weft/mpi.h> adds. Exact after a wait. Returns -1 on failure. */
 WEFT_API int64_t weft_counter(weft_context *context, const char *name);
 
 /* Compiles a text that the option `sources` saved, for a GPU that need not be there, and keeps the

@@ -18,17 +18,24 @@
 /* Types, constants and static inline functions for the file's kernels. It may appear many times. */
 #define WEFT_COMMON(...) WEFT_DEFINE_COMMON_(__COUNTER__, __VA_ARGS__)
 
-/* Parameters. An array has one subscript for each dimension: what one iteration touches. */
+/* A parameter whose argument is a T, copied at the call. */
 #define WEFT_VALUE(T, name) (VALUE_, WEFT_ROLE_VALUE_, T, name, ~)
+
+/* Arrays, whose argument is a weft_buffer of T. Each has one subscript for each dimension: what one
+ * iteration touches. For WEFT_OUT, each iteration promises to write all of that. */
 #define WEFT_IN(T, name, ...) (INPUT_, WEFT_ROLE_IN_, T, name, __VA_ARGS__)
 #define WEFT_OUT(T, name, ...) (OUTPUT_, WEFT_ROLE_OUT_, T, name, __VA_ARGS__)
 #define WEFT_INOUT(T, name, ...) (OUTPUT_, WEFT_ROLE_INOUT_, T, name, __VA_ARGS__)
+
+/* Reductions, whose argument is a buffer of one T, which is overwritten. In the body *name is a
+ * private partial, only to be combined. Here T is float, double or a 32- or 64-bit integer. */
 #define WEFT_SUM(T, name) (REDUCED_, WEFT_ROLE_SUM_, T, name, ~)
 #define WEFT_MIN(T, name) (REDUCED_, WEFT_ROLE_MIN_, T, name, ~)
 #define WEFT_MAX(T, name) (REDUCED_, WEFT_ROLE_MAX_, T, name, ~)
 
 /* A reduction of any type of up to 256 bytes. `identity` is an expression, and combine(a, b) gives
- * a T: a macro or a function of WEFT_COMMON, associative and commutative. */
+ * a T: a macro or a function of WEFT_COMMON, associative and commutative. WEFT_AND and WEFT_OR are
+ * logical, and give 0 or 1. */
 #define WEFT_REDUCE(T, name, identity, combine)                                                    \
     (COMBINED_, WEFT_ROLE_REDUCE_, T, name, identity, combine)
 #define WEFT_PRODUCT(T, name) WEFT_REDUCE(T, name, 1, WEFT_TIMES_)
@@ -45,13 +52,15 @@
 #define WEFT_MAX_AT(T, name)                                                                       \
     WEFT_REDUCE(WEFT_AT(T), name, WEFT_JOIN_(weft_no_max_, T)(), WEFT_JOIN_(weft_max_at_, T))
 
-/* Subscripts that touch more than one element. The library finds them by these spellings. */
+/* Subscripts that touch more than one element: centre - radius to centre + radius, the same
+ * wrapping round the ends, [lo, hi), and the whole dimension. They are clipped to the slice, and
+ * the body guards or wraps its own indices. The library finds them by these spellings. */
 #define WEFT_NEAR(centre, radius) weft_near_(centre, radius)
 #define WEFT_PERIODIC(centre, radius) weft_periodic_(centre, radius)
 #define WEFT_SPAN(lo, hi) weft_between_(lo, hi)
 #define WEFT_ALL weft_all_()
 
-/* In a body: the extent of dimension `d` of the slice passed for `array`. */
+/* In a body: the extent of dimension `d`, from 0, of the slice passed for `array`. */
 #define WEFT_EXTENT(array, d) (WEFT_JOIN_(weft_extent_, array)[d])
 
 /* In a body: these update an element of float, double or a 32- or 64-bit integer that other
@@ -66,7 +75,7 @@
 #define WEFT_ATOMIC_COMPARE_EXCHANGE(element, expected, value)                                     \
     WEFT_ATOMIC_(element)(weft_swap_if_, &(element), value, expected)
 
-/* For integers only. */
+/* Bitwise, for integers only. */
 #define WEFT_ATOMIC_AND(element, value) WEFT_ATOMIC_BITS_(weft_and_, element, value)
 #define WEFT_ATOMIC_OR(element, value) WEFT_ATOMIC_BITS_(weft_or_, element, value)
 #define WEFT_ATOMIC_XOR(element, value) WEFT_ATOMIC_BITS_(weft_xor_, element, value)

@@ -16,7 +16,8 @@ typedef struct weft_state {
 WEFT_API void *weft_stream_state(const weft_frame *frame, const weft_state *kind);
 
 /* The next two take a queue with one device, and a cudaStream_t or hipStream_t of that device. NULL
- * is the default stream, and the only one allowed on cpu and sim. Neither can be recorded. */
+ * is the default stream, and the only one allowed on cpu and sim. Neither can be recorded. The
+ * queue's next wait reports a refusal too. */
 
 /* The queue's later submissions start after the work that is now in `stream`. `written` lists the
  * slices which that work overwrites, of buffers that wrap the device's memory. They count as

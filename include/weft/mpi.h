@@ -10,7 +10,8 @@
 
 /* Collective, and blocks. As weft_open, for the ranks of an intracommunicator, which is duplicated.
  * MPI must have been initialised with MPI_THREAD_MULTIPLE, and be finalised only after weft_close.
- * Ranks on one machine take different cores and GPUs. If one rank fails, all return NULL. */
+ * Ranks on one machine take different cores and GPUs. If one rank fails, all return NULL.
+ * weft_counter has "bytes_sent", "bytes_received" and "messages_sent" too, for this rank. */
 WEFT_API weft_context *weft_mpi_open(MPI_Comm comm, const char *options);
 
 /* Likewise for weft_open_with_arguments. */

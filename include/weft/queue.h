@@ -9,23 +9,26 @@
 #define WEFT_IN_ORDER 1U
 
 /* `device` is "cpu", "openmp", "serial", "cuda[:N]", "hip[:N]", "sim[:N]", "gpu", "auto", "any",
- * several joined by '+', or NULL for the option `device`. Returns NULL on failure. The context owns
- * the queue. */
+ * several joined by '+', or NULL for the option `device`. `flags` is 0 or WEFT_IN_ORDER. Returns
+ * NULL on failure. The context owns the queue. */
 WEFT_API weft_queue *weft_queue_create(weft_context *context, const char *device, unsigned flags);
 
-/* Blocks. Does what weft_wait does, then releases the queue, unless the wait itself was refused. */
+/* Blocks. Does what weft_wait does, then releases the queue, unless the wait itself was refused.
+ * What it is still recording is dropped. */
 WEFT_API weft_status weft_queue_destroy(weft_queue *queue);
 
 /* The full name of the queue's device, such as "cuda:0" or "cpu+cuda:0". It lasts as long as the
  * queue. Returns NULL on failure. */
 WEFT_API const char *weft_queue_device(weft_queue *queue);
 
-/* The priority of the queue's later submissions; 0 at first. Of the work that is ready, that of the
- * highest priority starts first. Priorities change no result, and interrupt nothing. */
+/* The priority of the queue's later submissions, within WEFT_MAX_PRIORITY of 0; 0 at first. Of the
+ * work that is ready, that of the highest priority starts first. Priorities change no result, and
+ * interrupt nothing. */
 WEFT_API weft_status weft_queue_set_priority(weft_queue *queue, int32_t priority);
 
 /* The queue's later submissions start after `event`, of the same context, has finished. This
- * orders and no more: the event's failure does not spread. */
+ * orders and no more: the event's failure does not spread. If the call is refused, the queue's next
+ * wait reports that too. */
 WEFT_API weft_status weft_queue_after(weft_queue *queue, weft_event event);
 
 /* Blocks. Waits for the queue's submissions so far, and for what tasks submit to it meanwhile.
@@ -55,7 +58,8 @@ WEFT_API weft_status weft_event_wait_for(weft_event event, double seconds);
  * that was skipped, the body that was the first cause. It is 0 if no body failed. */
 WEFT_API weft_status weft_event_code(weft_event event, int *code);
 
-/* Never blocks. Sets *done, and once that is true returns what weft_event_wait would. */
+/* Never blocks. Sets *done, and once that is true returns what weft_event_wait would. An invalid
+ * event is done, so that a loop on it ends. */
 WEFT_API weft_status weft_event_query(weft_event event, bool *done);
 
 #endif

@@ -12,7 +12,8 @@
     WEFT_CHECK_KERNEL_(name, TEAM_, indices, parameters, __VA_ARGS__)
 
 /* A parameter with no argument: an array that the team shares, with undefined contents. Its 1 to 6
- * extents may use values and WEFT_EXTENT. Together they take at most WEFT_MAX_SCRATCH bytes. */
+ * extents may use values and WEFT_EXTENT. Together they take at most WEFT_MAX_SCRATCH bytes, which
+ * is 48 KiB. */
 #define WEFT_SCRATCH(T, name, ...) (SCRATCH_, ~, T, name, __VA_ARGS__)
 
 /* The following are only for team kernels. The whole team must reach each, and they do not nest. */

@@ -14,6 +14,7 @@
 #define WEFT_OPTIONAL_
 #endif
 
+/* X(name, value) for each weft_status. */
 #define WEFT_STATUSES(X)                                                                           \
     X(WEFT_OK, 0)                                                                                  \
     X(WEFT_ERR_INVALID, 1)    /* a bad argument, handle or declaration */                          \
@@ -24,7 +25,7 @@
     X(WEFT_ERR_ACCESS, 6)     /* a kernel broke its declaration */                                 \
     X(WEFT_ERR_COMPILE, 7)    /* a kernel does not compile for the device */                       \
     X(WEFT_ERR_DEVICE, 8)     /* a copy or a launch failed, or the device has faulted */           \
-    X(WEFT_ERR_SYSTEM, 9)     /* a file or a thread could not be had */                            \
+    X(WEFT_ERR_SYSTEM, 9)     /* a file, a thread or a call of MPI failed */                       \
     X(WEFT_ERR_CANCELLED, 10) /* by weft_queue_cancel, before it had started */                    \
     X(WEFT_ERR_TIMEOUT, 11)   /* a timed wait ended first; the work goes on */
 
