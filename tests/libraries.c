@@ -231,6 +231,17 @@ TEST_SIM(what_a_stream_wrote_replaces_the_copies_elsewhere)
     CHECK_INVALID(weft_wait(cpu));
 }
 
+/* Later submissions count on it to follow the stream. */
+TEST_EVERYWHERE(an_order_against_a_stream_is_not_cancelled)
+{
+    gate *const release = gate_create();
+    weft_queue_after(q, task_await(weft_queue_create(ctx, "cpu", 0), release, unrelated()));
+    const weft_event order = weft_queue_after_stream(q, NULL, NULL, 0);
+    weft_queue_cancel(q);
+    gate_open(release);
+    CHECK_OK(weft_event_wait(order));
+}
+
 TEST_WITHOUT_STREAMS(a_stream_is_refused_where_there_are_none)
 {
     int stream = 0;

@@ -99,6 +99,23 @@ TEST_EVERYWHERE(a_write_named_before_a_read_of_the_same_box_keeps_the_contents)
     CHECK_INTS(x, 6);
 }
 
+/* The unrelated tasks use each node's storage, and let the planner forget the finished readers. */
+TEST(a_write_named_before_a_read_follows_any_number_of_old_readers)
+{
+    enum { MOST_READERS = 12, UNRELATED = 2500 };
+    const weft_task task = {.name = "write_first", .cpu = write_first_from_second};
+    const weft_buffer x = zeros(weft_shape(1)), y = zeros(weft_shape(1));
+    for (int32_t readers = 1; readers <= MOST_READERS; readers++) {
+        for (int32_t k = 0; k < readers; k++)
+            task_nothing(q, weft_read(x));
+        CHECK_OK(weft_wait(q));
+        for (int32_t k = 0; k < UNRELATED; k++)
+            task_add(q, y, 1);
+        weft_submit(q, &task, NULL, 0, weft_write(x), weft_read(x));
+    }
+    CHECK_INTS(x, MOST_READERS);
+}
+
 static int add_position(const weft_frame *frame)
 {
     for (size_t k = 0; k < frame->view_count; k++)

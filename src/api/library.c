@@ -74,12 +74,6 @@ static weft_status submit_wait(weft_queue *queue, void *stream, wf_submission su
     return status;
 }
 
-static int do_nothing(const weft_frame *frame)
-{
-    (void)frame;
-    return 0;
-}
-
 static weft_status list_writes(const weft_buffer *written, size_t count, weft_access **accesses)
 {
     if (!count)
@@ -97,8 +91,8 @@ static weft_status list_writes(const weft_buffer *written, size_t count, weft_ac
 weft_event weft_queue_after_stream(weft_queue *queue, void *stream, const weft_buffer *written,
                                    size_t count)
 {
-    static const weft_task task = {"weft_queue_after_stream", do_nothing, wf_foreign_mark_await,
-                                   wf_foreign_mark_await};
+    static const weft_task task = {"weft_queue_after_stream", wf_foreign_mark_await,
+                                   wf_foreign_mark_await, wf_foreign_mark_await};
     wf_submission submission = {.kind = WF_SUBMIT_TASK, .task = &task};
     weft_access *accesses = NULL;
     weft_status status = wf_queue_check(queue);

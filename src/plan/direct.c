@@ -28,13 +28,10 @@ WF_INLINE bool place(const wf_planner *planner, const weft_access *access, wf_di
     if (WF_RARELY(!use->buffer || wf_buffer_refuses(use->buffer, use->mode, false) ||
                   !wf_direct_place(use, handle, room)))
         return false;
-    wf_fragment *const fragment = use->fragment;
     needs->view_words += wf_view_words(wf_view_rank(use->view_head));
     needs->data_count += wf_direct_reads_from(use) != 0;
-    if (use->mode == WEFT_READ)
-        return !WF_RARELY(wf_graph_make_room(&planner->graph, &fragment->readers) != WEFT_OK);
-    needs->order_count += fragment->readers.count + (wf_direct_replaces(use) != 0);
-    return true;
+    return use->mode != WEFT_READ ||
+           !WF_RARELY(wf_graph_make_room(&planner->graph, &use->fragment->readers) != WEFT_OK);
 }
 
 WF_INLINE wf_ref *put(wf_ref *list, wf_ref ref)
@@ -87,6 +84,11 @@ WF_INLINE wf_ref add(wf_lane *lane, const wf_submission *submission, size_t coun
     WF_EACH_USE (k, count)
         if (!place(planner, &submission->accesses[k], &uses[k], &boxes[k], &needs))
             return 0;
+    /* Only now: placing a read may have dropped readers of a fragment that is written too. */
+    WF_EACH_USE (k, count)
+        if (uses[k].mode != WEFT_READ)
+            needs.order_count +=
+                uses[k].fragment->readers.count + (wf_direct_replaces(&uses[k]) != 0);
     const wf_task_layout layout =
         wf_payload_lay_out(needs.view_words, name, name_size, submission->size);
     const uint32_t pred_count = needs.data_count + needs.order_count;

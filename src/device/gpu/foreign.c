@@ -28,6 +28,8 @@ void wf_foreign_mark_drop(const wf_foreign_mark *mark)
 int wf_foreign_mark_await(const weft_frame *frame)
 {
     const wf_foreign_mark *const mark = frame->args;
+    if (!mark)
+        return 0;
     wf_gpu *const gpu = mark->gpu;
     wf_card_result result = gpu->backend->stream_wait(gpu->card, frame->stream, mark->event);
     if (result != WF_CARD_OK)

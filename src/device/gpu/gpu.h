@@ -95,7 +95,8 @@ typedef struct {
 weft_status wf_gpu_mark_foreign(wf_gpu *gpu, void *stream, wf_foreign_mark *mark);
 void wf_foreign_mark_drop(const wf_foreign_mark *mark);
 
-/* A task's body, with the mark for its arguments: its stream waits until the mark is reached. */
+/* A task's body, with a mark or nothing for its arguments: its stream waits until the mark is
+ * reached. Such a task is never cancelled. */
 int wf_foreign_mark_await(const weft_frame *frame);
 
 /* Calls `run` with the device current. */
