@@ -88,9 +88,10 @@ survives_truncation_and_damage() {
     run 2 && run 3 && [ "$(entries)" != "$before" ]
 }
 
+# NVIDIA's driver has a folder of its own.
 writes_nothing_when_off() {
     mkdir "$work/home" && (HOME=$work/home XDG_CACHE_HOME=$work/home && export HOME XDG_CACHE_HOME && run 2 off) &&
-        [ -z "$(ls -A "$work/home")" ] && [ ! -e off ]
+        [ -z "$(find "$work/home" -mindepth 1 -name .nv -prune -o -print)" ] && [ ! -e off ]
 }
 
 check 'a first run fills the folder, and a second rewrites nothing' compiles_only_once

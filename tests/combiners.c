@@ -35,7 +35,7 @@ WEFT_KERNEL(products, (i), (WEFT_PRODUCT(uint64_t, odd), WEFT_PRODUCT(double, po
 })
 
 WEFT_KERNEL(logic, (i), (WEFT_IN(int32_t, x, i), WEFT_VALUE(int32_t, limit),
-                         WEFT_AND(int32_t, all), WEFT_OR(uint8_t, any), WEFT_BIT_AND(uint32_t, common),
+                         WEFT_LOGICAL_AND(int32_t, all), WEFT_LOGICAL_OR(uint8_t, any), WEFT_BIT_AND(uint32_t, common),
                          WEFT_BIT_OR(uint64_t, seen), WEFT_REDUCE(uint32_t, parity, 0, EXCLUSIVE_OR)),
 {
     *all = *all && x[i] < limit;

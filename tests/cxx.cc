@@ -116,7 +116,7 @@ TEST_EVERYWHERE(inputs_may_be_declared_const)
 /* clang-format off */
 WEFT_TEAM_KERNEL(rotate_rows, (i),
                  (WEFT_INOUT(int32_t, x, i, WEFT_ALL), WEFT_VALUE(int32_t, n), WEFT_SCRATCH(int32_t, row, 2, n),
-                  WEFT_MAX_AT(int32_t, best), WEFT_AND(bool, positive)),
+                  WEFT_MAX_AT(int32_t, best), WEFT_LOGICAL_AND(bool, positive)),
 {
     WEFT_TEAM_SUM(int32_t, sum, j, 0, n, x[i][j]);
     WEFT_TEAM_FOR(j, 0, n)

@@ -285,6 +285,9 @@ TEST_EVERYWHERE(what_is_past_a_limit_is_refused_with_that_limit)
     CHECK_ERROR_SAYS("the limit is 2^61");
     CHECK_REFUSED(weft_submit(q, &task, &task, ((size_t)1 << 40) + 1));
     CHECK_ERROR_SAYS("the limit is 2^40");
+    const weft_access one = weft_read(total);
+    CHECK_REFUSED(weft_submit_list(q, &task, NULL, 0, &one, SIZE_MAX));
+    CHECK_ERROR_SAYS("the limit is 2^32 - 1");
     CHECK_REFUSED(weft_submit(q, &task, NULL, 0, weft_scratch(((size_t)1 << 56) + 1)));
     CHECK_ERROR_SAYS("the limit is 2^56");
 

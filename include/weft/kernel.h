@@ -34,13 +34,13 @@
 #define WEFT_MAX(T, name) (REDUCED_, WEFT_ROLE_MAX_, T, name, ~)
 
 /* A reduction of any type of up to 256 bytes. `identity` is an expression, and combine(a, b) gives
- * a T: a macro or a function of WEFT_COMMON, associative and commutative. WEFT_AND and WEFT_OR are
- * logical, and give 0 or 1. */
+ * a T: a macro or a function of WEFT_COMMON, associative and commutative. The logical ones
+ * give 0 or 1. */
 #define WEFT_REDUCE(T, name, identity, combine)                                                    \
     (COMBINED_, WEFT_ROLE_REDUCE_, T, name, identity, combine)
 #define WEFT_PRODUCT(T, name) WEFT_REDUCE(T, name, 1, WEFT_TIMES_)
-#define WEFT_AND(T, name) WEFT_REDUCE(T, name, 1, WEFT_BOTH_)
-#define WEFT_OR(T, name) WEFT_REDUCE(T, name, 0, WEFT_EITHER_)
+#define WEFT_LOGICAL_AND(T, name) WEFT_REDUCE(T, name, 1, WEFT_BOTH_)
+#define WEFT_LOGICAL_OR(T, name) WEFT_REDUCE(T, name, 0, WEFT_EITHER_)
 #define WEFT_BIT_AND(T, name) WEFT_REDUCE(T, name, (T)-1, WEFT_BITS_OF_BOTH_)
 #define WEFT_BIT_OR(T, name) WEFT_REDUCE(T, name, 0, WEFT_BITS_OF_EITHER_)
 

@@ -34,8 +34,8 @@ weft_event wf_refuse(weft_queue *queue, const wf_submission *submission, weft_st
     if (status == WEFT_ERR_COMPILE && submission->kind == WF_SUBMIT_KERNEL)
         wf_say("%s\nYour own functions, types and constants must stand in WEFT_COMMON.",
                wf_message());
-    wf_note_refusal(queue, status, submission->accesses,
-                    submission->accesses ? submission->count : 0, 0);
+    const bool is_a_list = submission->accesses && submission->count <= UINT32_MAX;
+    wf_note_refusal(queue, status, submission->accesses, is_a_list ? submission->count : 0, 0);
     return (weft_event){status, 0, wf_ticket_issue()};
 }
 

@@ -5,9 +5,22 @@
 #include "codegen/fusion.h"
 #include "codegen/source.h"
 
+static bool is_in_name(char letter)
+{
+    return isalnum((unsigned char)letter) || letter == '_';
+}
+
+static bool has_word(const char *text, const char *word)
+{
+    for (const char *at = text; (at = strstr(at, word)); at++)
+        if ((at == text || !is_in_name(at[-1])) && !is_in_name(at[strlen(word)]))
+            return true;
+    return false;
+}
+
 static bool has_loop(const char *text)
 {
-    return strstr(text, "for") || strstr(text, "while");
+    return has_word(text, "for") || has_word(text, "while") || has_word(text, "goto");
 }
 
 static bool is_simple(const weft_kernel_ *kernel)
@@ -24,11 +37,6 @@ bool wf_body_is_simple(const weft_kernel_ *kernel)
         if (!is_simple(fusion->recipe.members[m].kernel))
             return false;
     return is_simple(kernel);
-}
-
-static bool is_in_name(char letter)
-{
-    return isalnum((unsigned char)letter) || letter == '_';
 }
 
 /* The next name that a bracket follows, and its length; or NULL. */

@@ -1,7 +1,5 @@
 #include "graph/cancel.h"
 
-#include <stdio.h>
-
 #include "graph/node.h"
 #include "util/error.h"
 
@@ -43,13 +41,13 @@ bool wf_has_cancel_mark(wf_graph *graph, wf_ref node)
 
 const wf_cause *wf_cancel_cause(wf_graph *graph, const wf_op *op, uint64_t serial)
 {
-    char before[WF_MESSAGE_SIZE];
-    (void)snprintf(before, sizeof before, "%s", wf_message());
+    wf_kept_message before;
+    wf_message_keep(&before);
     wf_span span;
     wf_op_describe(op, &span);
     wf_say("%s '%s' was cancelled", span.category, span.name);
     const wf_cause *const cause = wf_cause_make(&graph->failures, WEFT_ERR_CANCELLED, serial);
-    wf_say("%s", before);
+    wf_message_restore(&before);
     return cause;
 }
 

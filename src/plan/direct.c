@@ -41,7 +41,14 @@ WF_INLINE wf_ref *put(wf_ref *list, wf_ref ref)
     return list;
 }
 
-/* On a queue with a choice, only a repeat of work that was too brief for anything but the host. */
+WF_INLINE bool may_run_elsewhere(const wf_lane *lane, const weft_task *task)
+{
+    return lane->other_kinds &&
+           lane->other_kinds &
+               (1U << WF_SIM | (task->cuda ? 1U << WF_CUDA : 0) | (task->hip ? 1U << WF_HIP : 0));
+}
+
+/* Where there is a choice, only a repeat of work that was too brief for anything but the host. */
 WF_INLINE bool is_brief_repeat(const wf_lane *lane, const weft_task *task,
                                const wf_direct_use *uses, size_t count)
 {
@@ -93,9 +100,13 @@ WF_INLINE wf_ref add(wf_lane *lane, const wf_submission *submission, size_t coun
         wf_payload_lay_out(needs.view_words, name, name_size, submission->size);
     const uint32_t pred_count = needs.data_count + needs.order_count;
     const size_t size = wf_align(pred_count * sizeof(wf_ref), layout.alignment) + layout.size;
-    if (WF_RARELY(size > WF_NODE_STORAGE ||
-                  (!lane->is_host && !is_brief_repeat(lane, task, uses, count))))
+    if (WF_RARELY(size > WF_NODE_STORAGE))
         return 0;
+    if (WF_RARELY(may_run_elsewhere(lane, task))) {
+        if (!is_brief_repeat(lane, task, uses, count))
+            return 0;
+        lane->brief.repeats--;
+    }
 
     const wf_node_spec spec = {.kind = WF_OP_TASK,
                                .is_submission = true,
@@ -129,8 +140,6 @@ WF_INLINE wf_ref add(wf_lane *lane, const wf_submission *submission, size_t coun
             wf_direct_commit_write(&uses[k], id);
     if (WF_RARELY(graph->trace))
         trace(lane, node, uses, count);
-    if (WF_RARELY(!lane->is_host))
-        lane->brief.repeats--;
     wf_lane_list(lane, &lane->pending, id);
     wf_inbox_post(graph->inbox, &node->op.work, offsetof(wf_node, storage) + size);
     return id;
@@ -149,6 +158,7 @@ wf_ref wf_submit_directly(wf_lane *lane, const wf_submission *submission)
     const size_t count = submission->count;
     if (WF_RARELY(!lane->may_go_directly || count > MOST_ACCESSES || submission->policy ||
                   !submission->task->cpu ||
+                  (may_run_elsewhere(lane, submission->task) && !lane->brief.repeats) ||
                   atomic_load_explicit(&lane->priority, memory_order_relaxed) || wf_inside_task()))
         return 0;
     wf_graph *const graph = &lane->planner->graph;

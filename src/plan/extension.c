@@ -30,24 +30,12 @@ void wf_operand_describe(const wf_planner *planner, const wf_slice *slice, weft_
         operand->whole = wf_planner_handle(planner, buffer);
 }
 
-static weft_status check_events(const wf_planner *planner, const weft_policy *policy)
-{
-    for (size_t k = 0; policy && k < policy->after_count; k++) {
-        const weft_event *const event = &policy->after[k];
-        if (event->status == WEFT_OK && (event->context_ || event->id_) &&
-            (event->context_ != planner->id || !wf_graph_knows(&planner->graph, event->id_)))
-            return wf_invalid(
-                "event %zu of its policy belongs to another context, or was only recorded", k);
-    }
-    return WEFT_OK;
-}
-
 /* Under the lock. */
 static weft_status describe_operands(const wf_call *call, weft_operand_ *operands)
 {
     wf_planner *const planner = call->lane->planner;
     const wf_submission *const submission = call->submission;
-    WF_TRY(check_events(planner, submission->policy));
+    WF_TRY(wf_check_events(planner, submission->policy));
     WF_TRY(wf_plan_resolve(planner, submission));
     for (size_t k = 0; k < submission->count; k++) {
         wf_operand_describe(planner, &planner->slices[k], &operands[k]);

@@ -24,7 +24,7 @@ typedef struct {
     reach extremes[MOST_SUBSCRIPTS];
 } samples;
 
-static reach reach_of(wf_form form, weft_reach_ operands)
+WF_INLINE reach reach_of(wf_form form, weft_reach_ operands)
 {
     if (form == WF_SPAN)
         return (reach){operands.first, operands.second};
@@ -64,7 +64,13 @@ static void take_samples(samples *seen, const weft_kernel_ *kernel, const void *
     }
 }
 
-static reach slope_of(const samples *seen, uint32_t s, int32_t d)
+WF_INLINE bool moves(const samples *seen, uint32_t s, int32_t d)
+{
+    return seen->step[d][s].first != seen->first[s].first ||
+           seen->step[d][s].second != seen->first[s].second;
+}
+
+WF_INLINE reach slope_of(const samples *seen, uint32_t s, int32_t d)
 {
     const wf_form form = seen->facts->subscripts[s].form;
     const reach first = reach_of(form, seen->first[s]);
@@ -84,6 +90,8 @@ static bool hull_of(const samples *seen, uint32_t s, reach *hull)
     reach far = *hull;
     wide widest = hull->hi - hull->lo;
     for (int32_t d = 0; d < seen->range->rank; d++) {
+        if (!moves(seen, s, d))
+            continue;
         const reach slope = slope_of(seen, s, d);
         const int64_t steps = wf_box_extent(seen->range, d) - 1;
         const reach change = {slope.lo * steps, slope.hi * steps};
@@ -176,9 +184,9 @@ static bool tiles(const samples *seen, uint32_t first, uint32_t count)
         const reach one = reach_of(subscript->form, seen->first[s]);
         const uint32_t placed_before = placed;
         for (int32_t d = 0; d < seen->range->rank; d++) {
-            const reach slope = slope_of(seen, s, d);
-            if (!slope.lo && !slope.hi)
+            if (!moves(seen, s, d))
                 continue;
+            const reach slope = slope_of(seen, s, d);
             if (placed != placed_before || placed >> d & 1 || slope.lo != slope.hi ||
                 (slope.lo < 0 ? -slope.lo : slope.lo) != one.hi - one.lo)
                 return false;

@@ -33,14 +33,15 @@ weft_status wf_planner_close(wf_planner *planner)
 
 wf_lane wf_lane_make(wf_planner *planner, const wf_device_set *choices, bool in_order)
 {
-    const bool has_workers =
-        choices->venue == WF_ON_WORKERS && wf_device_set_find(choices, WF_HOST) >= 0;
-    return (wf_lane){.planner = planner,
-                     .choices = *choices,
-                     .in_order = in_order || choices->venue == WF_ON_SERIAL,
-                     .is_host = has_workers && choices->count == 1,
-                     .may_go_directly =
-                         has_workers && !planner->options.check && !planner->extension.self};
+    wf_lane lane = {.planner = planner,
+                    .choices = *choices,
+                    .in_order = in_order || choices->venue == WF_ON_SERIAL,
+                    .may_go_directly = choices->venue == WF_ON_WORKERS && !planner->options.check &&
+                                       !planner->extension.self};
+    for (int32_t k = 0; k < choices->count; k++)
+        if (choices->of[k] != WF_HOST)
+            lane.other_kinds |= (uint8_t)(1U << planner->devices.list[choices->of[k]].kind);
+    return lane;
 }
 
 weft_status wf_planner_grow(wf_planner *planner, size_t count)

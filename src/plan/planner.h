@@ -79,7 +79,8 @@ typedef struct {
 typedef struct {
     wf_planner *planner;
     bool in_order;
-    bool is_host, may_go_directly; /* it has the workers alone; or among others, see direct.c */
+    bool may_go_directly; /* see direct.c */
+    uint8_t other_kinds;  /* a bit for the kind of each of its devices but the host */
     _Atomic int32_t priority;
     wf_ref barrier;          /* what every new submission follows */
     wf_refs pending, nested; /* submitted from outside, and from inside, a task */
@@ -206,6 +207,9 @@ void wf_submission_blame(const wf_submission *submission);
 /* A node that follows `nodes`, and fails if one of them does. */
 weft_status wf_submit_join(wf_lane *lane, wf_refs *nodes, wf_ref *event);
 weft_status wf_lane_follow(wf_lane *lane, wf_ref node);
+
+/* Under the lock. The policy may be NULL. */
+weft_status wf_check_events(const wf_planner *planner, const weft_policy *policy);
 
 /* Under the lock, for work that is planned elsewhere: before its nodes, and after the last. */
 weft_status wf_lane_prepare(wf_lane *lane, const weft_policy *policy);

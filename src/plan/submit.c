@@ -38,7 +38,8 @@ static bool is_worth_prefetching(const wf_attempt *attempt, const wf_launch *lau
 static weft_status add_launch(wf_attempt *attempt, wf_launch *launch)
 {
     wf_launch_begin(attempt->lane->planner, attempt->submission, launch);
-    launch->block_count = wf_cut_blocks(&launch->op, wf_may_run_on_a_real_gpu(attempt));
+    if (launch->op.reduces)
+        launch->block_count = wf_cut_blocks(&launch->op, wf_may_run_on_a_real_gpu(attempt));
     wf_attempt_assign(attempt, attempt->device, &launch->op.range);
     if (launch->kind == WF_SUBMIT_PREFETCH && !is_worth_prefetching(attempt, launch))
         launch->op.range.dim[0].hi = attempt->assignments[0].range.dim[0].hi = 0;
@@ -76,22 +77,34 @@ static uint8_t device_for_joins(const wf_lane *lane)
                : device;
 }
 
-/* Sets the planner's `after`. A refused event has nothing to wait for. */
+/* A refused event has nothing to wait for, and nor has a zeroed one. */
+static bool names_work(const weft_event *event)
+{
+    return event->status == WEFT_OK && (event->context_ || event->id_);
+}
+
+weft_status wf_check_events(const wf_planner *planner, const weft_policy *policy)
+{
+    for (size_t k = 0; policy && policy->after && k < policy->after_count; k++) {
+        const weft_event *const event = &policy->after[k];
+        if (names_work(event) &&
+            (event->context_ != planner->id || !wf_graph_knows(&planner->graph, event->id_)))
+            return wf_invalid(
+                "event %zu of its policy belongs to another context, or was only recorded", k);
+    }
+    return WEFT_OK;
+}
+
+/* Sets the planner's `after`. */
 static weft_status follow_events(const wf_lane *lane, const weft_policy *policy)
 {
     wf_planner *const planner = lane->planner;
     wf_edges *const edges = &planner->edges;
     wf_edges_clear(edges);
-    for (const weft_event *event = policy->after;
-         event && event < policy->after + policy->after_count; event++) {
-        if (event->status != WEFT_OK || (!event->context_ && !event->id_))
-            continue;
-        if (event->context_ != planner->id || !wf_graph_knows(&planner->graph, event->id_))
-            return wf_invalid(
-                "event %td of its policy belongs to another context, or was only recorded",
-                event - policy->after);
-        WF_TRY(wf_refs_add(&edges->order, event->id_));
-    }
+    WF_TRY(wf_check_events(planner, policy));
+    for (size_t k = 0; policy->after && k < policy->after_count; k++)
+        if (names_work(&policy->after[k]))
+            WF_TRY(wf_refs_add(&edges->order, policy->after[k].id_));
     wf_graph_prune(&planner->graph, &edges->order);
     planner->after = edges->order.count ? wf_refs_items(&edges->order)[0] : 0;
     if (edges->order.count < 2)

@@ -26,17 +26,19 @@ void wf_worker_attend(wf_worker *worker)
         atomic_fetch_add(&worker->pool->inbox.attentive, 1);
 }
 
-/* Returns whether nobody is attentive now. */
+/* Returns whether nobody is attentive now. The scout's role goes last: the worker may be running,
+ * and a scout that is not attentive would never be relieved. */
 static bool give_up_roles(wf_worker *worker)
 {
     wf_pool *const pool = worker->pool;
+    const bool was_attentive = atomic_load_explicit(&worker->attentive, memory_order_relaxed) &&
+                               atomic_exchange(&worker->attentive, false);
+    const int32_t others = was_attentive ? atomic_fetch_sub(&pool->inbox.attentive, 1) - 1
+                                         : atomic_load(&pool->inbox.attentive);
     int32_t scout = worker->index;
     if (atomic_load_explicit(&pool->scout, memory_order_relaxed) == scout)
         atomic_compare_exchange_strong(&pool->scout, &scout, WF_NOBODY);
-    if (atomic_load_explicit(&worker->attentive, memory_order_relaxed) &&
-        atomic_exchange(&worker->attentive, false))
-        return atomic_fetch_sub(&pool->inbox.attentive, 1) <= 1;
-    return atomic_load(&pool->inbox.attentive) <= 0;
+    return others <= 0;
 }
 
 void wf_worker_look_away(wf_worker *worker)

@@ -134,6 +134,16 @@ TEST(only_small_elements_named_by_the_index_alone_are_packed)
     CHECK(!cuda || caught_compiles(cuda, (wf_variant){.unroll = 8, .packed = 0xd}));
 }
 
+/* clang-format off */
+WEFT_KERNEL(pushes, (i), (WEFT_INOUT(float, force, i)), { force[i] *= 2; })
+/* clang-format on */
+
+TEST(a_name_that_holds_a_keyword_is_no_loop)
+{
+    pushes(q, weft_shape(1), (weft_buffer){0});
+    CHECK(wf_body_is_simple(caught));
+}
+
 TEST(a_body_that_can_reach_a_loop_is_not_brief)
 {
     loops_in_a_helper(q, weft_shape(1), (weft_buffer){0});

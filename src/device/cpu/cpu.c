@@ -234,13 +234,14 @@ void wf_cpu_run_whole(wf_cpu *cpu, wf_op *op, int32_t worker)
  * gathering a team again. */
 static bool pass_on(const wf_cpu *cpu, wf_op *op, int32_t worker)
 {
-    if (op->venue == WF_ON_TEAM)
+    const wf_venue venue = op->venue; /* once passed on, it may end and its node be reused */
+    if (venue == WF_ON_TEAM)
         wf_pool_gather(cpu->pool, &op->work, worker);
-    else if (op->venue == WF_ON_SERIAL)
+    else if (venue == WF_ON_SERIAL)
         wf_serial_push(cpu->serial, op);
     else if (op->kind != WF_OP_MERGE)
         wf_pool_disband(cpu->pool, worker);
-    return op->venue != WF_ON_WORKERS;
+    return venue != WF_ON_WORKERS;
 }
 
 /* Each round is queued anew by the last worker to leave the one before, so nobody waits. */
