@@ -245,6 +245,10 @@ TEST_RANKS(ON_CPU, on_every_count, host_memory_falls_with_the_ranks)
 /* No machine that runs the tests has the 2 TiB. */
 TEST_RANKS(ON_SIM, on_every_count, a_buffer_takes_memory_only_where_it_is_used)
 {
+#if IS_SANITIZED
+    skip_case("a sanitizer leaves too little address space");
+    return;
+#endif
     const int64_t n = 1 << 19;
     const weft_box middle = weft_span(n / 2 - 4, n / 2 + 4, n / 2 - 4, n / 2 + 4);
     weft_buffer results[2];
