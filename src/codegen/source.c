@@ -144,11 +144,13 @@ static const char *const_of(const weft_parameter_ *parameter)
 
 #define WITH_EARLY_STARTS(statement)                                                               \
     "#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900\n" statement "\n#endif\n"
-#define LET_NEXT_START WITH_EARLY_STARTS("asm volatile(\"griddepcontrol.launch_dependents;\");")
 
 /* It comes as late as it can. It would not hold back a load through a `restrict` pointer. */
 #define AWAIT_PREDECESSOR                                                                          \
     WITH_EARLY_STARTS("asm volatile(\"griddepcontrol.wait;\" ::: \"memory\");")
+
+/* It follows the wait. Ahead of that, a tiny kernel of a chain takes a fifth longer on an H100. */
+#define LET_NEXT_START WITH_EARLY_STARTS("asm volatile(\"griddepcontrol.launch_dependents;\");")
 
 static void add_signature(wf_text *source, const weft_kernel_ *kernel, wf_variant variant)
 {
@@ -170,10 +172,6 @@ static void add_signature(wf_text *source, const weft_kernel_ *kernel, wf_varian
     if (variant.has_seams)
         wf_text_format(source, ",\nconst weft_seams<%u> weft_seam", subscripts);
     wf_text_add(source, ")\n{\n");
-    /* The next kernel would take the card's room while it waits, so only a brief one lets it start.
-     */
-    if (variant.is_chained && wf_body_is_simple(kernel))
-        wf_text_add(source, LET_NEXT_START);
 }
 
 void wf_add_array(wf_text *source, const weft_parameter_ *parameter, uint32_t k,
@@ -265,7 +263,7 @@ static void add_merge(wf_text *source, uint32_t k, bool is_chained)
                    "extern \"C\" __global__ void __launch_bounds__(%d) " WF_MERGE_ENTRY
                    "%u(weft_type_%u *result, const weft_type_%u *partials, int64_t count)\n"
                    "{\n%sweft_merge<weft_how_%u>(result, partials, count);\n}\n",
-                   WF_BLOCK_THREADS, k, k, k, is_chained ? LET_NEXT_START AWAIT_PREDECESSOR : "",
+                   WF_BLOCK_THREADS, k, k, k, is_chained ? AWAIT_PREDECESSOR LET_NEXT_START : "",
                    k);
 }
 
@@ -328,6 +326,9 @@ void wf_source_of_kernel(wf_text *source, const weft_kernel_ *kernel, wf_variant
     add_packed(source, kernel, variant, true);
     wf_text_add(source, ") __attribute__((always_inline)) {\n");
     wf_text_add(source, variant.is_chained ? AWAIT_PREDECESSOR : "");
+    /* The next kernel takes the card's room while it waits, so only a brief one lets it start. */
+    if (variant.is_chained && wf_body_is_simple(kernel))
+        wf_text_add(source, LET_NEXT_START);
     if (fusion)
         wf_add_fused_body(source, fusion, &variant);
     else
