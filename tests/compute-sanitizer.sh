@@ -13,9 +13,13 @@ others='accesses any buffers check-sound counters cuda cuda-graphs cuda-librarie
 if [ "${1:-}" = --one ]; then
     tool=${2%%:*} program=${2#*:}
     log=sanitizer-logs/$tool-${program##*/}.log
+    # Under every tool at once, the cases of 2^32 elements would fill the card, and take minutes.
+    [ "$tool" = memcheck ] || export WEFT_TEST_PERCENT=99
     # Weft learns from the driver's refusals, as when a card is full, so those are no errors.
-    if WEFT_TEST_CASE='[cuda:0]' timeout "${WEFT_TEST_SECONDS:-1800}" compute-sanitizer --tool "$tool" \
-        --target-processes all --report-api-errors no --error-exitcode 99 "$program" >"$log" 2>&1 &&
+    # libtool names the program itself, so that the tool need not follow a wrapper's processes.
+    if WEFT_TEST_CASE='[cuda:0]' timeout "${WEFT_TEST_SECONDS:-1800}" ./libtool --mode=execute \
+        compute-sanitizer --tool "$tool" --target-processes all --report-api-errors no \
+        --error-exitcode 99 "$program" >"$log" 2>&1 &&
         grep -q '^ok.*cuda:0]$' "$log"; then
         echo "clean: $2 ($(grep -c '^ok.*cuda:0]$' "$log") cases)"
     else

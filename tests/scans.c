@@ -231,6 +231,8 @@ WEFT_KERNEL(count_wrong, (i), (WEFT_IN(uint32_t, x, i), WEFT_SUM(int64_t, wrong)
 
 TEST_GPUS(a_scan_goes_beyond_2_to_the_32_elements)
 {
+    if (skips_largest_case())
+        return;
     const weft_box all = weft_shape((INT64_C(1) << 32) + LONG);
     const weft_buffer x = weft_buffer_create(ctx, "x", WEFT_TYPE(uint32_t), all);
     const weft_buffer wrong = HOLDING(int64_t, -1);

@@ -244,6 +244,8 @@ WEFT_KERNEL(count_wrong, (i), (WEFT_VALUE(int64_t, each), WEFT_IN(uint8_t, x, i)
 
 TEST_GPUS(a_sort_goes_beyond_2_to_the_32_keys)
 {
+    if (skips_largest_case())
+        return;
     const int64_t each = (INT64_C(1) << 24) + LONG;
     const weft_box all = weft_shape(256 * each);
     const weft_buffer x = weft_buffer_create(ctx, "x", WEFT_TYPE(uint8_t), all);

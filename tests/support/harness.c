@@ -177,6 +177,14 @@ int64_t rounds_of(int64_t usual)
     return (usual * percent + 99) / 100;
 }
 
+bool skips_largest_case(void)
+{
+    const bool skips = rounds_of(100) < 100;
+    if (skips)
+        skip_case("WEFT_TEST_PERCENT is below 100");
+    return skips;
+}
+
 weft_status close_context(void)
 {
     const weft_status status = weft_close(ctx);

@@ -86,6 +86,9 @@ void name_progress(const char *name, uint64_t round);
 /* How many of its usual rounds a case runs: WEFT_TEST_PERCENT of them, and at least one. */
 int64_t rounds_of(int64_t usual);
 
+/* For a case of many gigabytes: skips it in a run with less than the usual rounds. */
+bool skips_largest_case(void);
+
 /* Runs `body` in a forked child that exits with its result, or with 1 after a failed check. Returns
  * the exit status, or 128 plus the signal. */
 int run_in_child(int (*body)(void));
