@@ -221,7 +221,7 @@ TEST_RANKS(ON_CPU, on_every_count, an_all_reduce_has_the_same_bits_at_any_length
 TEST(a_message_above_2_GiB_arrives)
 {
     const int64_t bytes = (INT64_C(1) << 31) + 12345, apart = 1000003;
-    if (rank > 1)
+    if (skips_largest_case() || rank > 1)
         return;
     const weft_buffer x = weft_buffer_create(ctx, "x", WEFT_TYPE(uint8_t), weft_shape(bytes));
     for (int64_t at = bytes - 1; at >= 0 && rank == 0; at -= apart)

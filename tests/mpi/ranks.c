@@ -92,9 +92,10 @@ static void run_in_groups(const char *groups, void (*body)(void))
 
 void on_every_count(void (*body)(void))
 {
-    run_in_groups("aaaaaaaa", body);
-    run_in_groups("abbbcccc", body);
-    run_in_groups("aabbbbbb", body);
+    static const char *const groups[] = {"abbbcccc", "aaaaaaaa", "aabbbbbb"};
+    const int64_t count = COUNT_OF(groups);
+    for (int64_t k = 0; k < count && k < rounds_of(count); k++)
+        run_in_groups(groups[k], body);
 }
 
 void on_pairs(void (*body)(void))

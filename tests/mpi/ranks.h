@@ -10,8 +10,8 @@
 extern MPI_Comm comm;
 extern int rank, ranks;
 
-/* Cuts the 8 ranks into groups of 8; of 1, 3 and 4; and of 2 and 6. Each runs `body` in a new
- * context. */
+/* Cuts the 8 ranks into groups of 1, 3 and 4; of 8; and of 2 and 6. These are the case's rounds.
+ * Each group runs `body` in a new context. */
 void on_every_count(void (*body)(void));
 
 /* Four pairs do, or two groups of three and a pair. */
