@@ -119,9 +119,10 @@ static weft_status allocate(wf_devices *devices, size_t size, void **memory)
 void *weft_host_alloc(weft_context *context, size_t size)
 {
     void *memory = NULL;
-    if (wf_blame(__func__, wf_context_check(context)) == WEFT_OK)
-        wf_blame(__func__, allocate(&context->planner.devices, size, &memory));
-    return memory;
+    weft_status status = wf_context_check(context);
+    if (status == WEFT_OK)
+        status = allocate(&context->planner.devices, size, &memory);
+    return wf_blame(__func__, status) == WEFT_OK ? memory : NULL;
 }
 
 weft_status weft_host_free(void *memory)

@@ -150,14 +150,18 @@ static void large_transfers(void)
     array *const a = try_wrapped(weft_shape(STAGED));
     const weft_buffer large =
         weft_buffer_create(ctx, "large", WEFT_TYPE(int32_t), weft_shape(COUNT));
-    void *const pinned = weft_host_alloc(ctx, 4096);
-    went_well(pinned ? weft_host_free(pinned) : WEFT_ERR_NO_MEMORY);
     run(on, MIX, whole(a), whole(a));
     for (int k = 0; k < 4 && went_well(large.status); k++) {
         went_well(fill(on, large, k).status);
         went_well(weft_flush(on, large).status);
     }
     try_wait(on);
+}
+
+static void host_memory(void)
+{
+    void *const pinned = weft_host_alloc(ctx, 4096);
+    went_well(pinned ? weft_host_free(pinned) : WEFT_ERR_NO_MEMORY);
 }
 
 static void random_steps(void)
@@ -231,6 +235,11 @@ TEST_OFF_CPU(streamed_replays_survive_each_fault)
 TEST_OFF_CPU(staged_and_pinned_transfers_survive_each_fault)
 {
     sweep((scenario){large_transfers, "", 0});
+}
+
+TEST_EVERYWHERE(a_block_of_host_memory_survives_each_fault)
+{
+    sweep((scenario){host_memory, "", IS_SHORT});
 }
 
 TEST_EVERYWHERE(a_traced_program_survives_each_fault)

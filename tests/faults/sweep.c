@@ -56,7 +56,7 @@ void sweep(scenario what)
 {
     static int64_t sweeps; /* so that scenarios that start alike leave out other calls */
     const int64_t only = (int64_t)setting("WEFT_TEST_FAULT", 0);
-    const bool is_thorough = setting("WEFT_TEST_THOROUGH", 0);
+    const bool is_thorough = setting("WEFT_TEST_THOROUGH", 0) || what.flags & IS_SHORT;
     is_verbose = getenv("WEFT_TEST_VERBOSE");
     weft_context *const idle = ctx; /* without which a driver would start anew for each run */
     char counts[512] = "";

@@ -34,8 +34,9 @@ void try_amend(graph *which, weft_queue *queue, int nth);
 void try_replay(const graph *which, weft_queue *queue, int64_t times);
 
 enum {
-    OPENS = 1,  /* the calls that open the context and its device fail too */
-    EVICTS = 2, /* so a copy that fails may have been all that was left of some data */
+    OPENS = 1,    /* the calls that open the context and its device fail too */
+    EVICTS = 2,   /* so a copy that fails may have been all that was left of some data */
+    IS_SHORT = 4, /* so even a quick sweep fails every call */
 };
 
 typedef struct {
