@@ -242,7 +242,8 @@ static void add_to_boxes(weft_box shape, bool slides, int64_t count)
         if (done != count / 4 && done != count)
             continue;
         const cost each = show_cost(start, done, formatted("boxes of rank %d", shape.rank));
-        CHECK(!is_thorough() || each.bytes < 2500);
+        const double in_flight = 64 << 20; /* which does not grow with the count */
+        CHECK(!is_thorough() || each.bytes < 2000 + in_flight / (double)done);
     }
     CHECK_ARRAY(x, wanted, volume(shape));
     CHECK_OK(weft_buffer_release(x));
