@@ -13,8 +13,8 @@ others='accesses any buffers check-sound counters cuda cuda-graphs cuda-librarie
 if [ "${1:-}" = --one ]; then
     tool=${2%%:*} program=${2#*:}
     log=sanitizer-logs/$tool-${program##*/}.log
-    # Under every tool at once, the cases of 2^32 elements would fill the card, and take minutes.
-    [ "$tool" = memcheck ] || export WEFT_TEST_PERCENT=99
+    # Under every tool at once, the largest cases would fill the card, and take minutes.
+    [ "$tool" = memcheck ] || export WEFT_TEST_PERCENT=10
     # Weft learns from the driver's refusals, as when a card is full, so those are no errors.
     # libtool names the program itself, so that the tool need not follow a wrapper's processes.
     if WEFT_TEST_CASE='[cuda:0]' timeout "${WEFT_TEST_SECONDS:-1800}" ./libtool --mode=execute \
