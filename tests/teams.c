@@ -151,7 +151,7 @@ TEST_EVERYWHERE(every_thread_gets_the_result_of_a_nested_reduction)
 {
     for (size_t k = 0; k < COUNT_OF(team_sizes); k++) {
         check_summaries(20, 3001, 7, team_sizes[k]);
-        check_summaries((int32_t)rounds_of(5000), 16, 0, team_sizes[k]);
+        check_summaries(rounds_of(5000), 16, 0, team_sizes[k]);
         check_summaries(1, 5, 5, team_sizes[k]);
     }
 }

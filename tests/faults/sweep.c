@@ -62,7 +62,7 @@ void sweep(scenario what)
     char counts[512] = "";
     sweeps++;
     for (call_kind kind = 0; kind < CALL_KINDS && !case_has_failed(); kind++) {
-        const int64_t quick_step = kinds[kind].quick_step * (rounds_of(100) < 100 ? 3 : 1);
+        const int64_t quick_step = kinds[kind].quick_step * (is_a_short_run() ? 3 : 1);
         const int64_t step = only ? INT32_MAX : is_thorough ? 1 : quick_step;
         const int64_t count = fail_in_turn(&what, kind, only ? only : 1 + sweeps % step, step);
         snprintf(counts + strlen(counts), sizeof counts - strlen(counts), "%s%s %" PRId64,

@@ -177,12 +177,16 @@ int64_t rounds_of(int64_t usual)
     return (usual * percent + 99) / 100;
 }
 
+bool is_a_short_run(void)
+{
+    return rounds_of(100) < 100;
+}
+
 bool skips_largest_case(void)
 {
-    const bool skips = rounds_of(100) < 100;
-    if (skips)
-        skip_case("WEFT_TEST_PERCENT is below 100");
-    return skips;
+    if (is_a_short_run())
+        skip_case("WEFT_TEST_PERCENT asks for a short run");
+    return is_a_short_run();
 }
 
 weft_status close_context(void)

@@ -85,8 +85,9 @@ void name_progress(const char *name, uint64_t round);
 
 /* How many of its usual rounds a case runs: WEFT_TEST_PERCENT of them, and at least one. */
 int64_t rounds_of(int64_t usual);
+bool is_a_short_run(void);
 
-/* For a case of many gigabytes: skips it in a run with less than the usual rounds. */
+/* For a case of many gigabytes: skips it in a short run. */
 bool skips_largest_case(void);
 
 /* Runs `body` in a forked child that exits with its result, or with 1 after a failed check. Returns
