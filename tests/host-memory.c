@@ -144,6 +144,30 @@ TEST_OFF_CPU(copies_may_straddle_the_ends_of_what_is_pinned)
     }
 }
 
+TEST_EVERYWHERE(buffers_made_in_turn_start_far_apart_in_their_pages_and_keep_their_values)
+{
+    enum { COUNT = MEGABYTE / 4, PAGE = 4096 };
+    const int32_t *const wanted = ramp_memory(COUNT);
+    uintptr_t before = 0;
+    weft_buffer all[17];
+    for (size_t k = 0; k < COUNT_OF(all); k++)
+        all[k] = zeros(weft_shape(COUNT));
+    for (size_t k = 0; k < COUNT_OF(all); k++) {
+        CHECK_OK(weft_put(all[k], wanted));
+        for (int trip = 0; trip < 3; trip++) /* enough for pinning */
+            there_and_back(all[k]);
+        CHECK_ARRAY(all[k], wanted, COUNT);
+        weft_view view;
+        CHECK_OK(weft_map(all[k], WEFT_READ, &view));
+        const uintptr_t start = (uintptr_t)view.ptr, apart = (start - before) % PAGE;
+        CHECK_EQ(start % 256, 0);
+        CHECK(!k || (apart >= PAGE / 4 && apart <= 3 * PAGE / 4));
+        before = start;
+        CHECK_OK(weft_unmap(all[k]));
+        CHECK_OK(weft_buffer_release(all[k]));
+    }
+}
+
 TEST_OFF_CPU(a_close_may_come_while_memory_is_being_pinned)
 {
     for (int round = 0; round < 10; round++) {

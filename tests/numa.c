@@ -247,7 +247,8 @@ static int count_resident(const weft_frame *frame)
     int resident = 0;
     for (size_t at = 0; at < sizeof(int32_t) * ELEMENTS; at += STRIPE_BYTES) {
         unsigned char state = 0;
-        resident += mincore((char *)frame->view[0].ptr + at, page, &state) != 0 || state & 1;
+        char *const byte = (char *)frame->view[0].ptr + at;
+        resident += mincore(byte - (uintptr_t)byte % page, page, &state) != 0 || state & 1;
     }
     return resident;
 }

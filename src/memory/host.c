@@ -10,6 +10,11 @@
 
 enum { SMALLEST_MAPPING = 32 * 1024, HUGE_PAGE = 2 * 1024 * 1024 };
 
+/* Arrays that start at the same place in a page fight for cache sets, and a load from one waits for
+ * a store to the other. So a buffer starts up to STAGGER bytes into its mapping, about half of that
+ * from where the one before it does. Any element's alignment divides the step. */
+enum { STAGGER = 4096, STAGGER_STEP = 9 * 256 };
+
 /* Pinning takes as long as several staged transfers, so one trip there and back does not pay. */
 enum { SMALLEST_PINNED = 1 << 20, CROSSINGS_BEFORE_PINNING = 3 };
 
@@ -39,6 +44,18 @@ static void favour_usual_part(const wf_buffer *buffer)
     (void)madvise(start + head, size, MADV_HUGEPAGE);
 }
 
+static char *map_staggered(const wf_buffer *buffer, size_t size, bool all_needed)
+{
+    /* Reserving what will all be touched turns a later kill by the system into an error. */
+    char *const start = mmap(NULL, size + STAGGER, PROT_READ | PROT_WRITE,
+                             MAP_PRIVATE | MAP_ANONYMOUS | (all_needed ? 0 : MAP_NORESERVE), -1, 0);
+    if (start == MAP_FAILED)
+        return NULL;
+    if (size >= HUGE_PAGE)
+        (void)madvise(start, size + STAGGER, all_needed ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+    return start + (size_t)buffer->index * STAGGER_STEP % STAGGER;
+}
+
 weft_status wf_host_window_ensure(wf_buffer *buffer, const weft_box *first_use)
 {
     if (buffer->host.data || buffer->origin == WF_TOKEN)
@@ -53,12 +70,7 @@ weft_status wf_host_window_ensure(wf_buffer *buffer, const weft_box *first_use)
         if (data)
             memset(data, 0, size);
     } else {
-        /* Reserving what will all be touched turns a later kill by the system into an error. */
-        data = mmap(NULL, size, PROT_READ | PROT_WRITE,
-                    MAP_PRIVATE | MAP_ANONYMOUS | (all_needed ? 0 : MAP_NORESERVE), -1, 0);
-        data = data == MAP_FAILED ? NULL : data;
-        if (data && size >= HUGE_PAGE)
-            (void)madvise(data, size, all_needed ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+        data = map_staggered(buffer, size, all_needed);
     }
     if (!data)
         return wf_fail(WEFT_ERR_NO_MEMORY, "the host has no %zu bytes for buffer '%s'", size,
@@ -74,7 +86,7 @@ static void release(void *data, size_t size)
     if (size < SMALLEST_MAPPING)
         wf_aligned_free(data);
     else
-        (void)munmap(data, size);
+        (void)munmap((char *)data - (uintptr_t)data % STAGGER, size + STAGGER);
 }
 
 wf_free_op wf_host_window_freeing(const wf_buffer *buffer)
@@ -89,7 +101,7 @@ static bool is_dense(const wf_window *window)
     return window->stride[outer] * window->box.dim[outer].hi == wf_box_volume(&window->box);
 }
 
-/* A wrap's padding, and the rest of the first and last pages, may be someone else's, and a driver
+/* A wrap's padding, and the rest of its first and last pages, may be someone else's, and a driver
  * refuses to copy memory that is partly pinned. Without memory for the node, the next transfer
  * tries again. */
 void wf_host_window_note_travel(wf_memory *memory, wf_buffer *buffer, uint8_t device, int64_t bytes)
@@ -111,10 +123,11 @@ void wf_host_window_note_travel(wf_memory *memory, wf_buffer *buffer, uint8_t de
         return;
     }
     const size_t page = (size_t)sysconf(_SC_PAGESIZE);
-    const size_t head = -(uintptr_t)window->data % page;
+    const uintptr_t start = (uintptr_t)window->data, end = start + size;
+    const uintptr_t first = buffer->home ? wf_align(start, page) : start / page * page;
     *pin = wf_devices_pin(devices, device);
-    pin->memory = window->data + head;
-    pin->size = (size - head) / page * page;
+    pin->memory = window->data + (ptrdiff_t)(first - start);
+    pin->size = (buffer->home ? end / page * page : wf_align(end, page)) - first;
     pin->read_only = buffer->origin == WF_WRAPPED_CONST;
     *(wf_pin **)op->payload = buffer->pin = pin;
     buffer->pinning = op->id;
