@@ -34,15 +34,24 @@ void wf_file_flush(wf_trace_file *file);
 /* `error` is an errno to report unless the file has its own, or 0. */
 weft_status wf_file_close(wf_trace_file *file, int error);
 
-/* Takes the new end of the output, and gives one with room for WF_LARGEST_PIECE bytes. */
-static inline char *wf_file_advance(wf_trace_file *file, char *at)
+/* Takes the end of the output, and gives one with room for WF_LARGEST_PIECE bytes. */
+static inline char *wf_file_make_room(wf_trace_file *file, char *at)
 {
-    file->at = at;
     if (WF_RARELY(at >= file->full)) {
+        file->at = at;
         wf_file_flush(file);
         return file->at;
     }
     return at;
+}
+
+/* After a whole event. The file's thread read the lines ahead last. */
+static inline void wf_file_advance(wf_trace_file *file, char *at)
+{
+    enum { AHEAD = 16 * WF_CACHE_LINE };
+    for (const char *line = file->at; line < at && at < file->full; line += WF_CACHE_LINE)
+        wf_prefetch_to_write(line + AHEAD);
+    file->at = wf_file_make_room(file, at);
 }
 
 #endif

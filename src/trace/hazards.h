@@ -6,21 +6,7 @@
 #include <stdlib.h>
 
 #include "region/map.h"
-#include "trace/records.h"
-
-typedef enum {
-    WF_READ_AFTER_WRITE,
-    WF_WRITE_AFTER_READ,
-    WF_WRITE_AFTER_WRITE,
-    WF_AFTER_COPY,
-    WF_AFTER_QUEUE,
-    WF_AFTER_EVENT,
-    WF_AFTER_MEMORY,
-    WF_AFTER_GATE,
-    WF_AFTER_JOIN,
-} wf_trace_cause;
-
-typedef struct wf_past wf_past;
+#include "trace/past.h"
 
 /* It lives until the last of its holders lets go: the program, and each dependency in waiting. */
 typedef struct {
@@ -32,28 +18,6 @@ typedef struct {
     weft_box shape;
     char name[];
 } wf_traced_buffer;
-
-/* What all buffers' accounts take together. Past a limit they forget, and count what that loses. */
-typedef struct {
-    int64_t parts, reader_room;
-    int64_t lost; /* dependencies */
-} wf_hazards;
-
-/* `box` is NULL for the whole buffer. */
-typedef void wf_hazard_taker(void *self, int64_t from, wf_trace_cause cause,
-                             wf_traced_buffer *buffer, const weft_box *box);
-
-typedef struct {
-    int64_t id; /* of the operation, from 1 */
-    wf_traced_buffer *buffer;
-    const weft_box *box; /* NULL for all of it */
-    uint32_t mode;       /* a weft_mode, and perhaps WF_TRACE_COMMUTES */
-    enum {
-        WF_AS_ITSELF,
-        WF_AS_A_COPY, /* it reads, and leaves no mark */
-        WF_AS_A_GROUP /* it only becomes the writer */
-    } as;
-} wf_traced_access;
 
 /* NULL when memory runs out. */
 wf_traced_buffer *wf_traced_buffer_new(int64_t id, const char *name, const weft_box *shape);
@@ -72,8 +36,18 @@ static inline char *wf_json_buffer(char *at, const wf_traced_buffer *buffer)
     return at + buffer->number_length;
 }
 
-/* Tells `take` whom the access must follow, and notes it for later ones. */
-void wf_hazards_meet(wf_hazards *hazards, const wf_traced_access *access, wf_hazard_taker *take,
-                     void *self);
+/* Each tells `take` whom the access must follow, and notes it for later ones. */
+void wf_hazards_meet_box(wf_hazards *hazards, wf_traced_buffer *buffer, wf_traced_access access,
+                         const weft_box *box, wf_hazard_taker *take, void *self);
+
+/* Only for a buffer of one part. */
+WF_INLINE void wf_hazards_meet_all(wf_hazards *hazards, wf_traced_buffer *buffer,
+                                   wf_traced_access access, wf_hazard_taker *take, void *self)
+{
+    wf_past *const whole = buffer->whole;
+    wf_past_meet(hazards, whole, access, NULL, take, self);
+    if (wf_access_overwrites(access))
+        wf_past_overwrite(hazards, whole, access.id, access.as == WF_AS_A_GROUP);
+}
 
 #endif

@@ -2,10 +2,23 @@
 
 #include "util/utf8.h"
 
-char *wf_json_large_number(char *at, uint64_t number)
+#define TRIPLE(a, b, c)                                                                            \
+    (('0' + (a)) | ('0' + (b)) << 8 | ('0' + (c)) << 16 | (!(a) + !((a) + (b))) << 24)
+#define TEN(a, b)                                                                                  \
+    TRIPLE(a, b, 0), TRIPLE(a, b, 1), TRIPLE(a, b, 2), TRIPLE(a, b, 3), TRIPLE(a, b, 4),           \
+        TRIPLE(a, b, 5), TRIPLE(a, b, 6), TRIPLE(a, b, 7), TRIPLE(a, b, 8), TRIPLE(a, b, 9)
+#define HUNDRED(a)                                                                                 \
+    TEN(a, 0), TEN(a, 1), TEN(a, 2), TEN(a, 3), TEN(a, 4), TEN(a, 5), TEN(a, 6), TEN(a, 7),        \
+        TEN(a, 8), TEN(a, 9)
+
+const uint32_t wf_json_triples[1000] = {HUNDRED(0), HUNDRED(1), HUNDRED(2), HUNDRED(3), HUNDRED(4),
+                                        HUNDRED(5), HUNDRED(6), HUNDRED(7), HUNDRED(8), HUNDRED(9)};
+
+char *wf_json_large_number(char *at, int64_t number)
 {
-    at = wf_json_number(at, (int64_t)(number / WF_EIGHT_DIGITS));
-    return wf_json_put_digits(at, wf_json_digits(number % WF_EIGHT_DIGITS), 8);
+    if (number < 0)
+        return wf_json_raw(at, "0");
+    return wf_json_triple(wf_json_number(at, number / 1000), (uint64_t)number % 1000);
 }
 
 char *wf_json_box(char *at, const weft_box *box)

@@ -51,9 +51,11 @@ static void add(wf_trace_stream *stream, uint32_t row, uint64_t node, const mark
     wf_record_publish(stream);
 }
 
-static void add_shared(wf_trace *trace, uint32_t row, uint64_t node, const mark *made)
+static void add_shared(wf_trace *trace, uint32_t row, uint64_t node, int64_t now, const mark *made)
 {
     wf_lock_take(&trace->lock);
+    if (now > atomic_load(&trace->marked))
+        atomic_store(&trace->marked, now);
     add(&trace->shared.stream, row, node, made);
     wf_lock_drop(&trace->lock);
 }
@@ -74,7 +76,7 @@ static void add_to_thread(wf_trace *trace, const char *phase, int64_t start, uin
     const int64_t now = wf_now();
     mark made;
     begin(&made, phase, (start ? start : now) - trace->origin, start ? now - start : -1, what);
-    add_shared(trace, wf_trace_thread_row(trace), node, &made);
+    add_shared(trace, wf_trace_thread_row(trace), node, now, &made);
 }
 
 void wf_trace_name_row(wf_trace *trace, uint32_t id, const char *name)
@@ -82,7 +84,7 @@ void wf_trace_name_row(wf_trace *trace, uint32_t id, const char *name)
     mark made;
     begin(&made, "M", 0, -1,
           &(wf_decision){"thread_name", NULL, &(wf_trace_fact){"name", name, 0}, 1});
-    add_shared(trace, id, 0, &made);
+    add_shared(trace, id, 0, 0, &made);
 }
 
 void wf_trace_decision(wf_trace_row *row, const wf_decision *decision)

@@ -2,33 +2,33 @@
 #include "trace/json.h"
 #include "trace/writer.h"
 
-static char *add_dependencies(wf_trace_writer *writer, char *at, const wf_entry *entry)
+/* It ends with a comma. */
+WF_INLINE char *add_dependency(char *at, const wf_entry *entry, wf_dependency after)
 {
     static const char *const others[] = {
         [WF_AFTER_COPY] = ",\"copy\"",   [WF_AFTER_QUEUE] = ",\"queue\"",
         [WF_AFTER_EVENT] = ",\"event\"", [WF_AFTER_MEMORY] = ",\"memory\"",
         [WF_AFTER_GATE] = ",\"gate\"",   [WF_AFTER_JOIN] = ",\"join\""};
     static const char hazards[][8] = {",\"RAW\",", ",\"WAR\",", ",\"WAW\","};
-    at = wf_json_raw(at, ",\"after\":[");
-    const wf_dependency *const end = entry->after.items + entry->after.count;
-    for (const wf_dependency *next = entry->after.items; next < end; next++) {
-        const wf_dependency after = *next;
-        at = wf_json_number(wf_json_raw(at, "["), after.from);
-        if (after.buffer)
-            at = wf_json_buffer(wf_json_bytes(at, hazards[after.cause], sizeof *hazards) - 1,
-                                after.buffer);
-        else
-            at = wf_json_raw(at, others[after.cause]);
-        if (after.buffer && after.box &&
-            !wf_box_equal(&entry->boxes.items[after.box - 1], &after.buffer->shape))
-            at = wf_json_box(wf_json_raw(at, ","), &entry->boxes.items[after.box - 1]);
-        at = wf_file_advance(&writer->file,
-                             next + 1 < end ? wf_json_raw(at, "],") : wf_json_raw(at, "]"));
-    }
-    return wf_json_raw(at, "]");
+    at = wf_json_number(wf_json_raw(at, "["), after.from);
+    if (!after.buffer)
+        return wf_json_raw(wf_json_raw(at, others[after.cause]), "],");
+    at = wf_json_buffer(wf_json_bytes(at, hazards[after.cause], sizeof *hazards) - 1, after.buffer);
+    if (after.box && !wf_box_equal(&entry->boxes.items[after.box - 1], &after.buffer->shape))
+        at = wf_json_box(wf_json_raw(at, ","), &entry->boxes.items[after.box - 1]);
+    return wf_json_raw(at, "],");
 }
 
-static char *add_origin(const wf_trace_writer *writer, char *at, const wf_entry *entry)
+static char *add_dependencies(wf_trace_writer *writer, char *at, const wf_entry *entry)
+{
+    const wf_dependency *next = entry->after.items, *const end = next + entry->after.count;
+    at = wf_json_raw(at, ",\"after\":[");
+    for (; next < end; next++)
+        at = add_dependency(wf_file_make_room(&writer->file, at), entry, *next);
+    return wf_json_raw(at - 1, "]");
+}
+
+WF_INLINE char *add_origin(const wf_trace_writer *writer, char *at, const wf_entry *entry)
 {
     at = wf_json_microseconds(wf_json_raw(at, ",\"at\":"), entry->time - writer->trace->origin);
     return entry->row == writer->main_row ? at
@@ -44,7 +44,7 @@ static char *add_plan(wf_trace_writer *writer, char *at, wf_entry *entry, uint32
         at = wf_json_number(wf_json_raw(at, ",\"tasks\":"), entry->submissions);
     for (uint32_t done = 0; done < entry->facts.count; done += WF_LARGEST_PIECE / 2) {
         const size_t count = (size_t)wf_min(entry->facts.count - done, WF_LARGEST_PIECE / 2);
-        at = wf_file_advance(&writer->file, wf_json_bytes(at, entry->facts.items + done, count));
+        at = wf_file_make_room(&writer->file, wf_json_bytes(at, entry->facts.items + done, count));
     }
     if (entry->facts.count && !entry->now.is_copy)
         *at++ = ']';
@@ -60,6 +60,29 @@ static char *add_names(char *at, const char *category, const char *name)
         *at++ = *category++;
     at = wf_json_string(wf_json_raw(at, "\",\"name\":"), name, strlen(name));
     return wf_json_raw(at, ",\"args\":{");
+}
+
+/* Makes a label too, if the names are short. */
+static char *add_new_names(wf_label *label, char *at, const char *category, const char *name)
+{
+    char *const end = add_names(at, category, name);
+    const size_t length = strlen(name);
+    if (length >= sizeof label->name || (size_t)(end - at) > sizeof label->json)
+        return end;
+    label->category = category;
+    label->length = (uint32_t)(end - at);
+    memcpy(label->name, name, length + 1);
+    memcpy(label->json, at, sizeof label->json);
+    return end;
+}
+
+WF_INLINE char *add_label(wf_trace_writer *writer, char *at, const char *category, const char *name)
+{
+    wf_label *const label = &writer->labels[(unsigned char)*name % WF_LABELS];
+    if (label->category != category || strcmp(label->name, name) != 0)
+        return add_new_names(label, at, category, name);
+    memcpy(at, label->json, sizeof label->json);
+    return at + label->length;
 }
 
 void wf_write_join(wf_trace_writer *writer, wf_entry *entry)
@@ -130,7 +153,7 @@ static char *add_step(wf_trace_writer *writer, char *at, const wf_entry *entry,
     for (uint32_t k = 0; k < span->follow_count; k++) {
         at = wf_json_number(k ? wf_json_raw(at, ",[") : at,
                             entry->before_steps + 1 + span->follows[k]);
-        at = wf_file_advance(&writer->file, wf_json_raw(at, ",\"replay\"]"));
+        at = wf_file_make_room(&writer->file, wf_json_raw(at, ",\"replay\"]"));
     }
     writer->hazards.lost += span->follows_left_out;
     return wf_json_raw(at, "]");
@@ -149,7 +172,7 @@ static char *begin_span(wf_trace_writer *writer, const wf_record_span *span, con
     const char *name = (const char *)(span->follows + span->follow_count);
     if (span->head.detail == WF_SPAN_HELD)
         name = entry && entry->name ? entry->name : "hold";
-    return add_names(at, span->category, name);
+    return add_label(writer, at, span->category, name);
 }
 
 void wf_write_span(wf_trace_writer *writer, const wf_record_span *span)
@@ -160,7 +183,7 @@ void wf_write_span(wf_trace_writer *writer, const wf_record_span *span)
         return;
     if (entry && entry->now.is_join && entry->is_pending)
         wf_write_join(writer, entry);
-    if (entry)
+    if (entry && entry->row != writer->main_row)
         wf_know_thread(writer, entry->row);
     const int64_t id = !entry ? 0 : span->steps ? id_of_step(writer, entry, span) : entry->now.id;
     uint32_t row =

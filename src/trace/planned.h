@@ -4,7 +4,6 @@
 #define WF_TRACE_PLANNED_H
 
 #include "trace/records.h"
-#include "util/clock.h"
 
 typedef struct {
     uint64_t node;
@@ -63,7 +62,8 @@ __attribute__((always_inline)) static inline void wf_trace_add_node(wf_trace *tr
         record->preds[k] = node.preds[k];
     if (is_named)
         wf_name_copy((char *)(record->preds + count), node.name, length);
-    record->time = wf_now();
+    /* A submission must not seem to come before the wait or the range that it follows. */
+    record->time = wf_quick_now(&trace->clock, atomic_load(&trace->marked));
     record->row = wf_trace_thread_row(trace);
     wf_record_publish(&trace->plan);
     if (WF_RARELY(count < node.pred_count))

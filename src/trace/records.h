@@ -7,6 +7,7 @@
 
 #include "trace/stream.h"
 #include "trace/trace.h"
+#include "util/quick_clock.h"
 
 enum { WF_LONGEST_NAME = 1024 }; /* in bytes; the rest is cut off */
 
@@ -123,7 +124,9 @@ struct wf_trace {
 
     wf_trace_store store;
     wf_trace_stream plan;
-    wf_trace_row shared; /* for threads with no row of their own, under `lock` */
+    alignas(WF_CACHE_LINE) wf_quick_clock clock; /* the planner's */
+    _Atomic int64_t marked; /* the time of the latest mark of a thread's; set under `lock` */
+    wf_trace_row shared;    /* for threads with no row of their own, under `lock` */
     alignas(WF_CACHE_LINE) wf_lock lock;
 };
 

@@ -54,15 +54,17 @@ uint64_t wf_records_end(const wf_trace_stream *stream)
 
 uint64_t wf_records_read(wf_trace_stream *stream, uint64_t end, wf_record_taker *take, void *self)
 {
-    enum { AHEAD = 8 * WF_CACHE_LINE };
+    enum { AHEAD = 16 * WF_CACHE_LINE };
     uint64_t taken = 0;
     for (wf_trace_block *block; (block = atomic_load(&stream->first));) {
         wf_trace_block *const next = atomic_load(&block->next);
         const uint32_t used = atomic_load(&block->used);
         while (stream->read < used) {
             const wf_record_head *const record = (const void *)(block->data + stream->read);
-            if (stream->read + AHEAD < used)
+            if (stream->read + AHEAD + WF_CACHE_LINE < used) { /* records are longer than a line */
                 __builtin_prefetch(block->data + stream->read + AHEAD);
+                __builtin_prefetch(block->data + stream->read + AHEAD + WF_CACHE_LINE);
+            }
             if (block->position + stream->read >= end || !take(self, record))
                 return taken;
             stream->read += record->size;

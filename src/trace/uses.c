@@ -7,7 +7,14 @@ enum { LOOK_BACK = 16, COPY_WORDS = 512 /* bytes for its keys and devices */ };
 typedef struct {
     wf_trace_writer *writer;
     wf_entry *entry;
+    wf_traced_buffer *buffer;
 } listener;
+
+typedef struct {
+    wf_traced_buffer *buffer;
+    const weft_box *box; /* NULL for all of it */
+    uint32_t mode;
+} use;
 
 /* Parts of one box come one after the other, so a short look back joins most repeats. */
 static bool widens_a_known_one(wf_entry *entry, const wf_dependency *found, const weft_box *box)
@@ -25,12 +32,11 @@ static bool widens_a_known_one(wf_entry *entry, const wf_dependency *found, cons
     return false;
 }
 
-static void add_hazard(void *self, int64_t from, wf_trace_cause cause, wf_traced_buffer *buffer,
-                       const weft_box *box)
+WF_INLINE void add_hazard(void *self, int64_t from, wf_trace_cause cause, const weft_box *box)
 {
     const listener *const to = self;
     wf_entry *const entry = to->entry;
-    wf_dependency found = {from, buffer, 0, (uint8_t)cause};
+    wf_dependency found = {from, to->buffer, 0, (uint8_t)cause};
     if (box && widens_a_known_one(entry, &found, box))
         return;
     if (!wf_list_reserve(&entry->after, 1) || (box && !wf_list_reserve(&entry->boxes, 1))) {
@@ -41,98 +47,118 @@ static void add_hazard(void *self, int64_t from, wf_trace_cause cause, wf_traced
         entry->boxes.items[entry->boxes.count++] = *box;
         found.box = entry->boxes.count;
     }
-    buffer->holders++;
+    to->buffer->holders++;
     entry->after.items[entry->after.count++] = found;
 }
 
-static void ignore_hazard(void *self, int64_t from, wf_trace_cause cause, wf_traced_buffer *buffer,
-                          const weft_box *box)
+static void ignore_hazard(void *self, int64_t from, wf_trace_cause cause, const weft_box *box)
 {
-    (void)self, (void)from, (void)cause, (void)buffer, (void)box;
+    (void)self, (void)from, (void)cause, (void)box;
 }
 
-static void note_use(wf_trace_writer *writer, wf_entry *entry, const wf_traced_access *access)
+WF_INLINE void note_uses(wf_trace_writer *writer, wf_entry *entry, const use *uses, size_t count,
+                         bool has_boxes)
 {
-    static const char modes[][sizeof ",\"rw\""] = {
+    static const char modes[][8] = {
         [WEFT_READ] = ",\"r\"", [WEFT_WRITE] = ",\"w\"", [WEFT_UPDATE] = ",\"rw\""};
-    if (!wf_list_reserve(&entry->facts, WF_JSON_NUMBER + 16 + (access->box ? WF_JSON_BOX : 0))) {
+    size_t room = count * WF_JSON_NUMBER + 16;
+    for (size_t k = 0; k < count && has_boxes; k++)
+        room += uses[k].box ? (size_t)uses[k].box->rank * 2 * WF_JSON_NUMBER : 0;
+    if (!wf_list_reserve(&entry->facts, room)) {
         writer->unwritten++;
         return;
     }
-    char *at = entry->facts.items + entry->facts.count;
-    at = entry->facts.count ? wf_json_raw(at, ",[") : wf_json_raw(at, ",\"uses\":[[");
-    at = wf_json_buffer(at, access->buffer);
-    const uint32_t mode = access->mode & WEFT_UPDATE;
-    at = wf_json_bytes(at, modes[mode], sizeof *modes) - (mode == WEFT_UPDATE ? 1 : 2);
-    if (access->box)
-        at = wf_json_box(wf_json_raw(at, ","), access->box);
-    *at++ = ']';
-    entry->facts.count = (uint32_t)(at - entry->facts.items);
+    char *const first = entry->facts.items;
+    char *at = first + entry->facts.count;
+    for (const use *each = uses; each < uses + count; each++) {
+        at = at > first ? wf_json_raw(at, ",[") : wf_json_raw(at, ",\"uses\":[[");
+        at = wf_json_buffer(at, each->buffer);
+        const uint32_t mode = each->mode & WEFT_UPDATE;
+        memcpy(at, modes[mode], sizeof *modes);
+        at += mode == WEFT_UPDATE ? 5 : 4;
+        if (has_boxes && each->box)
+            at = wf_json_box(wf_json_raw(at, ","), each->box);
+        *at++ = ']';
+    }
+    entry->facts.count = (uint32_t)(at - first);
 }
 
-/* Returns the next use's words. Without a buffer, the access is to be passed over: after records
- * were dropped, its index may mean another one. */
-static inline const uint64_t *read_use(const wf_trace_writer *writer, const uint64_t *word,
-                                       wf_traced_access *access, weft_box *box)
+WF_INLINE void meet(wf_trace_writer *writer, wf_entry *entry, const use *one, bool is_plain)
 {
-    const int32_t rank = (int32_t)(*word >> 8 & 0xff);
-    access->buffer = wf_buffer_at(writer, *word >> 16);
-    access->mode = *word++ & 0xff;
-    access->box = NULL;
-    if (!rank)
-        return word;
+    listener to = {writer, entry, one->buffer};
+    const bool is_group = !is_plain && entry->role == WF_TRACE_GROUP_JOIN;
+    const wf_traced_access access = {entry->now.id, one->mode,
+                                     is_group ? WF_AS_A_GROUP : WF_AS_ITSELF};
+    wf_hazard_taker *const take = is_plain || entry->is_pending ? add_hazard : ignore_hazard;
+    if (is_plain || (!one->box && one->buffer->whole))
+        wf_hazards_meet_all(&writer->hazards, one->buffer, access, take, &to);
+    else
+        wf_hazards_meet_box(&writer->hazards, one->buffer, access,
+                            one->box ? one->box : &one->buffer->shape, take, &to);
+}
+
+/* Most operations are plain: pending, no group, and with all of buffers that have one part. They
+ * get a copy of this without the rest. Writes go last, or a read of the same box would miss its
+ * writer. */
+WF_INLINE void take_all(wf_trace_writer *writer, wf_entry *entry, const use *uses, size_t count,
+                        bool is_plain)
+{
+    if (is_plain || (entry->is_pending && entry->role != WF_TRACE_GROUP_JOIN))
+        note_uses(writer, entry, uses, count, !is_plain);
+    bool has_writes = false;
+    for (const use *each = uses; each < uses + count; each++) {
+        if (each->mode == WEFT_WRITE)
+            has_writes = true;
+        else
+            meet(writer, entry, each, is_plain);
+    }
+    for (const use *each = uses; has_writes && each < uses + count; each++)
+        if (each->mode == WEFT_WRITE)
+            meet(writer, entry, each, is_plain);
+}
+
+/* Without a buffer, the use is to be passed over: after records were dropped, its index may mean
+ * another one. */
+static void read_box(use *one, int32_t rank, const uint64_t *word, weft_box *box)
+{
     box->rank = rank;
     for (int32_t d = 0; d < rank; d++, word += 2)
         box->dim[d] = (struct weft_interval){(int64_t)word[0], (int64_t)word[1]};
-    const weft_box *const shape = access->buffer ? &access->buffer->shape : NULL;
+    const weft_box *const shape = one->buffer ? &one->buffer->shape : NULL;
     if (!shape || rank != shape->rank || wf_box_empty(box) || !wf_box_contains(shape, box))
-        access->buffer = NULL;
+        one->buffer = NULL;
     else if (!wf_box_equal(box, shape))
-        access->box = box;
-    return word;
+        one->box = box;
 }
 
-/* Many buffers do not fit in the cache, and this way their misses overlap. */
-static void prefetch_buffers(const wf_trace_writer *writer, const wf_record_words *record)
-{
-    for (uint64_t k = 0; k < record->head.number; k += 1 + 2 * (record->words[k] >> 8 & 0xff)) {
-        const wf_traced_buffer *const buffer = wf_buffer_at(writer, record->words[k] >> 16);
-        if (buffer)
-            __builtin_prefetch(buffer->whole);
-    }
-}
-
-/* Writes go last, or a read of the same box would miss its writer. */
 void wf_take_uses(wf_trace_writer *writer, const wf_record_words *record)
 {
     wf_entry *const entry = wf_entry_of(writer, record->node);
     if (!entry)
         return;
-    prefetch_buffers(writer, record);
-    listener to = {writer, entry};
-    wf_hazard_taker *const take = entry->is_pending ? add_hazard : ignore_hazard;
-    wf_traced_access access = {.id = entry->now.id,
-                               .as = entry->role == WF_TRACE_GROUP_JOIN ? WF_AS_A_GROUP
-                                                                        : WF_AS_ITSELF};
-    weft_box box;
-    const uint64_t *writes[WF_TRACE_USES_AT_ONCE];
-    size_t write_count = 0;
-    for (const uint64_t *word = record->words; word < record->words + record->head.number;) {
-        writes[write_count] = word;
-        word = read_use(writer, word, &access, &box);
-        if (!access.buffer)
+    use uses[WF_TRACE_USES_AT_ONCE], *next = uses;
+    weft_box boxes[WF_TRACE_USES_AT_ONCE];
+    bool is_plain = entry->is_pending && entry->role != WF_TRACE_GROUP_JOIN;
+    for (const uint64_t *word = record->words, *const end = word + record->head.number; word < end;
+         word++) {
+        *next = (use){wf_buffer_at(writer, *word >> 16), NULL, *word & 0xff};
+        const int32_t rank = (int32_t)(*word >> 8 & 0xff);
+        if (rank) {
+            read_box(next, rank, word + 1, &boxes[next - uses]);
+            word += (ptrdiff_t)2 * rank;
+            is_plain &= !next->box;
+        }
+        if (!next->buffer)
             continue;
-        if (entry->is_pending && access.as == WF_AS_ITSELF)
-            note_use(writer, entry, &access);
-        if (access.mode == WEFT_WRITE)
-            write_count++;
-        else
-            wf_hazards_meet(&writer->hazards, &access, take, &to);
+        /* Many buffers do not fit in the cache, and this way their misses overlap. */
+        const wf_past *const whole = next++->buffer->whole;
+        __builtin_prefetch(whole);
+        is_plain &= whole != NULL;
     }
-    for (size_t k = 0; k < write_count; k++) {
-        read_use(writer, writes[k], &access, &box);
-        wf_hazards_meet(&writer->hazards, &access, take, &to);
-    }
+    if (is_plain)
+        take_all(writer, entry, uses, (size_t)(next - uses), true);
+    else
+        take_all(writer, entry, uses, (size_t)(next - uses), false);
 }
 
 void wf_take_copy(wf_trace_writer *writer, const wf_record_copy *record)
@@ -143,8 +169,9 @@ void wf_take_copy(wf_trace_writer *writer, const wf_record_copy *record)
     if (!entry || !buffer || buffer->shape.rank != record->box.rank)
         return;
     entry->now.is_copy = true;
-    const wf_traced_access access = {entry->now.id, buffer, &record->box, WEFT_READ, WF_AS_A_COPY};
-    wf_hazards_meet(&writer->hazards, &access, add_hazard, &(listener){writer, entry});
+    wf_hazards_meet_box(&writer->hazards, buffer,
+                        (wf_traced_access){entry->now.id, WEFT_READ, WF_AS_A_COPY}, &record->box,
+                        add_hazard, &(listener){writer, entry, buffer});
     if (!wf_list_reserve(&entry->facts, WF_JSON_BOX + WF_JSON_STRING(length) + COPY_WORDS)) {
         writer->unwritten++;
         return;

@@ -61,7 +61,15 @@ typedef struct {
     int32_t tries;
 } wf_arrow;
 
-enum { WF_ANCHORS = 1 << 15, WF_KNOWN_THREADS = 64 };
+/* The JSON for a category and a short name that an operation had lately. */
+typedef struct {
+    const char *category;
+    char name[32];
+    char json[80];
+    uint32_t length;
+} wf_label;
+
+enum { WF_ANCHORS = 1 << 15, WF_KNOWN_THREADS = 64, WF_LABELS = 32 };
 
 struct wf_trace_writer {
     wf_trace *trace;
@@ -80,6 +88,7 @@ struct wf_trace_writer {
     WF_LIST(wf_arrow) arrows;
     int64_t held_until[WF_HELD_ROWS];
     uint32_t known_threads[WF_KNOWN_THREADS];
+    wf_label labels[WF_LABELS];    /* by the first byte of the name */
     wf_anchor anchors[WF_ANCHORS]; /* by id */
     wf_trace_file file;
 };
@@ -146,7 +155,7 @@ void wf_write_row_name(wf_trace_writer *writer, uint32_t row, const char *name, 
 void wf_know_thread(wf_trace_writer *writer, uint32_t row);
 
 /* Starts an event of the row, up to its next key. */
-static inline char *wf_event_begin(wf_trace_writer *writer, uint32_t row)
+WF_INLINE char *wf_event_begin(wf_trace_writer *writer, uint32_t row)
 {
     char *const at = wf_json_number(wf_json_raw(writer->file.at, ",\n{\"pid\":1,\"tid\":"), row);
     return wf_json_raw(at, ",");

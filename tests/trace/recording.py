@@ -33,7 +33,7 @@ def cells(box: tuple[int, ...]) -> set[tuple[int, int]]:
     return set(itertools.product(range(box[0], box[1]), range(box[2], box[3])))
 
 
-def check_random_hazards(seed: int, device: str) -> None:
+def check_random_hazards(seed: int, device: str, share_of_whole: float) -> None:
     """Against an account of every element."""
     side, choose = 6, random.Random(seed)
     everything = (0, side, 0, side)
@@ -46,7 +46,7 @@ def check_random_hazards(seed: int, device: str) -> None:
         accesses = []
         for buffer in choose.sample(buffers, choose.randint(1, 2)):
             box = (*sorted(choose.sample(range(side + 1), 2)), *sorted(choose.sample(range(side + 1), 2)))
-            is_whole, mode = choose.random() < 0.2, choose.choice([READ, READ, WRITE, UPDATE])
+            is_whole, mode = choose.random() < share_of_whole, choose.choice([READ, READ, WRITE, UPDATE])
             accesses.append((mode, buffer if is_whole else buffer.part(*box)))
             for cell in cells(everything if is_whole else box):
                 key = (buffer.buffer, cell)
@@ -78,8 +78,24 @@ def check_random_hazards(seed: int, device: str) -> None:
 
 @test_on("cpu", "sim:0")
 def every_hazard_is_there_with_its_cause_and_box_however_old(device: str) -> None:
-    for seed in range(8):
-        check_random_hazards(seed, device)
+    for seed in range(10):
+        check_random_hazards(seed, device, 0.2 if seed < 8 else 1)
+
+
+@test
+def each_task_has_its_own_name_and_is_submitted_within_its_range() -> None:
+    names = ["a", "ab", 'a"', "A", "a" * 31, "a" * 32, "a" * 33, "a" + "\x01" * 20]
+    program = Program()
+    for name in names * 100:
+        program.say("begin", name)
+        program.task(name, times=3)
+        program.say("end")
+    path = program.run()
+    marks = sorted((e["ts"], e["ph"]) for e in events_of(path) if e.get("cat") == "range")
+    tasks = [event for _, event in sorted(operations(path).items())]
+    expect([task["name"] for task in tasks], [name for name in names * 100 for _ in range(3)])
+    for k, task in enumerate(tasks):
+        assert marks[k // 3 * 2][0] < task["args"]["at"] <= min(marks[k // 3 * 2 + 1][0], task["ts"]), task
 
 
 @test
