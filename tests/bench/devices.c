@@ -188,14 +188,16 @@ static void compare_any(const workload *work, const char *options)
         contexts[count] = weft_open(options);
         queues[count] = weft_queue_create(contexts[count], name, 0);
     }
-    double samples[MOST_DEVICES + 1][MOST_ROUNDS];
+    /* A turn takes twice as long after a slow contender's, when its threads have gone to sleep. So
+     * a sample is the mean of two turns, one in each order. */
+    double samples[MOST_DEVICES + 1][MOST_ROUNDS] = {{0}};
     uint32_t sums[MOST_DEVICES + 1];
     for (int round = 0; round < ROUNDS; round++) {
-        for (int turn = 0; turn < count; turn++) {
-            const int k = round % 2 ? count - 1 - turn : turn; /* none always follows the same */
+        for (int turn = 0; turn < 2 * count; turn++) {
+            const int k = turn < count ? turn : 2 * count - 1 - turn;
             const double start = seconds_now();
             sums[k] = work->run(contexts[k], queues[k], work->size, work->steps);
-            samples[k][round] = 1e3 * (seconds_now() - start);
+            samples[k][round] += 1e3 * (seconds_now() - start) / 2;
             require(sums[k] == sums[0], "the devices disagree");
         }
     }
