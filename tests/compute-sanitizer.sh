@@ -15,6 +15,8 @@ if [ "${1:-}" = --one ]; then
     log=sanitizer-logs/$tool-${program##*/}.log
     # Under every tool at once, the largest cases would fill the card, and take minutes.
     [ "$tool" = memcheck ] || export WEFT_TEST_PERCENT=10
+    # The tools run one kernel at a time, whatever its stream.
+    export WEFT_TEST_SERIAL_GPU=1
     # Weft learns from the driver's refusals, as when a card is full, so those are no errors.
     # libtool names the program itself, so that the tool need not follow a wrapper's processes.
     if WEFT_TEST_CASE='[cuda:0]' timeout "${WEFT_TEST_SECONDS:-1800}" ./libtool --mode=execute \

@@ -255,6 +255,10 @@ TEST_CUDA(a_stream_follows_an_event_without_blocking_the_host)
 
 TEST_CUDA(a_tiny_kernel_does_not_queue_behind_one_that_is_held_up)
 {
+    if (getenv("WEFT_TEST_SERIAL_GPU")) {
+        skip_case("the GPU runs one kernel at a time");
+        return;
+    }
     const program own(true);
     const weft_buffer free_one = zeros(weft_shape(COUNT));
     CHECK_OK(weft_event_wait(kernel_add(q, free_one, 1)));
