@@ -6,7 +6,7 @@ set -eu
 
 # Those with teams, scans, sorts and reductions use shared memory and barriers.
 cooperative='teams scans sorts reductions combiners'
-others='accesses any buffers check-sound counters cuda cuda-graphs cuda-libraries cxx eviction fusion
+others='accesses any buffers check-sound counters cuda-graphs cuda-libraries cxx eviction fusion
     graphs host-memory kernel-text large layouts libraries overlap policies replays sharing spoiling
     streaming subscripts tasks transfers'
 
@@ -39,6 +39,11 @@ if [ $# = 0 ]; then
     for name in $cooperative $others; do
         [ ! -x "tests/$name" ] || set -- "$@" memcheck:tests/"$name"
     done
+    status=0
+    sh "$0" "$@" || status=$?
+    # This one races the GPU against the CPU, so it gets the card to itself.
+    [ ! -x tests/cuda ] || sh "$0" memcheck:tests/cuda || status=$?
+    exit $status
 fi
 mkdir -p sanitizer-logs
 printf '%s\n' "$@" | xargs -P "${JOBS:-4}" -n 1 sh "$0" --one
