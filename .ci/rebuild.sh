@@ -3,8 +3,8 @@
 export LC_ALL=C
 [[ -x configure ]] || autoreconf --install
 
-# quiet_make ARGUMENT...: leaves out the lines about what went well. libtool starts twice as fast
-# under sh as under bash.
+# quiet_make ARGUMENT...: runs make, and hides the lines that only report progress. libtool starts
+# twice as fast under sh as under bash.
 quiet_make() {
     make -j"$(nproc)" LIBTOOL='sh ./libtool' "$@" 2>&1 | sed -uE \
         '/^(  (CC|CXX|GEN|CCLD|CXXLD) |(PASS|SKIP):|ok |libtool: |make --| *(&&|rm -f|test -z) | ?[a-z/]*\/(install|mkdir) )/d'

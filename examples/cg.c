@@ -1,5 +1,5 @@
-/* Conjugate gradients on a sparse matrix: cg_solver.c records ten iterations, and the host looks at
- * the residual only between replays. */
+/* Conjugate gradients on a sparse matrix. cg_solver.c records ten iterations as a graph, and the
+ * host checks the residual only between replays. */
 #include "cg.h"
 
 #include "common.h"
@@ -28,8 +28,7 @@ int main(int argc, char **argv)
     const double goal = TOLERANCE * TOLERANCE * value_of(solver.r_r);
 
     int64_t step = 0;
-    for (; step < n + CG_STEPS_BETWEEN_LOOKS && value_of(solver.r_r) > goal;
-         step += CG_STEPS_BETWEEN_LOOKS)
+    for (; step < n + CG_STEPS_PER_CHECK && value_of(solver.r_r) > goal; step += CG_STEPS_PER_CHECK)
         weft_replay(q, solver.steps);
 
     const weft_buffer error = weft_buffer_create(ctx, "error", WEFT_TYPE(double), weft_shape(1));

@@ -11,10 +11,11 @@ extern "C" {
 
 #define CG_SOLUTION(i) (1 + sin(0.001 * (double)(i)))
 
-/* Even, so that the two buffers of r.r end where they began. */
-enum { CG_STEPS_BETWEEN_LOOKS = 10 };
+/* The iterations between two checks of the residual. The number is even, so that the two
+ * alternating buffers of r.r end in the roles that they began with. */
+enum { CG_STEPS_PER_CHECK = 10 };
 
-/* Compressed sparse rows. */
+/* A matrix in compressed sparse row (CSR) format. */
 typedef struct {
     weft_buffer starts, columns, entries;
 } cg_matrix;
@@ -22,10 +23,10 @@ typedef struct {
 typedef struct {
     cg_matrix a;
     weft_buffer b, x, r, p, r_r;
-    weft_graph *steps; /* CG_STEPS_BETWEEN_LOOKS of them */
+    weft_graph *steps; /* the recorded iterations */
 } cg_solver;
 
-/* Failures show at the next wait. */
+/* These only submit work, so the next wait reports any failure. */
 cg_solver cg_create(weft_context *ctx, weft_queue *q, int32_t side);
 void cg_start(const cg_solver *solver, weft_queue *q);
 

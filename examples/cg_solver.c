@@ -1,8 +1,8 @@
-/* The scalars of an iteration are buffers of one element, so they stay on the device, and the
- * iterations can be recorded. */
+/* The solver. The scalars of an iteration are buffers of one element. So they stay on the device,
+ * and the iterations can be recorded. */
 #include "cg.h"
 
-enum { MOST_ENTRIES = 5 };
+enum { MAX_ENTRIES_PER_ROW = 5 };
 
 /* clang-format off */
 WEFT_KERNEL(multiply, (i),
@@ -28,8 +28,9 @@ WEFT_KERNEL(descend, (i),
     *next_r_r += r[i] * r[i];
 })
 
-WEFT_KERNEL(turn, (i), (WEFT_IN(double, r_r, 0), WEFT_IN(double, next_r_r, 0), WEFT_IN(double, r, i),
-                        WEFT_INOUT(double, p, i)),
+WEFT_KERNEL(update_direction, (i),
+            (WEFT_IN(double, r_r, 0), WEFT_IN(double, next_r_r, 0), WEFT_IN(double, r, i),
+             WEFT_INOUT(double, p, i)),
 {
     p[i] = r[i] + (r_r[0] > 0 ? next_r_r[0] / r_r[0] : 0) * p[i];
 })
@@ -48,13 +49,13 @@ static int write_laplacian(const weft_frame *frame)
     int32_t count = starts[0] = 0;
     for (int32_t row = 0; row < side * side; starts[++row] = count) {
         const int32_t x = row % side;
-        const int32_t near[MOST_ENTRIES] = {row - side, x > 0 ? row - 1 : -1, row,
-                                            x < side - 1 ? row + 1 : -1, row + side};
-        for (int k = 0; k < MOST_ENTRIES; k++) {
-            if (near[k] < 0 || near[k] >= side * side)
+        const int32_t neighbours[MAX_ENTRIES_PER_ROW] = {row - side, x > 0 ? row - 1 : -1, row,
+                                                         x < side - 1 ? row + 1 : -1, row + side};
+        for (int k = 0; k < MAX_ENTRIES_PER_ROW; k++) {
+            if (neighbours[k] < 0 || neighbours[k] >= side * side)
                 continue;
-            columns[count] = near[k];
-            entries[count++] = near[k] == row ? 4 : -1;
+            columns[count] = neighbours[k];
+            entries[count++] = neighbours[k] == row ? 4 : -1;
         }
     }
     return 0;
@@ -69,7 +70,7 @@ static cg_matrix laplacian(weft_context *ctx, weft_queue *q, int32_t side)
 {
     static const weft_task write = {.name = "write_laplacian", .cpu = write_laplacian};
     const int64_t rows = (int64_t)side * side;
-    const int64_t count = MOST_ENTRIES * rows - 4 * (int64_t)side;
+    const int64_t count = MAX_ENTRIES_PER_ROW * rows - 4 * (int64_t)side;
     const cg_matrix a = {
         weft_buffer_create(ctx, "starts", WEFT_TYPE(int32_t), weft_shape(rows + 1)),
         weft_buffer_create(ctx, "columns", WEFT_TYPE(int32_t), weft_shape(count)),
@@ -96,10 +97,10 @@ cg_solver cg_create(weft_context *ctx, weft_queue *q, int32_t side)
     weft_record_begin(q);
     const weft_buffer ap = doubles(ctx, "ap", n), p_ap = doubles(ctx, "p.ap", 1);
     const weft_buffer r_r[] = {s.r_r, doubles(ctx, "r.r, odd", 1)};
-    for (int step = 0; step < CG_STEPS_BETWEEN_LOOKS; step++) {
+    for (int step = 0; step < CG_STEPS_PER_CHECK; step++) {
         multiply(q, all, s.a.starts, s.a.columns, s.a.entries, s.p, ap, p_ap);
         descend(q, all, r_r[step % 2], p_ap, s.p, ap, s.x, s.r, r_r[1 - step % 2]);
-        turn(q, all, r_r[step % 2], r_r[1 - step % 2], s.r, s.p);
+        update_direction(q, all, r_r[step % 2], r_r[1 - step % 2], s.r, s.p);
     }
     weft_buffer_release(ap);
     weft_buffer_release(p_ap);

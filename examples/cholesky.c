@@ -17,17 +17,17 @@ int main(int argc, char **argv)
     const int64_t count = (n + side - 1) / side;
     weft_queue *const q = weft_queue_create(ctx, NULL, 0);
     const weft_buffer a = weft_buffer_create(ctx, "a", WEFT_TYPE(double), weft_shape(n, n));
-    const weft_buffer verdicts =
-        weft_buffer_create(ctx, "verdicts", WEFT_TYPE(int32_t), weft_shape(count));
-    openblas_set_num_threads(1); /* the tasks are the parallelism */
+    const weft_buffer statuses =
+        weft_buffer_create(ctx, "statuses", WEFT_TYPE(int32_t), weft_shape(count));
+    openblas_set_num_threads(1); /* The tasks provide the parallelism. */
 
     double seconds = 0;
-    for (int run = 0; run < 2; run++) { /* the first loads the libraries */
+    for (int run = 0; run < 2; run++) { /* the first run loads the libraries */
         cholesky_make_example(q, a, side);
         if (weft_wait(q) != WEFT_OK)
             break;
         const double began = seconds_now();
-        cholesky(q, a, verdicts, side, false);
+        cholesky(q, a, statuses, side, false);
         if (weft_wait(q) != WEFT_OK)
             break;
         seconds = run ? seconds_now() - began : 0;
@@ -38,11 +38,11 @@ int main(int argc, char **argv)
         return EXIT_FAILURE;
     }
 
-    int32_t verdict = 0;
-    for (int64_t j = 0; j < count && !verdict; j++)
-        weft_get(weft_slice(verdicts, weft_span(j, j + 1)), &verdict);
+    int32_t status = 0;
+    for (int64_t j = 0; j < count && !status; j++)
+        weft_get(weft_slice(statuses, weft_span(j, j + 1)), &status);
     const double error = cholesky_error(ctx, q, a, side);
     printf("%.1f ms, %.1f GFLOP/s on %s; the largest error is %.1e\n", 1e3 * seconds,
            pow((double)n, 3) / 3e9 / seconds, weft_queue_device(q), error);
-    return finish(ctx, !verdict && error < 1e-8);
+    return finish(ctx, !status && error < 1e-8);
 }

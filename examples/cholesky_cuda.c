@@ -37,7 +37,7 @@ static void destroy_solver(void *handle)
 static const weft_state blas = {create_blas, destroy_blas};
 static const weft_state solver = {create_solver, destroy_solver};
 
-/* The libraries refuse a NULL handle, and that status fails the task. */
+/* If a handle could not be created, the library refuses the NULL, and its status fails the task. */
 
 int cholesky_potrf_cuda(const weft_frame *frame)
 {

@@ -7,14 +7,18 @@
 #define ON_CUDA(body) NULL
 #endif
 
-static const weft_task potrf = {"potrf", cholesky_potrf_cpu, ON_CUDA(cholesky_potrf_cuda), NULL};
-static const weft_task trsm = {"trsm", cholesky_trsm_cpu, ON_CUDA(cholesky_trsm_cuda), NULL};
-static const weft_task syrk = {"syrk", cholesky_syrk_cpu, ON_CUDA(cholesky_syrk_cuda), NULL};
-static const weft_task gemm = {"gemm", cholesky_gemm_cpu, ON_CUDA(cholesky_gemm_cuda), NULL};
+static const weft_task potrf = {
+    .name = "potrf", .cpu = cholesky_potrf_cpu, .cuda = ON_CUDA(cholesky_potrf_cuda)};
+static const weft_task trsm = {
+    .name = "trsm", .cpu = cholesky_trsm_cpu, .cuda = ON_CUDA(cholesky_trsm_cuda)};
+static const weft_task syrk = {
+    .name = "syrk", .cpu = cholesky_syrk_cpu, .cuda = ON_CUDA(cholesky_syrk_cuda)};
+static const weft_task gemm = {
+    .name = "gemm", .cpu = cholesky_gemm_cpu, .cuda = ON_CUDA(cholesky_gemm_cuda)};
 
 enum { WORKSPACE_BYTES = 8 << 20 };
 
-/* A gemm takes small tiles several at a time, since a BLAS repacks its operands in every call. */
+/* One gemm task covers several small tiles, since a BLAS repacks its operands in every call. */
 enum { GEMM_ROWS = 1536 };
 
 static weft_box tile_box(weft_buffer a, int64_t side, int64_t i, int64_t j)
@@ -29,7 +33,7 @@ weft_buffer cholesky_tile(weft_buffer a, int64_t side, int64_t i, int64_t j)
     return weft_slice(a, tile_box(a, side, i, j));
 }
 
-/* The tiles of column `j` from row `i` up to row `end`. */
+/* Returns the slice of the tiles of column `j` in the tile rows [i, end). */
 static weft_buffer stack(weft_buffer a, int64_t side, int64_t i, int64_t end, int64_t j)
 {
     weft_box box = tile_box(a, side, i, j);
@@ -42,14 +46,15 @@ static int64_t tile_count(weft_buffer a, int64_t side)
     return (weft_buffer_shape(a).dim[0].hi + side - 1) / side;
 }
 
-/* Everything later waits for a column's last steps, so those go first. */
+/* All later work waits for the last steps of a column, so those get a higher priority. */
 static weft_queue *urgent_if(bool is_urgent, weft_queue *q)
 {
     return weft_with(q, (weft_policy){.priority = is_urgent});
 }
 
-/* Column by column, so the first tiles are final while the last have not yet been uploaded. */
-void cholesky(weft_queue *q, weft_buffer a, weft_buffer verdicts, int64_t side, bool flushes)
+/* The algorithm goes column by column, so the first tiles are final before the last have been
+ * uploaded. */
+void cholesky(weft_queue *q, weft_buffer a, weft_buffer statuses, int64_t side, bool flushes)
 {
     const int64_t count = tile_count(a, side), height = (GEMM_ROWS + side - 1) / side;
     for (int64_t j = 0; j < count; j++) {
@@ -65,7 +70,7 @@ void cholesky(weft_queue *q, weft_buffer a, weft_buffer verdicts, int64_t side, 
             }
         }
         weft_submit(urgent_if(true, q), &potrf, NULL, 0, weft_update(diagonal),
-                    weft_write(weft_slice(verdicts, weft_span(j, j + 1))),
+                    weft_write(weft_slice(statuses, weft_span(j, j + 1))),
                     weft_scratch(WORKSPACE_BYTES));
         for (int64_t i = j + 1; i < count; i++)
             weft_submit(urgent_if(true, q), &trsm, NULL, 0, weft_read(diagonal),
@@ -75,8 +80,8 @@ void cholesky(weft_queue *q, weft_buffer a, weft_buffer verdicts, int64_t side, 
     }
 }
 
-/* A[i][j] = r^|i - j| has the factor L[i][j] = r^(i - j), times sqrt(1 - r^2) past the first
- * column. */
+/* The matrix A[i][j] = r^|i - j| has the factor L[i][j] = r^(i - j), multiplied by sqrt(1 - r^2) in
+ * all columns but the first. */
 #define DECAY(a) (10.0 / (double)WEFT_EXTENT(a, 0))
 
 /* clang-format off */

@@ -1,4 +1,4 @@
-/* The command line, the clock and the ending that the examples share. */
+/* What the examples share: reading the command line, the clock, and closing the context. */
 #ifndef EXAMPLES_COMMON_H
 #define EXAMPLES_COMMON_H
 
@@ -12,23 +12,24 @@
 
 enum { EXIT_USAGE = 2 };
 
-/* Takes the --weft-NAME=VALUE arguments, and exits for --help or more than `most` others. */
+/* Opens a context, which consumes the --weft-NAME=VALUE arguments. Prints the usage and exits for
+ * --help, or if more than `most` other arguments remain. */
 static inline weft_context *start(int *argc, char **argv, int most, const char *usage)
 {
     weft_context *const ctx = weft_open_with_arguments(NULL, argc, argv);
-    const bool asks = *argc > 1 && strcmp(argv[1], "--help") == 0;
-    if (ctx && !asks && *argc <= most + 1)
+    const bool wants_help = *argc > 1 && strcmp(argv[1], "--help") == 0;
+    if (ctx && !wants_help && *argc <= most + 1)
         return ctx;
     if (ctx)
-        (void)fprintf(asks ? stdout : stderr,
+        (void)fprintf(wants_help ? stdout : stderr,
                       "%sWeft's options can be given too, as in --weft-device=cpu.\n", usage);
     else
         (void)fprintf(stderr, "%s\n", weft_error());
-    exit(ctx && asks ? EXIT_SUCCESS : EXIT_USAGE);
+    exit(ctx && wants_help ? EXIT_SUCCESS : EXIT_USAGE);
 }
 
-/* The nth argument, or `otherwise` if there are fewer. Exits unless it is from `least` to `most`.
- */
+/* Returns the nth argument as a number, or `otherwise` if there are fewer arguments. Exits unless
+ * the argument is a number from `least` to `most`. */
 static inline int64_t number(int argc, char **argv, int nth, int64_t otherwise, int64_t least,
                              int64_t most)
 {
@@ -49,14 +50,15 @@ static inline double seconds_now(void)
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
-/* The value of a buffer of one double; NaN after a failure, which the close will report. */
+/* Returns the value of a buffer of one double. After a failure it returns NaN, and weft_close
+ * reports the cause. */
 static inline double value_of(weft_buffer scalar)
 {
     double value = NAN;
     return weft_get(scalar, &value) == WEFT_OK ? value : NAN;
 }
 
-/* Closes the context, and gives the exit status. */
+/* Closes the context, and returns the program's exit status. */
 static inline int finish(weft_context *ctx, bool is_right)
 {
     const bool worked = weft_close(ctx) == WEFT_OK;

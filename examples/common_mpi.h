@@ -1,4 +1,4 @@
-/* The beginning and the ending that the examples for MPI share. Only rank 0 prints. */
+/* The start-up and shutdown that the MPI examples share. Only rank 0 prints. */
 #ifndef EXAMPLES_COMMON_MPI_H
 #define EXAMPLES_COMMON_MPI_H
 
@@ -25,7 +25,7 @@ static inline void end_mpi(void)
     MPI_Finalize();
 }
 
-/* As `start`, on all ranks. */
+/* Like `start` in common.h, but initialises MPI and opens the context on all ranks. */
 static inline weft_context *start_ranks(int *argc, char **argv, int most, const char *usage)
 {
     int level = 0;
@@ -33,18 +33,19 @@ static inline weft_context *start_ranks(int *argc, char **argv, int most, const 
     if (atexit(end_mpi) != 0 || (own_rank() > 0 && !freopen("/dev/null", "w", stdout)))
         MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
     weft_context *const ctx = weft_mpi_open_with_arguments(MPI_COMM_WORLD, NULL, argc, argv);
-    const bool asks = *argc > 1 && strcmp(argv[1], "--help") == 0;
-    if (ctx && !asks && *argc <= most + 1)
+    const bool wants_help = *argc > 1 && strcmp(argv[1], "--help") == 0;
+    if (ctx && !wants_help && *argc <= most + 1)
         return ctx;
     if (ctx && own_rank() == 0)
-        (void)fprintf(asks ? stdout : stderr,
+        (void)fprintf(wants_help ? stdout : stderr,
                       "%sWeft's options can be given too, as in --weft-device=cpu.\n", usage);
     else if (own_rank() == 0)
         (void)fprintf(stderr, "%s\n", weft_error());
-    exit(ctx && asks ? EXIT_SUCCESS : EXIT_USAGE);
+    exit(ctx && wants_help ? EXIT_SUCCESS : EXIT_USAGE);
 }
 
-/* The clock, once all ranks have done their work. A failure is left for the close to report. */
+/* Returns the time once all ranks have finished `work`. A failure is left for weft_close to
+ * report. */
 static inline double seconds_after(weft_event work)
 {
     (void)weft_event_wait(work);

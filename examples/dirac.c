@@ -56,7 +56,7 @@ static bool check_anti_hermiticity(const fields *f)
                   100 * ROUNDING);
 }
 
-/* Leaves the links transformed, which is the same physics. */
+/* This leaves the links gauge-transformed, which describes the same physics. */
 static bool check_gauge_covariance(const fields *f)
 {
     const lattice *const l = &f->l;
@@ -99,7 +99,7 @@ static bool check_solver(const fields *f)
     return report("pseudofermion action", fabs(action / wanted - 1), 10 * TOLERANCE) && is_solved;
 }
 
-/* Each application reads what the last one wrote, so each has a halo to wait for. */
+/* Each application reads what the previous one wrote, so each has to wait for a halo exchange. */
 static void time_operator(const fields *f, int64_t repeats)
 {
     const weft_buffer v[] = {f->a, f->b};

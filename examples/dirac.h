@@ -11,8 +11,8 @@
 /* A field has this many complex numbers at each site. The links are four matrices, row by row. */
 enum { COLOURS = 3, MATRIX = 9, LINKS = 4 * MATRIX };
 
-/* What one application of m + D does at a site: the customary count of operations, and the bytes of
- * four links, a vector read and a vector written. */
+/* The cost of one application of m + D at one site: the customary count of operations, and the
+ * bytes of four links, one vector read and one vector written. */
 enum { FLOPS_PER_SITE = 582, BYTES_PER_SITE = 16 * (LINKS + 2 * COLOURS) };
 
 typedef struct {
@@ -33,12 +33,12 @@ static inline double site_count(const lattice *l)
 
 /* ---- dirac_fields.c. Random fields depend on the seed and the site, and not on the ranks. */
 
-/* Collective. `count` complex numbers at each site. */
+/* Collective. Creates a field with `count` complex numbers at each site. */
 weft_buffer make_field(const lattice *l, const char *name, int64_t count);
 
 void set_random_vectors(const lattice *l, uint64_t seed, weft_buffer v);
 
-/* For links, or one matrix at each site. A roughness of 0 gives unit matrices. */
+/* `u` holds the links, or one matrix at each site. A roughness of 0 gives unit matrices. */
 void set_random_matrices(const lattice *l, uint64_t seed, double roughness, weft_buffer u);
 
 /* v(x) = exp(i p x) times one colour vector. */
@@ -50,7 +50,8 @@ void transform_links(const lattice *l, weft_buffer g, weft_buffer u);
 
 /* ---- dirac_operator.c */
 
-/* to = (mass + hop D) from. A hop of -1 gives the adjoint of that with 1. */
+/* Computes to = (mass + hop D) from. The operator with hop = -1 is the adjoint of that with hop =
+ * 1. */
 weft_event apply_dirac(const lattice *l, double mass, double hop, weft_buffer u, weft_buffer from,
                        weft_buffer to);
 
@@ -60,13 +61,13 @@ typedef struct {
     double re, im;
 } product;
 
-/* a^+ b. */
+/* Returns a^+ b. */
 product inner_product(const lattice *l, weft_buffer a, weft_buffer b);
 
-/* |a - factor b| / |b|. */
+/* Returns |a - factor b| / |b|. */
 double distance(const lattice *l, weft_buffer a, double factor, weft_buffer b);
 
-/* Solves (mass + D)^+ (mass + D) x = b by conjugate gradients. Returns the iterations. */
+/* Solves (mass + D)^+ (mass + D) x = b by conjugate gradients. Returns the number of iterations. */
 int64_t solve(const lattice *l, double mass, weft_buffer u, weft_buffer b, weft_buffer x,
               double tolerance);
 

@@ -30,7 +30,7 @@ WEFT_COMMON(
     WEFT_PERIODIC(t, 1), WEFT_PERIODIC(z, 1), WEFT_PERIODIC(y, 1), WEFT_PERIODIC(x, 1),            \
         WEFT_SPAN(0, count)
 
-/* A coordinate one step on or back in dimension `d` of a field. */
+/* The coordinate one step forward or back in dimension `d` of a field, with periodic boundaries. */
 #define AHEAD(i, field, d) ((i) + 1 < WEFT_EXTENT(field, d) ? (i) + 1 : 0)
 #define BEHIND(i, field, d) ((i) > 0 ? (i)-1 : WEFT_EXTENT(field, d) - 1)
 

@@ -9,7 +9,7 @@ WEFT_COMMON(
     typedef struct { double of[4]; } momentum;
     typedef struct { colour row[3]; } matrix;
 
-    /* From -1 to 1. */
+    /* Returns a pseudo-random number from -1 to 1. */
     static inline double noise(uint64_t seed, int64_t place)
     {
         uint64_t bits = (seed << 48) + (uint64_t)place;
@@ -43,7 +43,7 @@ WEFT_COMMON(
         return v;
     }
 
-    /* Two orthonormal rows, and the third that makes the determinant 1. */
+    /* Makes two orthonormal rows, and then the third row that makes the determinant 1. */
     static inline matrix random_su3(uint64_t seed, int64_t place, double roughness)
     {
         matrix m;
@@ -127,8 +127,8 @@ WEFT_KERNEL(rotate_links, (t, z, y, x),
 })
 /* clang-format on */
 
-/* The ranks divide time and z. On a GPU, neighbouring sites lie together, and not a site's numbers.
- */
+/* The lattice is divided among the ranks along time and z. On a GPU the layout is a structure of
+ * arrays: neighbouring sites are adjacent in memory, and the numbers of one site are not. */
 weft_buffer make_field(const lattice *l, const char *name, int64_t count)
 {
     const weft_buffer field = weft_mpi_buffer_create(

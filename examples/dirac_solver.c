@@ -1,10 +1,10 @@
-/* Inner products, and conjugate gradients. An iteration's scalars are buffers, so the host waits
- * for them only now and then. */
+/* Inner products, and conjugate gradients. The scalars of an iteration are buffers, so the host has
+ * to wait only when it checks the residual. */
 #include "common.h"
 #include "dirac.h"
 #include "dirac_algebra.h"
 
-enum { STEPS_BETWEEN_LOOKS = 10, MOST_STEPS = 10000 };
+enum { STEPS_PER_CHECK = 10, MAX_STEPS = 10000 };
 
 /* clang-format off */
 #define SQUARE(z) ((z).re * (z).re + (z).im * (z).im)
@@ -43,8 +43,9 @@ WEFT_KERNEL(descend, (t, z, y, x),
     }
 })
 
-WEFT_KERNEL(turn, (t, z, y, x), (WEFT_IN(double, r_r, 0), WEFT_IN(double, next_r_r, 0),
-                                 WEFT_IN(cplx, r, AT_SITE(3)), WEFT_INOUT(cplx, p, AT_SITE(3))),
+WEFT_KERNEL(update_direction, (t, z, y, x),
+            (WEFT_IN(double, r_r, 0), WEFT_IN(double, next_r_r, 0),
+             WEFT_IN(cplx, r, AT_SITE(3)), WEFT_INOUT(cplx, p, AT_SITE(3))),
 {
     const double beta = r_r[0] > 0 ? next_r_r[0] / r_r[0] : 0;
     for (int a = 0; a < 3; a++)
@@ -57,10 +58,10 @@ static weft_buffer scalar(const lattice *l, const char *name)
     return weft_buffer_create(l->ctx, name, WEFT_TYPE(double), weft_shape(1));
 }
 
-static double take_value(weft_buffer held)
+static double take_value(weft_buffer buffer)
 {
-    const double value = value_of(held);
-    (void)weft_buffer_release(held);
+    const double value = value_of(buffer);
+    (void)weft_buffer_release(buffer);
     return value;
 }
 
@@ -94,13 +95,12 @@ int64_t solve(const lattice *l, double mass, weft_buffer u, weft_buffer b, weft_
     const double goal = tolerance * tolerance * value_of(r_r[0]);
 
     int64_t step = 0;
-    for (; step < MOST_STEPS && (step % STEPS_BETWEEN_LOOKS || value_of(r_r[step % 2]) > goal);
-         step++) {
+    for (; step < MAX_STEPS && (step % STEPS_PER_CHECK || value_of(r_r[step % 2]) > goal); step++) {
         apply_dirac(l, mass, 1, u, p, mp);
         square_of_difference(l->q, all, mp, 0, mp, p_ap);
         apply_dirac(l, mass, -1, u, mp, ap);
         descend(l->q, all, r_r[step % 2], p_ap, p, ap, x, r, r_r[1 - step % 2]);
-        turn(l->q, all, r_r[step % 2], r_r[1 - step % 2], r, p);
+        update_direction(l->q, all, r_r[step % 2], r_r[1 - step % 2], r, p);
     }
     const weft_buffer temporaries[] = {r, p, mp, ap, p_ap, r_r[0], r_r[1]};
     for (size_t k = 0; k < sizeof temporaries / sizeof *temporaries; k++)

@@ -7,7 +7,7 @@
 
 #include "edges_job.h"
 
-/* These bound the open files and the memory. A picture above the second limit runs alone. */
+/* These limit the open files and the memory in use. A picture above the second limit runs alone. */
 enum { PICTURES_IN_FLIGHT = 8, PIXELS_IN_FLIGHT = 64 << 20 };
 
 enum { EXIT_USAGE = 2 };
@@ -50,7 +50,7 @@ static void start_picture(pipeline *line, const char *path)
     line->started++;
 }
 
-static bool complain_of_weft(void)
+static bool report_weft_error(void)
 {
     fprintf(stderr, "edges: %s\n", weft_error());
     return false;
@@ -62,7 +62,7 @@ static bool run_pipeline(weft_context *context, output_folder *folder, char *con
     pipeline line = {0};
     for (int k = 0; k < PICTURES_IN_FLIGHT; k++)
         if (!job_init(&line.jobs[k], context, folder))
-            return complain_of_weft();
+            return report_weft_error();
 
     if (count == 0)
         start_picture(&line, NULL);
@@ -77,9 +77,9 @@ static bool process(output_folder *folder, char *const *paths, int count)
 {
     weft_context *context = weft_open(NULL);
     if (!context)
-        return complain_of_weft();
+        return report_weft_error();
     const bool ok = run_pipeline(context, folder, paths, count);
-    return weft_close(context) == WEFT_OK ? ok : complain_of_weft();
+    return weft_close(context) == WEFT_OK ? ok : report_weft_error();
 }
 
 static bool process_into(const char *folder_path, char *const *paths, int count)
@@ -109,7 +109,8 @@ int main(int argc, char **argv)
         folder_path = optarg;
     }
 
-    /* Lines keep their place among the messages, and a file size limit is an ordinary error. */
+    /* Line buffering keeps the results in order with the error messages. Ignoring SIGXFSZ turns a
+     * file size limit into an ordinary write error. */
     setvbuf(stdout, NULL, _IOLBF, 0);
     signal(SIGXFSZ, SIG_IGN);
 

@@ -1,5 +1,6 @@
-/* Grey, blur, Sobel, threshold: all in integers, so every device gives the same bits. Each kernel
- * declares what one pixel touches, and Weft derives the order and the transfers from that. */
+/* The filter converts to grey, blurs, applies the Sobel operator and then a threshold. It uses only
+ * integers, so every device gives the same bits. Each kernel declares what one pixel touches, and
+ * Weft derives the order and the transfers from that. */
 #include "edges_filter.h"
 
 /* clang-format off */
@@ -119,7 +120,7 @@ void find_edges(weft_context *context, weft_queue *queue, const edge_buffers *bu
     sobel(queue, pixels, soft, slope, buffers->peak);
     threshold(queue, pixels, slope, buffers->peak, buffers->mask, buffers->count);
 
-    /* This does not wait: the memory goes back once the kernels are done with it. */
+    /* A release does not wait. The memory is freed once the kernels have finished with it. */
     weft_buffer_release(grey);
     weft_buffer_release(sums);
     weft_buffer_release(soft);

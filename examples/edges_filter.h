@@ -1,5 +1,5 @@
-/* The kernels of examples/edges. Each function only submits work; a failure or a refusal shows at
- * the queue's next wait. */
+/* The kernels of examples/edges. Each function only submits work. The queue's next wait reports any
+ * failure or refusal. */
 #ifndef EDGES_FILTER_H
 #define EDGES_FILTER_H
 
@@ -12,7 +12,7 @@ typedef struct edge_buffers {
     weft_buffer count; /* one int64_t: how many pixels are edges */
 } edge_buffers;
 
-/* What a picture takes while it is in flight, temporaries included. */
+/* The memory that a picture needs while it is in flight, including temporary buffers. */
 enum { EDGE_BYTES_PER_PIXEL = 10 };
 
 edge_buffers edge_buffers_create(weft_context *context, int64_t width, int64_t height);

@@ -8,7 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Files are known by inode, because many paths can lead to one. */
+/* A file that must not be replaced. It is identified by its inode, since many paths can lead to one
+ * file. */
 typedef struct guarded_file {
     dev_t device;
     ino_t inode;
@@ -90,13 +91,13 @@ void folder_close(output_folder *folder)
     folder->guarded = NULL;
 }
 
-void folder_name_draft(output_folder *folder, char draft[PATH_MAX])
+void folder_temporary_name(output_folder *folder, char temporary[PATH_MAX])
 {
-    snprintf(draft, PATH_MAX, "%s/.edges-%ld-%" PRIu64, folder->path, (long)getpid(),
-             folder->drafts++);
+    snprintf(temporary, PATH_MAX, "%s/.edges-%ld-%" PRIu64, folder->path, (long)getpid(),
+             folder->temporary_count++);
 }
 
-void folder_publish(output_folder *folder, const char *draft, const char *input, problem *why)
+void folder_publish(output_folder *folder, const char *temporary, const char *input, problem *why)
 {
     char target[PATH_MAX];
     struct stat status;
@@ -104,7 +105,7 @@ void folder_publish(output_folder *folder, const char *draft, const char *input,
     const guarded_file *old = stat(target, &status) == 0 ? find_guarded(folder, &status) : NULL;
     if (old)
         note_problem(why, "that would replace %s %s", old->role, old->input);
-    else if (rename(draft, target) != 0)
+    else if (rename(temporary, target) != 0)
         note_problem(why, "%s", strerror(errno));
     else
         guard(folder, target, "the edges of", input, why);

@@ -1,5 +1,5 @@
-/* The output folder. A picture is written as a draft and renamed when it is whole, and it never
- * replaces an input or another picture of the same run. */
+/* The output folder. A picture is written to a temporary file, which is renamed when it is
+ * complete. It never replaces an input, or another picture of the same run. */
 #ifndef EDGES_FOLDER_H
 #define EDGES_FOLDER_H
 
@@ -11,19 +11,20 @@
 typedef struct output_folder {
     const char *path;
     void *guarded; /* a tsearch tree of the files that must not be replaced */
-    uint64_t drafts;
+    uint64_t temporary_count;
 } output_folder;
 
-/* Creates the folder and its parents if need be. The strings must last until it is closed, which is
- * due after a failure too. */
+/* Creates the folder and its parents if they do not exist. The strings must stay valid until
+ * folder_close, which must be called even if this function fails. */
 bool folder_open(output_folder *folder, const char *path, char *const *inputs, int input_count,
                  problem *why);
 void folder_close(output_folder *folder);
 
-void folder_name_draft(output_folder *folder, char draft[PATH_MAX]);
+void folder_temporary_name(output_folder *folder, char temporary[PATH_MAX]);
 
-/* Gives the draft the base name of `input`, or notes why not. */
-void folder_publish(output_folder *folder, const char *draft, const char *input, problem *why);
+/* Renames the temporary file to the base name of `input`, or stores the reason for a failure in
+ * `why`. */
+void folder_publish(output_folder *folder, const char *temporary, const char *input, problem *why);
 
 const char *base_name(const char *path);
 

@@ -21,7 +21,7 @@ static int encode_body(const weft_frame *frame)
 {
     picture_job *job = ((const task_args *)frame->args)->job;
     const weft_view *mask = &frame->view[0];
-    const bool written = write_grey_png(job->draft, mask->ptr, mask->extent[1], mask->extent[0],
+    const bool written = write_grey_png(job->temporary, mask->ptr, mask->extent[1], mask->extent[0],
                                         mask->stride[0], &job->output_problem);
     return written ? 0 : 1;
 }
@@ -74,7 +74,7 @@ void job_submit(picture_job *job)
         draw_weave(job->device, job->buffers.photo);
     find_edges(job->context, job->device, &job->buffers);
     if (job->folder) {
-        folder_name_draft(job->folder, job->draft);
+        folder_temporary_name(job->folder, job->temporary);
         weft_submit(job->host, &encode, &args, sizeof args, weft_read(job->buffers.mask));
     }
 }
@@ -90,7 +90,7 @@ static void collect_results(picture_job *job)
     int32_t peak = 0;
     int64_t count = 0;
 
-    /* The line is still good when only the encoding has failed. */
+    /* The picture's results are still printed if only the encoding has failed. */
     const weft_status host_status = weft_wait(job->host);
     if (!has_problem(&job->output_problem))
         check(job, host_status);
@@ -109,12 +109,12 @@ static bool went_well(const picture_job *job)
     return !has_problem(&job->input_problem) && !has_problem(&job->output_problem);
 }
 
-static void settle_draft(picture_job *job)
+static void publish_or_remove(picture_job *job)
 {
     if (went_well(job))
-        folder_publish(job->folder, job->draft, job->path, &job->output_problem);
+        folder_publish(job->folder, job->temporary, job->path, &job->output_problem);
     if (!went_well(job))
-        unlink(job->draft);
+        unlink(job->temporary);
 }
 
 bool job_finish(picture_job *job)
@@ -122,7 +122,7 @@ bool job_finish(picture_job *job)
     if (job->width > 0) {
         collect_results(job);
         if (job->folder)
-            settle_draft(job);
+            publish_or_remove(job);
     }
     reader_close(&job->reader);
 

@@ -1,4 +1,5 @@
-/* One picture's way through the pipeline: open, submit, finish. A job is used again and again. */
+/* A job takes one picture through the pipeline: open, submit, finish. It is then reused for another
+ * picture. */
 #ifndef EDGES_JOB_H
 #define EDGES_JOB_H
 
@@ -10,15 +11,17 @@ typedef struct picture_job {
     weft_context *context;
     output_folder *folder; /* NULL when no pictures are written */
 
-    /* Queues of its own let a job wait for its own work, and hear only of its own failures. */
+    /* Each job has its own queues, so it waits only for its own work and sees only its own
+     * failures. */
     weft_queue *host, *device;
 
     const char *path;
     int64_t width, height; /* 0 when the picture could not be opened */
     picture_reader reader;
     edge_buffers buffers;
-    char draft[PATH_MAX];
-    problem input_problem, output_problem; /* the tasks' own, between submit and finish */
+    char temporary[PATH_MAX];
+    /* Between job_submit and job_finish, only the tasks may access these. */
+    problem input_problem, output_problem;
 } picture_job;
 
 /* On failure weft_error() says why. */

@@ -54,13 +54,16 @@ static bool read_header(picture_reader *reader)
     png_set_sig_bytes(reader->png, SIGNATURE_BYTES);
     png_set_user_limits(reader->png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
     png_set_keep_unknown_chunks(reader->png, PNG_HANDLE_CHUNK_NEVER, NULL, -1); /* all metadata */
+    png_set_keep_unknown_chunks(reader->png, PNG_HANDLE_CHUNK_AS_DEFAULT, (png_const_bytep) "bKGD",
+                                1);
     png_read_info(reader->png, reader->info);
     reader->width = png_get_image_width(reader->png, reader->info);
     reader->height = png_get_image_height(reader->png, reader->info);
     return true;
 }
 
-/* Stops a few bytes of header from claiming gigabytes of memory. */
+/* Refuses a small file whose header claims gigabytes of pixels, before any memory is allocated for
+ * them. */
 static bool could_hold_its_pixels(const picture_reader *reader, problem *why)
 {
     struct stat status;
@@ -92,13 +95,27 @@ bool reader_open(picture_reader *reader, const char *path, problem *why)
     return read_header(reader) && could_hold_its_pixels(reader, why);
 }
 
+/* The colour of a transparent pixel is arbitrary, and is often that of the shapes beside it. So the
+ * picture is composited on a background, as a viewer would show it. */
+static void composite_on_background(const picture_reader *reader)
+{
+    static const png_color_16 white = {.red = 255, .green = 255, .blue = 255, .gray = 255};
+    if (!(png_get_color_type(reader->png, reader->info) & PNG_COLOR_MASK_ALPHA) &&
+        !png_get_valid(reader->png, reader->info, PNG_INFO_tRNS))
+        return;
+    png_color_16p own = NULL;
+    const bool has_own = png_get_bKGD(reader->png, reader->info, &own) != 0;
+    png_set_background(reader->png, has_own ? own : &white, PNG_BACKGROUND_GAMMA_FILE, has_own,
+                       1.0);
+}
+
 bool reader_decode(picture_reader *reader, uint8_t *pixels, int64_t pitch)
 {
     if (setjmp(png_jmpbuf(reader->png)))
         return false;
     png_set_expand(reader->png);
     png_set_strip_16(reader->png);
-    png_set_strip_alpha(reader->png);
+    composite_on_background(reader);
     png_set_gray_to_rgb(reader->png);
     const int passes = png_set_interlace_handling(reader->png);
     png_read_update_info(reader->png, reader->info);

@@ -1,4 +1,5 @@
-/* PNG files, with libpng. A function that returns false has noted why. */
+/* Reads and writes PNG files with libpng. A function that returns false has stored the reason in
+ * `why`. */
 #ifndef EDGES_PNG_H
 #define EDGES_PNG_H
 
@@ -14,11 +15,12 @@ typedef struct picture_reader {
     png_infop info;
 } picture_reader;
 
-/* Reads the header only. `why` must last until the reader is closed, which is due after a failure
- * too. */
+/* Reads only the header. `why` must stay valid until reader_close, which must be called even if
+ * this function fails. */
 bool reader_open(picture_reader *reader, const char *path, problem *why);
 
-/* Decodes to 8-bit RGB, in rows that are `pitch` bytes apart. Alpha is dropped, gamma is ignored,
+/* Decodes to 8-bit RGB, in rows that are `pitch` bytes apart. Transparent pixels are composited
+ * on the picture's background colour, or on white if it has none. Gamma is ignored,
  * and a 16-bit sample keeps its high byte. */
 bool reader_decode(picture_reader *reader, uint8_t *pixels, int64_t pitch);
 

@@ -15,7 +15,7 @@ static inline bool has_problem(const problem *why)
     return why->text[0] != '\0';
 }
 
-/* Keeps the first cause. */
+/* Stores the message, unless an earlier one is already stored. */
 __attribute__((format(printf, 2, 3))) static inline void note_problem(problem *why,
                                                                       const char *format, ...)
 {

@@ -1,5 +1,5 @@
-/* Explicit steps of the heat equation on a square whose edge is held at zero. Nothing here knows of
- * ranks. The benchmark uses it too. */
+/* Explicit time steps of the heat equation on a square whose edge is held at zero. Nothing here
+ * depends on MPI. The benchmark uses this file too. */
 #ifndef EXAMPLES_HEAT_H
 #define EXAMPLES_HEAT_H
 

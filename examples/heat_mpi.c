@@ -48,7 +48,8 @@ int main(int argc, char **argv)
     const double decay = 1 - 2 * HEAT_RATE * (2 - cos(3 * angle) - cos(2 * angle));
 
     make_wave(q, inside, angle, u);
-    const double begun = seconds_after(diffuse(q, inside, u, v)); /* compiles, and takes memory */
+    /* This first step compiles the kernel and allocates memory, so it is not timed. */
+    const double begun = seconds_after(diffuse(q, inside, u, v));
     const double seconds = seconds_after(take_heat_steps(q, u, v, n, steps)) - begun;
     const int64_t sent = weft_counter(ctx, "bytes_sent");
     compare(q, inside, angle, pow(decay, (double)steps), u, error, sum);

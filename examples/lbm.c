@@ -11,8 +11,9 @@ static const char usage[] =
     "draws the flow in FILE.png (lbm.png). A steady flow of 128 cells or more must agree with the\n"
     "table of Ghia, Ghia and Shin, J. Comput. Phys. 48 (1982).\n";
 
-enum { STEPS_BETWEEN_LOOKS = 1000, PIXELS = 512, TABLE_SIDE = 128 };
-/* The change of a velocity from one look to the next, in units of the lid's. */
+enum { STEPS_PER_CHECK = 1000, PIXELS = 512, TABLE_SIDE = 128 };
+/* The threshold for a steady flow: the change of a velocity between two checks, as a fraction of
+ * the lid's speed. */
 #define STEADY 1e-3
 
 /* clang-format off */
@@ -30,7 +31,8 @@ WEFT_KERNEL(measure, (y, x), (WEFT_IN(double, f, WEFT_ALL, y, x), WEFT_INOUT(flo
     flows[y][x] = u;
 })
 
-/* Brightness is speed, and the stripes follow the stream function, which is the flux below. */
+/* Brightness shows the speed. The stripes follow the stream function, which is the flux through the
+ * cells below. */
 WEFT_KERNEL(paint, (row, column), (WEFT_IN(flow, flows, WEFT_ALL, WEFT_ALL), WEFT_OUT(colour, picture, row, column)),
 {
     const int64_t n = WEFT_EXTENT(flows, 0), pixels = WEFT_EXTENT(picture, 0);
@@ -77,7 +79,7 @@ static bool draw(weft_context *ctx, weft_queue *q, weft_buffer flows, const char
         weft_buffer_wrap(ctx, "picture", WEFT_TYPE(colour), weft_shape(PIXELS, PIXELS), pixels);
     paint(q, weft_shape(PIXELS, PIXELS), flows, picture);
     if (weft_buffer_release(picture) != WEFT_OK)
-        return true; /* the close will say why */
+        return true; /* weft_close will report the cause */
     png_image image = {
         .version = PNG_IMAGE_VERSION, .width = PIXELS, .height = PIXELS, .format = PNG_FORMAT_RGB};
     const bool written = png_image_write_to_file(&image, path, 0, pixels, 0, NULL);
@@ -92,7 +94,7 @@ int main(int argc, char **argv)
 {
     weft_context *const ctx = start(&argc, argv, 3, usage);
     const int64_t n = number(argc, argv, 1, TABLE_SIDE, 32, 65536);
-    const int64_t most_steps = number(argc, argv, 2, INT64_MAX, 1, INT64_MAX);
+    const int64_t max_steps = number(argc, argv, 2, INT64_MAX, 1, INT64_MAX);
     const double omega = omega_for(n);
     weft_queue *const q = weft_queue_create(ctx, NULL, 0);
     const weft_box cells = weft_shape(n, n);
@@ -104,22 +106,22 @@ int main(int argc, char **argv)
     const weft_buffer mass = weft_buffer_create(ctx, "mass", WEFT_TYPE(double), weft_shape(1));
     rest(q, weft_shape(9, n, n), f[0]);
 
-    /* A finer grid takes more steps to change as much. */
+    /* A finer grid changes less in each step, so its threshold is lower. */
     const double steady = STEADY * TABLE_SIDE / (double)n / 4;
     const bool is_terminal = isatty(STDERR_FILENO);
     double last_change = 1;
-    for (int64_t step = 0; step < most_steps && last_change > steady;) {
+    for (int64_t step = 0; step < max_steps && last_change > steady;) {
         const double began = seconds_now();
         const int64_t first = step;
-        for (; step < most_steps && step < first + STEPS_BETWEEN_LOOKS; step++)
+        for (; step < max_steps && step < first + STEPS_PER_CHECK; step++)
             stream_and_collide(q, cells, omega, f[step % 2], f[1 - step % 2]);
         measure(q, cells, f[step % 2], flows, change, mass);
-        last_change = value_of(change) * STEPS_BETWEEN_LOOKS / (double)(step - first);
+        last_change = value_of(change) * STEPS_PER_CHECK / (double)(step - first);
         (void)fprintf(
             stderr, "step %" PRId64 ": change %.1e, steady at %.1e; %.0f million cells a second%s",
             step, last_change, steady,
             (double)(n * n * (step - first)) / 1e6 / (seconds_now() - began),
-            is_terminal && step < most_steps && last_change > steady ? "  \r" : "\n");
+            is_terminal && step < max_steps && last_change > steady ? "  \r" : "\n");
     }
 
     bool is_right = fabs(value_of(mass) / (double)(n * n) - 1) < 1e-9;

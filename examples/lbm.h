@@ -1,4 +1,4 @@
-/* The step of the example lbm, which the benchmarks time too. */
+/* The time step of the example lbm, which the benchmarks also measure. */
 #ifndef EXAMPLES_LBM_H
 #define EXAMPLES_LBM_H
 
@@ -33,7 +33,8 @@ WEFT_COMMON(
 
 WEFT_KERNEL(rest, (d, y, x), (WEFT_OUT(double, f, d, y, x)), { f[d][y][x] = weight((int)d); })
 
-/* What would come from beyond a wall is what went there, and the lid at the top gives it a push. */
+/* Walls use bounce-back: a population that would come from beyond a wall is the one that went
+ * towards it. The moving lid at the top adds momentum. */
 WEFT_KERNEL(stream_and_collide, (y, x),
             (WEFT_VALUE(double, omega), WEFT_IN(double, f, WEFT_ALL, WEFT_NEAR(y, 1), WEFT_NEAR(x, 1)),
              WEFT_OUT(double, next, WEFT_SPAN(0, 9), y, x)),

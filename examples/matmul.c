@@ -43,7 +43,7 @@ WEFT_TEAM_KERNEL(by_tile, (ti, tj),
             c[row + i][column + j] = sums[i][j];
 })
 
-/* Small whole numbers, so that the product is exact in any order. */
+/* The elements are small integers, so that the product is exact in any order. */
 #define A_AT(i, j) (((i) + 2 * (j)) % 5 - 2)
 #define B_AT(i, j) ((3 * (i) + (j)) % 7 - 3)
 
@@ -53,7 +53,7 @@ WEFT_KERNEL(make_factors, (i, j), (WEFT_OUT(float, a, i, j), WEFT_OUT(float, b, 
     b[i][j] = (float)B_AT(i, j);
 })
 
-/* The terms repeat every 35, and each such run adds up to zero. */
+/* The terms repeat with a period of 35, and each whole period adds up to zero. */
 WEFT_KERNEL(count_wrong, (i, j), (WEFT_IN(float, c, i, j), WEFT_SUM(double, wrong)),
 {
     int64_t sum = 0;
@@ -79,7 +79,7 @@ int main(int argc, char **argv)
     for (int uses_teams = 0; uses_teams <= 1 && is_right; uses_teams++) {
         const weft_buffer c = weft_buffer_create(ctx, "c", WEFT_TYPE(float), all);
         double seconds = 0;
-        for (int run = 0; run < 2; run++) { /* the first may compile */
+        for (int run = 0; run < 2; run++) { /* the first run may compile the kernel */
             const double began = seconds_now();
             weft_event_wait(uses_teams ? by_tile(q, weft_shape(tiles, tiles), c, a, b)
                                        : by_element(q, all, c, a, b));

@@ -1,6 +1,7 @@
-/* Upload, three kernels and download, written whole, and run with splitting off and on.
+/* Runs an upload, three kernels and a download, first with splitting off and then with it on.
  *
- * Nothing below cuts the data into pieces. With splitting on, Weft does, from the subscripts. */
+ * The program never cuts the data into pieces itself. With splitting on, Weft does so, using the
+ * kernels' subscripts. */
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
@@ -50,7 +51,7 @@ static double milliseconds_now(void)
     return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
 }
 
-/* Returns the milliseconds until the result is on the host. The close reports any failure. */
+/* Returns the milliseconds until the result is on the host. weft_close reports any failure. */
 static double run_once(weft_context *ctx, weft_queue *q, const job *work)
 {
     const weft_box all = weft_shape(work->rows, WIDTH);
@@ -74,7 +75,7 @@ static double run_once(weft_context *ctx, weft_queue *q, const job *work)
     return time;
 }
 
-/* Whole numbers, so that every step is exact. */
+/* The values are integers, so that every step is exact. */
 static float light_at(int64_t i, int64_t j)
 {
     return (float)((i * i + 3 * j) % 251);
@@ -93,8 +94,8 @@ static bool is_right(const job *work)
     return true;
 }
 
-/* The first run compiles the kernels and gets the device's memory, so the second is the one timed.
- */
+/* The first run compiles the kernels and allocates the device's memory, so only the second is
+ * timed. */
 static bool show(const job *work, const char *device, const char *folder, bool splits)
 {
     char trace[PATH_MAX];
@@ -134,7 +135,7 @@ int main(int argc, char **argv)
     weft_context *const ctx = weft_open("device=auto,trace=off");
     const char *const first = weft_queue_device(weft_queue_create(ctx, NULL, 0));
     const bool has_gpu = first && strcmp(first, "cpu") != 0;
-    if (!has_gpu) /* memory is pinned for the devices that are open */
+    if (!has_gpu) /* weft_host_alloc pins memory only for open devices */
         weft_queue_create(ctx, "sim", 0);
     job work = {.rows = has_gpu ? ROWS_ON_A_GPU : ROWS_ON_SIM};
     const size_t size = (size_t)work.rows * WIDTH * sizeof(float);

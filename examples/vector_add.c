@@ -27,7 +27,7 @@ int main(void)
         weft_buffer_wrap(ctx, "a", WEFT_TYPE(int32_t), all, a),
         weft_buffer_wrap(ctx, "b", WEFT_TYPE(int32_t), all, b));
 
-    /* The close waits, writes c back, and returns the first failure of all the above. */
+    /* weft_close waits, writes c back, and returns the first failure of any call above. */
     if (weft_close(ctx) != WEFT_OK) {
         (void)fprintf(stderr, "vector_add: %s\n", weft_error());
         return EXIT_FAILURE;

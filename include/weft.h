@@ -1,18 +1,22 @@
 /* Weft: a task-graph runtime for C. This is the one header that programs include.
  *
- * The result of a program is what running every submission of a context one at a time, in
- * submission order, would give. Every function is thread-safe. A function that fails leaves its
- * reason in weft_error(). A function marked "Blocks" returns WEFT_ERR_DEADLOCK inside a task, and
- * where it would wait for work that the calling thread's own weft_map holds up.
+ * A program gives the result that it would give if all submissions of a context ran one at a time,
+ * in the order in which they were submitted. These rules hold for the whole interface:
  *
- * A function that returns a weft_event is a submission: it returns without waiting for its work,
- * and copies what it needs of its arguments. A refusal is in the event's status, and changes no
- * data. The queue's next weft_wait reports a refusal or a later failure.
- *
- * A NULL handle, and a failed, released or foreign buffer, is refused with the first cause. A queue
- * or graph that was destroyed, or whose context was closed, is freed memory and must not be used.
- *
- * Names that end in an underscore are the headers' own, and not for programs. */
+ * - Every function is thread-safe. A function that fails leaves its reason in weft_error().
+ * - A function that returns a weft_event is a submission. It returns without waiting for its work,
+ *   and copies what it needs of its arguments.
+ * - A submission is "refused" if it fails at the call. The event's status then gives the reason,
+ *   and no data changes. The queue's next weft_wait reports a refusal or a later failure.
+ * - Work that fails "spoils" the data that it writes. Later work that reads spoiled data is
+ *   skipped, and fails with the same cause.
+ * - A function marked "Blocks" may wait. It returns WEFT_ERR_DEADLOCK inside a task, and where it
+ *   would wait for work that the calling thread's own weft_map is delaying.
+ * - A NULL handle is refused, and so is a buffer that has failed, was released, or belongs to
+ *   another context. The error names the first cause.
+ * - A queue or graph that was destroyed, or whose context was closed, is freed memory and must not
+ *   be used.
+ * - Names that end in an underscore are internal to the headers. Programs must not use them. */
 #ifndef WEFT_H
 #define WEFT_H
 

@@ -18,7 +18,7 @@ done
 ])
 
 # WEFT_FIND_CUDA(WHERE)
-# Looks only in the folder WHERE, or in the usual places if that is yes or check.
+# Looks only in the folder WHERE, or in the usual places if WHERE is "yes" or "check".
 AC_DEFUN([WEFT_FIND_CUDA], [
 AC_MSG_CHECKING([for cuda.h, nvrtc.h and libnvrtc])
 weft_multiarch=`$CC -print-multiarch 2>/dev/null`
@@ -34,7 +34,8 @@ AC_MSG_RESULT([${weft_found_root:-no}])
 ])
 
 # WEFT_CHECK_NVCC
-# Leaves NVCC empty unless it builds a program: it may refuse the host's C++ compiler, or lack one.
+# Leaves NVCC empty unless nvcc can build a program. It may reject the host's C++ compiler, or find
+# none.
 AC_DEFUN([WEFT_CHECK_NVCC], [
 AS_IF([test "$NVCC" = no], [NVCC=],
     [AC_PATH_PROG([NVCC], [nvcc], [], [$weft_cuda_root/bin$PATH_SEPARATOR$PATH])])
@@ -50,7 +51,7 @@ AS_IF([test -n "$NVCC"], [
 ])
 
 # WEFT_CHECK_CUB
-# Sets weft_have_cub. CUB is a package of its own in conda, and only nvcc knows where it lies.
+# Sets weft_have_cub. CUB is a package of its own in conda, and only nvcc knows where it is.
 AC_DEFUN([WEFT_CHECK_CUB], [
 weft_have_cub=no
 AS_IF([test -n "$NVCC"], [

@@ -1,7 +1,7 @@
 # WEFT_FIND_HIP_IN(ROOT)
 # Sets weft_hip_root, weft_hip_version and HIP_LIBDIR if ROOT holds HIP and none was found before. It
-# knows the layouts of AMD's installers, of conda and of Debian (ROOT is /usr). The library must be
-# of the headers' major version; NVIDIA's platform has none.
+# knows the layouts of AMD's installers, of conda and of Debian (ROOT is /usr). The library must
+# have the same major version as the headers. On NVIDIA's platform there is no library to look for.
 AC_DEFUN([WEFT_FIND_HIP_IN], [
 AS_IF([test -z "$weft_hip_root" && test -n $1 && test -f $1/include/hip/hiprtc.h &&
        test -f $1/include/hip/hip_version.h], [
@@ -73,7 +73,7 @@ AC_ARG_WITH([hip],
     [], [with_hip=check])
 AC_ARG_WITH([hip-nvidia],
     [AS_HELP_STRING([--with-hip-nvidia@<:@=DIR@:>@],
-        [build the HIP module for NVIDIA cards, to test it; DIR is the CUDA toolkit])],
+        [build the HIP module for NVIDIA GPUs, to test it; DIR is the CUDA toolkit])],
     [], [with_hip_nvidia=no])
 AC_ARG_VAR([ROCM_PATH], [first place to look for ROCm])
 

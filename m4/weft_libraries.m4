@@ -4,9 +4,17 @@
 AC_DEFUN([WEFT_CHECK_REQUIRED], [
 m4_ifndef([PKG_CHECK_MODULES],
     [m4_fatal([pkg.m4 is missing: install pkg-config, then run autoreconf again])])
-PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.0], [],
-    [AC_MSG_ERROR([hwloc 2.0 or later is required, and pkg-config to find it
+PKG_CHECK_MODULES([HWLOC], [hwloc >= 2.1], [],
+    [AC_MSG_ERROR([hwloc 2.1 or later is required, and pkg-config to find it
 (Debian and Ubuntu: libhwloc-dev and pkg-config)])])
+
+dnl HWLOC_CFLAGS and HWLOC_LIBS may be given by hand, and then pkg-config checks no version.
+weft_saved_libs=$LIBS
+LIBS="$HWLOC_LIBS $LIBS"
+AC_CHECK_FUNC([hwloc_topology_set_components], [],
+    [AC_MSG_ERROR([hwloc 2.1 or later is required, but hwloc_topology_set_components does not link
+with '$HWLOC_LIBS'])])
+LIBS=$weft_saved_libs
 
 AC_OPENMP
 AS_CASE([$ac_cv_prog_c_openmp], [unsupported | ""],
@@ -35,8 +43,9 @@ AM_CONDITIONAL([HAVE_PNG], [test "$weft_have_png" = yes])
 ])
 
 # WEFT_CHECK_BLAS
-# For examples/cholesky; call it after WEFT_CHECK_CUDA. Sets the conditionals HAVE_BLAS and
-# HAVE_CUSOLVER, and substitutes BLAS_CFLAGS, BLAS_LIBS, CUSOLVER_CPPFLAGS and CUSOLVER_LIBS.
+# Finds the libraries of examples/cholesky. Call it after WEFT_CHECK_CUDA. Sets the conditionals
+# HAVE_BLAS and HAVE_CUSOLVER, and substitutes BLAS_CFLAGS, BLAS_LIBS, CUSOLVER_CPPFLAGS and
+# CUSOLVER_LIBS.
 AC_DEFUN([WEFT_CHECK_BLAS], [
 AC_ARG_WITH([blas],
     [AS_HELP_STRING([--without-blas],

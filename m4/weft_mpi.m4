@@ -1,6 +1,6 @@
 # WEFT_MPI_FLAGS_FROM(WRAPPER)
-# Sets weft_mpi_include and MPI_LIBS from what a compiler wrapper would run. Open MPI's and MPICH's
-# both take -show.
+# Sets weft_mpi_include and MPI_LIBS from what a compiler wrapper would run. The wrappers of
+# Open MPI and MPICH both accept -show.
 AC_DEFUN([WEFT_MPI_FLAGS_FROM], [
 for weft_word in `$1 -show 2>&AS_MESSAGE_LOG_FD`; do
     weft_word=`AS_ECHO(["$weft_word"]) | tr -d '"'`
@@ -12,15 +12,15 @@ done
 ])
 
 # WEFT_CHECK_MPI
-# Sets the conditional HAVE_MPI and weft_say_mpi. Substitutes MPI_CFLAGS, MPI_LIBS, MPIEXEC, and
-# MPI_CPPFLAGS, with which MPI's headers give no warnings.
+# Sets the conditional HAVE_MPI, and weft_say_mpi for the summary. Substitutes MPI_CFLAGS, MPI_LIBS,
+# MPIEXEC and MPI_CPPFLAGS. The last uses -isystem, so that MPI's headers give no warnings.
 AC_DEFUN([WEFT_CHECK_MPI], [
 AC_ARG_WITH([mpi],
     [AS_HELP_STRING([--without-mpi], [leave out libweft-mpi])], [], [with_mpi=check])
 AC_ARG_VAR([MPICC], [the compiler wrapper of the MPI to build libweft-mpi on])
 AC_ARG_VAR([MPIEXEC], [that MPI's launcher, for tests and benchmarks])
 AC_ARG_VAR([MPI_CFLAGS], [compiler flags for MPI, in place of what MPICC gives])
-AC_ARG_VAR([MPI_LIBS], [linker flags for MPI, likewise])
+AC_ARG_VAR([MPI_LIBS], [linker flags for MPI, in place of what MPICC gives])
 weft_have_mpi=no
 AS_IF([test "$with_mpi" != no], [
     AC_CHECK_PROGS([MPICC], [mpicc mpiicx mpiicc])

@@ -14,8 +14,8 @@ AM_CONDITIONAL([HAVE_$1], [test -n "$$1"])
 ])
 
 # WEFT_CHECK_PEERS
-# Looks for what `make bench` compares Weft with. All of it is optional. Call it after
-# WEFT_CHECK_CUDA.
+# Looks for the peers: the other runtimes that `make bench` compares Weft with. All are optional.
+# Call it after WEFT_CHECK_CUDA.
 AC_DEFUN([WEFT_CHECK_PEERS], [
 AC_ARG_VAR([LIBGOMP_CC], [the compiler for the benchmarks' peer libgomp])
 AC_ARG_VAR([LIBOMP_CC], [the compiler for the benchmarks' peer libomp])

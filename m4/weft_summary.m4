@@ -1,5 +1,5 @@
 # WEFT_SUMMARY
-# Says what will be built, and what it would take to build the rest.
+# Prints which parts will be built, and what each of the other parts needs.
 AC_DEFUN([WEFT_SUMMARY], [
 AS_IF([test -n "$weft_cuda_root"], [weft_say_cuda="yes, from $weft_cuda_root"],
       [test "$with_cuda" = no], [weft_say_cuda="no (--without-cuda)"],

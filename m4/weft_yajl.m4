@@ -1,6 +1,6 @@
 # WEFT_CHECK_YAJL
-# For weft-trace. Sets the conditional HAVE_YAJL and weft_say_yajl, and substitutes YAJL_CFLAGS and
-# YAJL_LIBS.
+# Finds the JSON parser that weft-trace needs. Sets the conditional HAVE_YAJL, and weft_say_yajl for
+# the summary. Substitutes YAJL_CFLAGS and YAJL_LIBS.
 AC_DEFUN([WEFT_CHECK_YAJL], [
 AC_ARG_WITH([yajl],
     [AS_HELP_STRING([--without-yajl], [leave out weft-trace, which needs yajl])],

@@ -5,23 +5,29 @@
 #include <weft/detail/team.h>
 #include <weft/kernel.h>
 
-/* As WEFT_KERNEL, but the range is a league, and each index of it is run by a team. Subscripts say
- * what one team touches. Every thread of the team runs the body, so outside the loops below it may
- * only read, and write its own variables. On the CPU a team is one thread. */
+/* Like WEFT_KERNEL, but each index of the range (the league) is run by a team of threads.
+ * Subscripts say what one team touches. Every thread of the team runs the body. So outside the
+ * loops below, the body may read anything but write only its own variables. On the CPU a team is
+ * one thread. */
 #define WEFT_TEAM_KERNEL(name, indices, parameters, ...)                                           \
-    WEFT_CHECK_KERNEL_(name, TEAM_, indices, parameters, __VA_ARGS__)
+    WEFT_CHECK_KERNEL_(name, TEAM_, 0, indices, parameters, __VA_ARGS__)
 
-/* A parameter with no argument: an array that the team shares, with undefined contents. Its 1 to 6
- * extents may use values and WEFT_EXTENT. Together they take at most WEFT_MAX_SCRATCH bytes, which
- * is 48 KiB. */
+/* A team kernel that runs only on the CPU: see WEFT_HOST_KERNEL. */
+#define WEFT_HOST_TEAM_KERNEL(name, indices, parameters, ...)                                      \
+    WEFT_CHECK_KERNEL_(name, TEAM_, WEFT_HOST_ONLY_, indices, parameters, __VA_ARGS__)
+
+/* A parameter that takes no argument: an array that the team shares, with undefined initial
+ * contents. Its 1 to 6 extents may use value parameters and WEFT_EXTENT. All scratch arrays
+ * together may take at most WEFT_MAX_SCRATCH bytes, which is 48 KiB. */
 #define WEFT_SCRATCH(T, name, ...) (SCRATCH_, ~, T, name, __VA_ARGS__)
 
-/* The following are only for team kernels. The whole team must reach each, and they do not nest. */
+/* The following constructs are only for team kernels. Every thread of the team must reach each of
+ * them, and they must not be nested. */
 
 #define WEFT_TEAM_BARRIER() weft_team_barrier_()
 
-/* Loops whose iterations are shared among the team, with a barrier before and after, except for the
- * last. Leave them only by `continue` or at their end. */
+/* Loops whose iterations are shared among the team. Each has a barrier before and after it, except
+ * for WEFT_TEAM_FOR_NOWAIT. Leave an iteration only by `continue` or by reaching its end. */
 #define WEFT_TEAM_FOR(i, lo, hi) WEFT_BETWEEN_BARRIERS_ WEFT_TEAM_FOR_NOWAIT(i, lo, hi)
 #define WEFT_TEAM_FOR_2D(i, i_lo, i_hi, j, j_lo, j_hi)                                             \
     WEFT_BETWEEN_BARRIERS_ WEFT_TEAM_GRID_(i, i_lo, i_hi, j, j_lo, j_hi)
@@ -32,8 +38,8 @@
 /* The statement that follows is run by one thread, between barriers. */
 #define WEFT_TEAM_SINGLE WEFT_TEAM_FOR(weft_single_, 0, 1)
 
-/* These declare `T result`, which for every thread is the reduction of `value` over i in [lo, hi).
- * `identity` and `combine` are as for WEFT_REDUCE. */
+/* These declare `T result`, and set it in every thread to the reduction of `value` over i in [lo,
+ * hi). `identity` and `combine` are as for WEFT_REDUCE. */
 #define WEFT_TEAM_REDUCE(T, result, identity, combine, i, lo, hi, value)                           \
     WEFT_TEAM_REDUCE_(T, result, identity, combine, i, lo, hi, value)
 #define WEFT_TEAM_SUM(T, result, i, lo, hi, value)                                                 \

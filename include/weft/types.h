@@ -20,10 +20,10 @@
     X(WEFT_ERR_INVALID, 1)    /* a bad argument, handle or declaration */                          \
     X(WEFT_ERR_NO_MEMORY, 2)  /* on the host or on a device */                                     \
     X(WEFT_ERR_NO_DEVICE, 3)  /* the named device is not there */                                  \
-    X(WEFT_ERR_TASK, 4)       /* a task's body returned non-zero */                                \
+    X(WEFT_ERR_TASK, 4)       /* a task's body returned non-zero, or a kernel's assert failed */   \
     X(WEFT_ERR_DEADLOCK, 5)   /* the call would never return */                                    \
-    X(WEFT_ERR_ACCESS, 6)     /* a kernel broke its declaration */                                 \
-    X(WEFT_ERR_COMPILE, 7)    /* a kernel does not compile for the device */                       \
+    X(WEFT_ERR_ACCESS, 6)     /* a kernel leaves its declaration, or its iterations conflict */    \
+    X(WEFT_ERR_COMPILE, 7)    /* a kernel's text is refused, or does not compile */                \
     X(WEFT_ERR_DEVICE, 8)     /* a copy or a launch failed, or the device has faulted */           \
     X(WEFT_ERR_SYSTEM, 9)     /* a file, a thread or a call of MPI failed */                       \
     X(WEFT_ERR_CANCELLED, 10) /* by weft_queue_cancel, before it had started */                    \
@@ -32,18 +32,19 @@
 #define WEFT_STATUS_VALUE_(name, value) name = (value),
 typedef enum weft_status { WEFT_STATUSES(WEFT_STATUS_VALUE_) } weft_status;
 
-/* The status's own spelling, such as "WEFT_ERR_TASK". Never NULL. */
+/* Returns the name of the status, such as "WEFT_ERR_TASK". The result is never NULL. */
 WEFT_API const char *weft_status_name(weft_status status);
 
-/* The calling thread's last failure, in words; "" before the first. Success leaves it alone. The
- * text lasts until the thread's next failure. */
+/* Returns the message of the calling thread's last failure, or "" if it has had none. A call that
+ * succeeds does not change the message. The text is valid until the thread's next failure. */
 WEFT_API const char *weft_error(void);
 
 typedef struct weft_context weft_context;
 typedef struct weft_queue weft_queue;
 typedef struct weft_graph weft_graph;
 
-/* The completion of one submission. It needs no release, and a zeroed one is complete. */
+/* The completion of one submission. An event needs no release, and a zeroed event counts as
+ * complete. */
 typedef struct weft_event {
     weft_status status; /* not WEFT_OK when the submission was refused */
     uint32_t context_;
@@ -52,7 +53,7 @@ typedef struct weft_event {
 
 enum { WEFT_MAX_RANK = 6 };
 
-/* [dim[0].lo, dim[0].hi) x [dim[1].lo, dim[1].hi) ... */
+/* A box of indices: [dim[0].lo, dim[0].hi) x [dim[1].lo, dim[1].hi) x ... */
 typedef struct weft_box {
     int32_t rank;
     struct weft_interval {
@@ -60,7 +61,7 @@ typedef struct weft_box {
     } dim[WEFT_MAX_RANK];
 } weft_box;
 
-/* A wrong count leaves a rank that every call refuses. */
+/* A wrong count of numbers gives the box a rank that every call refuses. */
 static inline weft_box weft_box_of_(const int64_t *numbers, size_t count, size_t per_dim)
 {
     weft_box box = {0, {{0, 0}}};
@@ -79,7 +80,8 @@ enum {
     WEFT_KIND_FLOAT_,
 };
 
-/* An element type. Numbers match by kind and size, other types by size and alignment. */
+/* An element type. Two numeric types match if they have the same kind and size. Other types match
+ * if they have the same size and alignment. */
 typedef struct weft_type {
     const char *name;
     uint64_t size;
@@ -89,8 +91,9 @@ typedef struct weft_type {
 
 #define WEFT_TYPE_FIELDS_(T) #T, sizeof(T), __alignof__(T), WEFT_KIND_OF_(T)
 
-/* weft_shape(n0, n1, ...) is [0, n0) x [0, n1) ...; weft_span(lo0, hi0, lo1, hi1, ...) is half-open
- * too. WEFT_TYPE(T) describes any type T. */
+/* weft_shape(n0, n1, ...) is the box [0, n0) x [0, n1) x ...
+ * weft_span(lo0, hi0, lo1, hi1, ...) is the box [lo0, hi0) x [lo1, hi1) x ...
+ * WEFT_TYPE(T) describes any type T. */
 #ifdef __cplusplus
 
 template <class... N> static inline weft_box weft_shape(N... extents)

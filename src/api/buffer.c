@@ -1,11 +1,13 @@
+/* Creating, slicing and configuring buffers, and allocating pinned host memory. */
 #include "api/handles.h"
 #include "memory/tiles.h"
 
-/* A slice that failed still names its buffer, which a submission on it leaves unwritten. */
+/* The handle carries the status and the saved message. A slice that failed still names its buffer,
+ * so that a refused submission on the slice can mark that buffer as not written. */
 static weft_buffer failed(weft_buffer handle, weft_status status)
 {
     handle.status = status;
-    handle.lo_ = wf_ticket_issue();
+    handle.lo_ = wf_message_save();
     return handle;
 }
 
@@ -27,7 +29,7 @@ static weft_status add(weft_context *context, const wf_buffer_spec *spec, weft_b
 static weft_buffer make(const char *function, weft_context *context, wf_buffer_spec spec)
 {
     weft_buffer handle = {0};
-    const weft_status status = wf_blame(function, add(context, &spec, &handle));
+    const weft_status status = wf_prefix_message(function, add(context, &spec, &handle));
     return status == WEFT_OK ? handle : failed(handle, status);
 }
 
@@ -69,6 +71,7 @@ weft_buffer weft_buffer_wrap_column_major(weft_context *context, const char *nam
                                  wf_column_major(shape.rank), WF_HOST});
 }
 
+/* Finds the one device whose memory is to be wrapped. */
 static weft_status find_owner(weft_context *context, const char *device, wf_buffer_spec *spec)
 {
     WF_TRY(wf_context_check(context));
@@ -90,7 +93,7 @@ weft_buffer weft_buffer_wrap_device(weft_context *context, const char *name, wef
                                     const int64_t *stride)
 {
     wf_buffer_spec spec = {name, type, &shape, WF_WRAPPED, memory, stride, 0, WF_HOST};
-    const weft_status status = wf_blame(__func__, find_owner(context, device, &spec));
+    const weft_status status = wf_prefix_message(__func__, find_owner(context, device, &spec));
     if (status == WEFT_OK)
         return make(__func__, context, spec);
     return failed((weft_buffer){.context_ = wf_context_is_open(context) ? context->planner.id : 0},
@@ -104,11 +107,12 @@ weft_buffer weft_token_create(weft_context *context, const char *name)
                 (wf_buffer_spec){name, WEFT_TYPE(char), &one, WF_TOKEN, NULL, NULL, 0, WF_HOST});
 }
 
-/* Pins for the first device that is open, and so for a real GPU before a simulated one. */
+/* Pins the memory for the first device that is open. So a real GPU is preferred to a simulated
+ * one. */
 static weft_status allocate(wf_devices *devices, size_t size, void **memory)
 {
     wf_device_set defaults;
-    (void)wf_devices_get(devices, NULL, &defaults); /* opens it */
+    (void)wf_devices_get(devices, NULL, &defaults); /* opens the default device */
     uint8_t device = WF_HOST;
     for (uint8_t k = WF_MAX_DEVICES - 1; k > WF_HOST; k--)
         device = wf_devices_gpu(devices, k) ? k : device;
@@ -122,21 +126,15 @@ void *weft_host_alloc(weft_context *context, size_t size)
     weft_status status = wf_context_check(context);
     if (status == WEFT_OK)
         status = allocate(&context->planner.devices, size, &memory);
-    return wf_blame(__func__, status) == WEFT_OK ? memory : NULL;
+    return wf_prefix_message(__func__, status) == WEFT_OK ? memory : NULL;
 }
 
 weft_status weft_host_free(void *memory)
 {
-    return memory ? wf_blame(__func__, wf_host_free(memory)) : WEFT_OK;
-}
-
-static weft_status find_planner(const weft_buffer *handle, wf_planner **planner)
-{
-    weft_context *const context = wf_context_with_id(handle->context_);
-    if (!context)
-        return wf_handle_refuse(NULL, handle);
-    *planner = &context->planner;
-    return WEFT_OK;
+    if (!memory)
+        return WEFT_OK;
+    const weft_status status = wf_wrap_registry_check_none_in(memory, wf_host_size(memory));
+    return wf_prefix_message(__func__, status == WEFT_OK ? wf_host_free(memory) : status);
 }
 
 static weft_status refuse_slice(const wf_slice *parent, const weft_box *box)
@@ -153,25 +151,25 @@ static weft_status refuse_slice(const wf_slice *parent, const weft_box *box)
                       wf_box_describe(box).text, wf_box_describe(&extents).text, name);
 }
 
-/* Under the lock. */
+/* Encodes the slice `box` of the handle. Needs the graph lock. */
 static inline weft_status narrow(const wf_planner *planner, const weft_buffer *handle,
                                  const weft_box *box, wf_slice_code *code)
 {
     wf_slice parent;
     WF_TRY(wf_planner_resolve(planner, handle, &parent));
-    if (WF_RARELY(parent.buffer->origin == WF_TOKEN || box->rank != parent.box->rank))
+    if (WF_UNLIKELY(parent.buffer->origin == WF_TOKEN || box->rank != parent.box->rank))
         return refuse_slice(&parent, box);
     for (int32_t d = 0; d < box->rank; d++) {
         const int64_t lo = box->dim[d].lo;
         const int64_t hi = box->dim[d].hi;
         const uint64_t extent = (uint64_t)wf_box_extent(parent.box, d);
-        if (WF_RARELY((uint64_t)lo > extent || (uint64_t)hi > extent))
+        if (WF_UNLIKELY((uint64_t)lo > extent || (uint64_t)hi > extent))
             return refuse_slice(&parent, box);
         const int64_t origin = parent.box->dim[d].lo;
         wf_slice_code_add(code, parent.buffer, d, origin + lo, origin + wf_max(lo, hi));
     }
-    wf_tiles_prefetch(&parent.buffer->tiles,
-                      code->lo | WF_SLICE_BIT); /* a task is likely to follow */
+    /* A task on this slice is likely to follow. */
+    wf_tiles_prefetch(&parent.buffer->tiles, code->lo | WF_SLICE_BIT);
     return WEFT_OK;
 }
 
@@ -179,16 +177,17 @@ weft_buffer weft_slice_by_pointer(weft_buffer buffer, const weft_box *box)
 {
     wf_planner *planner = NULL;
     wf_slice_code code = {0, 0};
-    weft_status status = find_planner(&buffer, &planner);
+    weft_status status = wf_find_planner(&buffer, &planner);
     if (status == WEFT_OK && !box)
         status = wf_invalid("the box is NULL");
     if (status == WEFT_OK) {
         wf_graph_lock(&planner->graph);
         status = narrow(planner, &buffer, box, &code);
-        wf_lock_drop(&planner->graph.lock); /* there is nothing to start */
+        wf_lock_drop(&planner->graph.lock); /* not wf_graph_unlock: there is no new node to start */
     }
-    if (WF_RARELY(status != WEFT_OK))
-        return buffer.status != WEFT_OK ? buffer : failed(buffer, wf_blame("weft_slice", status));
+    if (WF_UNLIKELY(status != WEFT_OK))
+        return buffer.status != WEFT_OK ? buffer
+                                        : failed(buffer, wf_prefix_message("weft_slice", status));
     return (weft_buffer){
         WEFT_OK, buffer.context_, buffer.index_, buffer.generation_, code.lo | WF_SLICE_BIT,
         code.hi};
@@ -198,11 +197,11 @@ weft_box weft_buffer_shape(weft_buffer buffer)
 {
     weft_box shape = {0};
     wf_planner *planner = NULL;
-    if (wf_blame(__func__, find_planner(&buffer, &planner)) != WEFT_OK)
+    if (wf_prefix_message(__func__, wf_find_planner(&buffer, &planner)) != WEFT_OK)
         return shape;
     wf_slice slice;
     wf_graph_lock(&planner->graph);
-    if (wf_blame(__func__, wf_planner_resolve(planner, &buffer, &slice)) == WEFT_OK)
+    if (wf_prefix_message(__func__, wf_planner_resolve(planner, &buffer, &slice)) == WEFT_OK)
         shape.rank = slice.box->rank;
     for (int32_t d = 0; d < shape.rank; d++)
         shape.dim[d].hi = wf_box_extent(slice.box, d);
@@ -214,7 +213,7 @@ static weft_status set_layout(const weft_buffer *handle, const char *device, con
 {
     wf_planner *planner = NULL;
     wf_device_set named;
-    WF_TRY(find_planner(handle, &planner));
+    WF_TRY(wf_find_planner(handle, &planner));
     if (device)
         WF_TRY(wf_devices_get(&planner->devices, device, &named));
     wf_slice slice;
@@ -230,62 +229,26 @@ static weft_status set_layout(const weft_buffer *handle, const char *device, con
 
 weft_status weft_buffer_set_layout(weft_buffer buffer, const char *device, const int32_t *order)
 {
-    return wf_blame(__func__, set_layout(&buffer, device, order));
+    return wf_prefix_message(__func__, set_layout(&buffer, device, order));
 }
 
-/* The extension, if host access to this buffer is its business. */
-static const weft_extension_ *keeper_of(wf_planner *planner, weft_buffer buffer)
-{
-    const weft_access access = weft_read(buffer);
-    return WF_RARELY(planner->extension.self) && wf_names_distributed(planner, &access, 1)
-               ? &planner->extension
-               : NULL;
-}
-
-weft_status weft_buffer_release(weft_buffer buffer)
+static weft_status keep_on_device(const weft_buffer *handle)
 {
     wf_planner *planner = NULL;
-    WF_TRY(wf_blame(__func__, find_planner(&buffer, &planner)));
-    const weft_extension_ *const keeper = keeper_of(planner, buffer);
-    return wf_blame(__func__,
-                    keeper ? keeper->release(keeper->self, buffer) : wf_release(planner, &buffer));
+    WF_TRY(wf_find_planner(handle, &planner));
+    wf_slice slice;
+    wf_graph_lock(&planner->graph);
+    weft_status status = wf_planner_resolve(planner, handle, &slice);
+    if (status == WEFT_OK && handle->lo_ & WF_SLICE_BIT)
+        status = wf_invalid("a slice of buffer '%s' cannot be kept alone: name the buffer itself",
+                            slice.buffer->name);
+    if (status == WEFT_OK)
+        wf_loans_remove_buffer(&planner->memory.loans, slice.buffer);
+    wf_graph_unlock(&planner->graph);
+    return status;
 }
 
-weft_status weft_get(weft_buffer buffer, void *dense)
+weft_status weft_buffer_keep_on_device(weft_buffer buffer)
 {
-    wf_planner *planner = NULL;
-    WF_TRY(wf_blame(__func__, find_planner(&buffer, &planner)));
-    const weft_extension_ *const keeper = keeper_of(planner, buffer);
-    return wf_blame(__func__, keeper ? keeper->get(keeper->self, buffer, dense)
-                                     : wf_get(planner, &buffer, dense));
-}
-
-weft_status weft_put(weft_buffer buffer, const void *dense)
-{
-    wf_planner *planner = NULL;
-    WF_TRY(wf_blame(__func__, find_planner(&buffer, &planner)));
-    const weft_extension_ *const keeper = keeper_of(planner, buffer);
-    return wf_blame(__func__, keeper ? keeper->put(keeper->self, buffer, dense)
-                                     : wf_put(planner, &buffer, dense));
-}
-
-weft_status weft_map(weft_buffer buffer, weft_mode mode, weft_view *out)
-{
-    if (!out)
-        return wf_invalid("%s: the pointer for the view is NULL", __func__);
-    *out = (weft_view){0};
-    wf_planner *planner = NULL;
-    WF_TRY(wf_blame(__func__, find_planner(&buffer, &planner)));
-    const weft_extension_ *const keeper = keeper_of(planner, buffer);
-    return wf_blame(__func__, keeper ? keeper->map(keeper->self, buffer, mode, out)
-                                     : wf_map_slice(planner, &buffer, mode, out));
-}
-
-weft_status weft_unmap(weft_buffer buffer)
-{
-    wf_planner *planner = NULL;
-    WF_TRY(wf_blame(__func__, find_planner(&buffer, &planner)));
-    const weft_extension_ *const keeper = keeper_of(planner, buffer);
-    return wf_blame(__func__, keeper ? keeper->unmap(keeper->self, buffer)
-                                     : wf_unmap_slice(planner, &buffer));
+    return wf_prefix_message(__func__, keep_on_device(&buffer));
 }

@@ -1,26 +1,11 @@
+/* Opening and closing contexts. */
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "api/handles.h"
 #include "util/arguments.h"
-
-const char *weft_error(void)
-{
-    return wf_message();
-}
-
-const char *weft_version(void)
-{
-    return PACKAGE_VERSION;
-}
-
-const char *weft_status_name(weft_status status)
-{
-#define NAME(name, value) [value] = #name,
-    static const char *const names[] = {WEFT_STATUSES(NAME)};
-    return (size_t)status < WF_COUNT(names) ? names[status] : "unknown status";
-}
 
 static void extend(wf_planner *planner, const weft_extension_ *extension)
 {
@@ -50,7 +35,7 @@ static weft_context *open_context(const char *caller, const weft_extension_ *ext
         status = wf_context_register(context);
     if (status == WEFT_OK && extension)
         wf_pool_set_poll(context->planner.devices.pool, extension->poll, extension->self);
-    if (wf_blame(caller, status) == WEFT_OK)
+    if (wf_prefix_message(caller, status) == WEFT_OK)
         return context;
     if (context) {
         wf_stall_watch_stop(context->stall_watch);
@@ -69,10 +54,10 @@ static weft_context *open_with_arguments(const char *caller, const weft_extensio
                                          const char *options, int *argc, char **argv)
 {
     if (!argc || *argc < 0 || (*argc && !argv)) {
-        wf_say("%s: %s", caller,
-               !argc       ? "argc is NULL"
-               : *argc < 0 ? "*argc is negative"
-                           : "argv is NULL");
+        wf_set_message("%s: %s", caller,
+                       !argc       ? "argc is NULL"
+                       : *argc < 0 ? "*argc is negative"
+                                   : "argv is NULL");
         return wf_null_handle(WF_CONTEXT_HANDLE, NULL);
     }
     const wf_arguments arguments = {*argc, argv};
@@ -93,16 +78,18 @@ weft_context *wf_context_open_extended(const weft_extension_ *extension, const c
     return open_with_arguments("weft_open", extension, options, argc, argv);
 }
 
+/* The earliest failure or refusal, on any queue, that no wait has reported. */
 static weft_status first_unreported(weft_context *context)
 {
     wf_planner *const planner = &context->planner;
     for (weft_queue *queue = context->queues; queue; queue = queue->next)
         wf_report_add(&planner->graph.failures, &planner->report,
-                      wf_refusals_report(planner, &queue->lane.report));
-    return wf_cause_tell(wf_refusals_report(planner, &planner->report).cause);
+                      wf_refusals_report(planner, &queue->core.report));
+    return wf_cause_to_message(wf_refusals_report(planner, &planner->report).cause);
 }
 
-/* Another thread's map cannot be waited for, since no other thread may use the context now. */
+/* Ends all maps and waits for all work. It refuses if work waits for a map of this thread. Another
+ * thread's map is ended here and not waited for, since no other thread may use the context now. */
 static weft_status finish_work(wf_planner *planner)
 {
     WF_TRY(wf_check_may_block());
@@ -113,22 +100,39 @@ static weft_status finish_work(wf_planner *planner)
         status = wf_check_not_held_up(planner, &nodes);
     wf_graph_unlock(&planner->graph);
     wf_refs_free(&nodes);
-    if (status == WEFT_ERR_DEADLOCK) /* a lack of memory to find out must not keep it open */
+    /* If the check itself ran out of memory, the context must still close. */
+    if (status == WEFT_ERR_DEADLOCK)
         return status;
     wf_unmap_all(planner);
     return wf_wait_for_all(planner);
 }
 
+/* The program may believe that the submissions of an open recording have run, so the close
+ * fails. */
+static void refuse_open_recordings(weft_context *context)
+{
+    for (weft_queue *queue = context->queues; queue; queue = queue->next) {
+        if (!atomic_load(&queue->is_recording))
+            continue;
+        wf_set_message(
+            "weft_close: a queue on %s is still recording, so its %" PRIu32 " submission%s never "
+            "ran: call weft_record_end, and replay the graph",
+            queue->device, queue->recording.count, queue->recording.count == 1 ? "" : "s");
+        wf_refusal_note(&context->planner, &context->planner.report, WEFT_ERR_INVALID, NULL, 0);
+    }
+}
+
 weft_status weft_close(weft_context *context)
 {
     wf_trace_name_call(__func__);
-    WF_TRY(wf_blame(__func__, wf_context_check(context)));
+    WF_TRY(wf_prefix_message(__func__, wf_context_check(context)));
     wf_planner *const planner = &context->planner;
-    WF_TRY(wf_blame(__func__, finish_work(planner)));
+    WF_TRY(wf_prefix_message(__func__, finish_work(planner)));
+    refuse_open_recordings(context);
     const weft_extension_ extension = planner->extension;
-    const weft_status parted = extension.self ? extension.close(extension.self) : WEFT_OK;
-    if (wf_blame(__func__, parted) != WEFT_OK)
-        wf_refusal_note(planner, &planner->report, parted, NULL, 0);
+    const weft_status closed = extension.self ? extension.close(extension.self) : WEFT_OK;
+    if (wf_prefix_message(__func__, closed) != WEFT_OK)
+        wf_refusal_note(planner, &planner->report, closed, NULL, 0);
     const weft_status written = wf_write_all_back(planner);
     weft_status status = first_unreported(context);
     status = status != WEFT_OK ? status : written;
@@ -143,7 +147,8 @@ weft_status weft_close(weft_context *context)
         next = queue->next;
         wf_queue_free(queue);
     }
-    /* Temporaries are being freed, and a write-back that was refused may have left copies. */
+    /* Nodes may still be freeing temporaries, and a refused write-back may have left transfers
+     * running. */
     (void)wf_wait_for_all(planner);
     wf_stall_watch_stop(context->stall_watch);
     const weft_status traced = wf_planner_close(planner);
@@ -151,85 +156,4 @@ weft_status weft_close(weft_context *context)
         extension.free(extension.self);
     free(context);
     return status != WEFT_OK ? wf_fail(status, "%s", message) : traced;
-}
-
-static int64_t read_counter(weft_context *context, size_t which)
-{
-    wf_planner *const planner = &context->planner;
-    if (which == WF_TALLY_COUNT)
-        return wf_graph_submissions_run(&planner->graph) + context->replays.steps_run;
-    int64_t total = 0;
-    for (uint32_t k = 0; k < WF_MAX_DEVICES; k++) {
-        const wf_gpu *const gpu = wf_devices_gpu(&planner->devices, k);
-        if (gpu && which < WF_TALLY_COUNT)
-            total += wf_gpu_tally(gpu, (wf_tally)which);
-        else if (gpu)
-            total = wf_max(total, planner->memory.heaps[k].peak);
-    }
-    return total;
-}
-
-int64_t weft_counter(weft_context *context, const char *name)
-{
-    /* The devices' tallies, then two more. */
-    static const char *const names[] = {"launches",   "bytes_up", "bytes_down",
-                                        "bytes_peer", "tasks",    "device_bytes_peak"};
-    if (wf_blame(__func__, wf_context_check(context)) != WEFT_OK)
-        return -1;
-    for (size_t k = 0; k < WF_COUNT(names) && name; k++) {
-        if (strcmp(name, names[k]) != 0)
-            continue;
-        wf_graph_lock(&context->planner.graph);
-        const int64_t count = read_counter(context, k);
-        wf_graph_unlock(&context->planner.graph);
-        return count;
-    }
-    const weft_extension_ *const extension = &context->planner.extension;
-    const char *more = NULL;
-    int64_t value = 0;
-    for (size_t k = 0; extension->self && (more = extension->counter(extension->self, k, &value));
-         k++)
-        if (name && strcmp(name, more) == 0)
-            return value;
-    wf_say("%s: unknown counter '%s'; the counters are", __func__, name ? name : "(NULL)");
-    for (size_t k = 0; k < WF_COUNT(names); k++)
-        wf_say("%s%s %s", wf_message(), k ? "," : "", names[k]);
-    for (size_t k = 0; extension->self && (more = extension->counter(extension->self, k, &value));
-         k++)
-        wf_say("%s, %s", wf_message(), more);
-    return -1;
-}
-
-const char *weft_option_name(int32_t index)
-{
-    return wf_option_name(index);
-}
-
-const char *weft_option(weft_context *context, const char *name)
-{
-    if (wf_blame(__func__, wf_context_check(context)) != WEFT_OK)
-        return NULL;
-    return wf_options_get(&context->planner.options, name ? name : "(NULL)");
-}
-
-const char *weft_backend_name(int32_t index)
-{
-    return index >= 0 && index < WF_BACKEND_COUNT ? wf_device_kind_name((wf_device_kind)index)
-                                                  : NULL;
-}
-
-const char *weft_device_name(weft_context *context, int32_t index)
-{
-    if (wf_blame(__func__, wf_context_check(context)) != WEFT_OK)
-        return NULL;
-    return wf_devices_present(&context->planner.devices, index);
-}
-
-const char *weft_device_description(weft_context *context, const char *device)
-{
-    wf_device_set set;
-    if (wf_blame(__func__, wf_context_check(context)) != WEFT_OK ||
-        wf_devices_get(&context->planner.devices, device, &set) != WEFT_OK)
-        return NULL;
-    return wf_devices_describe(&context->planner.devices, &set);
 }

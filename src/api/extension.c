@@ -1,9 +1,11 @@
-/* The services that libweft-mpi is built on. */
+/* The services that libweft-mpi is built on. The declaration of weft_services_ documents each
+ * slot. */
 #include "plan/extension.h"
 
 #include "api/handles.h"
-#include "device/host.h"
-#include "device/reduce.h"
+#include "device/host/host.h"
+#include "device/host/reduce.h"
+#include "device/visible.h"
 
 static weft_status fail(weft_status status, const char *message)
 {
@@ -19,7 +21,7 @@ static weft_buffer no_buffer(weft_context *context, weft_status status)
 {
     return (weft_buffer){.status = status,
                          .context_ = wf_context_is_open(context) ? context->planner.id : 0,
-                         .lo_ = wf_ticket_issue()};
+                         .lo_ = wf_message_save()};
 }
 
 static weft_status self_of(const weft_context *context, void **self)
@@ -46,7 +48,18 @@ static weft_status self_of_buffer(weft_buffer buffer, void **self)
     return context ? self_of(context, self) : wf_handle_refuse(NULL, &buffer);
 }
 
-/* For a handle whose context is known to be open. */
+static void list_gpus(weft_context *context, weft_gpu_list_ *lists)
+{
+    wf_list_visible_gpus(&context->planner.options, lists);
+}
+
+static void set_gpu_shares(weft_context *context, const weft_gpu_share_ *shares)
+{
+    for (int32_t vendor = 0; vendor < WEFT_GPU_VENDORS_; vendor++)
+        context->planner.devices.shares[WF_CUDA + vendor] = shares[vendor];
+}
+
+/* The handle's context must be open. */
 static wf_planner *planner_of(const weft_buffer *handle)
 {
     return &wf_context_with_id(handle->context_)->planner;
@@ -142,6 +155,8 @@ const weft_services_ *weft_extension_services(uint32_t version)
                                             .self_of_context = self_of_context,
                                             .self_of_queue = self_of_queue,
                                             .self_of_buffer = self_of_buffer,
+                                            .list_gpus = list_gpus,
+                                            .set_gpu_shares = set_gpu_shares,
                                             .distribute = distribute,
                                             .describe = describe,
                                             .confine = confine,
@@ -152,9 +167,10 @@ const weft_services_ *weft_extension_services(uint32_t version)
                                             .release = release,
                                             .examine = wf_call_examine,
                                             .footprints = wf_call_footprints,
+                                            .reach = wf_call_reach,
                                             .add_piece = wf_call_add_piece,
-                                            .add_outside = wf_call_add_outside,
-                                            .finish = wf_outside_finish,
+                                            .add_external = wf_call_add_external,
+                                            .finish = wf_external_finish,
                                             .with_device = with_device,
                                             .reduce = wf_reduce,
                                             .check_may_block = wf_check_may_block,
@@ -162,9 +178,10 @@ const weft_services_ *weft_extension_services(uint32_t version)
                                             .start_thread = wf_thread_start};
     if (version == WEFT_EXTENSION_VERSION_)
         return &services;
-    wf_say("libweft-mpi has version %u of the interface to libweft, and libweft %s has version %d: "
-           "install both from one release",
-           version, PACKAGE_VERSION, WEFT_EXTENSION_VERSION_);
+    wf_set_message(
+        "libweft-mpi has version %u of the interface to libweft, and libweft %s has version %d: "
+        "install both from one release",
+        version, PACKAGE_VERSION, WEFT_EXTENSION_VERSION_);
     (void)no_context();
     return NULL;
 }

@@ -1,15 +1,13 @@
 /* Priorities of queues, and the policies of single submissions. */
-#include <string.h>
-
 #include "api/handles.h"
 
-enum { FEWEST_THREADS = 32, MOST_THREADS = 1024, MOST_BLOCKS = 32 };
+enum { FEWEST_THREADS = 32, MAX_THREADS = 1024, MAX_BLOCKS = 32 };
 
-/* What weft_with left for the thread's next submission. */
+/* The policy that weft_with left for this thread's next submission. */
 static _Thread_local struct {
-    uint64_t tag; /* of the queue, whose address a later one may get; or 0 */
+    uint64_t tag; /* wf_queue_tag of the queue, or 0 if no policy is pending */
     weft_policy policy;
-    bool is_too_new;
+    bool drops_events; /* it replaced a policy with events for another queue, which are lost */
 } pending;
 
 static weft_status check_priority(int32_t priority)
@@ -22,9 +20,9 @@ static weft_status check_priority(int32_t priority)
 
 weft_status weft_queue_set_priority(weft_queue *queue, int32_t priority)
 {
-    WF_TRY(wf_blame(__func__, wf_queue_check(queue)));
-    WF_TRY(wf_blame(__func__, check_priority(priority)));
-    atomic_store(&queue->lane.priority, priority);
+    WF_TRY(wf_prefix_message(__func__, wf_queue_check(queue)));
+    WF_TRY(wf_prefix_message(__func__, check_priority(priority)));
+    atomic_store(&queue->core.priority, priority);
     return WEFT_OK;
 }
 
@@ -37,14 +35,14 @@ uint64_t wf_queue_tag(weft_queue *queue)
     return atomic_load(&queue->policy_tag);
 }
 
-weft_queue *weft_with_sized(weft_queue *queue, const weft_policy *policy, size_t size)
+weft_queue *weft_with(weft_queue *queue, weft_policy policy)
 {
     if (!queue)
         return NULL;
-    pending.policy = (weft_policy){0};
-    pending.is_too_new = size > sizeof pending.policy;
-    if (policy && !pending.is_too_new)
-        memcpy(&pending.policy, policy, size);
+    pending.drops_events =
+        pending.tag && (pending.drops_events ||
+                        (pending.policy.after_count && pending.tag != wf_queue_tag(queue)));
+    pending.policy = policy;
     pending.tag = wf_queue_tag(queue);
     return queue;
 }
@@ -67,16 +65,16 @@ static weft_status check(const weft_policy *policy)
     for (int32_t d = 0; d < WEFT_MAX_RANK; d++)
         if (policy->tile[d] < 0)
             return wf_invalid("extent %d of its policy's tile is negative", d);
-    if (!is_power_of_two_within(threads, FEWEST_THREADS, MOST_THREADS))
+    if (!is_power_of_two_within(threads, FEWEST_THREADS, MAX_THREADS))
         return wf_invalid("its policy has %d threads, which is no power of two from %d to %d",
-                          threads, FEWEST_THREADS, MOST_THREADS);
+                          threads, FEWEST_THREADS, MAX_THREADS);
     if (policy->columns && !is_power_of_two_within(policy->columns, 1, threads))
         return wf_invalid(
             "its policy has %d columns, which is no power of two up to its %d threads",
             policy->columns, threads);
-    if (policy->min_blocks < 0 || policy->min_blocks > MOST_BLOCKS)
+    if (policy->min_blocks < 0 || policy->min_blocks > MAX_BLOCKS)
         return wf_invalid("its policy's min_blocks is %d, and must be from 0 to %d",
-                          policy->min_blocks, MOST_BLOCKS);
+                          policy->min_blocks, MAX_BLOCKS);
     if (policy->cores < WEFT_ALL_CORES)
         return wf_invalid("its policy has %d cores: give a number, or WEFT_ALL_CORES",
                           policy->cores);
@@ -88,9 +86,9 @@ weft_status wf_policy_take(const weft_queue *queue, const weft_policy **policy)
     if (!pending.tag || pending.tag != atomic_load(&queue->policy_tag))
         return WEFT_OK;
     pending.tag = 0;
-    if (pending.is_too_new)
-        return wf_invalid(
-            "its policy was built with the headers of a newer Weft than this library");
+    if (pending.drops_events)
+        return wf_invalid("its weft_with has replaced a policy with events for another queue: a "
+                          "thread holds one policy, so submit right after each weft_with");
     *policy = &pending.policy;
     return check(*policy);
 }

@@ -17,8 +17,9 @@ void wf_note_refusal(weft_queue *queue, weft_status status, const weft_access *a
     if (!queue && planner->extension.self && context == wf_context_without_queue())
         planner->extension.drop_out(planner->extension.self, status);
     const bool is_recording = queue && atomic_load(&queue->is_recording);
-    /* What is only recorded would have written nothing yet. */
-    wf_refusal_note(planner, queue ? &queue->lane.report : &planner->report, status, accesses,
+    /* A submission that is only recorded would not have written yet, so its buffers are not
+     * marked. */
+    wf_refusal_note(planner, queue ? &queue->core.report : &planner->report, status, accesses,
                     is_recording ? 0 : count);
     if (!is_recording)
         return;
@@ -30,53 +31,50 @@ void wf_note_refusal(weft_queue *queue, weft_status status, const weft_access *a
 
 weft_event wf_refuse(weft_queue *queue, const wf_submission *submission, weft_status status)
 {
-    wf_submission_blame(submission);
-    if (status == WEFT_ERR_COMPILE && submission->kind == WF_SUBMIT_KERNEL)
-        wf_say("%s\nYour own functions, types and constants must stand in WEFT_COMMON.",
-               wf_message());
+    wf_submission_prefix_message(submission);
     const bool is_a_list = submission->accesses && submission->count <= UINT32_MAX;
     wf_note_refusal(queue, status, submission->accesses, is_a_list ? submission->count : 0, 0);
-    return (weft_event){status, 0, wf_ticket_issue()};
+    return (weft_event){status, 0, wf_message_save()};
 }
 
-/* `status` is that of the checks so far. */
+/* The common path of all submissions: each amends a graph, is recorded, or goes to the planner.
+ * `status` is the result of the caller's own checks. */
 WF_INLINE weft_event submit(weft_queue *queue, wf_submission *submission, weft_status status)
 {
     wf_ref event = 0;
     status = status == WEFT_OK ? wf_queue_check(queue) : status;
-    if (WF_RARELY(!queue))
+    if (WF_UNLIKELY(!queue))
         return wf_refuse(queue, submission, status);
     bool amends = false;
-    if (WF_RARELY(atomic_load_explicit(&queue->policy_tag, memory_order_relaxed))) {
-        const weft_status verdict = wf_policy_take(queue, &submission->policy);
+    if (WF_UNLIKELY(atomic_load_explicit(&queue->policy_tag, memory_order_relaxed))) {
+        const weft_status policy_status = wf_policy_take(queue, &submission->policy);
         submission->priority = submission->policy ? submission->policy->priority : 0;
-        status = verdict == WEFT_OK ? status : verdict;
+        status = policy_status == WEFT_OK ? status : policy_status;
         amends = wf_amendment_take(queue);
     }
-    if (status == WEFT_OK && WF_RARELY(amends)) {
+    if (status == WEFT_OK && WF_UNLIKELY(amends)) {
         status = wf_amend(queue, submission, &event);
-    } else if (status == WEFT_OK && WF_RARELY(atomic_load(&queue->is_recording))) {
+    } else if (status == WEFT_OK && WF_UNLIKELY(atomic_load(&queue->is_recording))) {
         wf_recording one = {0};
         status = wf_queue_record(queue, &one,
-                                 wf_recording_add(&one, queue->lane.planner, submission), &event);
+                                 wf_recording_add(&one, queue->core.planner, submission), &event);
     } else if (status == WEFT_OK) {
-        if (submission->kind == WF_SUBMIT_TASK)
-            event = wf_submit_directly(&queue->lane, submission);
-        if (!event)
-            status = wf_submit(&queue->lane, submission, &event);
+        status = wf_check_against_recordings(queue->core.planner, submission);
+        if (status == WEFT_OK && submission->kind == WF_SUBMIT_TASK)
+            event = wf_submit_fast_path(&queue->core, submission);
+        if (status == WEFT_OK && !event)
+            status = wf_submit(&queue->core, submission, &event);
     }
-    if (WF_RARELY(status != WEFT_OK))
+    if (WF_UNLIKELY(status != WEFT_OK))
         return wf_refuse(queue, submission, status);
     return (weft_event){WEFT_OK, queue->context_id, event};
 }
 
-static weft_status check_task(const wf_submission *submission, size_t task_size)
+static weft_status check_task(const wf_submission *submission)
 {
     const weft_task *const task = submission->task;
     if (!task)
         return wf_invalid("the task is NULL");
-    if (task_size != sizeof *task)
-        return wf_invalid("it was built with the headers of a newer Weft than this library");
     if (!task->cpu && !task->cuda && !task->hip)
         return wf_invalid("it has no body");
     if (submission->size && !submission->args)
@@ -90,33 +88,40 @@ static weft_status check_task(const wf_submission *submission, size_t task_size)
     return WEFT_OK;
 }
 
-weft_event weft_submit_sized(weft_queue *queue, const weft_task *task, size_t task_size,
-                             const void *args, size_t size, const weft_access *accesses,
-                             size_t count)
+weft_event weft_submit_list(weft_queue *queue, const weft_task *task, const void *args, size_t size,
+                            const weft_access *accesses, size_t count)
 {
     wf_submission submission = {WF_SUBMIT_TASK, accesses, count, args, size, task,
                                 NULL,           NULL,     0,     NULL, false};
-    return submit(queue, &submission, check_task(&submission, task_size));
+    return submit(queue, &submission, check_task(&submission));
+}
+
+/* A faulty kernel has no wf_kernel, so this makes one with only the name that the message needs. */
+static __attribute__((noinline)) weft_event
+refuse_kernel(weft_queue *queue, wf_submission submission, const char *name, weft_status status)
+{
+    const wf_kernel named = {.name = name};
+    submission.kernel = &named;
+    return submit(queue, &submission, status);
 }
 
 weft_event weft_launch_kernel(weft_queue *queue, const weft_kernel_ *kernel, const weft_box *range,
                               void *args, const weft_buffer *buffers)
 {
     weft_access accesses[WF_MAX_PARAMETERS];
-    size_t count = 0;
-    const char *entry = (const char *)kernel->parameters;
-    for (uint32_t k = 0; k < kernel->parameter_count; k++, entry += kernel->parameter_size) {
-        const uint32_t role = ((const weft_parameter_ *)(const void *)entry)->role;
+    wf_submission submission = {
+        WF_SUBMIT_KERNEL, accesses, 0, args, kernel->args_size, NULL, NULL, range, 0, NULL, false};
+    for (uint32_t k = 0; k < kernel->parameter_count; k++) {
+        const uint32_t role = kernel->parameters[k].role;
         if (role == WEFT_ROLE_VALUE_)
             continue;
-        accesses[count] =
-            role == WEFT_ROLE_IN_ ? weft_read(buffers[count]) : weft_update(buffers[count]);
-        count++;
+        const weft_buffer buffer = buffers[submission.count];
+        accesses[submission.count++] =
+            role == WEFT_ROLE_IN_ ? weft_read(buffer) : weft_update(buffer);
     }
-    return submit(queue,
-                  &(wf_submission){WF_SUBMIT_KERNEL, accesses, count, args, kernel->args_size, NULL,
-                                   kernel, range, 0, NULL, false},
-                  WEFT_OK);
+    const weft_status status = wf_kernel_get(kernel, &submission.kernel);
+    return status == WEFT_OK ? submit(queue, &submission, WEFT_OK)
+                             : refuse_kernel(queue, submission, kernel->name, status);
 }
 
 weft_event weft_fill(weft_queue *queue, weft_buffer buffer, const void *element)

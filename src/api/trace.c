@@ -1,16 +1,17 @@
+/* The program's own marks in a trace: ranges, its rank, and messages. */
 #include <inttypes.h>
 
 #include "api/handles.h"
 #include "trace/profiler.h"
 
-/* JSON's readers keep numbers in doubles. */
+/* Readers of JSON keep numbers in doubles, which are exact only up to here. */
 #define LARGEST_EXACT (INT64_C(1) << 53)
 
 static _Thread_local int64_t open_ranges;
 
 weft_status weft_trace_begin(weft_context *context, const char *name)
 {
-    WF_TRY(wf_blame(__func__, wf_context_check(context)));
+    WF_TRY(wf_prefix_message(__func__, wf_context_check(context)));
     if (!name)
         return wf_invalid("%s: the name is NULL", __func__);
     open_ranges++;
@@ -21,7 +22,7 @@ weft_status weft_trace_begin(weft_context *context, const char *name)
 
 weft_status weft_trace_end(weft_context *context)
 {
-    WF_TRY(wf_blame(__func__, wf_context_check(context)));
+    WF_TRY(wf_prefix_message(__func__, wf_context_check(context)));
     if (!open_ranges)
         return wf_invalid("%s: this thread has begun no range", __func__);
     open_ranges--;
@@ -32,7 +33,7 @@ weft_status weft_trace_end(weft_context *context)
 
 weft_status weft_trace_set_rank(weft_context *context, int32_t rank, int32_t ranks)
 {
-    WF_TRY(wf_blame(__func__, wf_context_check(context)));
+    WF_TRY(wf_prefix_message(__func__, wf_context_check(context)));
     if (rank < 0 || rank >= ranks)
         return wf_invalid("%s: there is no rank %" PRId32 " among %" PRId32, __func__, rank, ranks);
     wf_trace_rank(context->planner.devices.trace, rank, ranks);
@@ -61,13 +62,13 @@ static weft_status mark(weft_context *context, weft_event carrier, wf_trace_mess
 weft_status weft_trace_send(weft_context *context, weft_event carrier, int32_t to, int64_t sequence,
                             int64_t bytes)
 {
-    return wf_blame(__func__,
-                    mark(context, carrier, (wf_trace_message){true, to, sequence, bytes, 0}));
+    return wf_prefix_message(
+        __func__, mark(context, carrier, (wf_trace_message){true, to, sequence, bytes, 0}));
 }
 
 weft_status weft_trace_receive(weft_context *context, weft_event carrier, int32_t from,
                                int64_t sequence, int64_t bytes)
 {
-    return wf_blame(__func__,
-                    mark(context, carrier, (wf_trace_message){false, from, sequence, bytes, 0}));
+    return wf_prefix_message(
+        __func__, mark(context, carrier, (wf_trace_message){false, from, sequence, bytes, 0}));
 }

@@ -1,8 +1,9 @@
-// The runtime's own kernels. They follow the prelude.
+// The runtime's own kernels, which copy and fill boxes. This text follows prelude.cuh.
 
 namespace weft {
 
-// As wf_device_move. Without `from`, rows repeat the first `period` words of `pattern`.
+// This must match wf_device_move. If `from` is null, each row is filled by repeating the first
+// `period` words of `pattern`.
 struct weft_move {
     char *to;
     const char *from;

@@ -1,5 +1,6 @@
-/* An entry is a header, the whole key and the code, so neither a clash of names nor a damaged file
- * can give wrong code. It appears by rename, so readers never see half of one. */
+/* An entry is a file that holds a header, the whole key and the code. So neither a collision of
+ * file names nor a damaged file can give wrong code. An entry is written under a temporary name and
+ * then renamed, so a reader never sees half of one. */
 #include "codegen/cache.h"
 
 #include <errno.h>
@@ -20,8 +21,9 @@
 
 #define MAGIC UINT64_C(0x3145444f43544657)
 
-/* In seconds. An entry's time of change stands for its last use, but is not set at every one. */
-enum { RECENT = 60 };
+/* An entry's modification time records its last use. It is updated only if it is older than this
+ * many seconds. */
+enum { TOUCH_INTERVAL = 60 };
 
 typedef struct {
     uint64_t magic, key_size, code_size, code_hash;
@@ -47,22 +49,24 @@ static file_name name_of(const wf_text *key)
     return name;
 }
 
-/* Code is run, so it is only taken from where nobody else can write. Returns -1 otherwise. What was
- * opened is checked, not its path, so changing a folder above it gains nothing. */
-static int open_private(int folder, const char *path, int flags, struct stat *about)
+/* Cached code is executed, so it is taken only from files and folders that no other user can write.
+ * Returns -1 for any other. The check is made on the open file and not on its path, so replacing a
+ * parent folder cannot defeat it. */
+static int open_private(int folder, const char *path, int flags, struct stat *info)
 {
     const int file = openat(folder, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY | flags);
     if (file < 0)
         return -1;
-    if (fstat(file, about) == 0 && (about->st_uid == geteuid() || about->st_uid == 0) &&
-        !(about->st_mode & (S_IWGRP | S_IWOTH)))
+    if (fstat(file, info) == 0 && (info->st_uid == geteuid() || info->st_uid == 0) &&
+        !(info->st_mode & (S_IWGRP | S_IWOTH)))
         return file;
     (void)close(file);
     errno = EPERM;
     return -1;
 }
 
-/* The header goes first, so that a damaged file's size does not decide what is allocated. */
+/* The header is checked first, so that the size of a damaged file does not decide how much is
+ * allocated. */
 static void *read_entry(int file, size_t file_size, const wf_text *key)
 {
     header found = {0};
@@ -84,20 +88,21 @@ static void *read_entry(int file, size_t file_size, const wf_text *key)
     return NULL;
 }
 
-void *wf_cache_load(wf_cache cache, const wf_text *key)
+void *wf_cache_load(wf_cache cache, const wf_text *key, size_t *size)
 {
-    struct stat about;
+    struct stat info;
     const int directory =
-        cache.folder ? open_private(AT_FDCWD, cache.folder, O_DIRECTORY, &about) : -1;
+        cache.folder ? open_private(AT_FDCWD, cache.folder, O_DIRECTORY, &info) : -1;
     if (directory < 0)
         return NULL;
     const file_name name = name_of(key);
-    const int file = open_private(directory, name.text, O_NOFOLLOW, &about);
+    const int file = open_private(directory, name.text, O_NOFOLLOW, &info);
     (void)close(directory);
     if (file < 0)
         return NULL;
-    void *const code = S_ISREG(about.st_mode) ? read_entry(file, (size_t)about.st_size, key) : NULL;
-    if (code && time(NULL) - about.st_mtime > RECENT)
+    void *const code = S_ISREG(info.st_mode) ? read_entry(file, (size_t)info.st_size, key) : NULL;
+    *size = code ? (size_t)info.st_size - sizeof(header) - key->length : 0;
+    if (code && time(NULL) - info.st_mtime > TOUCH_INTERVAL)
         (void)futimens(file, NULL);
     (void)close(file);
     return code;
@@ -117,19 +122,19 @@ static void make_folders(const char *folder, mode_t mode)
     free(path);
 }
 
-/* Processes in different containers can have one id, so the name has the time too. */
-static file_name draft_name(void)
+/* Processes in different containers can have the same id, so the name also depends on the time. */
+static file_name temporary_name(void)
 {
-    static _Atomic uint32_t drafts;
-    const uint64_t own = (uint64_t)getpid() << 32 | atomic_fetch_add(&drafts, 1);
+    static _Atomic uint32_t counter;
+    const uint64_t own = (uint64_t)getpid() << 32 | atomic_fetch_add(&counter, 1);
     file_name name;
-    (void)snprintf(name.text, sizeof name.text, "%016" PRIx64 WF_DRAFT_SUFFIX,
+    (void)snprintf(name.text, sizeof name.text, "%016" PRIx64 WF_TEMPORARY_SUFFIX,
                    wf_mix(wf_mix(own) ^ (uint64_t)wf_now()));
     return name;
 }
 
-/* Writing past the process's limit would raise SIGXFSZ, which ends it. */
-static bool is_allowed(size_t size)
+/* Writing past the process's limit would raise SIGXFSZ, which ends the process. */
+static bool fits_file_size_limit(size_t size)
 {
     struct rlimit limit;
     errno = EFBIG;
@@ -142,19 +147,20 @@ static bool write_file(int directory, const char *name, mode_t mode, const struc
     size_t size = 0;
     for (int k = 0; k < count; k++)
         size += parts[k].iov_len;
-    if (directory < 0 || !is_allowed(size))
+    if (directory < 0 || !fits_file_size_limit(size))
         return false;
-    const file_name draft = draft_name();
-    const int file = openat(directory, draft.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    const file_name temporary = temporary_name();
+    const int file =
+        openat(directory, temporary.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (file < 0)
         return false;
-    errno = ENOSPC; /* a short write sets none */
+    errno = ENOSPC; /* a short write does not set errno */
     bool written = writev(file, parts, count) == (ssize_t)size;
     written &= close(file) == 0;
-    if (written && renameat(directory, draft.text, directory, name) == 0)
+    if (written && renameat(directory, temporary.text, directory, name) == 0)
         return true;
     const int cause = errno;
-    (void)unlinkat(directory, draft.text, 0);
+    (void)unlinkat(directory, temporary.text, 0);
     errno = cause;
     return false;
 }
@@ -178,11 +184,11 @@ bool wf_cache_store(wf_cache cache, const wf_text *key, const void *code, size_t
         return false;
     }
     make_folders(cache.folder, 0700);
-    struct stat about;
+    struct stat info;
     const struct iovec parts[] = {
         {&head, sizeof head}, {key->data, key->length}, {(void *)(uintptr_t)code, size}};
     const file_name name = name_of(key);
-    const int directory = open_private(AT_FDCWD, cache.folder, O_DIRECTORY, &about);
+    const int directory = open_private(AT_FDCWD, cache.folder, O_DIRECTORY, &info);
     const bool written = write_file(directory, name.text, 0600, parts, WF_COUNT(parts));
     if (written)
         wf_cache_trim(directory, name.text, bytes, cache.limit);
@@ -190,11 +196,12 @@ bool wf_cache_store(wf_cache cache, const wf_text *key, const void *code, size_t
     return written;
 }
 
-bool wf_source_store(const char *folder, const char *name, const wf_text *source)
+bool wf_source_store(const char *folder, const char *name, const char *suffix,
+                     const wf_text *source)
 {
     char file[NAME_MAX + 1];
-    (void)snprintf(file, sizeof file, "%.200s-%016" PRIx64 ".cu", name,
-                   hash(source->data, source->length));
+    (void)snprintf(file, sizeof file, "%.200s-%016" PRIx64 "%s", name,
+                   hash(source->data, source->length), suffix);
     make_folders(folder, 0777);
     const int directory = open(folder, O_RDONLY | O_CLOEXEC | O_DIRECTORY);
     const bool written =

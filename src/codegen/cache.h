@@ -1,19 +1,23 @@
-/* Compiled code on disk, and sources saved to be compiled later. */
+/* The disk cache of compiled code, and the saving of sources that are to be compiled later. */
 #ifndef WF_CODEGEN_CACHE_H
 #define WF_CODEGEN_CACHE_H
 
 #include "util/options.h"
 #include "util/text.h"
 
-/* `key` is all that the code depends on: compiler, options, target and source. The code is the
- * caller's to free; NULL means that there is none. */
-void *wf_cache_load(wf_cache cache, const wf_text *key);
+/* `key` holds all that the code depends on: the compiler, its options, the target and the source.
+ * Returns NULL if the cache has no such code. The caller frees the result, which has *size bytes.
+ */
+void *wf_cache_load(wf_cache cache, const wf_text *key, size_t *size);
 
-/* These return false, with errno set, if the file was not written. EPERM means that the folder is
- * not private, and E2BIG that the entry alone is over the limit. */
+/* This function and the next return false, with errno set, if the file was not written. EPERM means
+ * that the folder is not private, and E2BIG that the entry alone is larger than the cache's
+ * limit. */
 bool wf_cache_store(wf_cache cache, const wf_text *key, const void *code, size_t size);
 
-/* As NAME-HASH.cu, so that the same source is the same file. */
-bool wf_source_store(const char *folder, const char *name, const wf_text *source);
+/* Saves the source as NAME-HASH and the suffix, so that the same source always goes to the same
+ * file. */
+bool wf_source_store(const char *folder, const char *name, const char *suffix,
+                     const wf_text *source);
 
 #endif

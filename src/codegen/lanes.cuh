@@ -1,4 +1,5 @@
-// All that scan.cuh and sort.cuh know about a warp. Every lane of one calls these together.
+// The warp operations of scan.cuh and sort.cuh, for both vendors. All lanes of a warp must call
+// each function together, unless its comment says otherwise.
 
 #define WEFT_INLINE static __device__ __forceinline__
 
@@ -12,7 +13,7 @@ struct alignas(16) word16 {
 
 #ifdef __HIP__
 
-// AMD calls it a wavefront. ROCm 7 has dropped the macro for its size.
+// AMD calls a warp a wavefront. ROCm 7 has dropped the macro for its size.
 #if defined(__AMDGCN_WAVEFRONT_SIZE)
 constexpr int LANES = __AMDGCN_WAVEFRONT_SIZE;
 #elif defined(__GFX8__) || defined(__GFX9__)
@@ -32,7 +33,7 @@ template <class T> WEFT_INLINE T from_lane_below(T value, int distance)
     return __shfl_up(value, distance, LANES);
 }
 
-// The lanes run in step, but the compiler must not move their accesses past this.
+// The lanes run in lockstep, but the compiler must not move their accesses across this call.
 WEFT_INLINE void sync_lanes()
 {
     __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
@@ -51,10 +52,10 @@ WEFT_INLINE lane_set lanes_where(bool holds) { return __ballot_sync(~0u, holds);
 WEFT_INLINE int lane_count(lane_set lanes) { return __popc(lanes); }
 WEFT_INLINE void sync_lanes() { __syncwarp(); }
 
-// For a loop that waits for another block. Any lanes may call it.
+// Call this in a loop that waits for another block. Any subset of the lanes may call it.
 WEFT_INLINE void let_others_run() {}
 
-// LANES for none.
+// Returns LANES if the set is empty.
 WEFT_INLINE int first_lane(lane_set lanes) { return __clz(__brev(lanes)); }
 
 template <class T> WEFT_INLINE T from_lane(T value, int lane)
@@ -62,7 +63,7 @@ template <class T> WEFT_INLINE T from_lane(T value, int lane)
     return __shfl_sync(~0u, value, lane);
 }
 
-// Lanes that have none so far below get their own.
+// A lane whose number is below `distance` gets its own value.
 template <class T> WEFT_INLINE T from_lane_below(T value, int distance)
 {
     return __shfl_up_sync(~0u, value, distance);
@@ -87,7 +88,8 @@ template <class T, class Combine> WEFT_INLINE T scan_lanes(T value, Combine comb
     return value;
 }
 
-// Blocks may start in any order. Numbered by a ticket, one only ever waits for those that run.
+// Blocks may start in any order, so each takes its tile's number from a counter. Then a block only
+// ever waits for blocks that have already started.
 WEFT_INLINE long long take_tile(word8 *tickets)
 {
     __shared__ word8 tile;

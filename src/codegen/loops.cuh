@@ -1,13 +1,24 @@
-// How the threads of a GPU go over a range.
+// The loops in which the threads of a GPU go over a kernel's range.
 
 namespace weft {
 
-// `dim` and `step` are the cut of a launch that reduces.
+// Keeps a subscript from data inside its dimension, and notes the farthest for a later guard.
+template <class T> WEFT_INLINE int64_t weft_clamp_index(T index, int64_t extent, T &farthest)
+{
+    typedef typename weft_bits<sizeof(T) == 8>::type Bits;
+    const uint64_t largest = T(-1) < 0 ? ~(Bits)0 / 2 : ~(Bits)0;
+    const Bits last = (Bits)((uint64_t)extent - 1 < largest ? extent - 1 : largest);
+    farthest = (Bits)index > (Bits)farthest ? index : farthest;
+    return (Bits)index < last ? (Bits)index : last;
+}
+
+// `dim` and `step` say how a launch that reduces is cut into blocks: each block has `step` indices
+// of dimension `dim`, one index of each earlier dimension, and the whole of each later one.
 template <int rank> struct weft_range {
     int64_t dim, step, lo[rank], extent[rank];
 };
 
-// All dimensions but the last count as one: the rows.
+// All dimensions but the last are flattened into one, whose indices are called rows.
 template <int rank> WEFT_INLINE int64_t weft_row_count(const weft_range<rank> &range)
 {
     int64_t rows = 1;
@@ -32,8 +43,8 @@ WEFT_INLINE void weft_visit(const weft_range<rank> &range, int64_t row, int64_t 
     body(at);
 }
 
-// Runs `unroll` iterations that are `stride` apart, from `first`, with no test between them where
-// all are below `end`, so that their loads are in flight together.
+// Runs up to `unroll` iterations that start at `first` and are `stride` apart. If all of them are
+// below `end`, there is no test between them, so their loads are in flight together.
 template <int unroll, class Visit>
 WEFT_INLINE void weft_unrolled(int64_t first, int64_t stride, int64_t end, Visit visit)
 {
@@ -73,8 +84,8 @@ WEFT_INLINE void weft_for_all(const weft_range<rank> &range, Body body)
 
 enum { weft_pack = 4 };
 
-// An array of which each iteration names only its own element, so that a thread can keep several
-// in registers, and move them in one access.
+// An array in which each iteration uses only its own element. A thread can therefore keep several
+// elements in registers, and load or store them in one access.
 template <class T, int packs, bool reads, bool writes> struct weft_packed {
     struct alignas(weft_pack * sizeof(T)) pack {
         typename weft_plain<T>::type of[weft_pack];
@@ -95,12 +106,7 @@ template <class T, int packs, bool reads, bool writes> struct weft_packed {
     }
 };
 
-template <class T> struct weft_own_element {
-    T *element;
-    __forceinline__ T &operator[](int64_t) const { return *element; }
-};
-
-// The body gets the address of its element of each array.
+// The loop for packed arrays. It passes the body the address of its element of each such array.
 template <int unroll, class Body, class... Packed>
 WEFT_INLINE void weft_for_packs(const weft_range<1> &range, Body body, Packed... arrays)
 {
@@ -130,7 +136,7 @@ WEFT_INLINE void weft_for_packs(const weft_range<1> &range, Body body, Packed...
     }
 }
 
-// The block of the cut that this thread block runs.
+// Returns the part of the range that this thread block runs.
 template <int rank> WEFT_INLINE weft_range<rank> weft_own_block(weft_range<rank> range)
 {
     int64_t block = blockIdx.x;
@@ -148,7 +154,8 @@ template <int rank> WEFT_INLINE weft_range<rank> weft_own_block(weft_range<rank>
     return range;
 }
 
-// The order does not depend on `unroll`.
+// The loop of a kernel that reduces. The order of a thread's iterations does not depend on
+// `unroll`, so neither does the rounding.
 template <int unroll, int rank, class Body>
 WEFT_INLINE void weft_for_block(const weft_range<rank> &whole, Body body)
 {

@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "codegen/source.h"
+
 enum { WIDEST_ACCESS = 16 };
 
 static const char *const lanes_text[] = {
@@ -37,7 +39,8 @@ static uint64_t bits_of(double value, uint32_t size)
 
 uint64_t wf_scan_identity(const wf_pattern *pattern)
 {
-    /* Adding +0 would lose the sign of a leading -0, but it is what an exclusive scan shows. */
+    /* The true identity of a sum is -0, since adding +0 would lose the sign of a leading -0. But an
+     * exclusive scan outputs its identity as the first element, and that must be +0. */
     const double reals[] = {[WEFT_ADD] = pattern->kind == WF_EXCLUSIVE_SCAN ? 0.0 : -0.0,
                             [WEFT_MULTIPLY] = 1,
                             [WEFT_MINIMUM] = HUGE_VAL,
@@ -51,6 +54,8 @@ uint64_t wf_scan_identity(const wf_pattern *pattern)
     return integers[pattern->how];
 }
 
+/* Returns the largest power of two, up to WIDEST_ACCESS, that divides the values' size and
+ * alignment. */
 static uint64_t value_word_size(const wf_pattern *pattern)
 {
     const uint64_t multiples = pattern->value_size | pattern->value_alignment | WIDEST_ACCESS;
@@ -64,7 +69,7 @@ static bool stages_values(const wf_pattern *pattern)
            pattern->value_size <= sizeof(uint64_t);
 }
 
-/* The fastest on an H200, among those that fit in 48 KiB of shared memory. */
+/* These shapes were the fastest on an H200, among those that fit in 48 KiB of shared memory. */
 wf_pattern_tile wf_tile_of_pattern(const wf_pattern *pattern)
 {
     if (!wf_pattern_sorts(pattern))
@@ -122,8 +127,9 @@ void wf_source_of_pattern(wf_text *source, const wf_pattern *pattern)
     const wf_pattern_tile tile = wf_tile_of_pattern(pattern);
     add_lines(source, lanes_text, WF_COUNT(lanes_text));
     wf_text_format(source,
-                   "constexpr int THREADS = %d, ITEMS = %d, RESIDENT = %d;\n"
+                   "constexpr int THREADS = %d, ITEMS = %d;\n"
                    "using number_bits = word%u;\n",
-                   tile.threads, tile.items, tile.resident, pattern->number_size);
+                   tile.threads, tile.items, pattern->number_size);
+    wf_source_add_residency(source, tile.threads, tile.resident);
     (wf_pattern_sorts(pattern) ? add_sort : add_scan)(source, pattern);
 }

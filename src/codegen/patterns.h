@@ -6,12 +6,12 @@
 
 #include "util/text.h"
 
-/* A sort takes its keys a byte at a time. */
+/* Each pass of a sort handles one byte of the keys. */
 enum { WF_RADIX = 256 };
 
 typedef enum { WF_INCLUSIVE_SCAN, WF_EXCLUSIVE_SCAN, WF_SORT, WF_SORT_BY_KEY } wf_pattern_kind;
 
-/* All that its code depends on. What does not apply is zero. */
+/* All that the code of a scan or sort depends on. Fields that do not apply are zero. */
 typedef struct {
     wf_pattern_kind kind;
     weft_operator how;
@@ -26,18 +26,19 @@ static inline bool wf_pattern_sorts(const wf_pattern *pattern)
 
 bool wf_patterns_equal(const wf_pattern *a, const wf_pattern *b);
 
-/* The bits of the number that a scan starts from. */
+/* Returns the bits of the number that a scan starts from. */
 uint64_t wf_scan_identity(const wf_pattern *pattern);
 
-/* A block of a GPU works on one tile of threads * items elements. */
+/* Each thread block of a GPU works on one tile of threads * items elements. */
 typedef struct {
     int32_t threads, items;
-    int32_t resident; /* blocks that a multiprocessor should have the registers for */
+    int32_t resident; /* how many blocks should fit in the registers of one multiprocessor */
 } wf_pattern_tile;
 
 wf_pattern_tile wf_tile_of_pattern(const wf_pattern *pattern);
 
-/* A scan's entry is weft_scan, and a sort's are weft_sort_count and weft_sort_pass. */
+/* The entry point of a scan is weft_scan. Those of a sort are weft_sort_count and
+ * weft_sort_pass. */
 void wf_source_of_pattern(wf_text *source, const wf_pattern *pattern);
 
 #endif

@@ -1,82 +1,28 @@
-// What comes before a kernel's text on a GPU. The text was expanded by the host's preprocessor, so
-// it holds whatever the C library's macros stand for.
-
-#define _Bool bool
-#define _Alignas alignas
-#define _Alignof alignof
-#define _Static_assert static_assert
-#define restrict __restrict__
-#define __extension__
-#define _Generic(...) weft_atomic_ // only the atomic macros leave one
-
-#ifndef __HIP__
-#define __builtin_offsetof(T, member) ((size_t)__INTADDR__(&((T *)0)->member))
-#endif
+// The definitions that precede a kernel's generated code on a GPU. host.h.in has the same names for
+// the host.
 
 #define __builtin_inff() __builtin_bit_cast(float, 0x7f800000U)
 #define __builtin_inf() __builtin_bit_cast(double, 0x7ff0000000000000UL)
 #define __builtin_nanf(payload) __builtin_bit_cast(float, 0x7fc00000U)
 #define __builtin_nan(payload) __builtin_bit_cast(double, 0x7ff8000000000000UL)
-#define __builtin_huge_valf() __builtin_inff()
-#define __builtin_huge_val() __builtin_inf()
-#define __builtin_isnan(x) weft_isnan(x)
-#define __builtin_isinf(x) weft_isinf(x)
-#define __builtin_isinf_sign(x) weft_isinf_sign(x)
-#define __builtin_isfinite(x) weft_isfinite(x)
-#define __builtin_isnormal(x) weft_classify(0, 0, 1, 0, 0, x)
-#define __builtin_fpclassify(...) weft_classify(__VA_ARGS__)
-#define __builtin_signbit(x) weft_signbit(x)
-#define __builtin_isgreater(x, y) ((x) > (y))
-#define __builtin_isgreaterequal(x, y) ((x) >= (y))
-#define __builtin_isless(x, y) ((x) < (y))
-#define __builtin_islessequal(x, y) ((x) <= (y))
-#define __builtin_islessgreater(x, y) weft_islessgreater(x, y)
-#define __builtin_isunordered(x, y) (weft_isnan(x) | weft_isnan(y))
 
+#define WEFT_ASSERT(condition) static_assert(condition, "a struct is laid out otherwise on the host")
+#define WEFT_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define WEFT_CLEAR(variable) memset((void *)&(variable), 0, sizeof(variable))
+#define WEFT_FETCH(operation, element, value, expected)                                            \
+    weft_atomic_(weft_##operation##_, element, value, expected)
+#define WEFT_LOAD(element) (*(volatile number *)(element))
+#define WEFT_SWAP weft_swap
+#define WEFT_FAULT weft_fault
 #define WEFT_INLINE static __forceinline__
 
 namespace weft {
 
-typedef signed char int8_t, int_least8_t, int_fast8_t;
-typedef short int16_t, int_least16_t;
-typedef int int32_t, int_least32_t;
-typedef long int64_t, int_least64_t, int_fast16_t, int_fast32_t, int_fast64_t, intptr_t, intmax_t,
-    ptrdiff_t;
-typedef unsigned char uint8_t, uint_least8_t, uint_fast8_t;
-typedef unsigned short uint16_t, uint_least16_t;
-typedef unsigned uint32_t, uint_least32_t;
-typedef unsigned long uint64_t, uint_least64_t, uint_fast16_t, uint_fast32_t, uint_fast64_t,
-    uintptr_t, uintmax_t, size_t;
-typedef float float_t;
-typedef double double_t;
-
-template <class T> WEFT_INLINE int weft_isnan(T x) { return x != x; }
-template <class T> WEFT_INLINE int weft_isinf(T x) { return ::isinf(x); }
-template <class T> WEFT_INLINE int weft_isfinite(T x) { return ::isfinite(x); }
-template <class T> WEFT_INLINE int weft_signbit(T x) { return ::signbit(x); }
-template <class T> WEFT_INLINE int weft_isinf_sign(T x) { return ::isinf(x) ? x < 0 ? -1 : 1 : 0; }
-WEFT_INLINE int weft_islessgreater(double x, double y) { return x < y || x > y; }
-
-template <class T>
-WEFT_INLINE int weft_classify(int nan, int infinite, int normal, int subnormal, int zero, T x)
-{
-    const T least_normal = sizeof(T) == 4 ? 1.17549435082228751e-38 : 2.2250738585072014e-308;
-    if (x != x)
-        return nan;
-    if (::isinf(x))
-        return infinite;
-    return x == 0 ? zero : ::fabs(x) >= least_normal ? normal : subnormal;
-}
-
-// In a C++ program these are functions, so their names reach the device as they are.
-template <class T> WEFT_INLINE bool isnormal(T x) { return weft_classify(0, 0, 1, 0, 0, x); }
-template <class T> WEFT_INLINE int fpclassify(T x) { return weft_classify(0, 1, 4, 3, 2, x); }
-WEFT_INLINE bool isgreater(double x, double y) { return x > y; }
-WEFT_INLINE bool isgreaterequal(double x, double y) { return x >= y; }
-WEFT_INLINE bool isless(double x, double y) { return x < y; }
-WEFT_INLINE bool islessequal(double x, double y) { return x <= y; }
-WEFT_INLINE bool islessgreater(double x, double y) { return weft_islessgreater(x, y); }
-WEFT_INLINE bool isunordered(double x, double y) { return x != x || y != y; }
+typedef int int32_t;
+typedef long int64_t;
+typedef unsigned char uint8_t;
+typedef unsigned uint32_t;
+typedef unsigned long uint64_t, uintptr_t;
 
 WEFT_ATOMIC_OPERATIONS
 
@@ -98,7 +44,7 @@ template <> struct weft_bits<true> {
 
 #ifdef __HIP__
 
-// ROCm 5 lacks these two for signed numbers of 64 bits.
+// ROCm 5 lacks these two functions for signed 64-bit integers.
 template <class T> WEFT_INLINE T atomicMin(T *word, T value)
 {
     return __hip_atomic_fetch_min(word, value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
@@ -109,12 +55,15 @@ template <class T> WEFT_INLINE T atomicMax(T *word, T value)
     return __hip_atomic_fetch_max(word, value, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
 }
 
-WEFT_INLINE unsigned weft_trade(unsigned word, int bit) { return __shfl_xor(word, bit, 32); }
+WEFT_INLINE unsigned weft_shuffle_xor(unsigned word, int bit) { return __shfl_xor(word, bit, 32); }
 
 #else
 
-// Gives the word of the thread whose number differs in this bit, which is below 32.
-WEFT_INLINE unsigned weft_trade(unsigned word, int bit) { return __shfl_xor_sync(~0U, word, bit); }
+// Returns the word of the thread whose number is this thread's XOR `bit`. `bit` is below 32.
+WEFT_INLINE unsigned weft_shuffle_xor(unsigned word, int bit)
+{
+    return __shfl_xor_sync(~0U, word, bit);
+}
 
 #endif
 
@@ -152,68 +101,83 @@ WEFT_INLINE T weft_atomic_(int operation, T *element, typename weft_plain<T>::ty
     }
 }
 
-template <int rank> struct weft_array {
-    void *base;
-    int64_t extent[rank], pitch[rank];
+// Compare-and-swap for a number of any size. One of less than four bytes is swapped as part of its
+// word. On failure, *expected gets the value that was there.
+template <class T> WEFT_INLINE bool weft_swap(T *element, T *expected, T value)
+{
+    typedef typename weft_bits<sizeof(T) == 8>::type Bits;
+    const uintptr_t offset = (uintptr_t)element % sizeof(Bits);
+    Bits *const word = (Bits *)((char *)element - offset);
+    const Bits mask = ~(Bits)0 >> 8 * (sizeof(Bits) - sizeof(T)) << 8 * offset;
+    const Bits others = sizeof(T) < sizeof(Bits) ? *(volatile Bits *)word & ~mask : 0;
+    Bits before = 0, after = 0;
+    memcpy(&before, expected, sizeof(T));
+    memcpy(&after, &value, sizeof(T));
+    before = others | before << 8 * offset;
+    const Bits seen = atomicCAS(word, before, others | after << 8 * offset);
+    const Bits own = seen >> 8 * offset;
+    memcpy(expected, &own, sizeof(T));
+    return seen == before;
+}
+
+// Where a launch reports a fault: a wf_kernel_fault in the host's memory.
+struct weft_faults {
+    volatile int64_t *record;
+    int64_t member;
 };
 
-template <class T, int rank> struct weft_rows {
-    T *base;
-    const int64_t *pitch;
-    int64_t offset;
-
-    __forceinline__ decltype(auto) operator[](int64_t i) const
-    {
-        if constexpr (rank == 1)
-            return base[offset + i];
-        else
-            return weft_rows<T, rank - 1>{base, pitch + 1, (offset + i) * pitch[1]};
+// The first thread of the launch to fault fills in the record. Every thread that faults then ends.
+// The host's memory may have no atomics, so a lock in the device's memory picks that thread.
+template <class... Numbers>
+WEFT_INLINE void weft_fault(weft_faults faults, int64_t kind, int64_t subject, Numbers... numbers)
+{
+    static __device__ unsigned is_reporting;
+    for (bool is_reported = false; !is_reported && !faults.record[0];) {
+        if (atomicCAS(&is_reporting, 0U, 1U))
+            continue;
+        if (!faults.record[0]) {
+            volatile int64_t *next = faults.record + 3;
+            ((*next++ = numbers), ...);
+            faults.record[2] = faults.member;
+            faults.record[1] = subject;
+            __threadfence_system();
+            faults.record[0] = kind;
+        }
+        __threadfence_system();
+        atomicExch(&is_reporting, 0U);
+        is_reported = true;
     }
-};
+#ifdef __HIP__
+    __builtin_amdgcn_endpgm();
+#else
+    asm volatile("exit;");
+#endif
+    __builtin_unreachable();
+}
+
+// a % b, for a that is above -b and below 3 * b. The proof has shown that 3 * b fits in an int.
+WEFT_INLINE int weft_short_remainder(int a, int b)
+{
+    const int less = a < b ? a : a - b;
+    return less < b ? less : less - b;
+}
+
+WEFT_INLINE bool weft_is_in_ring(int64_t index, int64_t lo, int64_t hi, int64_t extent)
+{
+    const int64_t ahead = (index - lo) % extent;
+    return ahead + (ahead < 0 ? extent : 0) < hi - lo;
+}
 
 struct weft_interval {
     int64_t lo, hi;
 };
 
-template <int count> struct weft_seams {
+template <int count> struct weft_boundaries {
     weft_interval of[count];
 };
 
-// An array with a layout. Its pitches are strides, and the one `unit` dimensions on is 1.
-template <class T, int rank, int unit> struct weft_strided_rows {
-    T *base;
-    const int64_t *stride;
-    int64_t offset;
-
-    __forceinline__ decltype(auto) operator[](int64_t i) const
-    {
-        const int64_t at = offset + (unit == 0 ? i : i * *stride);
-        if constexpr (rank == 1)
-            return base[at];
-        else
-            return weft_strided_rows<T, rank - 1, unit - 1>{base, stride + 1, at};
-    }
-};
-
-// An index below the seam's start has wrapped round, and lies past the end.
-template <class T, int rank> struct weft_seamed_rows {
-    T *base;
-    const int64_t *stride;
-    int64_t offset;
-    const int64_t *extent;
-    const weft_interval *seam;
-
-    __forceinline__ decltype(auto) operator[](int64_t i) const
-    {
-        const int64_t at = offset + (i < seam->lo ? i + *extent : i) * *stride;
-        if constexpr (rank == 1)
-            return base[at];
-        else
-            return weft_seamed_rows<T, rank - 1>{base, stride + 1, at, extent + 1, seam + 1};
-    }
-};
-
-// Returns the quotient and leaves the remainder. Dividing 64-bit numbers is slow.
+// Returns the quotient, and leaves the remainder in `number`. A 64-bit division is slow, so a
+// 32-bit one is used where the operands allow it.
 WEFT_INLINE int64_t weft_divide(int64_t &number, int64_t by)
 {
     const int64_t quotient = (number | by) >> 32 ? number / by : (uint32_t)number / (uint32_t)by;

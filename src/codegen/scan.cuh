@@ -1,11 +1,13 @@
-// A scan in one pass. It follows lanes.cuh and the definitions of patterns.c.
+// A single-pass scan with decoupled look-back. This text follows lanes.cuh and the definitions that
+// patterns.c generates.
 //
-// Each block scans a tile and publishes its total. It then looks back for the nearest tile that has
-// published a prefix, the total of everything up to its end, and publishes its own.
+// Each block scans a tile and publishes the tile's total. It then looks back for the nearest tile
+// that has published a prefix, which is the total of everything up to that tile's end. From that it
+// computes and publishes its own prefix.
 
 constexpr int WIDTH = sizeof(word16) / sizeof(number), ROWS = ITEMS / WIDTH;
 constexpr int WARPS = THREADS / LANES, HALVES = sizeof(number) / sizeof(word4);
-constexpr int MOST_LOOKED_BACK = 256;
+constexpr int MAX_LOOK_BACK = 256;
 
 struct alignas(word16) group {
     number of[WIDTH];
@@ -13,7 +15,8 @@ struct alignas(word16) group {
 
 enum : word4 { NOTHING, TOTAL, PREFIX };
 
-// Each word says what it is 32 bits of, so no fence is needed.
+// Each word holds 32 bits of the number, with a tag that says whether they belong to a total or to
+// a prefix. So no fence is needed.
 struct tile_state {
     volatile word8 halves[HALVES];
 };
@@ -41,11 +44,11 @@ WEFT_INLINE word4 inspect(const tile_state &state, number &value)
     return low >> 32 == high >> 32 ? word4(low >> 32) : NOTHING;
 }
 
-// The totals are folded onto the prefix one by one, as every prefix was made. So the rounding is
-// the same whichever prefix is found.
+// Returns the total of all earlier tiles. The totals are added to the prefix one by one, in the
+// order in which every prefix was computed. So the rounding is the same whichever prefix is found.
 WEFT_INLINE number look_back(const tile_state *states, long long tile)
 {
-    __shared__ number passed[MOST_LOOKED_BACK]; // nearest first
+    __shared__ number passed[MAX_LOOK_BACK]; // nearest first
     int distance = 0;
     for (;;) {
         const long long other = tile - 1 - distance - this_lane();
@@ -59,7 +62,7 @@ WEFT_INLINE number look_back(const tile_state *states, long long tile)
         passed[distance + this_lane()] = this_lane() <= nearest ? value : identity();
         if (nearest < LANES)
             break;
-        if (distance + LANES < MOST_LOOKED_BACK)
+        if (distance + LANES < MAX_LOOK_BACK)
             distance += LANES;
         else
             let_others_run();
@@ -74,7 +77,7 @@ WEFT_INLINE number look_back(const tile_state *states, long long tile)
     return prefix;
 }
 
-// Turns the total of a warp into that of everything before the warp.
+// Takes the total of this warp, and returns the total of everything before this warp.
 WEFT_INLINE number before_warp(number warp_total, tile_state *states, long long tile)
 {
     __shared__ number totals[WARPS], before[WARPS];
@@ -100,7 +103,7 @@ WEFT_INLINE number before_warp(number warp_total, tile_state *states, long long 
     return before[this_warp()];
 }
 
-// Scans a warp's rows in place, and gives their total.
+// Scans a warp's rows in place, and returns their total.
 WEFT_INLINE number scan_rows(group (&rows)[ROWS])
 {
     number total = identity();
@@ -122,9 +125,10 @@ WEFT_INLINE number scan_rows(group (&rows)[ROWS])
 
 WEFT_INLINE bool is_aligned(const number *address) { return word8(address) % sizeof(group) == 0; }
 
-// `work` starts as zeros: the tickets, and a state for each tile. One tile needs none. Tiles are
-// counted from the first element whatever its alignment, which must not change the rounding.
-extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
+// `work` must start as zeros. It holds the counter of take_tile and a state for each tile, and is
+// not needed if there is only one tile. Tiles are counted from the first element whatever its
+// alignment, since the alignment must not change the rounding.
+extern "C" __global__ void __launch_bounds__(THREADS, WEFT_RESIDENCY)
     weft_scan(number *to, const number *from, long long count, word8 *work)
 {
     constexpr int TILE = THREADS * ITEMS, ROW = LANES * WIDTH;

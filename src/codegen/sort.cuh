@@ -1,7 +1,9 @@
-// A radix sort, lowest byte first. It follows lanes.cuh and the definitions of patterns.c.
+// A radix sort that starts with the lowest byte. This text follows lanes.cuh and the definitions
+// that patterns.c generates.
 //
-// One kernel counts the digits of all passes. In a pass each block orders a tile in shared memory,
-// and looks back over the tiles before it, as a scan does, for where each digit's keys belong.
+// One kernel counts the digits for all passes. In each pass, a block orders one tile in shared
+// memory. It then looks back over the earlier tiles, as a scan does, to find where the keys with
+// each digit belong in the output.
 
 using key = number_bits;
 
@@ -9,12 +11,13 @@ constexpr int PASSES = sizeof(key), DIGIT_BITS = 8, WARPS = THREADS / LANES, TIL
 constexpr key SIGN = key(1) << (8 * sizeof(key) - 1), LARGEST = IS_SIGNED ? SIGN - 1 : key(~0ull);
 static_assert(THREADS >= RADIX && TILE <= 1 << 16, "a thread for each digit, 16 bits for a slot");
 
-// It starts as zeros, and a row of states for each tile follows it.
+// This must start as zeros. In memory it is followed by RADIX states for each tile.
 struct sort_work {
     word8 tickets[RADIX], counts[PASSES][RADIX];
 };
 
-// A state's top byte says what it counts, and in which pass. So one zeroing serves all passes.
+// The top byte of a state says whether it holds a total or a prefix, and of which pass. So the
+// states need to be zeroed only once for all passes.
 constexpr int COUNT_BITS = 56;
 WEFT_INLINE word8 total_tag(int pass) { return 2 * pass + 1; }
 WEFT_INLINE word8 prefix_tag(int pass) { return 2 * pass + 2; }
@@ -52,7 +55,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
         atomicAdd(&work->counts[pass][threadIdx.x], word8(counts[pass][threadIdx.x]));
 }
 
-// The sum over the threads before this one. Two calls need a barrier between them.
+// Returns the sum over the threads before this one. Two calls need a barrier between them.
 template <class T> WEFT_INLINE T sum_before(T value)
 {
     __shared__ T totals[WARPS];
@@ -89,7 +92,8 @@ WEFT_INLINE word4 take_slot(word4 *next_slots, word4 digit)
     return from_lane(first, first_lane(same)) + below;
 }
 
-// Where the tile's first key with one digit belongs. `state` is the tile's own for that digit.
+// Returns the output position of the tile's first key with one digit. `state` is this tile's state
+// for that digit.
 WEFT_INLINE word8 look_back(const volatile word8 *state, int pass)
 {
     word8 sum = 0, seen = 0;
@@ -102,14 +106,15 @@ WEFT_INLINE word8 look_back(const volatile word8 *state, int pass)
     return sum;
 }
 
-// A value of several words stays where it is, and its place in the tile is ordered instead.
+// A value of one word is ordered in shared memory, as the keys are. A larger value stays where it
+// is, and its index in the tile is ordered instead.
 #if STAGES_VALUES
-using passenger = value_word;
+using payload = value_word;
 #else
-using passenger = word4;
+using payload = word4;
 #endif
 
-extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
+extern "C" __global__ void __launch_bounds__(THREADS, WEFT_RESIDENCY)
     weft_sort_pass(key *__restrict__ to, const key *__restrict__ from,
                    value_word *__restrict__ values_to, const value_word *__restrict__ values_from,
                    long long count, sort_work *work, int pass)
@@ -118,7 +123,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
     __shared__ long long shifts[RADIX];   // from a slot to its place in the output
     __shared__ union {
         key keys[TILE];
-        passenger passengers[VALUE_WORDS ? TILE : 1];
+        payload payloads[VALUE_WORDS ? TILE : 1];
     } ordered;
 
     for (int digit = this_lane(); digit < RADIX; digit += LANES)
@@ -127,7 +132,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
     const int length = count - first < TILE ? int(count - first) : TILE;
     const int start = this_warp() * LANES * ITEMS + this_lane();
 
-    // What pads the last tile takes its last slots, and no tile follows to be misled by the count.
+    // The last tile is padded with the largest key, which takes its last slots. The padding makes
+    // the tile's counts too large, but no later tile reads them.
     key keys[ITEMS];
 #pragma unroll
     for (int k = 0; k < ITEMS; k++)
@@ -168,7 +174,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
     }
 
 #if STAGES_VALUES
-    value_word values[ITEMS]; // on their way during the look back
+    value_word values[ITEMS]; // loaded now, to overlap the look-back
 #pragma unroll
     for (int k = 0; k < ITEMS; k++)
         values[k] = start + k * LANES < length ? values_from[first + start + k * LANES] : 0;
@@ -196,24 +202,24 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
     __syncthreads();
 #pragma unroll
     for (int k = 0; k < ITEMS; k++)
-        ordered.passengers[word2(taken[k])] = values[k];
+        ordered.payloads[word2(taken[k])] = values[k];
     __syncthreads();
 #pragma unroll
     for (int k = 0; k < ITEMS; k++) {
         const int slot = threadIdx.x + k * THREADS;
         if (slot < length)
             values_to[shifts[word1(digits[k / 4] >> k % 4 * DIGIT_BITS)] + slot] =
-                ordered.passengers[slot];
+                ordered.payloads[slot];
     }
 #elif VALUE_WORDS
     __syncthreads();
 #pragma unroll
     for (int k = 0; k < ITEMS; k++)
-        ordered.passengers[word2(taken[k])] = taken[k] >> 16 << 16 | (start + k * LANES);
+        ordered.payloads[word2(taken[k])] = taken[k] >> 16 << 16 | (start + k * LANES);
     __syncthreads();
     for (long long at = threadIdx.x; at < length * VALUE_WORDS; at += THREADS) {
         const long long slot = at / VALUE_WORDS, word = at % VALUE_WORDS;
-        const word4 origin = ordered.passengers[slot];
+        const word4 origin = ordered.payloads[slot];
         values_to[(shifts[origin >> 16] + slot) * VALUE_WORDS + word] =
             values_from[(first + word2(origin)) * VALUE_WORDS + word];
     }

@@ -1,6 +1,7 @@
 /* Listing a full folder can take longer than a compile, above all on a cluster's file system. So a
- * small file keeps a tally of the bytes, and only when that passes the limit are entries listed.
- * Two processes that write the tally at once lose an entry's bytes, until the next listing. */
+ * small file keeps a tally of the bytes, and the entries are listed only when the tally passes the
+ * limit. If two processes write the tally at once, it misses one entry's bytes until the next
+ * listing. */
 #include "codegen/trim.h"
 
 #include <dirent.h>
@@ -16,7 +17,8 @@
 #define TALLY "weft-cache.size"
 
 enum { DIGITS = 16, TALLY_BYTES = 20 };
-enum { ABANDONED = 3600 }; /* seconds, after which a draft's writer is taken to have died */
+/* After this many seconds, the writer of a temporary file is assumed to have died. */
+enum { ABANDONED = 3600 };
 
 typedef struct {
     struct timespec used;
@@ -35,10 +37,10 @@ static bool has_form(const char *name, const char *suffix)
     return strspn(name, "0123456789abcdef") == DIGITS && strcmp(name + DIGITS, suffix) == 0;
 }
 
-/* Short of memory it is counted, but cannot be removed. */
-static void keep(listing *list, const char *name, const struct stat *about)
+/* If memory runs out, the entry's size is still counted, but the entry cannot be removed. */
+static void add_entry(listing *list, const char *name, const struct stat *info)
 {
-    list->bytes += about->st_size;
+    list->bytes += info->st_size;
     if (list->count == list->capacity) {
         entry *const more = realloc(list->items, (2 * list->capacity + 64) * sizeof *more);
         if (!more)
@@ -47,11 +49,11 @@ static void keep(listing *list, const char *name, const struct stat *about)
         list->capacity = 2 * list->capacity + 64;
     }
     entry *const kept = &list->items[list->count++];
-    *kept = (entry){about->st_mtim, about->st_size, ""};
+    *kept = (entry){info->st_mtim, info->st_size, ""};
     memcpy(kept->name, name, sizeof kept->name);
 }
 
-/* Removes abandoned drafts on the way. */
+/* This also removes abandoned temporary files. */
 static bool list_entries(int directory, listing *list)
 {
     const int own = openat(directory, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -63,13 +65,13 @@ static bool list_entries(int directory, listing *list)
     }
     for (const struct dirent *file; (file = readdir(folder));) {
         const bool is_entry = has_form(file->d_name, WF_ENTRY_SUFFIX);
-        struct stat about;
-        if (!(is_entry || has_form(file->d_name, WF_DRAFT_SUFFIX)) ||
-            fstatat(directory, file->d_name, &about, AT_SYMLINK_NOFOLLOW) != 0)
+        struct stat info;
+        if (!(is_entry || has_form(file->d_name, WF_TEMPORARY_SUFFIX)) ||
+            fstatat(directory, file->d_name, &info, AT_SYMLINK_NOFOLLOW) != 0)
             continue;
         if (is_entry)
-            keep(list, file->d_name, &about);
-        else if (time(NULL) - about.st_mtime > ABANDONED)
+            add_entry(list, file->d_name, &info);
+        else if (time(NULL) - info.st_mtime > ABANDONED)
             (void)unlinkat(directory, file->d_name, 0);
     }
     (void)closedir(folder);
@@ -85,7 +87,8 @@ static int oldest_first(const void *a, const void *b)
     return (first.tv_nsec > second.tv_nsec) - (first.tv_nsec < second.tv_nsec);
 }
 
-/* Gives the bytes that are left, or -1. It frees a quarter more, to put off the next listing. */
+/* Returns the bytes that remain, or -1 after a failure. A full cache is reduced to three quarters
+ * of the limit, to delay the next listing. */
 static int64_t remove_oldest(int directory, const char *spared, int64_t limit)
 {
     listing list = {0};
@@ -96,7 +99,8 @@ static int64_t remove_oldest(int directory, const char *spared, int64_t limit)
         for (size_t k = 0; k < list.count && list.bytes > limit - limit / 4; k++) {
             if (strcmp(list.items[k].name, spared) == 0)
                 continue;
-            (void)unlinkat(directory, list.items[k].name, 0); /* another process may be first */
+            /* Another process may have removed the entry already. */
+            (void)unlinkat(directory, list.items[k].name, 0);
             list.bytes -= list.items[k].bytes;
         }
     }
@@ -104,7 +108,7 @@ static int64_t remove_oldest(int directory, const char *spared, int64_t limit)
     return list.bytes;
 }
 
-/* Gives -1 if it is new or damaged. */
+/* Returns -1 if the tally is new or damaged. */
 static int64_t read_tally(int file)
 {
     char text[TALLY_BYTES + 1] = "";
@@ -128,7 +132,8 @@ void wf_cache_trim(int directory, const char *added, int64_t bytes, int64_t limi
     const int64_t before = read_tally(file);
     if (before < 0 || !write_tally(file, before + bytes) || (limit && before + bytes > limit)) {
         const int64_t left = remove_oldest(directory, added, limit);
-        /* What others have added meanwhile may be counted twice, which only lists again sooner. */
+        /* Entries that other processes have added meanwhile may be counted twice. That only makes
+         * the next listing come sooner. */
         const int64_t since = wf_max(read_tally(file) - (before < 0 ? 0 : before + bytes), 0);
         if (left >= 0)
             (void)write_tally(file, left + since);

@@ -1,11 +1,11 @@
 #include "device/batch.h"
 
-#include "codegen/fusion.h"
-#include "device/host.h"
+#include "device/host/loop.h"
+#include "device/host/reduce.h"
 #include "device/patterns/patterns.h"
-#include "device/reduce.h"
+#include "kernel/fusion.h"
 
-/* Takes the kernel's bits off *skipped. Returns whether all of them were set. */
+/* Shifts the bits of the kernel's members out of *skipped. Returns whether all of them were set. */
 static bool skip_members(const wf_kernel_op *launch, uint64_t *skipped)
 {
     const wf_fusion *const fusion = wf_fusion_of(launch->kernel);
@@ -24,12 +24,12 @@ void wf_item_begin(wf_item *item, uint64_t skipped)
     item->skipped = skipped;
     if (op->kind == WF_OP_KERNEL) {
         skip_members(op->payload, &skipped);
-    } else if (op->kind == WF_OP_CHAIN) {
-        wf_chain_op *const chain = op->payload;
-        chain->is_at_borders = false;
-        chain->skipped = 0;
-        for (uint32_t k = 0; k < chain->skew.count; k++)
-            chain->skipped |= (uint64_t)skip_members(&chain->links[k], &skipped) << k;
+    } else if (op->kind == WF_OP_TIME_TILING) {
+        wf_time_tiling_op *const tiling = op->payload;
+        tiling->is_at_borders = false;
+        tiling->skipped = 0;
+        for (uint32_t k = 0; k < tiling->skew.count; k++)
+            tiling->skipped |= (uint64_t)skip_members(&tiling->stages[k], &skipped) << k;
     } else if (op->kind == WF_OP_PATTERN) {
         wf_pattern_op *const pattern = op->payload;
         pattern->round = pattern->side = 0;
@@ -46,26 +46,34 @@ void wf_item_merge_on_host(const wf_item *item)
     }
 }
 
-int64_t wf_chain_blocks(const wf_chain_op *chain)
+int64_t wf_time_tiling_blocks(const wf_time_tiling_op *tiling)
 {
-    return chain->is_at_borders ? wf_skew_borders(&chain->skew) : chain->skew.bands;
+    return tiling->is_at_borders ? wf_skew_borders(&tiling->skew) : tiling->skew.bands;
 }
 
-static void run_link(const void *self, uint32_t link, const weft_box *box)
+typedef struct {
+    const wf_time_tiling_op *tiling;
+    weft_status *status;
+} tile_run;
+
+static void run_stage(const void *self, uint32_t stage, const weft_box *box)
 {
-    const wf_chain_op *const chain = self;
-    if (!(chain->skipped >> link & 1))
-        wf_host_loop(chain->links[link].kernel)(chain->links[link].args, box, NULL);
+    const tile_run *const run = self;
+    const wf_kernel_op *const launch = &run->tiling->stages[stage];
+    if (!(run->tiling->skipped >> stage & 1) && *run->status == WEFT_OK)
+        *run->status = wf_host_loop(launch->kernel, launch->args, box, NULL);
 }
 
-void wf_chain_run_block(const wf_chain_op *chain, int64_t block)
+weft_status wf_time_tiling_run_block(const wf_time_tiling_op *tiling, int64_t block)
 {
-    (chain->is_at_borders ? wf_skew_visit_border : wf_skew_visit_band)(&chain->skew, block,
-                                                                       run_link, chain);
+    weft_status status = WEFT_OK;
+    (tiling->is_at_borders ? wf_skew_visit_border : wf_skew_visit_band)(
+        &tiling->skew, block, run_stage, &(tile_run){tiling, &status});
+    return status;
 }
 
-bool wf_chain_end_round(wf_chain_op *chain)
+bool wf_time_tiling_end_round(wf_time_tiling_op *tiling)
 {
-    chain->is_at_borders = !chain->is_at_borders;
-    return chain->is_at_borders && wf_chain_blocks(chain);
+    tiling->is_at_borders = !tiling->is_at_borders;
+    return tiling->is_at_borders && wf_time_tiling_blocks(tiling);
 }

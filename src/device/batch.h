@@ -1,6 +1,7 @@
-/* Batches: the operations of a recording, with their memory and their edges worked out once.
+/* Batches: the operations of a recording, with their addresses and dependences worked out once.
  *
- * A batch runs many times, one run after another, and a run may change it. */
+ * An item is one operation of a batch, and may stand for several recorded submissions. A run is one
+ * execution of the batch. Runs of one batch never overlap, so a run may change the batch. */
 #ifndef WF_DEVICE_BATCH_H
 #define WF_DEVICE_BATCH_H
 
@@ -8,21 +9,23 @@
 #include "region/skew.h"
 
 /* The most recorded submissions in one item. */
-enum { WF_MOST_ITEM_STEPS = 64 };
+enum { WF_MAX_ITEM_STEPS = 64 };
 
-/* Kernels that the host runs tile by tile. Each may be a fusion, and none reduces. */
+/* A time tiling: kernels, its stages, that the host runs tile by tile. Each stage may be a fusion,
+ * and none has a reduction. */
 typedef struct {
     wf_skew skew;
-    wf_kernel_op *links;
+    wf_kernel_op *stages;
     const char *name;
-    uint64_t skipped; /* a bit for each link */
+    uint64_t skipped; /* a bit for each stage */
+    /* It is in its second round, which fills in the borders between the bands. */
     bool is_at_borders;
-} wf_chain_op;
+} wf_time_tiling_op;
 
 typedef struct {
     wf_merge_op op;
-    uint32_t step;  /* in its item */
-    uint32_t place; /* among the kernel's parameters that are no values */
+    uint32_t step;  /* which of its item's submissions it belongs to */
+    uint32_t place; /* its index among the parameters that are not values */
 } wf_item_merge;
 
 /* The payload of an item that is a kernel. */
@@ -35,58 +38,78 @@ typedef struct {
 
 typedef struct {
     wf_step_op step;
-    const uint32_t *after; /* earlier items */
+    const uint32_t *after; /* the earlier items that it depends on */
     uint32_t after_count;
-    wf_chunk_place place; /* among the items, for a trace */
-    bool has_changed;     /* its values, since a GPU last launched it */
-    uint64_t skipped;     /* a bit for each of its submissions, in the present run */
+    wf_chunk_place place; /* its index among the items, for a trace */
+    bool has_changed;     /* its values have changed since a GPU last launched it */
+    uint64_t skipped;     /* a bit for each of its submissions that this run skips */
 
-    /* On the host it waits as a node does. */
+    /* On the host, an item waits for its predecessors in the way that a node does. */
     _Atomic uint32_t state;
     uint32_t next_waiter, passed;
-    uint8_t exit_count; /* nodes that finish with it */
-    int16_t priority;   /* on top of the run's */
+    uint8_t exit_count; /* the number of graph nodes that finish with it */
+    int16_t priority;   /* added to the priority of the run */
 } wf_item;
 
 typedef struct {
     uint32_t count;
     wf_item *items;
-    bool has_changed; /* one of them has */
+    bool has_changed; /* some item has `has_changed` set */
     struct wf_batch_graph *graph;
+
+    /* For a GPU, under the device's lock: see gpu/faults.c. */
+    wf_kernel_fault *fault;
+    uint32_t unfinished_runs;
+    bool was_examined;
 } wf_batch;
 
-/* How the payload of a WF_OP_BATCH starts. */
+/* The start of the payload of a WF_OP_BATCH: one run of a batch. */
 typedef struct wf_batch_op {
     wf_batch *batch;
     const char *name;
     const struct wf_batch_calls *calls;
 } wf_batch_op;
 
+/* How a device drives a run. src/replay/ fills in this table. Every slot is called under no lock,
+ * and one thread makes all of a device's calls for one run, except as `abandon` and `settle` say.
+ *
+ * The CPU calls only `start`, so the others may be NULL for an operation that is always on the
+ * host. A device with streams calls only the others: on its issuer, or on the stream's thread for
+ * `sim`. It calls `begin`, then `admits` for each item in order, then `end`. If the run is one
+ * launch of a driver's graph, `admits` is left out. */
 typedef struct wf_batch_calls {
-    /* On a worker. This alone is called on the host, and sees to it that the operation finishes. */
+    /* Called on a worker. It must make sure that the operation finishes. */
     void (*start)(wf_op *op);
 
-    /* Returns whether an input is spoiled, or the run is cancelled. */
+    /* Returns true if an input is spoiled or the run is cancelled, so that items may be skipped. */
     bool (*begin)(wf_batch_op *run);
-    /* For each item in turn: calls wf_item_begin, and returns whether anything of it is to run. */
+    /* Calls wf_item_begin, and returns whether any of the item's submissions should run. */
     bool (*admits)(wf_batch_op *run, uint32_t item);
+    /* Reports that an admitted item has failed. The reason is the calling thread's message. */
     void (*fail)(wf_batch_op *run, uint32_t item, weft_status status);
     void (*end)(wf_batch_op *run);
-    /* Instead of the end, and of the beginning too: fails all of it, and leaves the batch alone. */
-    void (*abandon)(wf_batch_op *run, weft_status status);
+    /* Fails the whole run without changing the batch. The issuer calls it instead of `end`, perhaps
+     * without `begin`. If a GPU reports a fault in an item, the `culprit`, a thread that polls
+     * calls it after `end` and under the device's lock. Otherwise `culprit` is NULL. */
+    void (*abandon)(wf_batch_op *run, const wf_op *culprit, weft_status status);
+    /* Fails the whole run if one of its inputs has been found spoiled since `begin`. The graph
+     * calls it on any thread, once a device with streams has finished the run and all that precedes
+     * it. */
+    void (*settle)(wf_batch_op *run);
 } wf_batch_calls;
 
-/* Readies the item for a run, without the submissions in `skipped`. */
+/* Prepares the item for a run that omits the submissions whose bits are set in `skipped`. */
 void wf_item_begin(wf_item *item, uint64_t skipped);
 
-/* On the host, after the item's operation. */
+/* Combines the partial results of the item's reductions on the host, after its operation. */
 void wf_item_merge_on_host(const wf_item *item);
 
-/* The blocks of a chain's present round: its bands, and then its borders. */
-int64_t wf_chain_blocks(const wf_chain_op *chain);
-void wf_chain_run_block(const wf_chain_op *chain, int64_t block);
+/* The number of blocks in a time tiling's current round. The blocks of the first round are its
+ * bands, and those of the second are the borders between them. */
+int64_t wf_time_tiling_blocks(const wf_time_tiling_op *tiling);
+weft_status wf_time_tiling_run_block(const wf_time_tiling_op *tiling, int64_t block);
 
 /* Returns whether another round follows. */
-bool wf_chain_end_round(wf_chain_op *chain);
+bool wf_time_tiling_end_round(wf_time_tiling_op *tiling);
 
 #endif

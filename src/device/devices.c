@@ -6,8 +6,11 @@
 
 #include "device/compile.h"
 #include "device/module.h"
+#include "device/unused_gpu.h"
 #include "util/error.h"
 #include "workers/openmp.h"
+
+enum { REASON_SIZE = WF_MESSAGE_SIZE / 4 };
 
 static uint8_t index_of(wf_device_name name)
 {
@@ -16,7 +19,7 @@ static uint8_t index_of(wf_device_name name)
                : (uint8_t)(1 + ((int32_t)name.kind - WF_CUDA) * WF_MAX_ORDINAL + name.ordinal);
 }
 
-static weft_status settle(wf_options *options, const char *name, int64_t value)
+static weft_status set_option(wf_options *options, const char *name, int64_t value)
 {
     char text[32];
     (void)snprintf(text, sizeof text, "%" PRId64, value);
@@ -43,12 +46,12 @@ weft_status wf_devices_open(wf_devices *devices, wf_options *options, const wf_o
                          sizeof devices->cpu_description);
     devices->cores = wf_topology_default_threads(devices->topology);
     if (!options->threads)
-        WF_TRY(settle(options, "threads", wf_min(devices->cores, WF_MAX_THREADS)));
+        WF_TRY(set_option(options, "threads", wf_min(devices->cores, WF_MAX_THREADS)));
     for (int32_t k = 0; k < options->device.count; k++)
         if (!options->sim && options->device.of[k].kind == WF_SIM)
-            WF_TRY(settle(options, "sim", 1));
+            WF_TRY(set_option(options, "sim", 1));
     if (options->bind)
-        WF_TRY(wf_topology_share_out(devices->topology, (int32_t)options->threads));
+        WF_TRY(wf_topology_distribute(devices->topology, (int32_t)options->threads));
     if (options->trace)
         WF_TRY(wf_trace_open(options->trace, devices->processes > 1 ? devices->process : -1,
                              &devices->trace));
@@ -79,27 +82,37 @@ weft_status wf_devices_close(wf_devices *devices)
     return wf_trace_close(devices->trace);
 }
 
-/* When there is none, the message says why. */
-static int32_t count_cards(const wf_devices *devices, wf_device_kind kind,
-                           const wf_backend **backend)
+/* If the count is 0, the thread's message says why. */
+static int32_t count_devices(const wf_devices *devices, wf_device_kind kind,
+                             const wf_backend **backend)
 {
     if (wf_backend_find(kind, backend) != WEFT_OK)
         return 0;
     const int64_t count = kind == WF_SIM ? devices->options->sim : (*backend)->count();
     if (!count && kind != WF_SIM)
-        wf_say("%s", (*backend)->error());
+        wf_set_message("%s", (*backend)->error());
     return (int32_t)wf_min(count, WF_MAX_ORDINAL);
 }
 
-/* The ranks of one machine take its cards in turn. */
+/* The ordinal that a name without a number means. If the ranks have not compared the UUIDs of their
+ * devices, those that seem to see the same devices take them round-robin. */
 static int32_t own_ordinal(const wf_devices *devices, wf_device_kind kind)
 {
+    if (devices->shares[kind].ordinals)
+        return devices->shares[kind].first;
     const wf_backend *backend = NULL;
-    const int32_t count = devices->neighbour ? count_cards(devices, kind, &backend) : 0;
+    const int32_t count = devices->neighbour ? count_devices(devices, kind, &backend) : 0;
     return count ? devices->neighbour % count : 0;
 }
 
-static void meet_the_others(wf_devices *devices, uint8_t index, wf_gpu *gpu)
+static bool is_own(const wf_devices *devices, wf_device_kind kind, int32_t ordinal, int32_t count)
+{
+    if (devices->shares[kind].ordinals)
+        return devices->shares[kind].ordinals >> ordinal & 1;
+    return ordinal % wf_clamp(devices->neighbours, 1, count) == own_ordinal(devices, kind);
+}
+
+static void link_to_peers(wf_devices *devices, uint8_t index, wf_gpu *gpu)
 {
     wf_device *const device = &devices->list[index];
     device->model = index;
@@ -116,7 +129,7 @@ static void meet_the_others(wf_devices *devices, uint8_t index, wf_gpu *gpu)
 }
 
 /* Needs the lock. */
-static weft_status open_card(wf_devices *devices, wf_device_name name, uint8_t *index)
+static weft_status open_device(wf_devices *devices, wf_device_name name, uint8_t *index)
 {
     const wf_backend *backend = NULL;
     const char *const kind = wf_device_kind_name(name.kind);
@@ -126,8 +139,8 @@ static weft_status open_card(wf_devices *devices, wf_device_name name, uint8_t *
         *index = index_of(name);
         return WEFT_OK;
     }
-    /* Asking for sim implies one. */
-    const int64_t count = wf_max(count_cards(devices, name.kind, &backend), name.kind == WF_SIM);
+    /* Asking for `sim` implies that there is at least one. */
+    const int64_t count = wf_max(count_devices(devices, name.kind, &backend), name.kind == WF_SIM);
     if (!count)
         return wf_fail(WEFT_ERR_NO_DEVICE, "no device %s:%" PRId32 ": %s", kind, name.ordinal,
                        wf_message());
@@ -135,32 +148,61 @@ static weft_status open_card(wf_devices *devices, wf_device_name name, uint8_t *
         return wf_fail(WEFT_ERR_NO_DEVICE, "no device %s:%" PRId32 ": the last is %s:%" PRId64 "%s",
                        kind, name.ordinal, kind, count - 1,
                        name.kind == WF_SIM ? "; the option sim sets how many there are" : "");
+    if (backend->can_compile_for && !backend->can_compile_for(name.ordinal))
+        return wf_fail(WEFT_ERR_NO_DEVICE, "%s:%" PRId32 " cannot be used: %s", kind, name.ordinal,
+                       backend->error());
 
     *index = index_of(name);
     wf_device *const device = &devices->list[*index];
-    const wf_gpu_config config = {backend,        devices->options, &devices->observer,
-                                  devices->trace, device->name,     name.ordinal,
-                                  *index};
+    const wf_gpu_config config = {backend,        devices->options,  &devices->observer,
+                                  devices->trace, device->name,      name.ordinal,
+                                  *index,         &devices->captures};
     wf_gpu *gpu = NULL;
     WF_TRY(wf_gpu_open(&config, &gpu));
     device->backend = backend;
-    meet_the_others(devices, *index, gpu);
+    link_to_peers(devices, *index, gpu);
     atomic_store(&device->gpu, gpu);
     return WEFT_OK;
 }
 
-static weft_status open_first_gpu(wf_devices *devices, uint8_t *index)
+/* Opens the rank's own device of that kind, or else the next one that the compiler knows. If the
+ * rank's own device is not used, `skipped` gets the reason. */
+static weft_status open_usable_device(wf_devices *devices, wf_device_kind kind, uint8_t *index,
+                                      char skipped[REASON_SIZE])
 {
-    char reasons[WF_MESSAGE_SIZE / 2] = "";
-    const weft_status status = open_card(devices, (wf_device_name){WF_CUDA, WF_OWN_ORDINAL}, index);
+    const int32_t own = own_ordinal(devices, kind);
+    weft_status status = open_device(devices, (wf_device_name){kind, own}, index);
     if (status != WEFT_ERR_NO_DEVICE)
         return status;
-    (void)snprintf(reasons, sizeof reasons, "%s", wf_message());
-    const weft_status other = open_card(devices, (wf_device_name){WF_HIP, WF_OWN_ORDINAL}, index);
-    return other == WEFT_OK ? WEFT_OK : wf_fail(other, "no gpu (%s; %s)", reasons, wf_message());
+    (void)snprintf(skipped, REASON_SIZE, "%s", wf_message());
+    const wf_backend *backend = NULL;
+    const int32_t count = count_devices(devices, kind, &backend);
+    for (int32_t k = 1; k < count && status == WEFT_ERR_NO_DEVICE; k++)
+        status = open_device(devices, (wf_device_name){kind, (own + k) % count}, index);
+    return status;
 }
 
-/* Looking for a device that turns out not to be there is no failure of the caller's. */
+/* Prints why a GPU is not used only if this succeeds. Otherwise the reasons are in the error. */
+static weft_status open_first_gpu(wf_devices *devices, bool may_use_cpu, uint8_t *index)
+{
+    char cuda[REASON_SIZE] = "";
+    char hip[REASON_SIZE] = "";
+    weft_status status = open_usable_device(devices, WF_CUDA, index, cuda);
+    if (status == WEFT_ERR_NO_DEVICE)
+        status = open_usable_device(devices, WF_HIP, index, hip);
+    if (status != WEFT_OK && !(may_use_cpu && status == WEFT_ERR_NO_DEVICE))
+        return *cuda ? wf_fail(status, "no gpu (%s; %s)", cuda,
+                               status == WEFT_ERR_NO_DEVICE ? hip : wf_message())
+                     : status;
+    if (*cuda)
+        wf_report_unused_gpu(WF_CUDA, cuda);
+    if (*hip)
+        wf_report_unused_gpu(WF_HIP, hip);
+    return WEFT_OK;
+}
+
+/* Searching for a device that is not there is not a failure of the caller's, so the thread's
+ * message is saved and restored around the search. */
 typedef struct {
     char text[WF_MESSAGE_SIZE];
 } kept_message;
@@ -172,23 +214,27 @@ static void keep_message(kept_message *kept)
 
 static void include(wf_device_set *set, uint8_t index)
 {
-    if (set->count < WF_MOST_CHOICES && wf_device_set_find(set, index) < 0)
+    if (set->count < WF_MAX_CHOICES && wf_device_set_find(set, index) < 0)
         set->of[set->count++] = index;
 }
 
-/* A card that does not open, because another process owns it perhaps, is left out. */
+/* A device that does not open, perhaps because another process owns it, is left out. */
 static void include_all(wf_devices *devices, wf_device_set *set)
 {
     include(set, WF_HOST);
     for (wf_device_kind kind = WF_CUDA; kind <= WF_SIM; kind++) {
         const wf_backend *backend = NULL;
-        const int32_t count = count_cards(devices, kind, &backend);
+        const int32_t count = count_devices(devices, kind, &backend);
+        if (!count)
+            wf_report_unused_gpu(kind, wf_message());
         uint8_t index = WF_HOST;
         for (int32_t ordinal = 0; ordinal < count; ordinal++) {
-            if (set->count == WF_MOST_CHOICES ||
-                ordinal % wf_clamp(devices->neighbours, 1, count) != own_ordinal(devices, kind) ||
-                open_card(devices, (wf_device_name){kind, ordinal}, &index) != WEFT_OK)
+            if (set->count == WF_MAX_CHOICES || !is_own(devices, kind, ordinal, count))
                 continue;
+            if (open_device(devices, (wf_device_name){kind, ordinal}, &index) != WEFT_OK) {
+                wf_report_unused_gpu(kind, wf_message());
+                continue;
+            }
             include(set, index);
             if (kind == WF_SIM && devices->options->threads + ordinal >= devices->cores)
                 set->crowded |= 1U << wf_device_set_find(set, index);
@@ -196,13 +242,13 @@ static void include_all(wf_devices *devices, wf_device_set *set)
     }
 }
 
-static wf_venue venue_of(wf_device_kind kind)
+static wf_executor executor_of(wf_device_kind kind)
 {
     return kind == WF_OPENMP ? WF_ON_TEAM : kind == WF_SERIAL ? WF_ON_SERIAL : WF_ON_WORKERS;
 }
 
-/* A queue drives the CPU in one way. */
-static weft_status find_venue(const wf_device_names *names, wf_venue *venue)
+/* A queue can use only one executor for the CPU. */
+static weft_status find_executor(const wf_device_names *names, wf_executor *executor)
 {
     bool has_cpu = false;
     for (int32_t k = 0; k < names->count; k++) {
@@ -210,11 +256,11 @@ static weft_status find_venue(const wf_device_names *names, wf_venue *venue)
         if (kind == WF_SERIAL && names->count > 1)
             return wf_invalid("the device serial cannot be joined with others");
         has_cpu |= kind == WF_CPU || kind == WF_AUTO || kind == WF_ANY;
-        *venue = *venue ? *venue : venue_of(kind);
+        *executor = *executor ? *executor : executor_of(kind);
     }
-    return *venue && has_cpu ? wf_invalid("the device openmp is the CPU, so it cannot be joined "
-                                          "with cpu, auto or any")
-                             : WEFT_OK;
+    return *executor && has_cpu ? wf_invalid("the device openmp is the CPU, so it cannot be joined "
+                                             "with cpu, auto or any")
+                                : WEFT_OK;
 }
 
 /* Needs the lock. */
@@ -231,8 +277,9 @@ static weft_status open_openmp(wf_devices *devices)
     return WEFT_OK;
 }
 
-/* Then sim stands for a GPU, so that a program which insists on one can save its sources. */
-static bool is_rehearsal(const wf_options *options)
+/* In that case `sim` substitutes for a GPU, so that a program which requires a GPU can still save
+ * its sources. */
+static bool saves_sources_on_sim(const wf_options *options)
 {
     return options->sources && options->device.of[0].kind == WF_SIM;
 }
@@ -247,14 +294,12 @@ static weft_status include_named(wf_devices *devices, wf_device_name name, wf_de
         WF_TRY(open_openmp(devices));
     } else if (name.kind == WF_SERIAL) {
         WF_TRY(wf_cpu_start_serial(devices->cpu, devices->trace));
-    } else if (name.kind == WF_FIRST_GPU && is_rehearsal(devices->options)) {
-        WF_TRY(open_card(devices, devices->options->device.of[0], &index));
+    } else if (name.kind == WF_FIRST_GPU && saves_sources_on_sim(devices->options)) {
+        WF_TRY(open_device(devices, devices->options->device.of[0], &index));
     } else if (name.kind >= WF_FIRST_GPU) {
-        const weft_status status = open_first_gpu(devices, &index);
-        if (name.kind != WF_AUTO || status != WEFT_ERR_NO_DEVICE)
-            WF_TRY(status);
+        WF_TRY(open_first_gpu(devices, name.kind == WF_AUTO, &index));
     } else if (name.kind != WF_CPU) {
-        WF_TRY(open_card(devices, name, &index));
+        WF_TRY(open_device(devices, name, &index));
     }
     include(set, index);
     return WEFT_OK;
@@ -268,7 +313,7 @@ weft_status wf_devices_get(wf_devices *devices, const char *text, wf_device_set 
     kept_message before;
     keep_message(&before);
     *set = (wf_device_set){0};
-    WF_TRY(find_venue(&names, &set->venue));
+    WF_TRY(find_executor(&names, &set->executor));
     (void)wf_openmp_search();
     weft_status status = WEFT_OK;
     (void)pthread_mutex_lock(&devices->lock);
@@ -276,24 +321,24 @@ weft_status wf_devices_get(wf_devices *devices, const char *text, wf_device_set 
         status = include_named(devices, names.of[k], set);
     (void)pthread_mutex_unlock(&devices->lock);
     if (status == WEFT_OK)
-        wf_say("%s", before.text);
+        wf_set_message("%s", before.text);
     return status;
 }
 
 const char *wf_devices_name(const wf_devices *devices, const wf_device_set *set, int32_t k)
 {
-    if (set->of[k] != WF_HOST || set->venue == WF_ON_WORKERS)
+    if (set->of[k] != WF_HOST || set->executor == WF_ON_WORKERS)
         return devices->list[set->of[k]].name;
-    return wf_device_kind_name(set->venue == WF_ON_TEAM ? WF_OPENMP : WF_SERIAL);
+    return wf_device_kind_name(set->executor == WF_ON_TEAM ? WF_OPENMP : WF_SERIAL);
 }
 
 const char *wf_devices_describe(const wf_devices *devices, const wf_device_set *set)
 {
     if (set->of[0] != WF_HOST)
         return wf_gpu_info(wf_devices_gpu(devices, set->of[0]))->description;
-    if (set->venue == WF_ON_SERIAL)
+    if (set->executor == WF_ON_SERIAL)
         return "the CPU, on one thread and in order";
-    return set->venue == WF_ON_TEAM ? devices->openmp_description : devices->cpu_description;
+    return set->executor == WF_ON_TEAM ? devices->openmp_description : devices->cpu_description;
 }
 
 wf_pin wf_devices_pin(const wf_devices *devices, uint8_t device)
@@ -310,11 +355,11 @@ const char *wf_devices_present(wf_devices *devices, int32_t nth)
     keep_message(&before);
     for (wf_device_kind kind = WF_CUDA; kind <= WF_SIM && nth > 0; kind++) {
         const wf_backend *backend = NULL;
-        const int32_t count = count_cards(devices, kind, &backend);
+        const int32_t count = count_devices(devices, kind, &backend);
         if (nth <= count)
             name = devices->list[index_of((wf_device_name){kind, nth - 1})].name;
         nth -= count;
     }
-    wf_say("%s", before.text);
+    wf_set_message("%s", before.text);
     return name;
 }

@@ -17,7 +17,8 @@ static bool is_in(const char *folder, size_t length, const char *below, const ch
     return access(path, F_OK) == 0;
 }
 
-/* Where the program would find libweft.so: LD_LIBRARY_PATH, its run path, the system's folders. */
+/* Searches where the program would find libweft.so: LD_LIBRARY_PATH, its run path, and the system's
+ * folders. */
 static bool is_on_loader_path(const char *name, char path[PATH_MAX])
 {
     void *const program = dlopen(NULL, RTLD_LAZY);
@@ -37,8 +38,9 @@ static bool is_on_loader_path(const char *name, char path[PATH_MAX])
     return found;
 }
 
-/* Beside this library first, so that a moved installation and a build tree find their own. Linked
- * statically, "this library" is the program, whose folder says nothing. */
+/* Looks beside libweft first, so that a moved installation and a build tree find their own modules.
+ * If libweft is linked statically, its file is the program, whose folder says nothing about
+ * them. */
 static bool locate(const char *name, char path[PATH_MAX])
 {
     Dl_info library;

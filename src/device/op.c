@@ -32,7 +32,8 @@ static bool is_descending(const int64_t *strides, int32_t count)
     return true;
 }
 
-/* Leaves out the dimensions of one element, whose strides say nothing of the order. */
+/* Sorts the dimensions into their order in `to`. It drops those of extent 1, whose strides say
+ * nothing about the order. */
 static void sort_dimensions(wf_move_op *move)
 {
     const wf_move_op given = *move;
@@ -48,7 +49,8 @@ static void sort_dimensions(wf_move_op *move)
     }
     move->shape.rank = count;
 
-    /* If a contiguous dimension was left out and the rest agree in order, each element is a row. */
+    /* The contiguous dimension may have been dropped. If the others have the same order on both
+     * sides, add it back, so that each element is a row of its own. */
     const int64_t size = move->element_size;
     if (count == WEFT_MAX_RANK ||
         (count && move->to_stride[count - 1] == size &&
@@ -149,10 +151,6 @@ bool wf_op_describe(const wf_op *op, wf_span *span)
         span->name = span->category = "pin";
         span->bytes = (int64_t)(*(wf_pin *const *)op->payload)->size;
         break;
-    case WF_OP_CHECK:
-        span->name = ((const wf_check_op *)op->payload)->name;
-        span->category = "check";
-        break;
     case WF_OP_KERNEL:
         span->chunk = launch->chunk.index;
         span->chunks = launch->chunk.count;
@@ -174,8 +172,8 @@ bool wf_op_describe(const wf_op *op, wf_span *span)
         span->name = ((const wf_batch_op *)op->payload)->name;
         span->category = "replay";
         break;
-    case WF_OP_CHAIN:
-        span->name = ((const wf_chain_op *)op->payload)->name;
+    case WF_OP_TIME_TILING:
+        span->name = ((const wf_time_tiling_op *)op->payload)->name;
         span->category = "kernel";
         break;
     case WF_OP_MOVE:
@@ -192,9 +190,9 @@ bool wf_op_describe(const wf_op *op, wf_span *span)
     return !op->skipped;
 }
 
-void wf_op_blame(const wf_op *op)
+void wf_op_prefix_message(const wf_op *op)
 {
     wf_span span;
     wf_op_describe(op, &span);
-    wf_say("%s '%s' failed: %s", span.category, span.name, wf_message());
+    wf_set_message("%s '%s' failed: %s", span.category, span.name, wf_message());
 }

@@ -10,11 +10,16 @@
 
 enum { HUGE_PAGE = 2 << 20 };
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* of the rest */
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* guards all the rest */
 static void *pins, *allocations;                          /* tsearch trees of wf_pin */
 static size_t pinned_bytes;
+static wf_host_range *copies; /* those whose driver call is in progress */
+static wf_host_range *maps;   /* those that are open */
+static pthread_cond_t changed =
+    /* Signalled when a copy ends, or when a pin has been applied or removed. */
+    PTHREAD_COND_INITIALIZER;
 
-/* Ranges that overlap are equal. */
+/* Ranges that overlap compare equal. */
 static int compare(const void *first, const void *second)
 {
     const wf_pin *const a = first;
@@ -39,12 +44,14 @@ static void forget_pin(void *own)
     pin->is_listed = pin->is_applied = false;
 }
 
-/* A child has its parent's memory, and none of the pins. */
+/* A forked child inherits its parent's memory, but none of the pins or threads. */
 static void forget_pins(void)
 {
     tdestroy(pins, forget_pin);
     pins = NULL;
     pinned_bytes = 0;
+    copies = maps = NULL;
+    (void)pthread_cond_init(&changed, NULL);
     unlock();
 }
 
@@ -65,41 +72,75 @@ static size_t page_size(void)
     return (size_t)sysconf(_SC_PAGESIZE);
 }
 
-/* Needs the lock. */
-static wf_pin *pin_at(void *const *tree, const void *address)
+/* Needs the lock. Returns any one of the pins that overlap the memory, or NULL. */
+static wf_pin *pin_at(void *const *tree, const void *memory, size_t size)
 {
-    const wf_pin byte = {.memory = (char *)(uintptr_t)address, .size = 1};
-    wf_pin *const *const found = tfind(&byte, tree, compare);
+    const wf_pin wanted = {.memory = (char *)(uintptr_t)memory, .size = size};
+    wf_pin *const *const found = tfind(&wanted, tree, compare);
     return found ? *found : NULL;
 }
 
-/* It is listed for as long as the driver may call it pinned, which wf_pins_lent needs. */
+/* Needs the lock. */
+static bool overlaps_any(const wf_pin *pin, const wf_host_range *list)
+{
+    for (const wf_host_range *each = list; each; each = each->next) {
+        const wf_pin other = {.memory = (char *)(uintptr_t)each->memory, .size = each->size};
+        if (compare(&other, pin) == 0)
+            return true;
+    }
+    return false;
+}
+
+static void unlink_range(wf_host_range **list, const wf_host_range *range)
+{
+    lock();
+    while (*list != range)
+        list = &(*list)->next;
+    *list = range->next;
+    (void)pthread_cond_broadcast(&changed);
+    unlock();
+}
+
+/* Returns the previous value. It takes the lock, because copies read the flag under it. */
+static bool set_applied(wf_pin *pin, bool is_applied)
+{
+    lock();
+    const bool was_applied = pin->is_applied;
+    pin->is_applied = is_applied;
+    (void)pthread_cond_broadcast(&changed);
+    unlock();
+    return was_applied;
+}
+
 void wf_pin_apply(wf_pin *pin)
 {
     const size_t most = (size_t)sysconf(_SC_PHYS_PAGES) / 2 * page_size();
     lock();
-    wf_pin *const *const found =
-        pin->backend && pinned_bytes + pin->size <= most ? tsearch(pin, &pins, compare) : NULL;
+    const bool may_pin =
+        pin->backend && pinned_bytes + pin->size <= most && !overlaps_any(pin, maps);
+    wf_pin *const *const found = may_pin ? tsearch(pin, &pins, compare) : NULL;
     pin->is_listed = found && *found == pin;
     pinned_bytes += pin->is_listed ? pin->size : 0;
+    while (pin->is_listed && overlaps_any(pin, copies))
+        (void)pthread_cond_wait(&changed, &mutex);
     unlock();
-    pin->is_applied =
-        pin->is_listed && pin->backend->pin(pin->ordinal, pin->memory, pin->size, pin->read_only);
-    if (!pin->is_applied)
+    if (pin->is_listed && pin->backend->pin(pin->ordinal, pin->memory, pin->size, pin->read_only))
+        set_applied(pin, true);
+    else
         wf_pin_remove(pin);
 }
 
 void wf_pin_remove(wf_pin *pin)
 {
-    if (pin->is_applied)
-        pin->backend->unpin(pin->ordinal, pin->memory);
-    pin->is_applied = false;
     if (!pin->is_listed)
         return;
+    if (set_applied(pin, false))
+        pin->backend->unpin(pin->ordinal, pin->memory);
     lock();
     tdelete(pin, &pins, compare);
     pinned_bytes -= pin->size;
     pin->is_listed = false;
+    (void)pthread_cond_broadcast(&changed);
     unlock();
 }
 
@@ -133,22 +174,59 @@ void wf_pin_unmap(wf_pin *pin)
         (void)munmap(pin->memory, pin->size);
 }
 
-wf_coverage wf_pins_cover(const void *memory, size_t size)
+/* Needs the lock. */
+static wf_pin_state state_of(const wf_host_range *range)
 {
-    lock();
-    const wf_pin *const pin = pin_at(&pins, memory);
-    const bool all = pin && (uintptr_t)memory + size <= (uintptr_t)pin->memory + pin->size;
-    unlock();
-    return all ? WF_ALL_PINNED : pin ? WF_START_PINNED : WF_START_UNPINNED;
+    const wf_pin *const pin = pin_at(&pins, range->memory, range->size);
+    if (!pin)
+        return WF_NO_PIN;
+    const uintptr_t start = (uintptr_t)range->memory, pin_start = (uintptr_t)pin->memory;
+    const bool is_inside = start >= pin_start && start + range->size <= pin_start + pin->size;
+    if (!pin->is_applied || !is_inside || (pin->owner && pin->owner != range->owner))
+        return WF_UNSTABLE_PIN;
+    /* Only a driver knows whether it can use what another back end has pinned. */
+    return pin->backend == range->backend ? WF_STABLE_PIN : WF_NO_PIN;
 }
 
-bool wf_pins_lent(const void *address, const void *owner)
+wf_pin_state wf_pins_state(const wf_host_range *range)
 {
     lock();
-    const wf_pin *const pin = pin_at(&pins, address);
-    const bool lent = pin && pin->owner && pin->owner != owner;
+    const wf_pin_state state = state_of(range);
     unlock();
-    return lent;
+    return state;
+}
+
+bool wf_pins_begin_copy(wf_host_range *range)
+{
+    lock();
+    const bool may_copy = state_of(range) != WF_UNSTABLE_PIN;
+    if (may_copy) {
+        range->next = copies;
+        copies = range;
+    }
+    unlock();
+    return may_copy;
+}
+
+void wf_pins_end_copy(wf_host_range *range)
+{
+    unlink_range(&copies, range);
+}
+
+/* One byte is enough, since a pin of memory that Weft allocated holds the whole allocation. */
+void wf_pins_begin_map(wf_host_range *record, const void *address)
+{
+    lock();
+    for (const wf_pin *pin; (pin = pin_at(&pins, address, 1)) && !pin->is_applied;)
+        (void)pthread_cond_wait(&changed, &mutex);
+    *record = (wf_host_range){.memory = address, .size = 1, .next = maps};
+    maps = record;
+    unlock();
+}
+
+void wf_pins_end_map(wf_host_range *record)
+{
+    unlink_range(&maps, record);
 }
 
 weft_status wf_host_allocate(const wf_backend *backend, int32_t ordinal, size_t size, void **memory)
@@ -171,10 +249,19 @@ weft_status wf_host_allocate(const wf_backend *backend, int32_t ordinal, size_t 
     return status;
 }
 
+size_t wf_host_size(const void *memory)
+{
+    lock();
+    const wf_pin *const found = pin_at(&allocations, memory, 1);
+    const size_t size = found && found->memory == memory ? found->size : 0;
+    unlock();
+    return size;
+}
+
 weft_status wf_host_free(void *memory)
 {
     lock();
-    wf_pin *const found = pin_at(&allocations, memory);
+    wf_pin *const found = pin_at(&allocations, memory, 1);
     const bool is_known = found && found->memory == memory;
     if (is_known)
         tdelete(found, &allocations, compare);

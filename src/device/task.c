@@ -5,10 +5,11 @@
 
 #include "util/aligned.h"
 #include "util/error.h"
+#include "util/tsan.h"
 
 enum { VIEWS_ON_STACK = 16 };
 
-_Thread_local int32_t wf_task_depth;
+_Thread_local const wf_task_op *wf_running_task;
 static _Thread_local int failed_code;
 static _Thread_local uint64_t submissions_by_tasks;
 
@@ -35,12 +36,12 @@ const char *wf_task_name(const wf_task_op *task)
     return (const char *)words;
 }
 
-/* Returns whether any view is deferred. */
+/* Returns whether any view is scratch memory that has yet to be allocated. */
 static inline bool unpack_views(const wf_task_op *task, weft_view *views)
 {
     static const int64_t ones[WEFT_MAX_RANK] = {1, 1, 1, 1, 1, 1};
     const int64_t *words = task->views;
-    bool any_deferred = false;
+    bool needs_scratch = false;
     for (weft_view *view = views, *const end = views + task->view_count; view < end; view++) {
         memcpy(view->extent, ones, sizeof ones);
         memcpy(view->stride, ones, sizeof ones);
@@ -52,12 +53,13 @@ static inline bool unpack_views(const wf_task_op *task, weft_view *views)
             view->extent[d] = *words++;
             view->stride[d - 1] = *words++;
         }
-        any_deferred |= !rank;
+        needs_scratch |= !rank;
     }
-    return any_deferred;
+    return needs_scratch;
 }
 
-/* Serves the deferred views, which have rank 0, from one block. Returns NULL if there is none. */
+/* Allocates one block for all views of rank 0, and points them into it. Returns NULL if memory is
+ * short. */
 static void *take_scratch(weft_view *views, size_t count)
 {
     int64_t total = 0;
@@ -81,11 +83,13 @@ static inline weft_status call(const wf_task_op *task, const weft_view *views, v
     const weft_frame frame = {views,  task->args_at ? (const char *)task + task->args_at : NULL,
                               stream, task->view_count,
                               states, task->cores};
-    int32_t *const volatile depth = &wf_task_depth; /* or the compiler looks it up twice */
-    ++*depth;
+    /* Without `volatile`, the compiler computes the thread-local variable's address twice. */
+    const wf_task_op **const volatile running = &wf_running_task;
+    const wf_task_op *const outer = *running;
+    *running = task;
     const int code = task->body(&frame);
-    --*depth;
-    if (!WF_RARELY(code))
+    *running = outer;
+    if (!WF_UNLIKELY(code))
         return WEFT_OK;
     failed_code = code;
     return wf_fail(WEFT_ERR_TASK, "task '%s' failed with code %d", wf_task_name(task), code);
@@ -109,10 +113,21 @@ __attribute__((noinline)) static weft_status call_with_memory(const wf_task_op *
     return status;
 }
 
+__attribute__((noinline)) static weft_status call_under_tsan(const wf_task_op *task, void *stream,
+                                                             wf_states *states)
+{
+    wf_tsan_begin_checking();
+    const weft_status status = call_with_memory(task, stream, states);
+    wf_tsan_end_checking();
+    return status;
+}
+
 weft_status wf_task_call(const wf_task_op *task, void *stream, wf_states *states)
 {
+    if (wf_tsan_is_on())
+        return call_under_tsan(task, stream, states);
     weft_view views[VIEWS_ON_STACK];
-    if (WF_RARELY(task->view_count > VIEWS_ON_STACK || unpack_views(task, views)))
+    if (WF_UNLIKELY(task->view_count > VIEWS_ON_STACK || unpack_views(task, views)))
         return call_with_memory(task, stream, states);
     return call(task, views, stream, states);
 }

@@ -1,26 +1,29 @@
-/* A task as a device gets it, and the call of its body. */
+/* A task in the form that a device receives, and the call of its body. */
 #ifndef WF_DEVICE_TASK_H
 #define WF_DEVICE_TASK_H
 
 #include <stdalign.h>
 #include <weft/task.h>
 
-#include "device/states.h"
+#include "device/stream_states.h"
 #include "util/basics.h"
 
-/* Followed by the views, the name and the arguments. All is packed, because each cache line of it
- * crosses between cores. */
+/* The views, the name and the arguments follow this header. Everything is packed, because each of
+ * its cache lines has to move from the submitter's core to a worker's. */
 typedef struct {
     weft_body *body;
-    size_t args_at; /* 0 for none */
+    size_t args_at; /* the offset of the arguments, or 0 if there are none */
     uint32_t view_count;
     int32_t cores;
-    int64_t views[]; /* each: pointer, head, then an extent and the stride before it */
+    /* Each view is a pointer and a head (see wf_view_head). Then, for each further dimension, come
+     * its extent and the stride of the dimension before it. */
+    int64_t views[];
 } wf_task_op;
 
 enum { WF_RANK_CODES = 8 };
 
-/* Rank 0 stands for as many bytes of host memory, which are taken when the body is called. */
+/* Packs a view's rank and first extent into one word. Rank 0 stands for `first_extent` bytes of
+ * scratch memory on the host, which are allocated when the body is called. */
 static inline int64_t wf_view_head(int32_t rank, int64_t first_extent)
 {
     return first_extent * WF_RANK_CODES + rank;
@@ -36,7 +39,7 @@ static inline size_t wf_view_words(int32_t rank)
     return 2 * (size_t)rank;
 }
 
-/* A type's alignment divides its size. */
+/* Only the size of the arguments is known, but a type's alignment always divides its size. */
 static inline size_t wf_args_alignment(size_t size)
 {
     return (size_t)wf_clamp((int64_t)(size & -size), alignof(max_align_t), WF_CACHE_LINE);
@@ -47,18 +50,18 @@ const char *wf_task_name(const wf_task_op *task);
 /* Calls the task's body. A failure's message names the task. */
 weft_status wf_task_call(const wf_task_op *task, void *stream, wf_states *states);
 
-/* What the body of the calling thread's last failed task returned. */
+/* The code that the body returned, for the last task that failed on the calling thread. */
 int wf_task_code(void);
 
-/* Whether the calling thread is inside a task's body, of any context. */
-extern __attribute__((visibility("hidden"))) _Thread_local int32_t wf_task_depth;
+/* The task, of any context, whose body the calling thread is running, or NULL. */
+extern __attribute__((visibility("hidden"))) _Thread_local const wf_task_op *wf_running_task;
 
 static inline bool wf_inside_task(void)
 {
-    return wf_task_depth > 0;
+    return wf_running_task != NULL;
 }
 
-/* The submissions that bodies have made on the calling thread. */
+/* A count of the submissions that task bodies have made on the calling thread. */
 void wf_count_submission_by_task(void);
 uint64_t wf_submissions_by_tasks(void);
 

@@ -3,14 +3,15 @@
 #include "graph/node.h"
 #include "util/error.h"
 
-/* Merges, joins and the copies at a seam belong to work that may have started. If that is
- * cancelled, their data edges skip them. Later submissions count on a wait for a user's stream. */
+/* Merges, joins and the copies at a periodic boundary belong to work that may have started, so they
+ * are not cancelled themselves. If that work is cancelled, their data edges skip them. A wait for a
+ * user's stream is not cancelled either, because later submissions rely on it. */
 static bool can_be_cancelled(const wf_op *op)
 {
     if (op->kind == WF_OP_MOVE)
         return ((const wf_move_op *)op->payload)->purpose != WF_LOCAL;
     if (op->kind == WF_OP_TASK)
-        return ((const wf_task_op *)op->payload)->body != wf_foreign_mark_await;
+        return ((const wf_task_op *)op->payload)->body != wf_user_stream_mark_await;
     return op->kind == WF_OP_KERNEL || op->kind == WF_OP_PATTERN || op->kind == WF_OP_BATCH;
 }
 
@@ -28,8 +29,8 @@ void wf_graph_cancel(wf_graph *graph, const wf_report *report)
     wf_lock_drop(&graph->cancelling);
 }
 
-/* It waits for the other marks. Else skipping one node of an in-order queue could start the next
- * before that has its own. */
+/* If the node is marked, this waits until all nodes have been marked. Otherwise skipping one node
+ * of an in-order queue could start the next node before that one has its mark. */
 bool wf_has_cancel_mark(wf_graph *graph, wf_ref node)
 {
     if (!atomic_load(&wf_slot_at(graph, node)->is_cancelled))
@@ -45,7 +46,7 @@ const wf_cause *wf_cancel_cause(wf_graph *graph, const wf_op *op, uint64_t seria
     wf_message_keep(&before);
     wf_span span;
     wf_op_describe(op, &span);
-    wf_say("%s '%s' was cancelled", span.category, span.name);
+    wf_set_message("%s '%s' was cancelled", span.category, span.name);
     const wf_cause *const cause = wf_cause_make(&graph->failures, WEFT_ERR_CANCELLED, serial);
     wf_message_restore(&before);
     return cause;

@@ -1,14 +1,15 @@
-/* Cancelling only marks nodes. Each keeps its place in the order, and whoever is about to start it
- * skips it instead. So it needs no lock of a device's, and spreads as any failure does. */
+/* Cancelling only marks nodes. Each node keeps its place in the order, and the thread that is about
+ * to start it skips it instead. So cancelling needs no lock of any device, and it spreads like any
+ * other failure. */
 #ifndef WF_GRAPH_CANCEL_H
 #define WF_GRAPH_CANCEL_H
 
 #include "graph/graph.h"
 
-/* Under the lock. Marks the unfinished work of the queue that has this report. */
+/* Marks the unfinished work of the queue that has this report. It needs the graph's lock. */
 void wf_graph_cancel(wf_graph *graph, const wf_report *report);
 
-/* ---- By whoever is about to start an operation */
+/* ---- For the thread that is about to start an operation */
 
 bool wf_has_cancel_mark(wf_graph *graph, wf_ref node);
 
@@ -17,10 +18,11 @@ static inline bool wf_is_cancelled(wf_graph *graph, wf_ref node)
     return wf_failures_any(&graph->failures) && wf_has_cancel_mark(graph, node);
 }
 
-/* It names the operation, and leaves the thread's message alone. */
+/* Makes a cause whose message names the operation. It leaves the thread's message unchanged. */
 const wf_cause *wf_cancel_cause(wf_graph *graph, const wf_op *op, uint64_t serial);
 
-/* NULL if the node is to start. A replay always does, and cancels its items one by one. */
+/* Returns NULL if the node should start. A replay always starts, and cancels its items one by
+ * one. */
 const wf_cause *wf_cancelled_node_cause(wf_graph *graph, const wf_op *op);
 
 #endif

@@ -6,7 +6,7 @@
 #include "graph/node.h"
 #include "util/error.h"
 
-enum { SPAN = 64, RECENT_CAUSES = 8, UNKEPT_BITS = 4 };
+enum { SPAN = 64, RECENT_CAUSES = 8, OVERFLOW_BITS = 4 };
 
 static const wf_cause no_memory = {NULL, WEFT_ERR_NO_MEMORY, 0, 0,
                                    "out of host memory while keeping track of a failure"};
@@ -21,7 +21,8 @@ void wf_failures_free(wf_failures *failures)
     free(failures->table);
 }
 
-/* A task that fails again and again says the same each time. */
+/* Finds a recent cause with the same message, so that a task that fails repeatedly stores its
+ * message only once. */
 static const char *recent_message(wf_failures *failures, const char *text)
 {
     wf_lock_take(&failures->lock);
@@ -49,7 +50,7 @@ const wf_cause *wf_cause_with_code(wf_failures *failures, weft_status status, in
     return cause;
 }
 
-weft_status wf_cause_tell(const wf_cause *cause)
+weft_status wf_cause_to_message(const wf_cause *cause)
 {
     return cause ? wf_fail(cause->status, "%s", cause->message) : WEFT_OK;
 }
@@ -60,7 +61,8 @@ static wf_failure failure_of(wf_ref ref, const wf_cause *cause)
     return (wf_failure){ref - generation * WF_GENERATION, UINT64_C(1) << generation, cause};
 }
 
-/* The first entry of the same span that has one of the nodes, or the cause; else an empty one. */
+/* Returns the first entry for the same slot and span of generations that has either one of the
+ * wanted nodes or the wanted cause. If there is none, it returns an empty entry. */
 static wf_failure *probe(wf_failure *table, size_t capacity, wf_failure wanted)
 {
     size_t at = wf_mix(wf_mix(wanted.first)) & (capacity - 1);
@@ -71,7 +73,8 @@ static wf_failure *probe(wf_failure *table, size_t capacity, wf_failure wanted)
     return &table[at];
 }
 
-/* Without memory to grow, it fills up but for the entry that ends a search. */
+/* If there is no memory to grow, the table may fill up except for one entry, which must stay empty
+ * to end a search. */
 static bool make_room(wf_failures *failures)
 {
     if (4 * failures->count < 3 * failures->capacity)
@@ -89,25 +92,25 @@ static bool make_room(wf_failures *failures)
     return true;
 }
 
-static uint64_t *unkept_word(wf_failures *failures, wf_ref ref, uint64_t *bits)
+static uint64_t *overflow_word(wf_failures *failures, wf_ref ref, uint64_t *bits)
 {
     uint64_t hash = wf_mix(wf_mix(ref));
     *bits = 0;
-    for (int32_t k = 0; k < UNKEPT_BITS; k++, hash /= 64)
+    for (int32_t k = 0; k < OVERFLOW_BITS; k++, hash /= 64)
         *bits |= UINT64_C(1) << hash % 64;
-    return &failures->unkept[hash % WF_UNKEPT_WORDS];
+    return &failures->overflow[hash % WF_OVERFLOW_WORDS];
 }
 
-/* Needs the lock. */
+/* The caller must hold the lock of `failures`. */
 static const wf_cause *look_up(wf_failures *failures, wf_ref ref)
 {
     const wf_cause *const cause =
         failures->table ? probe(failures->table, failures->capacity, failure_of(ref, NULL))->cause
                         : NULL;
-    if (cause || !failures->has_unkept)
+    if (cause || !failures->has_overflow)
         return cause;
     uint64_t bits = 0;
-    const uint64_t word = *unkept_word(failures, ref, &bits);
+    const uint64_t word = *overflow_word(failures, ref, &bits);
     return (word & bits) == bits ? &no_memory : NULL;
 }
 
@@ -115,9 +118,9 @@ static void keep(wf_failures *failures, wf_ref ref, const wf_cause *cause)
 {
     if (!make_room(failures)) {
         uint64_t bits = 0;
-        uint64_t *const word = unkept_word(failures, ref, &bits);
+        uint64_t *const word = overflow_word(failures, ref, &bits);
         *word |= bits;
-        failures->has_unkept = true;
+        failures->has_overflow = true;
         return;
     }
     wf_failure added = failure_of(ref, cause);
@@ -133,6 +136,10 @@ void wf_failures_add(wf_failures *failures, wf_ref ref, const wf_cause *cause,
     wf_lock_take(&failures->lock);
     if (!look_up(failures, ref))
         keep(failures, ref, cause);
+    if (cause->status != WEFT_ERR_CANCELLED) {
+        atomic_store(&failures->latest_real, cause);
+        atomic_fetch_add(&failures->real_count, 1);
+    }
     failures->skipped_submissions += skips_submission;
     atomic_store(&failures->any, true);
     wf_lock_drop(&failures->lock);

@@ -2,14 +2,15 @@
 
 #include "graph/node.h"
 
-/* The payload of a member's join, which outlives the member. */
+/* A member's claim on one group. It is the payload of the member's join, which outlives the
+ * member. */
 struct wf_claim {
     wf_ref base;
-    wf_claim *sibling; /* the member's next */
+    wf_claim *sibling; /* the same member's next claim */
     weft_box box;
-    const weft_box *given; /* only to be compared */
+    const weft_box *given; /* the caller's pointer; only compared, never read */
 
-    /* Under the lock of the held claims. */
+    /* The lock `graph->held.lock` guards these. */
     bool is_held;
     wf_claim *next_held;
     wf_work_list waiters;
@@ -65,7 +66,8 @@ bool wf_group_commutes(const wf_graph *graph, wf_ref member, const weft_box *box
     return claim != NULL;
 }
 
-/* The link to the claim that is held on the group, or to NULL. */
+/* Returns the link that points to the claim which is held on the group. It points to NULL if none
+ * is held. */
 static wf_claim **holder_of(wf_graph *graph, wf_ref base)
 {
     wf_claim **link = &graph->held.buckets[wf_mix(base) % WF_COUNT(graph->held.buckets)];
@@ -100,7 +102,8 @@ bool wf_claims_take(wf_graph *graph, wf_op *member)
     return taken;
 }
 
-/* The next holder inherits the other waiters all at once. */
+/* Grants a dropped claim's group to the first waiter that can take all its claims. That waiter
+ * inherits the other waiters in one step. */
 static void hand_on(wf_graph *graph, wf_claim *dropped, wf_work_list *granted)
 {
     while (dropped->waiters.first) {
@@ -118,7 +121,8 @@ static void hand_on(wf_graph *graph, wf_claim *dropped, wf_work_list *granted)
 void wf_claims_drop(wf_graph *graph, wf_op *member, wf_work_list *granted)
 {
     wf_claim *const first = wf_note_at(graph, member->id)->claims;
-    /* The members yet to run would read what this one has spoiled. Failing the base skips them. */
+    /* The members that have not run yet would read what this one has spoiled. Failing the base
+     * skips them. */
     const wf_cause *const cause = wf_failure_of(&graph->failures, member->id);
     for (const wf_claim *claim = first; claim && cause; claim = claim->sibling)
         if (!wf_failure_of(&graph->failures, claim->base))

@@ -1,8 +1,10 @@
-/* Groups of host tasks that update one box in any order, one at a time.
+/* Commutative updates. A group is a set of host tasks, its members, that update one box in any
+ * order but one at a time.
  *
- * A group is named by its base: a join of the box's earlier users, which every member follows.
- * After each member comes a join of that member and the join before, which stands as the box's
- * writer. A member that is ready claims all its groups or none, so members cannot deadlock. */
+ * A group is identified by its base: a join of the box's earlier users, which every member follows.
+ * After each member comes a join of that member and the previous join. The latest such join is the
+ * box's writer. A member must hold a claim on each of its groups while it runs. It takes all its
+ * claims or none, so members cannot deadlock. */
 #ifndef WF_GRAPH_GROUPS_H
 #define WF_GRAPH_GROUPS_H
 
@@ -19,20 +21,23 @@ typedef struct {
 /* Sets `base` and `last` if `writer` is the unfinished join of a group on exactly this box. */
 bool wf_group_find(const wf_graph *graph, wf_ref writer, wf_group *group);
 
-/* Adds the join of a member that is not yet launched, as `last`. Its node must be reserved. */
+/* Adds a member that is not yet launched to the group, and makes its join the group's `last`. The
+ * caller must have reserved a node for the join. */
 void wf_group_admit(wf_graph *graph, wf_group *group, wf_op *member);
 
-/* For a node that is not yet launched. The second is for a member, and asks for the very pointer
- * that one of its groups had. */
+/* The node must not be launched yet. The second function is only for a member. It asks whether
+ * `box` is the same pointer that one of the member's groups was given. */
 bool wf_group_is_member(const wf_graph *graph, wf_ref node);
 bool wf_group_commutes(const wf_graph *graph, wf_ref member, const weft_box *box);
 
-/* ---- Without it */
+/* ---- Without the graph's lock */
 
-/* Returns false when the member now waits, and so belongs to whoever drops the claim in its way. */
+/* Returns false if the member now waits. It then belongs to the thread that drops the claim which
+ * blocks it. */
 bool wf_claims_take(wf_graph *graph, wf_op *member);
 
-/* Before the member finishes. Lists the waiters that now hold all their claims. */
+/* Call this before the member finishes. It adds to `granted` the waiters that now hold all their
+ * claims. */
 void wf_claims_drop(wf_graph *graph, wf_op *member, wf_work_list *granted);
 
 #endif

@@ -1,14 +1,18 @@
-/* What the planner asks about nodes. */
+/* Answers the planner's questions about nodes, and prunes lists of them. */
 #include "graph/node.h"
 
 bool wf_graph_finished(const wf_graph *graph, wf_ref ref)
 {
-    return wf_state_is_finished(atomic_load(&wf_node_at(graph, ref)->state), ref);
+    const wf_node *const node = wf_node_at(graph, ref);
+    if (!wf_state_is_finished(atomic_load(&node->state), ref))
+        return false;
+    wf_tsan_acquire(&node->op);
+    return true;
 }
 
-bool wf_graph_knows(const wf_graph *graph, wf_ref ref)
+bool wf_graph_is_valid_ref(const wf_graph *graph, wf_ref ref)
 {
-    return (ref & WF_INDEX_MASK) / WF_CHUNK_NODES < graph->chunk_count &&
+    return (ref & WF_INDEX_MASK) / WF_SLAB_NODES < graph->slab_count &&
            ref <= (*wf_latest_at(graph, ref) & ~WF_FINISHED);
 }
 
@@ -45,7 +49,7 @@ void wf_graph_prune(const wf_graph *graph, wf_refs *refs)
     prune(graph, refs, true);
 }
 
-/* Only nodes that a sweep has seen finished are dropped: asking the nodes themselves would take
+/* This drops only nodes that a sweep has found finished. Reading the nodes themselves would take
  * their cache lines from the workers. */
 weft_status wf_graph_prune_or_grow(const wf_graph *graph, wf_refs *refs)
 {
@@ -77,7 +81,7 @@ weft_status wf_graph_depends(wf_graph *graph, wf_refs *from, wf_ref blocker, boo
 
 wf_ref wf_graph_next_unfinished(const wf_graph *graph, uint32_t *index)
 {
-    while (++*index < graph->chunk_count * WF_CHUNK_NODES) {
+    while (++*index < graph->slab_count * WF_SLAB_NODES) {
         const wf_ref ref = *wf_latest_at(graph, *index);
         if (!(ref & WF_FINISHED) && !wf_graph_finished(graph, ref))
             return ref;
@@ -90,7 +94,7 @@ weft_status wf_graph_unfinished(const wf_graph *graph, wf_refs *refs)
     uint32_t index = 0;
     for (wf_ref ref; (ref = wf_graph_next_unfinished(graph, &index));)
         if (wf_node_at(graph, ref)->op.kind != WF_OP_HOLD ||
-            wf_node_at(graph, ref)->op.venue == WF_ON_OUTSIDE)
+            wf_node_at(graph, ref)->op.executor == WF_ON_EXTERNAL)
             WF_TRY(wf_refs_add(refs, ref));
     return WEFT_OK;
 }

@@ -4,13 +4,13 @@
 
 #include "util/basics.h"
 
-/* A slot's index and generation. It outlives its node, and then means "finished". Zero is a node
- * that finished well. */
+/* A slot's index and generation. A reference outlives its node, and then reads as finished. Zero
+ * stands for a node that has finished without failure. */
 typedef uint64_t wf_ref;
 
 enum { WF_FEW_REFS = 4 };
 
-/* Zero is empty. The first few need no allocation. */
+/* A list of references. A zeroed list is empty. The first few references need no allocation. */
 typedef struct {
     uint32_t count, spilled_capacity;
     union {
@@ -38,7 +38,7 @@ static inline weft_status wf_refs_reserve(wf_refs *refs, size_t room)
     return wf_refs_room(refs) >= room ? WEFT_OK : wf_refs_grow(refs, room);
 }
 
-/* Needs room. Leaves out zero, and a repeat of the last. */
+/* The list must have room. This ignores zero, and a reference that equals the last one. */
 static inline void wf_refs_put(wf_refs *refs, wf_ref ref)
 {
     wf_ref *const items = wf_refs_items(refs);
@@ -61,7 +61,7 @@ static inline weft_status wf_refs_add_all(wf_refs *refs, wf_refs *more)
     return WEFT_OK;
 }
 
-/* What a new node waits for. It is skipped if one in `data` has failed. */
+/* The predecessors of a new node. The node is skipped if one of those in `data` has failed. */
 typedef struct {
     wf_refs data, order;
 } wf_edges;

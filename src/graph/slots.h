@@ -1,4 +1,4 @@
-/* The steps of making a node, in their order. Under the lock. */
+/* The steps that make a node, in the order in which they are called. All need the graph's lock. */
 #ifndef WF_GRAPH_SLOTS_H
 #define WF_GRAPH_SLOTS_H
 
@@ -12,8 +12,8 @@ static inline uint32_t wf_slots_left(const wf_graph *graph)
     return graph->free_count - graph->free_taken;
 }
 
-/* Takes a free slot. `size` covers the predecessors and the payload, in `spilled` if it is given.
- */
+/* Takes a free slot. `size` is that of the predecessors and the payload together. They are stored
+ * in `spilled`, or in the node if that is NULL. */
 WF_INLINE wf_node *wf_node_begin(wf_graph *graph, const wf_node_spec *spec, size_t size,
                                  char *spilled)
 {
@@ -25,14 +25,14 @@ WF_INLINE wf_node *wf_node_begin(wf_graph *graph, const wf_node_spec *spec, size
         for (size_t at = WF_CACHE_LINE; at < size && !spilled; at += WF_CACHE_LINE)
             wf_prefetch_to_write(soon->storage + at);
     }
-    wf_chunk *const chunk = wf_chunk_of(graph, *next);
-    const size_t k = *next % WF_CHUNK_NODES;
-    wf_node *const node = &chunk->nodes[k];
-    const wf_ref id = (chunk->latest[k] & ~WF_FINISHED) + WF_GENERATION;
+    wf_node_slab *const slab = wf_node_slab_of(graph, *next);
+    const size_t k = *next % WF_SLAB_NODES;
+    wf_node *const node = &slab->nodes[k];
+    const wf_ref id = (slab->latest[k] & ~WF_FINISHED) + WF_GENERATION;
     graph->free_taken++;
     graph->submissions += spec->is_submission;
-    chunk->latest[k] = id;
-    chunk->slots[k] =
+    slab->latest[k] = id;
+    slab->slots[k] =
         (wf_slot){.serial = ++graph->serial,
                   .report = spec->report,
                   .spilled = spilled,
@@ -43,7 +43,7 @@ WF_INLINE wf_node *wf_node_begin(wf_graph *graph, const wf_node_spec *spec, size
 
     node->op.payload = (spilled ? spilled : node->storage) + size - spec->payload_size;
     node->op.id = id;
-    /* All from `kind` on, as one word. */
+    /* This clears `kind` and all later fields with one store. */
     __builtin_memset(&node->op.kind, 0, sizeof node->op - offsetof(wf_op, kind));
     node->op.kind = (uint8_t)spec->kind;
     node->op.device = spec->device;
@@ -51,15 +51,17 @@ WF_INLINE wf_node *wf_node_begin(wf_graph *graph, const wf_node_spec *spec, size
     return node;
 }
 
-/* Gives their place. Data edges come first. */
-static inline wf_ref *wf_node_count_preds(wf_node *node, uint32_t data_count, uint32_t pred_count)
+/* Sets the number of predecessors, and returns where to write them. Data edges come first. */
+static inline wf_ref *wf_node_set_pred_counts(wf_node *node, uint32_t data_count,
+                                              uint32_t pred_count)
 {
     node->pred_count = pred_count;
     node->data_count = data_count;
     return (wf_ref *)node->op.payload - pred_count;
 }
 
-/* Release: whoever sees the new generation takes the old node as finished. */
+/* This is a release store, because a thread that sees the new generation treats the slot's previous
+ * node as finished. */
 static inline void wf_node_end(wf_node *node)
 {
     atomic_store_explicit(&node->state, node->op.id & ~WF_INDEX_MASK, memory_order_release);

@@ -18,18 +18,24 @@ static wf_trace_role role_of(const wf_node_spec *spec)
     }
 }
 
-/* The trace finds hazards by itself. Among the host's tasks, an edge is nothing else unless a queue
- * or a policy has asked for it. */
+/* The trace finds hazards by itself. An edge between host tasks is always a hazard, unless a queue
+ * or a policy has asked for it. So while there are only host tasks, their edges are not recorded,
+ * and the planner's joins of such edges are hidden. */
 void wf_graph_trace_node(wf_graph *graph, const wf_node_spec *spec, const wf_node *node)
 {
     const wf_planning *const planning = &graph->planning;
     const bool is_plain = spec->kind == WF_OP_TASK && spec->device == WF_HOST;
-    if (is_plain && !graph->is_mixed && !planning->barrier && !planning->event) {
+    if (is_plain && !graph->traces_edges && !planning->barrier && !planning->event) {
         wf_trace_add_node(graph->trace,
                           (wf_trace_node){.node = node->op.id, .submissions = spec->is_submission});
         return;
     }
-    graph->is_mixed |= !is_plain && spec->kind != WF_OP_HOLD && spec->kind != WF_OP_FREE;
+    if (spec->joins_hazards && !graph->traces_edges) {
+        wf_trace_add_node(graph->trace,
+                          (wf_trace_node){.node = node->op.id, .role = WF_TRACE_UNSEEN});
+        return;
+    }
+    graph->traces_edges |= !is_plain && spec->kind != WF_OP_HOLD && spec->kind != WF_OP_FREE;
     const bool is_named = !spec->name && (spec->kind == WF_OP_HOLD || spec->is_submission);
     wf_trace_add_node(graph->trace,
                       (wf_trace_node){.node = node->op.id,
@@ -44,16 +50,16 @@ void wf_graph_trace_node(wf_graph *graph, const wf_node_spec *spec, const wf_nod
                                       .is_in_order = planning->is_in_order});
 }
 
-void wf_graph_trace_passing(const wf_graph *graph, const wf_op *op)
+void wf_graph_trace_not_run(const wf_graph *graph, const wf_op *op)
 {
     wf_span span;
     wf_op_describe(op, &span);
-    wf_trace_passed(graph->trace, &span);
+    wf_trace_skipped(graph->trace, &span);
 }
 
 static _Atomic int64_t *start_of(const wf_graph *graph, wf_ref hold)
 {
-    return &wf_chunk_of(graph, hold)->held_since[hold % WF_CHUNK_NODES];
+    return &wf_node_slab_of(graph, hold)->held_since[hold % WF_SLAB_NODES];
 }
 
 void wf_graph_trace_hold_start(const wf_graph *graph, wf_ref hold)

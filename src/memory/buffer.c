@@ -1,3 +1,4 @@
+/* Checks the description of a buffer, and makes and deletes the buffer. */
 #include "memory/buffer.h"
 
 #include <inttypes.h>
@@ -8,8 +9,8 @@
 #include "util/aligned.h"
 #include "util/error.h"
 
-/* Leaves room for sums and products of a few sizes. */
-#define MOST_BYTES (INT64_C(1) << 56)
+/* This limit leaves room for sums and products of a few sizes in 64 bits. */
+#define MAX_BYTES (INT64_C(1) << 56)
 
 void wf_slice_encode(const wf_buffer *buffer, const weft_box *box, weft_buffer *handle)
 {
@@ -20,7 +21,8 @@ void wf_slice_encode(const wf_buffer *buffer, const weft_box *box, weft_buffer *
     handle->hi_ = code.hi;
 }
 
-/* Converting takes whole elements through a slot of the staging ring. */
+/* A change of layout moves whole elements through a slot of the staging ring, so one element must
+ * fit in a slot. */
 enum { LARGEST_CONVERTED = 64 * 1024 };
 
 static weft_status check_convertible(const weft_type *type)
@@ -35,7 +37,7 @@ static weft_status check_shape(const weft_box *shape, uint64_t element_size)
 {
     WF_TRY(wf_box_check_rank(shape, "the shape"));
     int64_t bytes = (int64_t)element_size;
-    bool too_large = element_size > (uint64_t)MOST_BYTES;
+    bool too_large = element_size > (uint64_t)MAX_BYTES;
     for (int32_t d = 0; d < shape->rank; d++) {
         if (shape->dim[d].lo != 0)
             return wf_invalid("the shape %s does not start at 0", wf_box_describe(shape).text);
@@ -43,7 +45,7 @@ static weft_status check_shape(const weft_box *shape, uint64_t element_size)
             return wf_invalid("the shape %s has a negative extent", wf_box_describe(shape).text);
         too_large |= __builtin_mul_overflow(bytes, wf_max(shape->dim[d].hi, 1), &bytes);
     }
-    if (too_large || bytes > MOST_BYTES)
+    if (too_large || bytes > MAX_BYTES)
         return wf_invalid("the shape %s is too large: the limit is 2^56 bytes",
                           wf_box_describe(shape).text);
     return WEFT_OK;
@@ -67,7 +69,7 @@ static weft_status check_strides(const wf_buffer_spec *spec)
         inner = d;
     }
     if (stride[inner] >
-        MOST_BYTES / (int64_t)spec->type.size / wf_max(spec->shape->dim[inner].hi, 1))
+        MAX_BYTES / (int64_t)spec->type.size / wf_max(spec->shape->dim[inner].hi, 1))
         return wf_invalid("the strides are too large: the limit is 2^56 bytes");
     return WEFT_OK;
 }
@@ -91,9 +93,10 @@ static weft_status check(const wf_buffer_spec *spec)
     return spec->stride ? check_strides(spec) : WEFT_OK;
 }
 
-/* Planes that lie a large power of two apart compete for the same sets of every cache. An odd
- * number of rows, each an odd number of lines long, spreads them over all. */
-static void stagger_planes(wf_window *host, int64_t size)
+/* Pads the host allocation. Planes that lie a large power of two apart compete for the same sets of
+ * every cache. An odd number of rows, each an odd number of cache lines long, spreads the planes
+ * over all sets. */
+static void stagger_planes(wf_allocation *host, int64_t size)
 {
     enum { ALIASED_BYTES = 64 * 1024, SHORTEST_ROW = 32 * WF_CACHE_LINE, FEWEST_ROWS = 64 };
     weft_box padded = host->box;
@@ -109,20 +112,21 @@ static void stagger_planes(wf_window *host, int64_t size)
     wf_dense_strides(&padded, 0, host->stride);
 }
 
-/* `apart` is for wrapped memory that cannot serve as the host's window. */
-static void settle_in(wf_buffer *buffer, const wf_buffer_spec *spec, wf_window *apart)
+/* Makes the wrapped memory the buffer's first replica. `apart` is a separate allocation for wrapped
+ * memory that cannot serve as `host`, or NULL. */
+static void set_up_home(wf_buffer *buffer, const wf_buffer_spec *spec, wf_allocation *apart)
 {
-    wf_window *const home = apart ? apart : &buffer->host;
+    wf_allocation *const home = apart ? apart : &buffer->host;
     if (apart) {
-        *apart = (wf_window){
+        *apart = (wf_allocation){
             .device = spec->device, .is_used = true, .order = spec->order, .buffer = buffer};
-        wf_window_lay_out(apart, spec->shape);
+        wf_allocation_lay_out(apart, spec->shape);
     }
     if (spec->stride)
         memcpy(home->stride, spec->stride, (size_t)spec->shape->rank * sizeof(int64_t));
     home->data = spec->memory;
-    buffer->windows = apart;
-    buffer->window_count = apart != NULL;
+    buffer->allocations = apart;
+    buffer->allocation_count = apart != NULL;
     buffer->home = spec->origin == WF_TOKEN ? NULL : home;
     buffer->whole->replicas[buffer->whole->replica_count++] = (wf_replica){home, 0};
 }
@@ -136,7 +140,7 @@ weft_status wf_buffer_new(const wf_buffer_spec *spec, wf_buffer **made)
 
     const size_t name_size = strlen(name) + 1;
     const size_t type_size = strlen(spec->type.name) + 1;
-    const size_t home_size = spec->order || spec->device != WF_HOST ? sizeof(wf_window) : 0;
+    const size_t home_size = spec->order || spec->device != WF_HOST ? sizeof(wf_allocation) : 0;
     wf_buffer *const buffer =
         wf_aligned_alloc(WF_CACHE_LINE, sizeof *buffer + home_size + name_size + type_size);
     wf_fragment *const whole = wf_fragment_new();
@@ -148,7 +152,7 @@ weft_status wf_buffer_new(const wf_buffer_spec *spec, wf_buffer **made)
     *buffer = (wf_buffer){.origin = (uint8_t)spec->origin, .whole = whole, .type = spec->type};
     buffer->name = memcpy((char *)(buffer + 1) + home_size, name, name_size);
     buffer->type.name = memcpy(buffer->name + name_size, spec->type.name, type_size);
-    wf_window_lay_out(&buffer->host, spec->shape);
+    wf_allocation_lay_out(&buffer->host, spec->shape);
     wf_map_init(&buffer->fragments, &whole->cell, spec->shape);
     weft_buffer codes;
     wf_slice_encode(buffer, spec->shape, &codes);
@@ -159,7 +163,7 @@ weft_status wf_buffer_new(const wf_buffer_spec *spec, wf_buffer **made)
     if (spec->origin == WF_CREATED)
         stagger_planes(&buffer->host, (int64_t)spec->type.size);
     else
-        settle_in(buffer, spec, home_size ? (wf_window *)(void *)(buffer + 1) : NULL);
+        set_up_home(buffer, spec, home_size ? (wf_allocation *)(void *)(buffer + 1) : NULL);
     *made = buffer;
     return WEFT_OK;
 }

@@ -1,54 +1,55 @@
-/* Buffers, their windows, and the state of their parts. All under the graph's lock.
- *
- * The state is that "after everything submitted so far". */
+/* Buffers, their allocations, and the state of their fragments. The head of coherence.c defines the
+ * terms and states the invariants. The graph's lock guards all of it. */
 #ifndef WF_MEMORY_BUFFER_H
 #define WF_MEMORY_BUFFER_H
 
-#include "memory/heap.h"
+#include "memory/allocation/heap.h"
 #include "region/map.h"
 
-/* A box of one buffer in one memory. Windows may overlap. The host has one, of the whole
- * buffer, and another if the wrapped memory is not row-major. */
-typedef struct wf_window {
+/* Storage for a box of one buffer in one memory. Allocations may overlap. On the host a buffer has
+ * one allocation, which covers the whole buffer, and a second one if it wraps memory that is not
+ * row-major. */
+typedef struct wf_allocation {
     char *data;
     uint8_t device;
-    bool is_used; /* by a submission that was accepted */
+    bool is_used; /* a submission that was accepted has used it */
     wf_order order;
-    wf_block *block; /* NULL on the host, and for a home */
-    struct wf_window *next;
+    wf_block *block; /* NULL on the host, and for wrapped memory */
+    struct wf_allocation *next;
     int64_t stride[WEFT_MAX_RANK]; /* in elements */
     weft_box box;
 
-    /* The rest is only for those on devices. */
+    /* Only allocations on devices use the remaining fields. */
     struct wf_buffer *buffer;
-    struct wf_window *previous;
-    wf_cell *leaf; /* NULL unless its buffer has a tree of windows */
-    wf_refs users; /* each follows the block's last users */
+    struct wf_allocation *previous;
+    wf_cell *leaf; /* its leaf in the buffer's `allocation_tree`, or NULL */
+    wf_refs users; /* nodes that use it; each follows the block's last users */
     bool has_had_users;
-    uint64_t stamp; /* of the last node placed in it */
-    struct wf_window_list *list;
-    struct wf_window *older, *newer;
-} wf_window;
+    uint64_t stamp; /* the eviction clock when a node was last placed in it */
+    struct wf_allocation_list *list;
+    struct wf_allocation *older, *newer;
+} wf_allocation;
 
-typedef struct wf_window_list {
-    wf_window *oldest, *newest;
-} wf_window_list;
+typedef struct wf_allocation_list {
+    wf_allocation *oldest, *newest;
+} wf_allocation_list;
 
-/* A window that holds a fragment's current contents, once `producer` has finished. */
+/* An allocation that holds a fragment's current contents, once `producer` has finished. */
 typedef struct {
-    wf_window *window;
+    wf_allocation *allocation;
     wf_ref producer;
 } wf_replica;
 
 enum { WF_FEW_REPLICAS = 2 };
 
-/* A box whose elements share one state.
+/* A set of boxes of wrapped memory that a wait must give back: see wrapped/loans.h. Zero is the
+ * empty set. */
+typedef uint64_t wf_loan_set;
+
+/* A box of a buffer whose elements all have the same last writer, readers and replicas. See the
+ * head of coherence.c.
  *
- * Hazards are the same in every memory, so conflicting tasks are ordered wherever they run. Each
- * reader follows the writer, and copies count as readers. So a node that follows the readers, or
- * the writer if there is none, follows every earlier use of the box in any window.
- *
- * Until its first write a created buffer holds zeros, which need no replica. */
+ * `readers` may be incomplete, because summaries can hold some of the readers: see summaries.h. */
 typedef struct {
     wf_ref writer;
     wf_replica *replicas;
@@ -56,8 +57,12 @@ typedef struct {
     uint32_t replica_capacity : 31, is_zero : 1;
     wf_refs readers;
     wf_replica few_replicas[WF_FEW_REPLICAS];
-    uint64_t tile_lo, tile_hi; /* the slice by which it is listed in tiles.h; else both are 0 */
+    /* Its slice code while it is in the table of tiles.h; else both are 0. */
+    uint64_t tile_lo, tile_hi;
     wf_cell cell;
+    /* The loans of its last writer; and of that writer and the readers since. */
+    wf_loan_set writer_loans, user_loans;
+    wf_loan_set loan; /* the latest loan of this box; zero once it has been given back */
 } wf_fragment;
 
 static inline wf_fragment *wf_fragment_of(wf_cell *cell)
@@ -70,76 +75,74 @@ typedef struct {
     wf_fragment *fragment; /* NULL when the entry is free */
 } wf_tile_entry;
 
-/* Zero is empty. */
+/* The hash table of tiles.h. A zeroed table is empty. */
 typedef struct {
     wf_tile_entry *entries;
-    size_t count, capacity; /* a power of two */
+    size_t count, capacity; /* the capacity is a power of two */
 } wf_tiles;
 
 typedef enum { WF_CREATED, WF_WRAPPED, WF_WRAPPED_CONST, WF_TOKEN } wf_origin;
 
-/* How a buffer's data is arriving in chunks, for later launches to follow. */
-typedef struct {
-    wf_ref last;   /* it has all arrived once this has finished */
-    int32_t depth; /* launches since the transfer */
-    double slack;  /* nanoseconds of the transfer that they do not cover */
-    int64_t border[WEFT_MAX_RANK], step[WEFT_MAX_RANK]; /* a step of 0 is no cut */
-} wf_flow;
-
-/* One for each report, oldest first: see refused.h. */
+/* An unreported refusal of a submission that would have written the buffer. A buffer lists one for
+ * each report, oldest first: see refused.h. */
 typedef struct wf_refusal {
-    const wf_report *report; /* NULL for none */
+    const wf_report *report; /* NULL if the buffer has no refusal */
     const wf_cause *cause;
     struct wf_refusal *later;
 } wf_refusal;
 
-/* What a task on a whole buffer needs comes first. */
+/* The fields that a task on a whole buffer needs come first, so that it touches few cache lines. */
 typedef struct wf_buffer {
     alignas(WF_CACHE_LINE) uint8_t origin;
-    bool is_host_traced; /* the trace has heard of its host memory */
+    bool is_host_traced; /* the trace has counted its host memory */
+    bool lends;          /* waits give its wrapped memory back: see wrapped/loans.h */
     uint32_t index;
     uint64_t whole_code;
-    int64_t view_head;  /* of the whole; 0 if it is empty */
+    int64_t view_head;  /* of a view of the whole buffer; 0 if the buffer is empty */
     wf_fragment *whole; /* the only fragment, or NULL when there are several */
     wf_ref last_user;
-    const wf_cause *lost;        /* why `loss` is yet to be spoiled, or NULL: see loss.h */
+    const wf_cause *spoil_cause; /* why `to_spoil` must still be spoiled, or NULL: see spoil.h */
     struct wf_memory *traced_by; /* NULL without a trace */
-    wf_window host;              /* `data` is NULL until needed; `box` is the buffer's shape */
+    wf_allocation host;          /* `data` is NULL until needed; `box` is the buffer's shape */
 
     weft_type type;
     wf_tiles tiles;
-    wf_window *windows; /* all but `host` */
-    wf_window *home;    /* the wrapped memory, which may be `host`; else NULL */
-    wf_order *orders;   /* for kernels, by device; NULL if all are row-major */
+    wf_allocation *allocations; /* the list of all its allocations except `host` */
+    wf_allocation *home;        /* the wrapped memory, which may be `host`; else NULL */
+    wf_order *orders; /* the layout that kernels see on each device; NULL if all are row-major */
     wf_map fragments;
-    size_t tidy_at; /* a count of fragments */
-    size_t visited; /* fragments walked since they were last tidied */
+    struct wf_memory *memory;         /* set by wf_memory_add */
+    struct wf_buffer *next_to_expand; /* NULL unless it is in the list of wrapped/give_back.c */
+    size_t coalesce_at; /* twice the number of fragments that the last coalescing left */
+    size_t visited;     /* fragments walked since the last coalescing */
     struct {
-        bool is_joined, is_counted; /* its uses share one window */
+        bool is_joined, is_counted; /* is_joined: its uses must share one allocation */
         int64_t volume;
         weft_box hull;
-    } placing; /* only while a node is placed */
+    } placing; /* scratch space of allocation/place.c */
 
-    int64_t travelled; /* bytes to and from its host memory */
+    int64_t transferred; /* bytes copied to and from its host memory so far */
     wf_pin *pin;
     wf_ref pinning;
 
     struct {
         struct wf_memory *memory;
         weft_box box;
-    } loss;
-    wf_cell *window_tree; /* these three are for windows.h */
-    size_t window_count, windows_planted;
+    } to_spoil;
+    wf_cell *allocation_tree; /* these three belong to allocation/allocations.c */
+    size_t allocation_count, additions_since_regroup;
     wf_refusal refusal;
     struct wf_buffer *next_refused, **refused_link;
+    struct {
+        struct wf_buffer *next, **link; /* `link` is NULL unless it has overdue loans */
+        weft_box box;
+    } overdue;
 
-    wf_flow flow;
-    double regret; /* nanoseconds lost by leaving it where it is */
-    int32_t moves; /* that regret has brought about */
     char *name;
 
-    void *distributed; /* the extension's; NULL for an ordinary buffer */
-    weft_box usual;    /* of rank 0 unless it is confined: see confine.c */
+    void *distributed; /* belongs to the extension; NULL for an ordinary buffer */
+    /* The part that this process mostly uses; its rank is 0 unless the buffer is confined. */
+    weft_box usual;
 } wf_buffer;
 
 static inline const weft_box *wf_buffer_shape(const wf_buffer *buffer)
@@ -157,8 +160,9 @@ static inline bool wf_buffer_lives_on(const wf_buffer *buffer, uint8_t device)
     return buffer->home && buffer->home->device == device;
 }
 
-/* Where on the host its data is best kept. */
-static inline wf_window *wf_buffer_backing(wf_buffer *buffer)
+/* The host allocation that receives write-backs: the wrapped memory if that is on the host, and
+ * otherwise the buffer's own host memory. */
+static inline wf_allocation *wf_buffer_backing(wf_buffer *buffer)
 {
     return wf_buffer_lives_on(buffer, WF_HOST) ? buffer->home : &buffer->host;
 }
@@ -178,32 +182,33 @@ static inline int64_t wf_buffer_view_head(const wf_buffer *buffer, const weft_bo
     return wf_view_head(box->rank, buffer->origin == WF_TOKEN ? 0 : wf_box_extent(box, 0));
 }
 
-/* The address of the element `at`, which may be outside the window. */
-static inline char *wf_window_address(const wf_buffer *buffer, const wf_window *window,
-                                      const weft_box *at)
+/* The address of the element at the lower corner of `at`, which may lie outside the allocation. */
+static inline char *wf_allocation_address(const wf_buffer *buffer, const wf_allocation *allocation,
+                                          const weft_box *at)
 {
     int64_t offset = 0;
     for (int32_t d = 0; d < at->rank; d++)
-        offset += (at->dim[d].lo - window->box.dim[d].lo) * window->stride[d];
-    return (char *)((uintptr_t)window->data + (uint64_t)offset * buffer->type.size);
+        offset += (at->dim[d].lo - allocation->box.dim[d].lo) * allocation->stride[d];
+    return (char *)((uintptr_t)allocation->data + (uint64_t)offset * buffer->type.size);
 }
 
-/* Sets the box, and dense strides in the window's order. */
-static inline void wf_window_lay_out(wf_window *window, const weft_box *box)
+/* Sets the allocation's box, and gives it dense strides in its own order of dimensions. */
+static inline void wf_allocation_lay_out(wf_allocation *allocation, const weft_box *box)
 {
-    window->box = *box;
-    wf_dense_strides(box, window->order, window->stride);
+    allocation->box = *box;
+    wf_dense_strides(box, allocation->order, allocation->stride);
 }
 
-/* A corner of a box is one number, whose digits have the base extent + 1. This bit of `lo_` tells a
- * slice, even of everything, from the buffer itself. */
+/* A handle names a slice by its two corners. Each corner is encoded as one number, in which the
+ * digit for a dimension has the base extent + 1. This bit of `lo_` marks a slice, so that a slice
+ * of the whole buffer differs from the buffer itself. */
 #define WF_SLICE_BIT (UINT64_C(1) << 63)
 
 typedef struct {
     uint64_t lo, hi;
 } wf_slice_code;
 
-/* For each dimension in turn, from zeros. */
+/* Adds one dimension to a code. Start with a zeroed code, and add the dimensions in order. */
 static inline void wf_slice_code_add(wf_slice_code *code, const wf_buffer *buffer, int32_t d,
                                      int64_t lo, int64_t hi)
 {
@@ -235,18 +240,18 @@ typedef struct {
     weft_type type;
     const weft_box *shape;
     wf_origin origin;
-    void *memory;          /* these four are of what is wrapped */
+    void *memory;          /* these four describe the memory to wrap */
     const int64_t *stride; /* NULL for dense */
     wf_order order;
     uint8_t device;
 } wf_buffer_spec;
 
-/* Checks the description and makes the buffer. These two need no lock. */
+/* The first checks the description and makes the buffer. Neither function needs the lock. */
 weft_status wf_buffer_new(const wf_buffer_spec *spec, wf_buffer **made);
 void wf_buffer_delete(wf_buffer *buffer);
 
-/* `dims` lists the dimensions from the outermost, or is NULL for row-major. NULL `devices` is all
- * but the host. */
+/* Sets the layout that kernels see on the devices. `dims` lists the dimensions from the outermost,
+ * or is NULL for row-major. If `devices` is NULL, this applies to all devices except the host. */
 weft_status wf_buffer_set_order(wf_buffer *buffer, const wf_device_set *devices,
                                 const int32_t *dims);
 

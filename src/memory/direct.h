@@ -1,5 +1,6 @@
-/* Place, gather and commit for the commonest use: on the host, of a box that is exactly one
- * fragment, which has no copy elsewhere. None of it cuts, copies or joins. */
+/* The fast path of place, gather and commit (see memory.h), for the most common use: one on the
+ * host, whose box is exactly one fragment that has no replica elsewhere. Such a use needs no
+ * fragment to be cut, copied or coalesced. */
 #ifndef WF_MEMORY_DIRECT_H
 #define WF_MEMORY_DIRECT_H
 
@@ -16,10 +17,10 @@ typedef struct {
     int64_t view_head;
 } wf_direct_use;
 
-/* Lets the cache misses of several uses overlap. */
+/* Call this for all of a task's uses first, so that their cache misses overlap. */
 static inline void wf_direct_prefetch(const wf_memory *memory, const weft_buffer *handle)
 {
-    if (WF_RARELY(handle->index_ >= memory->entry_count))
+    if (WF_UNLIKELY(handle->index_ >= memory->entry_count))
         return;
     const wf_buffer_entry *const entry = &memory->entries[handle->index_];
     __builtin_prefetch(entry->buffer);
@@ -27,46 +28,48 @@ static inline void wf_direct_prefetch(const wf_memory *memory, const weft_buffer
     __builtin_prefetch((const void *)(entry->first_fragment + WF_CACHE_LINE));
 }
 
-/* Returns false if the use, which has its buffer and mode, is not of that kind. Its box may be put
- * in `room`. */
+/* The caller sets the use's buffer and mode, and this fills in the rest. Returns false if the use
+ * cannot take the fast path. The use's box may be stored in `room`. */
 WF_INLINE bool wf_direct_place(wf_direct_use *use, const weft_buffer *handle, weft_box *room)
 {
     wf_buffer *const buffer = use->buffer;
     wf_fragment *fragment = buffer->whole;
     if (fragment) {
-        if (WF_RARELY(handle->lo_ & ~WF_SLICE_BIT || handle->hi_ != buffer->whole_code ||
-                      !buffer->view_head))
+        if (WF_UNLIKELY(handle->lo_ & ~WF_SLICE_BIT || handle->hi_ != buffer->whole_code ||
+                        !buffer->view_head))
             return false;
         use->box = wf_buffer_shape(buffer);
         use->address = buffer->host.data;
         use->view_head = buffer->view_head;
     } else {
         fragment = wf_tiles_find(buffer, handle);
-        if (WF_RARELY(!fragment))
+        if (WF_UNLIKELY(!fragment))
             return false;
-        wf_slice_decode(buffer, handle, room); /* sooner than the fragment's own box is fetched */
+        /* This is faster than loading the fragment's own box from memory. */
+        wf_slice_decode(buffer, handle, room);
         use->box = room;
-        use->address = wf_window_address(buffer, &buffer->host, use->box);
+        use->address = wf_allocation_address(buffer, &buffer->host, use->box);
         use->view_head = wf_view_head(use->box->rank, wf_box_extent(use->box, 0));
     }
     use->fragment = fragment;
-    return fragment->replica_count == 1 && fragment->replicas->window == &buffer->host &&
+    return fragment->replica_count == 1 && fragment->replicas->allocation == &buffer->host &&
            fragment->replicas->producer == fragment->writer;
 }
 
-/* The node's data edge, or zero. */
+/* The node from which the use needs a data edge, or zero. */
 static inline wf_ref wf_direct_reads_from(const wf_direct_use *use)
 {
     return use->mode & WEFT_READ ? use->fragment->writer : 0;
 }
 
-/* A write is ordered after the fragment's readers, and after this unless it is zero. */
+/* A write needs ordering edges from the fragment's readers, and also from the node that this
+ * returns, unless that is zero. */
 static inline wf_ref wf_direct_replaces(const wf_direct_use *use)
 {
     return use->mode == WEFT_WRITE && !use->fragment->readers.count ? use->fragment->writer : 0;
 }
 
-/* A node's reads are committed before its writes. A read needs room among the readers. */
+/* Commit a node's reads before its writes. A read needs room in the fragment's list of readers. */
 static inline void wf_direct_commit_read(const wf_direct_use *use, wf_ref node)
 {
     use->buffer->last_user = node;

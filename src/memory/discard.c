@@ -9,7 +9,7 @@ weft_status wf_memory_discard(wf_memory *memory, wf_buffer *buffer, const weft_b
     WF_TRY(wf_fragments_cut(buffer, box));
     WF_FOR_FRAGMENTS (fragment, buffer, box) {
         for (uint32_t k = 0; k < fragment->replica_count; k++)
-            wf_window_may_be_clean(memory, fragment->replicas[k].window);
+            wf_allocation_may_be_clean(memory, fragment->replicas[k].allocation);
         fragment->replica_count = 0;
         fragment->is_zero = true;
     }

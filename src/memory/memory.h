@@ -1,74 +1,90 @@
-/* A context's buffers and memories, and the steps by which a node gets its data.
+/* memory/ keeps a context's buffers. It knows where the current contents of each element are, and
+ * derives from that the copies and the edges that a new node needs. Start at the head of
+ * coherence.c. allocation/ provides the storage, and wrapped/ deals with memory that belongs to the
+ * program. This folder may call graph/, device/, trace/, region/ and util/.
  *
- * Under the graph's lock, and with no unlock in between: place, gather, add the node, commit. Only
- * the commit changes what a buffer holds, and it cannot fail. */
+ * A node gets its data in four steps, all under the graph's lock and with no unlock in between:
+ *
+ *   wf_memory_place    gives each use an allocation
+ *   wf_memory_gather   adds copies for what the node reads, and collects the node's edges
+ *   wf_graph_add       makes the node
+ *   wf_memory_commit   records the node as a reader or as the last writer
+ *
+ * Only the commit changes what a buffer holds, and it cannot fail. */
 #ifndef WF_MEMORY_MEMORY_H
 #define WF_MEMORY_MEMORY_H
 
 #include "memory/buffer.h"
-#include "memory/wraps.h"
+#include "memory/wrapped/loans.h"
+#include "memory/wrapped/registry.h"
 
 typedef struct {
     wf_buffer *buffer; /* NULL when the entry is free */
     uint32_t generation, next_free;
-    uintptr_t first_fragment; /* only to prefetch: it may be gone */
+    uintptr_t first_fragment; /* only for prefetching: the fragment may have been freed */
 } wf_buffer_entry;
 
-/* A device's windows. Those found to hold the only copy of something are kept apart until their
- * next use, so that an eviction need not look at them again. */
+/* A device's allocations, least recently used first. An allocation that is found to hold the only
+ * replica of something moves to `dirty` until its next use, so that later evictions need not
+ * examine it again. */
 typedef struct {
-    wf_window_list unsorted, dirty;
+    wf_allocation_list unsorted, dirty;
     uint64_t clock; /* counts the nodes placed */
-} wf_residents;
+} wf_eviction_lists;
 
 typedef struct wf_memory {
     wf_graph *graph;
-    wf_trace_row *row; /* of the planner's decisions; NULL without a trace */
+    wf_trace_row *row; /* the trace's row for the planner's decisions; NULL without a trace */
     wf_buffer_entry *entries;
     uint32_t entry_count, entry_capacity, first_free; /* first_free counts from 1 */
-    int64_t host_bytes;                               /* these two are for the trace */
+    wf_loans loans;
+    int64_t host_bytes; /* these two are for the trace */
     bool is_evicting;
-    wf_wraps wraps;
+    wf_wrap_registry wraps;
     wf_buffer *refused;
     wf_edges scratch;
     wf_heap heaps[WF_MAX_DEVICES];
-    wf_residents residents[WF_MAX_DEVICES];
+    wf_eviction_lists eviction[WF_MAX_DEVICES];
 } wf_memory;
 
-/* One access of a node to a box that is not empty. */
-typedef struct {
+/* One access of a node to a box. The box must not be empty. */
+typedef struct wf_use {
     wf_buffer *buffer;
     weft_mode mode;
     const weft_box *box;
-    const weft_box *cover; /* what its window must hold; for all of a node's uses, or for none */
-    wf_window *window;
-    wf_order order; /* of its window; on the host, any but row-major means the home */
+    const weft_box
+        *cover; /* what the allocation must hold; set in all of a node's uses or in none */
+    wf_allocation *allocation;
+    /* The layout that the allocation must have. On the host, any layout but row-major selects the
+     * wrapped memory. */
+    wf_order order;
 } wf_use;
 
-/* A submission's attempts to get device memory. Start with zero. */
+/* The state of a submission's attempts to get device memory. It starts zeroed. */
 typedef struct {
-    /* Set when placing fails for want of a slab: its bytes, the node's, and where. */
+    /* These three are set when placing fails because the heap needs another slab. They give the
+     * bytes that are missing, the bytes that the whole node needs, and the device. */
     int64_t wanted, total;
     uint8_t device;
 
-    bool is_rehearsal; /* it is enough to know that there can be room: nothing is evicted */
-    bool can_stream;   /* so whatever the device has left is of use */
-    bool frugal;       /* no window is made larger than it must be */
-    bool knows_full;   /* a tight heap is not asked to grow */
-    uint8_t repacked;  /* the device whose slabs were joined for it */
-    uint64_t spared;   /* the windows of this many latest nodes are evicted last */
+    bool is_prepare_pass; /* only find out whether there can be room, and evict nothing */
+    bool can_stream;      /* the work can be streamed, so any memory that is left helps */
+    bool frugal;          /* make no allocation larger than it must be */
+    bool knows_full;      /* do not ask a tight heap to grow */
+    uint8_t repacked;     /* the device whose slabs have been replaced by one large slab */
+    uint64_t spared;      /* evict the allocations of this many latest nodes last */
 } wf_demand;
 
 /* All nodes must have finished. */
 void wf_memory_free(wf_memory *memory);
 
-/* ---- table.c */
+/* ---- buffer_table.c */
 
-/* Takes the buffer over, even on failure. */
+/* Takes ownership of the buffer, even on failure. */
 weft_status wf_memory_add(wf_memory *memory, wf_buffer *buffer);
 
-/* Its memory is freed after the nodes that use it. On failure nothing has changed. The pin of a
- * wrapped buffer is the caller's to delete. */
+/* Removes the buffer. Its memory is freed after the nodes that use it have finished. On failure
+ * nothing has changed. The caller must delete the pin of a wrapped buffer. */
 weft_status wf_memory_release(wf_memory *memory, wf_buffer *buffer);
 
 static inline wf_buffer *wf_memory_find(const wf_memory *memory, const weft_buffer *handle)
@@ -79,95 +95,102 @@ static inline wf_buffer *wf_memory_find(const wf_memory *memory, const weft_buff
     return entry->generation == handle->generation_ ? entry->buffer : NULL;
 }
 
-/* ---- place.c */
+/* ---- allocation/place.c */
 
 weft_status wf_memory_place_slowly(wf_memory *memory, uint8_t device, wf_use *uses, size_t count,
                                    wf_demand *demand);
 
-/* Gives each use a window that holds its box, evicting others if need be. Without covers, uses that
- * overlap, one of them written, share one; with, those of equal covers do. After a failure with
- * demand->wanted set, call wf_memory_acquire and start the plan again. */
+/* Gives each use an allocation that holds its box, and evicts other allocations if necessary. If
+ * the uses have no covers, two that overlap share an allocation when one of them writes. If they
+ * have covers, uses with equal covers share one. After a failure that sets demand->wanted, call
+ * wf_memory_acquire and start the plan again. */
 static inline weft_status wf_memory_place(wf_memory *memory, uint8_t device, wf_use *uses,
                                           size_t count, wf_demand *demand)
 {
     for (size_t k = 0; k < count; k++) {
-        uses[k].window = &uses[k].buffer->host;
-        if (device != WF_HOST || WF_RARELY(!uses[k].window->data || uses[k].order))
+        uses[k].allocation = &uses[k].buffer->host;
+        if (device != WF_HOST || WF_UNLIKELY(!uses[k].allocation->data || uses[k].order))
             return wf_memory_place_slowly(memory, device, uses, count, demand);
     }
     return WEFT_OK;
 }
 
-/* ---- slabs.c */
+/* ---- allocation/slabs.c */
 
-/* The most that the device could ever hold. */
+/* The most bytes that Weft could ever hold on the device. */
 int64_t wf_memory_limit(const wf_memory *memory, uint8_t device);
 
-/* After placing has failed: whether that was because the device has too little, not the heap. */
+/* After placing has failed: whether the device itself has too little memory, so that growing the
+ * heap would not help. */
 bool wf_memory_is_short(const wf_memory *memory, const wf_demand *demand);
 
-/* Asks for all that the device will give, and fails as placing does. Once it succeeds, and while
- * demand->knows_full is set, any node whose windows take at most *room can be placed. */
+/* Asks for all the memory that the device will give, and fails in the same way as placing. Once it
+ * has succeeded, and while demand->knows_full is set, any node whose allocations take at most *room
+ * bytes can be placed. */
 weft_status wf_memory_claim(wf_memory *memory, uint8_t device, int64_t least, wf_demand *demand,
                             int64_t *room);
 
-/* Drops the graph's lock meanwhile. WEFT_OK means that the plan is worth another try. */
+/* Gets more memory for the heap, and drops the graph's lock meanwhile. WEFT_OK means that the
+ * caller should try its plan again. */
 weft_status wf_memory_acquire(wf_memory *memory, wf_demand *demand);
 
-static inline int64_t wf_window_bytes(const wf_buffer *buffer, const weft_box *box)
+static inline int64_t wf_allocation_bytes(const wf_buffer *buffer, const weft_box *box)
 {
     return (int64_t)wf_align((size_t)wf_buffer_bytes(buffer, box), WF_HEAP_ALIGNMENT);
 }
 
-/* ---- host.c */
+/* ---- allocation/host.c */
 
-/* Makes the memory of the buffer's `host`, if it has none; or that of its backing. */
-weft_status wf_host_window_ensure(wf_buffer *buffer, const weft_box *first_use);
+/* The first allocates the memory of the buffer's `host` allocation, unless it exists already. The
+ * second does the same for the allocation that wf_buffer_backing returns. */
+weft_status wf_host_allocation_ensure(wf_buffer *buffer, const weft_box *first_use);
 
 static inline weft_status wf_backing_ensure(wf_buffer *buffer, const weft_box *first_use)
 {
-    return wf_buffer_lives_on(buffer, WF_HOST) ? WEFT_OK : wf_host_window_ensure(buffer, first_use);
+    return wf_buffer_lives_on(buffer, WF_HOST) ? WEFT_OK
+                                               : wf_host_allocation_ensure(buffer, first_use);
 }
 
-/* ---- confine.c. As `confine` in weft_services_. */
+/* ---- allocation/confine.c. This implements `confine` of weft_services_. */
 
 weft_status wf_memory_confine(wf_memory *memory, wf_buffer *buffer, const weft_box *usual,
                               const int64_t *pitch);
 
 /* ---- transfer.c */
 
-/* Makes a node that copies between two boxes of one shape or, when `from` is NULL, fills with the
- * element, or with bytes for WF_ZERO and WF_POISON. The spec's payload is set here. The caller
- * launches the node. */
+/* Makes a node that copies between two boxes of the same shape. If `from` is NULL, the node fills
+ * the box instead: with `element`, or with fixed bytes for WF_ZERO and WF_POISON. This function
+ * sets the payload size in `spec`. The caller launches the node. */
 weft_status wf_memory_add_move(wf_memory *memory, wf_node_spec spec, wf_edges *edges,
                                wf_move_purpose purpose, const wf_use *to, const wf_use *from,
                                const void *element, wf_op **op);
 
-/* Why something that was written soundly has not reached the wrapped memory, or NULL. */
+/* If a copy of valid contents to the wrapped memory has failed, returns the cause. Else NULL. */
 const wf_cause *wf_memory_failed_write_back(wf_memory *memory, wf_buffer *buffer);
 
-/* The nanoseconds for which links would be busy bringing the box to the device. */
-double wf_memory_travel_time(const wf_memory *memory, wf_buffer *buffer, const weft_box *box,
-                             uint8_t device);
+/* Estimates for how many nanoseconds the links would be busy to bring the box to the device. */
+double wf_memory_transfer_time(const wf_memory *memory, wf_buffer *buffer, const weft_box *box,
+                               uint8_t device);
 
-/* ---- stale.c */
+/* ---- wrapped/stale.c */
 
-/* Right after a write of the box is committed. Adds the new nodes to `fills`. */
+/* Call this right after a write of the box is committed. It adds the new nodes to `fills`. */
 weft_status wf_memory_poison_stale(wf_memory *memory, wf_buffer *buffer, const weft_box *box,
                                    wf_refs *fills);
 
 /* ---- traced.c */
 
-/* Only with a trace. A commit does this, so it is for a node that leaves its commits to others. */
+/* Call this only if there is a trace. A commit traces its uses itself, so this is for a node whose
+ * uses are committed in the name of other nodes. */
 void wf_memory_trace_uses(wf_memory *memory, const wf_use *uses, size_t count, wf_ref node);
 
 /* ---- coherence.c */
 
-/* Inserts the copies that bring what is read, and adds the node's edges. */
+/* Adds the copies that bring the inputs to their allocations, and collects the node's edges. */
 weft_status wf_memory_gather(wf_memory *memory, const wf_use *uses, size_t count, wf_edges *edges);
 void wf_memory_commit(const wf_use *uses, size_t count, wf_ref node);
 
-/* After the gather: adds the edges of one of its uses again. */
+/* After wf_memory_gather, adds the edges of one of the node's uses to another list. */
 weft_status wf_memory_add_edges(wf_memory *memory, const wf_use *use, wf_edges *edges);
 
 #endif

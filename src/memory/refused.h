@@ -1,5 +1,6 @@
-/* Buffers that a refused submission would have written, until that is reported. All under the
- * graph's lock. A buffer's first refusal needs no memory, since a lack of it may be the cause. */
+/* Remembers which buffers a refused submission would have written, until the refusal is reported.
+ * All functions need the graph's lock. Recording a buffer's first refusal allocates nothing,
+ * because a lack of memory may be the reason for the refusal. */
 #ifndef WF_MEMORY_REFUSED_H
 #define WF_MEMORY_REFUSED_H
 
@@ -9,7 +10,7 @@ bool wf_refused_has(const wf_buffer *buffer, const wf_report *report);
 void wf_refused_add(wf_memory *memory, wf_buffer *buffer, const wf_report *report,
                     const wf_cause *cause);
 
-/* Forgets the refusals of one report; or of one buffer. */
+/* The first forgets all refusals of one report, and the second all refusals of one buffer. */
 void wf_refused_reported(wf_memory *memory, const wf_report *report);
 void wf_refused_forget(wf_buffer *buffer);
 

@@ -28,7 +28,8 @@ wf_fragment *wf_tiles_search(wf_buffer *buffer, const weft_buffer *handle)
     weft_box box;
     wf_slice_decode(buffer, handle, &box);
     wf_fragment *const fragment = wf_box_empty(&box) ? NULL : wf_fragment_first(buffer, &box);
-    if (!fragment || !wf_box_equal(&box, &fragment->cell.box))
+    if (!fragment || !wf_box_equal(&box, &fragment->cell.box) ||
+        (buffer->fragments.summary_count && wf_is_summarised(&fragment->cell)))
         return NULL;
     if (make_room(&buffer->tiles)) {
         fragment->tile_lo = handle->lo_;
@@ -39,7 +40,8 @@ wf_fragment *wf_tiles_search(wf_buffer *buffer, const weft_buffer *handle)
     return fragment;
 }
 
-/* The entries that follow it may have been displaced by it, so they are placed again. */
+/* The table uses linear probing. The entries after the removed one may have been displaced by it,
+ * so they are inserted again. */
 void wf_tiles_forget(wf_buffer *buffer, wf_fragment *fragment)
 {
     if (!fragment->tile_hi)

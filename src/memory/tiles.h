@@ -1,11 +1,12 @@
-/* Fragments by the handle of the slice that they are exactly, so that a tile which is used again
- * needs no search. */
+/* A cache that finds a fragment by the handle of a slice. A tile is a slice whose box is exactly
+ * one fragment. A task that uses a tile again then needs no search in the tree of fragments. */
 #ifndef WF_MEMORY_TILES_H
 #define WF_MEMORY_TILES_H
 
 #include "memory/buffer.h"
 
-/* The entry with this corner, or the free one where it belongs. The table has entries. */
+/* Returns the entry that has this lower corner, or the free entry where it belongs. The table's
+ * capacity must not be zero. */
 static inline wf_tile_entry *wf_tiles_entry(const wf_tiles *tiles, uint64_t lo)
 {
     for (size_t at = wf_mix(lo);; at++) {
@@ -26,17 +27,18 @@ static inline void wf_tiles_prefetch(const wf_tiles *tiles, uint64_t lo)
 
 wf_fragment *wf_tiles_search(wf_buffer *buffer, const weft_buffer *handle);
 
-/* The fragment that is exactly the slice, or NULL. For a buffer that has several. */
+/* Returns the fragment whose box is exactly the slice, or NULL. The buffer must have several
+ * fragments. */
 static inline wf_fragment *wf_tiles_find(wf_buffer *buffer, const weft_buffer *handle)
 {
     wf_fragment *const listed =
         buffer->tiles.count ? wf_tiles_entry(&buffer->tiles, handle->lo_)->fragment : NULL;
-    if (WF_RARELY(!listed))
+    if (WF_UNLIKELY(!listed))
         return wf_tiles_search(buffer, handle);
     return listed->tile_hi == handle->hi_ ? listed : NULL;
 }
 
-/* Before the fragment's box changes, or it is deleted. */
+/* Call this before the fragment's box changes, and before the fragment is deleted. */
 void wf_tiles_forget(wf_buffer *buffer, wf_fragment *fragment);
 
 #endif

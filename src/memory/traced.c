@@ -1,4 +1,4 @@
-/* What the memory layer tells the trace. */
+/* Reports buffers, their uses, copies and memory consumption to the trace. */
 #include "graph/groups.h"
 #include "memory/internal.h"
 #include "trace/planned.h"
@@ -8,7 +8,8 @@ static int64_t size_of(const wf_buffer *buffer)
     return wf_buffer_bytes(buffer, wf_buffer_shape(buffer));
 }
 
-/* Host memory is made on the way to its first use. What is wrapped is not Weft's. */
+/* Host memory is allocated just before its first use, so it is counted then. Wrapped memory belongs
+ * to the program, and is not counted. */
 static void count_host_memory(wf_memory *memory, wf_buffer *buffer)
 {
     if (buffer->is_host_traced || !buffer->host.data)
@@ -45,7 +46,7 @@ void wf_memory_trace_heap(const wf_memory *memory, uint8_t device)
 void wf_memory_trace_uses(wf_memory *memory, const wf_use *uses, size_t count, wf_ref node)
 {
     wf_graph *const graph = memory->graph;
-    const bool is_member = graph->is_mixed && wf_group_is_member(graph, node);
+    const bool is_member = graph->traces_edges && wf_group_is_member(graph, node);
     for (const wf_use *use = uses, *const end = uses + count; use < end;) {
         wf_record_words *const record = wf_trace_begin_uses(graph->trace, node);
         if (!record)
@@ -54,8 +55,9 @@ void wf_memory_trace_uses(wf_memory *memory, const wf_use *uses, size_t count, w
         for (const wf_use *const stop = use + wf_min(end - use, WF_TRACE_USES_AT_ONCE); use < stop;
              use++) {
             wf_buffer *const buffer = use->buffer;
-            const bool commutes = WF_RARELY(is_member) && wf_group_commutes(graph, node, use->box);
-            if (WF_RARELY(!buffer->is_host_traced))
+            const bool commutes =
+                WF_UNLIKELY(is_member) && wf_group_commutes(graph, node, use->box);
+            if (WF_UNLIKELY(!buffer->is_host_traced))
                 count_host_memory(memory, buffer);
             word = wf_trace_put_use(word, buffer->index,
                                     use->mode | (commutes ? WF_TRACE_COMMUTES : 0),
@@ -65,7 +67,8 @@ void wf_memory_trace_uses(wf_memory *memory, const wf_use *uses, size_t count, w
     }
 }
 
-void wf_memory_trace_copy(wf_memory *memory, const wf_use *to, const wf_window *from, wf_ref node)
+void wf_memory_trace_copy(wf_memory *memory, const wf_use *to, const wf_allocation *from,
+                          wf_ref node)
 {
     const wf_graph *const graph = memory->graph;
     const wf_device *const devices = graph->devices->list;
@@ -74,7 +77,7 @@ void wf_memory_trace_copy(wf_memory *memory, const wf_use *to, const wf_window *
     wf_trace_add_copy(graph->trace, node,
                       &(wf_trace_copy){to->buffer->index, to->box,
                                        from ? devices[from->device].name : NULL,
-                                       devices[to->window->device].name,
+                                       devices[to->allocation->device].name,
                                        memory->is_evicting ? NULL
                                        : name              ? name
                                                            : "Weft"});

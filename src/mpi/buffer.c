@@ -1,55 +1,53 @@
-/* The life of a distributed buffer. */
+/* Creating, querying and releasing distributed buffers. */
 #include <stdlib.h>
 
 #include "mpi/world.h"
 
-void wf_spread_free(wf_spread *spread)
+void wf_distribution_free(wf_distribution *distribution)
 {
-    *spread->link = spread->next;
-    if (spread->next)
-        spread->next->link = spread->link;
-    wf_ledger_free(&spread->ledger);
-    free(spread);
+    *distribution->link = distribution->next;
+    if (distribution->next)
+        distribution->next->link = distribution->link;
+    wf_directory_free(&distribution->directory);
+    free(distribution);
 }
 
 static weft_status distribute(wf_world *world, weft_buffer buffer, const wf_grid *grid)
 {
-    wf_spread *const spread = calloc(1, sizeof *spread);
-    if (!spread)
+    wf_distribution *const distribution = calloc(1, sizeof *distribution);
+    if (!distribution)
         return wf_mpi_no_memory();
-    spread->grid = *grid;
-    spread->number = world->creations;
-    spread->block = wf_grid_block_of(grid, world->post.rank);
-    wf_holding_start(&spread->holding, grid, &spread->block);
-    spread->next = world->spreads;
-    spread->link = &world->spreads;
-    if (spread->next)
-        spread->next->link = &spread->next;
-    world->spreads = spread;
-    if (world->post.ranks > 1) /* this cannot fail, as it has no memory yet */
-        (void)wf_services()->confine(buffer, &spread->holding.near, spread->holding.pitch);
-    wf_services()->distribute(buffer, spread);
+    distribution->grid = *grid;
+    distribution->number = world->creations;
+    distribution->block = wf_grid_block_of(grid, world->engine.rank);
+    wf_local_storage_init(&distribution->storage, grid, &distribution->block);
+    distribution->next = world->distributions;
+    distribution->link = &world->distributions;
+    if (distribution->next)
+        distribution->next->link = &distribution->next;
+    world->distributions = distribution;
+    if (world->engine.ranks > 1) /* This cannot fail, since the buffer has no memory yet. */
+        (void)wf_services()->confine(buffer, &distribution->storage.near,
+                                     distribution->storage.pitch);
+    wf_services()->distribute(buffer, distribution);
     return WEFT_OK;
 }
 
-/* Under the world's lock. */
-static weft_status spread_out(wf_world *world, weft_buffer buffer, const weft_box *shape,
-                              const int32_t *wanted)
+/* The caller holds the world's lock. */
+static weft_status agree_and_distribute(wf_world *world, weft_buffer buffer, const weft_box *shape,
+                                        const int32_t *wanted)
 {
     weft_operand_ made;
     wf_grid grid;
     weft_status status = wf_services()->describe(buffer, &made);
     if (status == WEFT_OK)
-        status = wf_grid_make(shape, wanted, world->post.ranks, &grid);
-    if (status != WEFT_OK) {
-        WF_TRY(wf_agree(world, "a weft_mpi_buffer_create that is refused: %s", weft_error()));
-        return status;
-    }
+        status = wf_grid_make(shape, wanted, world->engine.ranks, &grid);
+    if (status != WEFT_OK)
+        return wf_agree_on_refusal(world, "weft_mpi_buffer_create", status);
     weft_box places = {.rank = grid.dims};
     for (int32_t d = 0; d < grid.dims; d++)
         places.dim[d].hi = grid.count[d];
-    WF_TRY(wf_agree(world, "weft_mpi_buffer_create of '%s', %s of %s on the grid %s", made.name,
-                    wf_box_describe(shape).text, made.type.name, wf_box_describe(&places).text));
+    WF_TRY(wf_agree_on_creation(world, &made, &places));
     world->creations++;
     return distribute(world, buffer, &grid);
 }
@@ -62,7 +60,7 @@ static weft_status create(weft_context *context, const char *name, weft_type typ
     wf_world *const world = self;
     WF_TRY(wf_world_enter(world, wf_services()->check_may_block() != WEFT_OK));
     *buffer = weft_buffer_create(context, name, type, *shape);
-    const weft_status status = spread_out(world, *buffer, shape, grid);
+    const weft_status status = agree_and_distribute(world, *buffer, shape, grid);
     (void)pthread_mutex_unlock(&world->lock);
     if (status != WEFT_OK && buffer->status == WEFT_OK)
         (void)weft_buffer_release(*buffer);
@@ -76,20 +74,20 @@ weft_buffer weft_mpi_buffer_create(weft_context *context, const char *name, weft
     if (!wf_services())
         return buffer;
     const weft_status status =
-        wf_mpi_blame(__func__, create(context, name, type, &shape, grid, &buffer));
+        wf_mpi_prefix_message(__func__, create(context, name, type, &shape, grid, &buffer));
     return status == WEFT_OK ? buffer : wf_services()->no_buffer(context, status);
 }
 
-/* Under the world's lock. */
+/* The caller holds the world's lock. */
 static weft_status release(const wf_world *world, weft_buffer buffer)
 {
     weft_operand_ operand;
     WF_TRY(wf_services()->describe(buffer, &operand));
-    for (const wf_showing *showing = world->showings; showing; showing = showing->next)
-        if (showing->slice.index_ == buffer.index_)
+    for (const wf_mpi_mapping *mapping = world->mappings; mapping; mapping = mapping->next)
+        if (mapping->slice.index_ == buffer.index_)
             return wf_mpi_invalid("buffer '%s' is mapped: unmap it first", operand.name);
     WF_TRY(wf_services()->release(buffer));
-    wf_spread_free(wf_spread_of(&operand));
+    wf_distribution_free(wf_distribution_of(&operand));
     return WEFT_OK;
 }
 
@@ -102,7 +100,7 @@ weft_status wf_world_release(void *self, weft_buffer buffer)
     return status;
 }
 
-weft_status wf_describe_spread(weft_buffer buffer, wf_world **world, weft_operand_ *operand)
+weft_status wf_describe_distributed(weft_buffer buffer, wf_world **world, weft_operand_ *operand)
 {
     void *self = NULL;
     if (!wf_services())
@@ -118,12 +116,12 @@ static weft_status find_block(weft_buffer buffer, int32_t rank, weft_box *block)
 {
     wf_world *world = NULL;
     weft_operand_ operand;
-    WF_TRY(wf_describe_spread(buffer, &world, &operand));
-    if (rank < 0 || rank >= world->post.ranks)
+    WF_TRY(wf_describe_distributed(buffer, &world, &operand));
+    if (rank < 0 || rank >= world->engine.ranks)
         return wf_mpi_invalid("the rank is %d, and the ranks are 0 to %d", rank,
-                              world->post.ranks - 1);
-    *block =
-        wf_box_shifted(wf_grid_block_of(&wf_spread_of(&operand)->grid, rank), &operand.slice, -1);
+                              world->engine.ranks - 1);
+    *block = wf_box_shifted(wf_grid_block_of(&wf_distribution_of(&operand)->grid, rank),
+                            &operand.slice, -1);
     for (int32_t d = 0; d < block->rank; d++) {
         block->dim[d].lo = wf_clamp(block->dim[d].lo, 0, wf_box_extent(&operand.slice, d));
         block->dim[d].hi = wf_clamp(block->dim[d].hi, 0, wf_box_extent(&operand.slice, d));
@@ -134,6 +132,6 @@ static weft_status find_block(weft_buffer buffer, int32_t rank, weft_box *block)
 weft_box weft_mpi_block(weft_buffer buffer, int32_t rank)
 {
     weft_box block = {0};
-    (void)wf_mpi_blame(__func__, find_block(buffer, rank, &block));
+    (void)wf_mpi_prefix_message(__func__, find_block(buffer, rank, &block));
     return block;
 }

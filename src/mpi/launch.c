@@ -1,23 +1,24 @@
-/* The nodes of a kernel or task on distributed buffers: what its itinerary says, in this order:
- * sends, receives, the pieces, the results that others own, and the reductions. */
+/* Adds the nodes of a kernel or task on distributed buffers, as its communication plan says. The
+ * order is: sends, receives, the local pieces of work, transfers of results that other ranks
+ * own, and reductions. */
 #include <stdio.h>
 
 #include "mpi/world.h"
 
 static weft_status hold(const weft_operand_ *operand, const weft_box *footprint)
 {
-    wf_spread *const spread = wf_spread_of(operand);
+    wf_distribution *const distribution = wf_distribution_of(operand);
     bool has_changed = false;
     for (uint32_t nth = 0; nth < wf_wrap_count(footprint, &operand->slice); nth++) {
         const weft_box piece = wf_piece_of(footprint, &operand->slice, nth);
-        has_changed |= wf_holding_extend(&spread->holding, &spread->grid, &piece);
+        has_changed |= wf_local_storage_extend(&distribution->storage, &distribution->grid, &piece);
     }
-    return has_changed ? wf_services()->confine(operand->whole, &spread->holding.near,
-                                                spread->holding.pitch)
+    return has_changed ? wf_services()->confine(operand->whole, &distribution->storage.near,
+                                                distribution->storage.pitch)
                        : WEFT_OK;
 }
 
-static weft_status make_room(const wf_itinerary *plan, const weft_call_ *call)
+static weft_status make_room(const wf_comm_plan *plan, const weft_call_ *call)
 {
     for (size_t k = 0; k < call->count && plan->runs; k++)
         if (call->operands[k].distributed &&
@@ -26,25 +27,28 @@ static weft_status make_room(const wf_itinerary *plan, const weft_call_ *call)
     return WEFT_OK;
 }
 
-static weft_status add_parcels(wf_world *world, weft_call_ *call, const wf_parcels *parcels)
+static weft_status add_transfers(wf_world *world, weft_call_ *call,
+                                 const wf_peer_transfers *transfers)
 {
-    for (size_t k = 0; k < parcels->count; k++) {
-        const wf_parcel *const parcel = &parcels->items[k];
-        const wf_cargo cargo =
-            wf_cargo_of(&call->operands[parcel->operand], parcel->box, parcel->is_sent);
-        WF_TRY(wf_add_message(world, call, &cargo, parcel->peer, WF_PARCELS));
+    for (size_t k = 0; k < transfers->count; k++) {
+        const wf_peer_transfer *const transfer = &transfers->items[k];
+        const wf_payload payload =
+            wf_payload_of(&call->operands[transfer->operand], transfer->box, transfer->is_sent);
+        WF_TRY(wf_add_message(world, call, &payload, transfer->peer, WF_TRANSFERS));
     }
     return WEFT_OK;
 }
 
-/* Changes the plan's footprints. */
+/* Marks everything that a refused piece would have written as failed. This overwrites the plan's
+ * footprints. */
 static weft_status spoil_outputs(wf_world *world, weft_call_ *call, const weft_piece_ *piece,
                                  weft_status refusal)
 {
     weft_box *const footprints = world->plan.footprints.items;
-    char reason[WF_MOST_ENCLOSED];
+    char reason[WF_MAX_INLINE];
     (void)snprintf(reason, sizeof reason, "%s", weft_error());
-    WF_TRY(wf_spoil(world, call, refusal, (weft_buffer){0})); /* it may write nothing */
+    /* The call must fail even if the piece writes nothing. */
+    WF_TRY(wf_spoil(world, call, refusal, (weft_buffer){0}));
     if (call->kernel)
         WF_TRY(wf_services()->footprints(call, piece->range, footprints));
     for (size_t k = 0; k < call->count; k++) {
@@ -67,11 +71,12 @@ static weft_status add_piece(wf_world *world, weft_call_ *call, const weft_piece
     return status == WEFT_OK ? WEFT_OK : spoil_outputs(world, call, piece, status);
 }
 
-/* Each piece has an element of each of `partials`. */
+/* The partial results of a kernel's reductions. Each piece of the range writes one element of
+ * each buffer in `partials`. */
 typedef struct {
     size_t count;
-    uint32_t operand[WF_MOST_OPERANDS];
-    weft_buffer partials[WF_MOST_OPERANDS];
+    uint32_t operand[WF_MAX_OPERANDS];
+    weft_buffer partials[WF_MAX_OPERANDS];
 } reductions;
 
 static void make_partials(const wf_world *world, const weft_call_ *call, reductions *made)
@@ -87,11 +92,12 @@ static void make_partials(const wf_world *world, const weft_call_ *call, reducti
     }
 }
 
-/* The edges go first when both are ready, since the neighbours wait for them. */
+/* The edges are urgent: when the interior is ready too they go first, since the neighbours wait
+ * for their results. */
 static weft_status add_ranges(wf_world *world, weft_call_ *call, const reductions *own, bool is_all)
 {
     const wf_boxes *const ranges = &world->plan.ranges;
-    weft_access accesses[WF_MOST_OPERANDS];
+    weft_access accesses[WF_MAX_OPERANDS];
     for (size_t k = 0; k < call->count; k++)
         accesses[k] = call->accesses[k];
     for (int64_t nth = 0; nth < (int64_t)ranges->count; nth++) {
@@ -113,26 +119,26 @@ static weft_status add_reduction(wf_world *world, weft_call_ *call, uint32_t k,
     const weft_operand_ *const operand = &call->operands[k];
     const weft_box kept = operand->distributed ? wf_own_part(operand) : operand->slice;
     const weft_access accesses[] = {weft_read(partials), weft_write(call->accesses[k].buffer)};
-    wf_errand *const errand = wf_all_reduce_new(world, &operand->type, 1);
-    if (!errand)
+    wf_comm_op *const op = wf_all_reduce_new(world, &operand->type, 1);
+    if (!op)
         return WEFT_ERR_NO_MEMORY;
-    errand->target = wf_box_empty(&kept) ? WF_NO_VIEW : 1;
-    errand->reduction = operand->parameter;
-    errand->combine = wf_combine_reduction;
-    return wf_add_errand(call, errand, "all-reduce", accesses, wf_box_empty(&kept) ? 1 : 2);
+    op->target = wf_box_empty(&kept) ? WF_NO_VIEW : 1;
+    op->reduction = operand->parameter;
+    op->combine = wf_combine_reduction;
+    return wf_add_comm_op(call, op, "all-reduce", accesses, wf_box_empty(&kept) ? 1 : 2);
 }
 
 static weft_status add_work(wf_world *world, weft_call_ *call, const reductions *own)
 {
-    const wf_itinerary *const plan = &world->plan;
+    const wf_comm_plan *const plan = &world->plan;
     const bool is_all = !plan->before.count && !plan->after.count && !own->count;
-    WF_TRY(add_parcels(world, call, &plan->before));
+    WF_TRY(add_transfers(world, call, &plan->before));
     if (call->kernel)
         WF_TRY(add_ranges(world, call, own, is_all));
     else if (plan->runs)
         WF_TRY(
             add_piece(world, call, &(weft_piece_){.is_all = is_all, .accesses = call->accesses}));
-    WF_TRY(add_parcels(world, call, &plan->after));
+    WF_TRY(add_transfers(world, call, &plan->after));
     for (size_t k = 0; k < own->count; k++)
         WF_TRY(add_reduction(world, call, own->operand[k], own->partials[k]));
     return WEFT_OK;
@@ -140,14 +146,15 @@ static weft_status add_work(wf_world *world, weft_call_ *call, const reductions 
 
 weft_status wf_add_launch(wf_world *world, weft_call_ *call)
 {
-    WF_TRY(wf_itinerary_make(&world->plan, call));
+    WF_TRY(wf_comm_plan_make(&world->plan, call));
     WF_TRY(make_room(&world->plan, call));
     reductions own;
     own.count = 0;
     make_partials(world, call, &own);
     const weft_status status = add_work(world, call, &own);
     for (size_t k = 0; k < own.count; k++)
-        if (own.partials[k].status == WEFT_OK) /* after a failure to release, the close does it */
+        if (own.partials[k].status ==
+            WEFT_OK) /* If the release fails, the close frees the buffer. */
             (void)weft_buffer_release(own.partials[k]);
     return status;
 }

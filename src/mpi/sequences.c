@@ -1,4 +1,4 @@
-/* Numbering messages in the order of their submission, which is not that in which they go. */
+/* Numbers messages in the order of their submission. They may be sent in another order. */
 #include <stdlib.h>
 
 #include "mpi/world.h"

@@ -12,7 +12,7 @@ const weft_services_ *wf_services(void)
     return weft_extension_services(WEFT_EXTENSION_VERSION_);
 }
 
-void wf_mpi_say(const char *format, ...)
+void wf_mpi_set_message(const char *format, ...)
 {
     char text[MESSAGE_SIZE] = "";
     va_list arguments;
@@ -22,10 +22,10 @@ void wf_mpi_say(const char *format, ...)
     (void)wf_services()->fail(WEFT_ERR_INVALID, text);
 }
 
-weft_status wf_mpi_blame(const char *function, weft_status status)
+weft_status wf_mpi_prefix_message(const char *function, weft_status status)
 {
     if (status != WEFT_OK && wf_services())
-        wf_mpi_say("%s: %s", function, weft_error());
+        wf_mpi_set_message("%s: %s", function, weft_error());
     return status;
 }
 

@@ -1,6 +1,6 @@
-/* Commutative updates: which group each belongs to. graph/groups.h says how groups work. */
+/* Finds the group of each commutative update of a task. graph/groups.h explains how groups work. */
 #include "memory/fragment.h"
-#include "plan/special.h"
+#include "plan/extended_modes.h"
 
 static bool overlaps_another(const wf_use *uses, size_t count, const wf_use *use)
 {
@@ -10,24 +10,26 @@ static bool overlaps_another(const wf_use *uses, size_t count, const wf_use *use
     return false;
 }
 
+/* An update that overlaps another use of the same task stays a plain update. */
 static void list_members(const wf_attempt *attempt, size_t use_count, wf_memberships *memberships)
 {
-    const wf_planner *const planner = attempt->lane->planner;
-    const wf_use *next = planner->uses;
+    const wf_planner *const planner = attempt->queue->planner;
+    const wf_use *next = planner->current.uses;
     memberships->count = 0;
-    for (size_t k = 0, seen = 0; k < attempt->submission->count && seen < WF_MOST_GROUPS; k++) {
-        if (wf_box_empty(planner->slices[k].box))
+    for (size_t k = 0, seen = 0; k < attempt->submission->count && seen < WF_MAX_GROUPS; k++) {
+        if (wf_box_empty(planner->current.slices[k].box))
             continue;
         const wf_use *const use = next++;
         if (attempt->submission->accesses[k].mode != WEFT_COMMUTE_)
             continue;
         seen++;
-        if (!overlaps_another(planner->uses, use_count, use))
+        if (!overlaps_another(planner->current.uses, use_count, use))
             memberships->uses[memberships->count++] = use;
     }
 }
 
-/* The one node that wrote the whole box, if nothing has read any of it since; else 0. */
+/* Returns the one node that wrote the whole box, if nothing has read any of the box since.
+ * Otherwise returns 0. */
 static wf_ref unread_writer(const wf_use *use)
 {
     const wf_ref writer = wf_fragment_first(use->buffer, use->box)->writer;
@@ -43,10 +45,10 @@ static weft_status find_or_start(wf_planner *planner, const wf_use *use, wf_grou
     if (wf_group_find(&planner->graph, unread_writer(use), group))
         return WEFT_OK;
     wf_op *base = NULL;
-    wf_edges_clear(&planner->edges);
-    WF_TRY(wf_memory_add_edges(&planner->memory, use, &planner->edges));
-    WF_TRY(
-        wf_graph_add(&planner->graph, &(wf_node_spec){.kind = WF_OP_JOIN}, &planner->edges, &base));
+    wf_edges_clear(&planner->current.edges);
+    WF_TRY(wf_memory_add_edges(&planner->memory, use, &planner->current.edges));
+    WF_TRY(wf_graph_add(&planner->graph, &(wf_node_spec){.kind = WF_OP_JOIN},
+                        &planner->current.edges, &base));
     group->base = base->id;
     wf_graph_launch(&planner->graph, base);
     return WEFT_OK;
@@ -54,20 +56,21 @@ static weft_status find_or_start(wf_planner *planner, const wf_use *use, wf_grou
 
 weft_status wf_commute_prepare(wf_attempt *attempt, size_t use_count, wf_memberships *memberships)
 {
-    wf_planner *const planner = attempt->lane->planner;
+    wf_planner *const planner = attempt->queue->planner;
     list_members(attempt, use_count, memberships);
     if (!memberships->count)
         return WEFT_OK;
     for (size_t k = 0; k < memberships->count; k++)
         WF_TRY(find_or_start(planner, memberships->uses[k], &memberships->groups[k]));
 
-    WF_TRY(wf_plan_gather(attempt->lane, NULL, 0));
+    WF_TRY(wf_plan_gather(attempt->queue, NULL, 0));
     size_t k = 0;
-    for (const wf_use *use = planner->uses; use < planner->uses + use_count; use++) {
+    for (const wf_use *use = planner->current.uses; use < planner->current.uses + use_count;
+         use++) {
         if (k < memberships->count && use == memberships->uses[k])
-            WF_TRY(wf_refs_add(&planner->edges.data, memberships->groups[k++].base));
+            WF_TRY(wf_refs_add(&planner->current.edges.data, memberships->groups[k++].base));
         else
-            WF_TRY(wf_memory_add_edges(&planner->memory, use, &planner->edges));
+            WF_TRY(wf_memory_add_edges(&planner->memory, use, &planner->current.edges));
     }
     return wf_graph_reserve(&planner->graph, 1 + (uint32_t)memberships->count);
 }
@@ -75,10 +78,10 @@ weft_status wf_commute_prepare(wf_attempt *attempt, size_t use_count, wf_members
 void wf_commute_commit(wf_attempt *attempt, size_t use_count, wf_memberships *memberships,
                        wf_op *op)
 {
-    wf_planner *const planner = attempt->lane->planner;
+    wf_planner *const planner = attempt->queue->planner;
     for (size_t k = 0; k < memberships->count; k++)
         wf_group_admit(&planner->graph, &memberships->groups[k], op);
-    wf_plan_commit(attempt, planner->uses, use_count, op);
+    wf_plan_commit(attempt, planner->current.uses, use_count, op);
     for (size_t k = 0; k < memberships->count; k++)
         wf_memory_commit(memberships->uses[k], 1, memberships->groups[k].last);
 }

@@ -1,16 +1,18 @@
-/* Checking a launch, and what it touches. */
+/* Checks a launch, finds its footprints, and measures how much work it is. */
 #include <inttypes.h>
 #include <math.h>
 
+#include "device/compile.h"
+#include "kernel/specialise.h"
 #include "plan/launch.h"
 
 #define LARGEST_INDEX (INT64_C(1) << 61)
 
-/* Nanoseconds on one core, until a launch has been timed. */
+/* Nanoseconds on one core. These guesses serve until a launch has been timed. */
 #define GUESSED_COST_OF_A_BYTE 0.1
 #define GUESSED_COST_OF_A_LOOP 100.0
 
-static weft_status check_range(const weft_kernel_ *kernel, const weft_box *range)
+static weft_status check_range(const wf_kernel *kernel, const weft_box *range)
 {
     WF_TRY(wf_box_check_rank(range, "the range"));
     if ((uint32_t)range->rank != kernel->rank)
@@ -29,10 +31,26 @@ static weft_status check_range(const weft_kernel_ *kernel, const weft_box *range
     return WEFT_OK;
 }
 
-static weft_status check_argument(const weft_parameter_ *parameter, const wf_slice *slice)
+static weft_status check_layout(const wf_kernel *kernel, const weft_parameter_ *parameter,
+                                const wf_buffer *buffer)
+{
+    if (!wf_needs_row_major(kernel, parameter))
+        return WEFT_OK;
+    for (uint32_t device = 0; device < WF_MAX_DEVICES; device++)
+        if (wf_buffer_order(buffer, (uint8_t)device))
+            return wf_invalid("it moves a pointer over '%s', but buffer '%s' has a layout: index "
+                              "the array in full, and pass it to helpers as a WEFT_ARRAY",
+                              parameter->name, buffer->name);
+    return WEFT_OK;
+}
+
+static weft_status check_argument(const wf_kernel *kernel, const weft_parameter_ *parameter,
+                                  const wf_slice *slice)
 {
     const wf_buffer *const buffer = slice->buffer;
-    if (!wf_types_match(&parameter->type, &buffer->type))
+    if (!wf_types_match(&parameter->type, &buffer->type) ||
+        (parameter->basic == WEFT_NOT_BASIC_ &&
+         wf_is_another_struct(kernel, parameter, buffer->type.name)))
         return wf_invalid("'%s' has the type %s, but buffer '%s' holds %s", parameter->name,
                           parameter->type.name, buffer->name, buffer->type.name);
     if (wf_is_reduction(parameter->role) && wf_box_volume(slice->box) != 1)
@@ -43,24 +61,25 @@ static weft_status check_argument(const weft_parameter_ *parameter, const wf_sli
         return wf_invalid("'%s' has %u %s, but buffer '%s' has rank %d", parameter->name,
                           parameter->rank, parameter->rank == 1 ? "subscript" : "subscripts",
                           buffer->name, slice->box->rank);
-    return WEFT_OK;
+    return WF_UNLIKELY(buffer->orders) ? check_layout(kernel, parameter, buffer) : WEFT_OK;
 }
 
-/* Under the lock. */
+/* Under the lock. Checks each slice against its parameter, and copies out what the footprints need,
+ * so that those can be found without the lock. */
 static weft_status take_slices(wf_planner *planner, const wf_submission *submission,
                                wf_launch *launch)
 {
     WF_TRY(wf_plan_resolve(planner, submission));
-    for (uint32_t k = 0; k < launch->facts->buffer_count; k++) {
-        const weft_parameter_ *const parameter = launch->facts->buffers[k];
-        const wf_slice *const slice = &planner->slices[k];
-        WF_TRY(check_argument(parameter, slice));
-        launch->prints[k].buffer = slice->buffer->index;
-        launch->prints[k].slice = *slice->box;
+    for (uint32_t k = 0; k < launch->kernel->buffer_count; k++) {
+        const weft_parameter_ *const parameter = launch->kernel->buffers[k];
+        const wf_slice *const slice = &planner->current.slices[k];
+        WF_TRY(check_argument(launch->kernel, parameter, slice));
+        launch->footprints[k].buffer = slice->buffer->index;
+        launch->footprints[k].slice = *slice->box;
         int64_t *const extent = wf_argument_extents(launch->op.args, parameter);
         for (uint32_t d = 0; d < parameter->rank; d++) {
             extent[d] = wf_box_extent(slice->box, (int32_t)d);
-            extent[parameter->rank + d] = 1; /* the pitch, until a window is chosen */
+            extent[parameter->rank + d] = 1; /* the pitch, until an allocation is chosen */
         }
     }
     return WEFT_OK;
@@ -68,9 +87,9 @@ static weft_status take_slices(wf_planner *planner, const wf_submission *submiss
 
 static weft_status measure_scratch(wf_kernel_op *op)
 {
-    if (!wf_box_empty(&op->range))
-        WF_TRY(wf_scratch_try(op->kernel, op->args));
-    const double bytes = wf_box_empty(&op->range) ? 0 : op->kernel->scratch(op->args);
+    if (!wf_box_empty(&op->range) && op->kernel->summary->division_count)
+        WF_TRY(wf_check_divisions(op->kernel->written, op->kernel->summary, op->args));
+    const double bytes = wf_box_empty(&op->range) ? 0 : op->kernel->written->scratch(op->args);
     if (!(bytes >= 0))
         return wf_invalid("an extent of its scratch memory is below 1");
     if (bytes > WEFT_MAX_SCRATCH)
@@ -80,27 +99,43 @@ static weft_status measure_scratch(wf_kernel_op *op)
     return WEFT_OK;
 }
 
+static weft_status specialise(const wf_planner *planner, wf_submission *submission,
+                              wf_launch *launch)
+{
+    WF_TRY(wf_specialise(submission->kernel, launch->op.args, submission->range,
+                         planner->options.check, &submission->kernel));
+    launch->kernel = launch->op.kernel = submission->kernel;
+    submission->size = submission->kernel->args_size;
+    return WEFT_OK;
+}
+
 weft_status wf_launch_check(wf_planner *planner, const wf_submission *submission, wf_launch *launch)
 {
-    const weft_kernel_ *const kernel = submission->kernel;
-    WF_TRY(wf_kernel_study(kernel, &launch->facts));
+    const wf_kernel *const kernel = submission->kernel;
+    launch->kernel = kernel;
     WF_TRY(check_range(kernel, submission->range));
     launch->aliased = false;
     launch->op = (wf_kernel_op){.kernel = kernel,
                                 .args = (void *)(uintptr_t)submission->args,
                                 .policy = submission->policy,
-                                .reduces = launch->facts->reduces,
-                                .is_simple = launch->facts->is_simple,
+                                .reduces = launch->kernel->reduces,
+                                .is_simple = launch->kernel->is_simple,
                                 .range = *submission->range};
-    launch->printed = launch->op.range;
+    launch->footprints_range = launch->op.range;
     wf_graph_lock(&planner->graph);
     const weft_status status = take_slices(planner, submission, launch);
     wf_graph_unlock(&planner->graph);
     WF_TRY(status);
-    if (kernel->scratch)
+    if (kernel->is_team)
         WF_TRY(measure_scratch(&launch->op));
-    return wf_footprints_find(kernel, launch->facts, launch->op.args, &launch->op.range,
-                              launch->prints, &launch->aliased);
+    if (kernel->specialisations && !wf_box_empty(submission->range))
+        WF_TRY(specialise(planner, (wf_submission *)(uintptr_t)submission, launch));
+    WF_TRY(wf_footprints_find(launch->kernel, launch->op.args, &launch->op.range,
+                              launch->footprints, &launch->aliased));
+    return WF_UNLIKELY(planner->options.sources) &&
+                   (!wf_box_empty(submission->range) || !kernel->specialisations)
+               ? wf_save_launch(planner->options.sources, &launch->op)
+               : WEFT_OK;
 }
 
 weft_status wf_copy_check(const wf_slice *to, const wf_slice *from)
@@ -125,14 +160,15 @@ weft_status wf_copy_check(const wf_slice *to, const wf_slice *from)
 static void begin_move(const wf_planner *planner, const wf_submission *submission,
                        wf_launch *launch)
 {
-    launch->facts = NULL;
+    launch->kernel = NULL;
     launch->aliased = false;
-    launch->op = (wf_kernel_op){.range = wf_box_shape(planner->slices[0].box)};
-    launch->printed = launch->op.range;
+    launch->op = (wf_kernel_op){.range = wf_box_shape(planner->current.slices[0].box)};
+    launch->footprints_range = launch->op.range;
     for (uint32_t k = 0; k < launch->count; k++) {
-        const wf_slice *const slice = &planner->slices[k];
-        launch->prints[k] = (wf_footprint){slice->buffer->index, *slice->box,
-                                           submission->accesses[k].mode, launch->printed};
+        const wf_slice *const slice = &planner->current.slices[k];
+        launch->footprints[k] =
+            (wf_footprint){slice->buffer->index, *slice->box, submission->accesses[k].mode,
+                           launch->footprints_range};
     }
 }
 
@@ -144,7 +180,7 @@ void wf_launch_begin(const wf_planner *planner, const wf_submission *submission,
     launch->block_count = 0;
     for (uint32_t k = 0; k < launch->count; k++) {
         wf_operand *const operand = &launch->operands[k];
-        operand->buffer = planner->slices[k].buffer;
+        operand->buffer = planner->current.slices[k].buffer;
         operand->partials = operand->unwrapped = NULL;
     }
     if (launch->kind != WF_SUBMIT_KERNEL)
@@ -153,24 +189,25 @@ void wf_launch_begin(const wf_planner *planner, const wf_submission *submission,
 
 void wf_launch_narrow(wf_launch *launch, const weft_box *box)
 {
-    if (wf_box_equal(&launch->printed, box))
+    if (wf_box_equal(&launch->footprints_range, box))
         return;
-    launch->printed = *box;
-    for (uint32_t k = 0; k < launch->count && !launch->facts; k++)
-        launch->prints[k].box = *box;
-    if (launch->facts && launch->status == WEFT_OK)
-        launch->status = wf_footprints_find(launch->op.kernel, launch->facts, launch->op.args, box,
-                                            launch->prints, NULL);
+    launch->footprints_range = *box;
+    for (uint32_t k = 0; k < launch->count && !launch->kernel; k++)
+        launch->footprints[k].box = *box;
+    if (launch->kernel && launch->status == WEFT_OK)
+        launch->status =
+            wf_footprints_find(launch->kernel, launch->op.args, box, launch->footprints, NULL);
 }
 
-/* The blocks depend on nothing but the range and the kind of device. A CPU wants a few even of a
- * short range, whose iterations may be long. A GPU wants enough for each chunk of a long one. */
+/* The blocks depend only on the range and the kind of device, so the rounding does not depend on
+ * how the launch is cut. A CPU needs several blocks even for a short range, whose iterations may be
+ * long. A GPU needs enough blocks to be busy in each chunk of a long range. */
 int64_t wf_cut_blocks(wf_kernel_op *op, bool on_gpu)
 {
     const int64_t iterations = op->reduces ? wf_box_volume(&op->range) : 0;
     if (!iterations)
         return 0;
-    const int64_t each = op->kernel->scratch ? 1 : 512; /* iterations that busy a GPU's block */
+    const int64_t each = op->kernel->is_team ? 1 : 512; /* iterations for one GPU block */
     op->cut = wf_cut_into(
         &op->range, on_gpu ? wf_clamp(iterations / each, 1, wf_clamp(iterations >> 15, 2048, 65536))
                            : wf_clamp(iterations / 4096, 16, 1024));
@@ -181,45 +218,45 @@ int64_t wf_launch_bytes(const wf_launch *launch)
 {
     int64_t bytes = 0;
     for (uint32_t k = 0; k < launch->count; k++)
-        bytes += wf_buffer_bytes(launch->operands[k].buffer, &launch->prints[k].box);
+        bytes += wf_buffer_bytes(launch->operands[k].buffer, &launch->footprints[k].box);
     return bytes;
 }
 
-double wf_launch_travel_time(const wf_planner *planner, const wf_launch *launch, uint32_t k,
-                             uint8_t device)
+double wf_launch_transfer_time(const wf_planner *planner, const wf_launch *launch, uint32_t k,
+                               uint8_t device)
 {
-    const wf_footprint *const print = &launch->prints[k];
+    const wf_footprint *const footprint = &launch->footprints[k];
     wf_buffer *const buffer = launch->operands[k].buffer;
     double time = 0;
-    if (!(print->mode & WEFT_READ) || (device == WF_HOST && !buffer->windows))
+    if (!(footprint->mode & WEFT_READ) || (device == WF_HOST && !buffer->allocations))
         return 0;
-    for (uint32_t nth = 0; nth < wf_footprint_pieces(print); nth++) {
+    for (uint32_t nth = 0; nth < wf_footprint_pieces(footprint); nth++) {
         weft_box piece;
-        wf_footprint_piece(print, nth, &piece);
-        time += wf_memory_travel_time(&planner->memory, buffer, &piece, device);
+        wf_footprint_piece(footprint, nth, &piece);
+        time += wf_memory_transfer_time(&planner->memory, buffer, &piece, device);
     }
     return time;
 }
 
-double wf_launch_total_travel_time(const wf_planner *planner, const wf_launch *launch,
-                                   uint8_t device)
+double wf_launch_total_transfer_time(const wf_planner *planner, const wf_launch *launch,
+                                     uint8_t device)
 {
     double time = 0;
     for (uint32_t k = 0; k < launch->count; k++)
-        time += wf_launch_travel_time(planner, launch, k, device);
+        time += wf_launch_transfer_time(planner, launch, k, device);
     return time;
 }
 
-/* A body with a loop is taken to go over all that one iteration names. */
+/* If the body has a loop, the guess assumes that each iteration visits its whole footprint. */
 static wf_work_size size_of(wf_launch *launch)
 {
     const weft_box *const range = &launch->op.range;
     wf_launch_narrow(launch, range);
-    wf_work_size size = {.code = launch->facts ? (uintptr_t)launch->facts : launch->kind,
+    wf_work_size size = {.code = launch->kernel ? (uintptr_t)launch->kernel : launch->kind,
                          .bytes = wf_launch_bytes(launch),
                          .units = (double)wf_box_volume(range)};
     size.guess = fmax((double)size.bytes * GUESSED_COST_OF_A_BYTE, size.units / 4);
-    if (!launch->facts || launch->facts->is_simple)
+    if (!launch->kernel || launch->kernel->is_simple)
         return size;
     weft_box last = *range;
     for (int32_t d = 0; d < last.rank; d++)

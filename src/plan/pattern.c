@@ -5,10 +5,10 @@
 
 #include "plan/launch.h"
 
-/* Nanoseconds on one core for each byte of each pass, until it has been timed. */
+/* Nanoseconds on one core for each byte of each pass. This guess serves until the work is timed. */
 #define GUESSED_COST_OF_A_BYTE 0.25
 
-enum { MOST_USES = 3 };
+enum { MAX_USES = 3 };
 
 const char *wf_pattern_name(const wf_pattern *pattern)
 {
@@ -73,7 +73,7 @@ static wf_pattern pattern_of(const wf_submission *submission, const wf_slice *sl
     pattern.number_size = (uint32_t)slices[0].buffer->type.size;
     if (!wf_pattern_sorts(&pattern) && pattern.how <= WEFT_MULTIPLY &&
         pattern.number_kind == WEFT_KIND_SIGNED_)
-        pattern.number_kind = WEFT_KIND_UNSIGNED_; /* the same bits, and it may wrap */
+        pattern.number_kind = WEFT_KIND_UNSIGNED_; /* It gives the same bits, and may overflow. */
     if (pattern.kind == WF_SORT_BY_KEY) {
         pattern.value_size = slices[1].buffer->type.size;
         pattern.value_alignment = slices[1].buffer->type.alignment;
@@ -83,8 +83,8 @@ static wf_pattern pattern_of(const wf_submission *submission, const wf_slice *sl
 
 weft_status wf_pattern_compile(const wf_attempt *attempt)
 {
-    wf_planner *const planner = attempt->lane->planner;
-    const wf_pattern pattern = pattern_of(attempt->submission, planner->slices);
+    wf_planner *const planner = attempt->queue->planner;
+    const wf_pattern pattern = pattern_of(attempt->submission, planner->current.slices);
     wf_graph_unlock(&planner->graph);
     const weft_status status =
         wf_gpu_compile_pattern(wf_devices_gpu(&planner->devices, attempt->device), &pattern);
@@ -167,21 +167,21 @@ void wf_pattern_bind(wf_pattern_op *op, char *const *addresses)
 
 static weft_status add_node(wf_attempt *attempt, const wf_pattern_op *pattern, wf_buffer *scratch)
 {
-    wf_planner *const planner = attempt->lane->planner;
+    wf_planner *const planner = attempt->queue->planner;
     const wf_submission *const submission = attempt->submission;
-    wf_use uses[MOST_USES];
+    wf_use uses[MAX_USES];
     size_t count = 0;
     for (; count < submission->count; count++)
-        uses[count] = (wf_use){.buffer = planner->slices[count].buffer,
+        uses[count] = (wf_use){.buffer = planner->current.slices[count].buffer,
                                .mode = submission->accesses[count].mode,
-                               .box = planner->slices[count].box};
+                               .box = planner->current.slices[count].box};
     if (scratch)
         uses[count++] =
             (wf_use){.buffer = scratch, .mode = WEFT_WRITE, .box = wf_buffer_shape(scratch)};
     WF_TRY(wf_memory_place(&planner->memory, attempt->device, uses, count, &attempt->demand));
-    if (attempt->is_rehearsal)
+    if (attempt->is_prepare_pass)
         return WEFT_OK;
-    WF_TRY(wf_plan_gather(attempt->lane, uses, count));
+    WF_TRY(wf_plan_gather(attempt->queue, uses, count));
 
     const char *const name = wf_submission_name(submission);
     const size_t name_size = strlen(name) + 1;
@@ -194,13 +194,13 @@ static weft_status add_node(wf_attempt *attempt, const wf_pattern_op *pattern, w
         spec.note = &note;
     }
     wf_op *op = NULL;
-    WF_TRY(wf_graph_add(&planner->graph, &spec, &planner->edges, &op));
+    WF_TRY(wf_graph_add(&planner->graph, &spec, &planner->current.edges, &op));
     wf_pattern_op *const kept = op->payload;
     *kept = *pattern;
     kept->name = memcpy(kept + 1, name, name_size);
-    char *addresses[MOST_USES] = {0};
+    char *addresses[MAX_USES] = {0};
     for (size_t k = 0; k < count; k++)
-        addresses[k] = wf_window_address(uses[k].buffer, uses[k].window, uses[k].box);
+        addresses[k] = wf_allocation_address(uses[k].buffer, uses[k].allocation, uses[k].box);
     wf_pattern_bind(kept, addresses);
     wf_plan_commit(attempt, uses, count, op);
     return WEFT_OK;
@@ -208,19 +208,19 @@ static weft_status add_node(wf_attempt *attempt, const wf_pattern_op *pattern, w
 
 weft_status wf_plan_pattern(wf_attempt *attempt)
 {
-    wf_planner *const planner = attempt->lane->planner;
-    wf_pattern_op op = {.pattern = pattern_of(attempt->submission, planner->slices),
-                        .count = wf_box_volume(planner->slices[0].box)};
+    wf_planner *const planner = attempt->queue->planner;
+    wf_pattern_op op = {.pattern = pattern_of(attempt->submission, planner->current.slices),
+                        .count = wf_box_volume(planner->current.slices[0].box)};
     if (!op.count) {
-        WF_TRY(wf_plan_gather(attempt->lane, NULL, 0));
-        return attempt->is_rehearsal ? WEFT_OK : wf_plan_join(attempt, 0);
+        WF_TRY(wf_plan_gather(attempt->queue, NULL, 0));
+        return attempt->is_prepare_pass ? WEFT_OK : wf_plan_join(attempt, 0);
     }
     if (wf_has_a_choice(attempt)) {
         attempt->size = size_of(&op);
         WF_TRY(wf_choose_devices(attempt, NULL));
     }
     if (!find_code(wf_devices_gpu(&planner->devices, attempt->device), &op)) {
-        attempt->errand = WF_COMPILE_PATTERN;
+        attempt->retry_action = WF_COMPILE_PATTERN;
         return WEFT_ERR_COMPILE;
     }
 
@@ -229,7 +229,7 @@ weft_status wf_plan_pattern(wf_attempt *attempt)
     if (scratch_size)
         WF_TRY(make_scratch(planner, scratch_size, &scratch));
     const weft_status status = add_node(attempt, &op, scratch);
-    if (scratch) /* after a failure to release, the close does it */
+    if (scratch) /* If the release fails, the close of the context frees the buffer. */
         (void)wf_memory_release(&planner->memory, scratch);
     return status;
 }

@@ -1,95 +1,148 @@
-/* A context's planner: turns submissions into nodes, in order, under the graph's lock. */
+/* The planner turns the submissions of a context into nodes of the task graph, one submission at a
+ * time, under the graph's lock. "The lock" in this folder is always that lock. Start with submit.c,
+ * which shows the stages of a submission.
+ *
+ *   schedule/   chooses among the devices of a queue
+ *   split/      cuts a launch into chunks, for overlap or because it does not fit
+ *   diagnose/   the options `check` and `stall`
+ *
+ * The planner may call memory/, graph/, device/ and the folders below those. It is called by api/,
+ * replay/ and host/, and includes nothing of theirs.
+ *
+ * Its state is parted by how long it lasts:
+ *
+ *   the context      wf_planner, apart from `current`
+ *   a queue          wf_queue
+ *   one submission   wf_attempt (attempt.h) and wf_launch (launch.h), on the submitter's stack
+ *   one try          `wf_planner.current`, which is valid only until the lock is dropped
+ *
+ * The graph also keeps three values for the try: the `priority`, `executor` and `planning` that it
+ * gives to each new node. wf_graph_unlock resets them. */
 #ifndef WF_PLAN_PLANNER_H
 #define WF_PLAN_PLANNER_H
 
 #include <weft/detail/extension.h>
 
+#include "device/pins.h"
 #include "memory/memory.h"
-#include "plan/history.h"
+#include "plan/hints.h"
+#include "plan/schedule/history.h"
 
-/* A handle, looked up. Valid until the graph's lock is dropped. */
+/* A buffer handle that has been looked up. It is valid until the lock is dropped. */
 typedef struct {
     wf_buffer *buffer;
-    const weft_box *box; /* the buffer's own shape, or `storage` */
+    const weft_box *box; /* points to the buffer's own shape, or to `storage` */
     weft_box storage;
 } wf_slice;
 
-/* When a device is expected to have done what was chosen for it. */
+/* The work that has been assigned to a device so far. */
 typedef struct {
-    int64_t free_at;
-    wf_ref last;
+    int64_t free_at; /* when that work is expected to end, by wf_now() */
+    wf_ref last;     /* the newest of it; the device counts as idle once this node has finished */
 } wf_load;
 
-/* What one device does of a submission. All after `range` is zero unless the device was chosen. */
+/* The part of a submission that one device runs. The fields after `range` have a meaning only if
+ * the scheduler chose the device from several. */
 typedef struct {
     uint8_t device;
-    weft_box range;  /* of a launch */
-    wf_speed *speed; /* NULL unless it is to be timed */
-    wf_record *record;
+    weft_box range;  /* only for a launch */
+    wf_speed *speed; /* where to store the measured speed; NULL if the work is not timed */
+    wf_timing *timing;
     wf_load *load;
     int64_t expected_end, free_at;
 } wf_assignment;
 
-/* The scratch buffers of a device's latest tasks, oldest first. */
+/* The scratch buffers of a device's latest tasks, oldest first. scratch.c reuses them. */
 typedef struct {
     size_t count;
     wf_buffer *kept[WF_MAX_STREAMS];
 } wf_scratch_list;
 
-typedef struct wf_draft wf_draft;
-typedef struct wf_mapping wf_mapping;
+typedef struct wf_capture_state wf_capture_state;
 
+/* A weft_map that has not been unmapped. */
+typedef struct wf_mapping wf_mapping;
+struct wf_mapping {
+    wf_mapping *next; /* the next older map */
+    weft_buffer handle;
+    wf_ref hold; /* the node that keeps later work waiting; zero for an empty slice */
+    uint64_t thread;
+    bool is_open;        /* false while its weft_map is still waiting */
+    wf_host_range shown; /* keeps the memory from being pinned while the map is open */
+};
+
+/* Working memory for the one try that is being planned. Its contents mean nothing once the lock is
+ * dropped, since another thread may then plan. It is kept in the planner, and not on the stack, so
+ * that its arrays are reused and a submission allocates nothing. */
+typedef struct {
+    bool has_extended_modes; /* the task has scratch space or a commutative update */
+    wf_ref after;            /* one node that stands for the events of the policy, or zero */
+    wf_edges edges;          /* the predecessors of the next node to be added */
+    wf_slice *slices;        /* one for each access of the submission */
+    wf_use *uses;            /* the boxes that the next node reads and writes */
+    size_t capacity;         /* of the slices and of the uses */
+    wf_assignment assignments[WF_MAX_CHOICES];
+} wf_submission_state;
+
+/* What the choice of devices remembers from one submission to the next. */
+typedef struct {
+    wf_load loads[WF_MAX_DEVICES];
+    wf_history history;
+} wf_scheduler;
+
+/* All the state of one context. */
 typedef struct {
     wf_graph graph;
-    uint32_t id;               /* what this context's handles carry */
-    weft_extension_ extension; /* its `self` is NULL for none */
+    uint32_t id;               /* the context's number, which its handles carry */
+    weft_extension_ extension; /* its `self` is NULL if the context has no extension */
 
-    /* Scratch space of the submission being planned. */
-    bool has_special; /* it has scratch or commutative updates */
-    wf_ref after;     /* what its policy has it follow */
-    wf_edges edges;
-    wf_slice *slices;
-    wf_use *uses;
-    size_t capacity;
+    wf_submission_state current;
 
-    wf_draft *drafts;
-    _Atomic int64_t outside_count; /* of the extension's unfinished operations */
+    wf_capture_state *captures;     /* a list of the open recordings */
+    _Atomic int64_t external_count; /* counts the extension's unfinished operations */
     wf_mapping *mappings;
-    wf_report report; /* of what has no queue */
+    wf_report report; /* failures that belong to no queue, which the close reports */
     wf_memory memory;
     wf_options options;
     wf_devices devices;
 
-    wf_assignment assignments[WF_MOST_CHOICES]; /* scratch too */
-    wf_load loads[WF_MAX_DEVICES];
-    wf_history history;
+    wf_scheduler scheduler;
+    wf_hint_table hints;
 
     wf_scratch_list scratch[WF_MAX_DEVICES];
-    wf_buffer no_buffer; /* all zeros: that of a scratch slice with no memory yet */
+    wf_buffer no_buffer; /* All zeros. A scratch slice points here until it is given memory. */
 } wf_planner;
 
-/* The last work that was too brief for any device but the host. */
+/* The last work of a queue that was too short for any device but the host. */
 typedef struct {
     uintptr_t code;
     int64_t size;    /* a task's bytes, or a kernel's iterations */
-    int32_t repeats; /* that may still go there unasked */
-} wf_brief_run;
+    int32_t repeats; /* how many more repeats may go to the host without an estimate */
+} wf_short_work;
 
-/* A queue, as the planner sees it. */
+/* What the choice of devices remembers for one queue. */
+typedef struct {
+    bool has_shares;
+    double shares[WF_MAX_CHOICES]; /* each device's fraction of the last launch that was shared */
+    wf_short_work short_work;
+} wf_queue_scheduler;
+
+/* A queue, as the planner sees it. The fields that change are under the lock, apart from `priority`
+ * and `report`. */
 typedef struct {
     wf_planner *planner;
     bool in_order;
-    bool may_go_directly; /* see direct.c */
-    uint8_t other_kinds;  /* a bit for the kind of each of its devices but the host */
+    bool may_take_fast_path; /* its tasks may try fast_path.c */
+    uint8_t other_kinds;     /* a bit for each kind of device that it has, apart from the host */
     _Atomic int32_t priority;
-    wf_ref barrier;          /* what every new submission follows */
-    wf_refs pending, nested; /* submitted from outside, and from inside, a task */
+    wf_ref barrier;          /* the node that every new submission follows, or zero */
+    wf_refs pending, nested; /* the events of submissions from outside and from inside a task */
     wf_report report;
-    wf_device_set choices;
-    bool has_shares;
-    double shares[WF_MOST_CHOICES]; /* of its last launch that was shared */
-    wf_brief_run brief;
-} wf_lane;
+    wf_device_set choices; /* the devices that its work may run on */
+    wf_queue_scheduler scheduler;
+    wf_queue_loans loans;
+    wf_ref newest_awaited; /* the last entry of `pending` when the latest wait began */
+} wf_queue;
 
 typedef enum {
     WF_SUBMIT_TASK,
@@ -101,21 +154,27 @@ typedef enum {
     WF_SUBMIT_FLUSH,
 } wf_submission_kind;
 
+/* What a caller asks for. The planner copies whatever it needs to keep. */
 typedef struct {
     wf_submission_kind kind;
-    const weft_access *accesses; /* a kernel's: one for each parameter that is no value */
+    const weft_access *accesses; /* for a kernel, one for each array and reduction */
     size_t count;
-    const void *args; /* a task's; the element to fill with; or a kernel's, which is scratch too */
-    size_t size;      /* of a task's or a kernel's */
+    /* The arguments of a task or a kernel, or the element of a fill. The planner writes the extents
+     * of a kernel's arrays into its arguments. Its first check of a launch may also replace
+     * `kernel` with a specialisation, and raise `size`: see wf_launch_check. */
+    const void *args;
+    size_t size; /* of the `args` of a task or a kernel */
     const weft_task *task;
-    const weft_kernel_ *kernel;
+    const wf_kernel *kernel;
     const weft_box *range;
-    int32_t priority;          /* on top of its queue's */
-    const weft_policy *policy; /* may be NULL; its priority is part of the above */
-    bool is_hidden; /* the runtime's own: not in "tasks", and as a piece never cancelled */
+    int32_t priority;          /* is added to the queue's priority */
+    const weft_policy *policy; /* may be NULL; `priority` already includes the policy's */
+    /* Weft submitted it for its own needs. The counter "tasks" leaves it out, and if it is a piece
+     * it is never cancelled. */
+    bool is_hidden;
 } wf_submission;
 
-/* ---- planner.c. The planner starts zeroed, and needs the close even after a failure. */
+/* ---- planner.c. A planner must start zeroed, and must be closed even if the open fails. */
 
 weft_status wf_planner_open(wf_planner *planner, const char *options,
                             const wf_arguments *arguments);
@@ -123,35 +182,37 @@ weft_status wf_planner_open(wf_planner *planner, const char *options,
 /* All nodes must have finished. Returns the trace's status. */
 weft_status wf_planner_close(wf_planner *planner);
 
-wf_lane wf_lane_make(wf_planner *planner, const wf_device_set *choices, bool in_order);
+wf_queue wf_queue_make(wf_planner *planner, const wf_device_set *choices, bool in_order);
 
-/* Under the lock. Makes room for this many slices and uses. */
+/* Under the lock. Makes room for this many slices and uses. Growing discards the old ones. */
 weft_status wf_planner_grow(wf_planner *planner, size_t count);
 
 static inline weft_status wf_planner_reserve(wf_planner *planner, size_t count)
 {
-    return count <= planner->capacity ? WEFT_OK : wf_planner_grow(planner, count);
+    return count <= planner->current.capacity ? WEFT_OK : wf_planner_grow(planner, count);
 }
 
-/* Under the lock. */
+/* Under the lock. Returns a handle for the whole buffer. */
 weft_buffer wf_planner_handle(const wf_planner *planner, const wf_buffer *buffer);
 
-/* Says why a handle names no buffer of the planner, which is NULL if its context is gone. */
+/* Sets the thread's message to the reason why the handle names no buffer of the planner. `planner`
+ * is NULL if the handle's context is gone. */
 void wf_handle_explain(const wf_planner *planner, const weft_buffer *handle);
 
-/* A macro, as wf_fail is, so that static analysis sees at any depth that it is never WEFT_OK. */
+/* Sets that message, and gives the status of the refusal. Like wf_fail it is a macro, so that
+ * static analysis sees at any call depth that the result is never WEFT_OK. */
 #define wf_handle_refuse(planner, handle)                                                          \
     (wf_handle_explain(planner, handle),                                                           \
      (handle)->status != WEFT_OK ? (handle)->status : (weft_status)WEFT_ERR_INVALID)
 
-/* Under the lock. */
+/* Under the lock. Looks up a handle, and refuses one that is not a live buffer of this context. */
 static inline weft_status wf_planner_resolve(const wf_planner *planner, const weft_buffer *handle,
                                              wf_slice *slice)
 {
     slice->buffer = handle->status == WEFT_OK && handle->context_ == planner->id
                         ? wf_memory_find(&planner->memory, handle)
                         : NULL;
-    if (WF_RARELY(!slice->buffer))
+    if (WF_UNLIKELY(!slice->buffer))
         return wf_handle_refuse(planner, handle);
     slice->box = wf_buffer_shape(slice->buffer);
     if (handle->lo_ || handle->hi_ != slice->buffer->whole_code) {
@@ -161,14 +222,15 @@ static inline weft_status wf_planner_resolve(const wf_planner *planner, const we
     return WEFT_OK;
 }
 
-/* Under the lock. Refuses an access that the buffer does not allow. */
+/* Under the lock. Refuses an access for which wf_buffer_refuses is true, and says why. */
 weft_status wf_slice_refuse(const wf_slice *slice, weft_mode mode);
 
+/* `needs_data` is false for the kinds of work that also accept a token. */
 static inline bool wf_buffer_refuses(const wf_buffer *buffer, weft_mode mode, bool needs_data)
 {
-    return WF_RARELY(mode < WEFT_READ || mode > WEFT_UPDATE || buffer->lost ||
-                     (buffer->origin == WF_WRAPPED_CONST && mode != WEFT_READ) ||
-                     (buffer->origin == WF_TOKEN && needs_data));
+    return WF_UNLIKELY(mode < WEFT_READ || mode > WEFT_UPDATE || buffer->spoil_cause ||
+                       (buffer->origin == WF_WRAPPED_CONST && mode != WEFT_READ) ||
+                       (buffer->origin == WF_TOKEN && needs_data));
 }
 
 static inline weft_status wf_slice_check(const wf_slice *slice, weft_mode mode, bool needs_data)
@@ -179,50 +241,68 @@ static inline weft_status wf_slice_check(const wf_slice *slice, weft_mode mode, 
 
 bool wf_types_match(const weft_type *a, const weft_type *b);
 
-/* ---- submit.c. Without the lock. A failure has changed no data, and is the caller's to report. */
+/* ---- submit.c. Call these without the lock. A refused submission has changed no data, and the
+ * caller must report the refusal. */
 
-/* Without `event` it is a rehearsal: it checks, compiles and finds memory, but adds no node. */
-weft_status wf_submit(wf_lane *lane, const wf_submission *submission, wf_ref *event);
+/* If `event` is NULL this is a prepare pass: it checks, compiles and finds memory, but does not
+ * submit the work. */
+weft_status wf_submit(wf_queue *queue, const wf_submission *submission, wf_ref *event);
 
-/* wf_submit, but never through the extension. A piece leaves it to a later node to stand for the
- * submission: it is not counted, reported or made the lane's barrier. */
-weft_status wf_submit_here(wf_lane *lane, const wf_submission *submission, bool is_piece,
-                           wf_ref *event);
+/* Like wf_submit, but never hands the submission to the extension. A piece is one of several local
+ * submissions that the extension makes of one call. A later join stands for that call, so a piece
+ * is not counted, not reported, and not made the queue's barrier. */
+weft_status wf_submit_locally(wf_queue *queue, const wf_submission *submission, bool is_piece,
+                              wf_ref *event);
 
-/* direct.c. Gives the task's node, or zero if it is left to wf_submit. */
-wf_ref wf_submit_directly(wf_lane *lane, const wf_submission *submission);
+/* In fast_path.c. Returns the task's node, or zero if the caller must use wf_submit instead. */
+wf_ref wf_submit_fast_path(wf_queue *queue, const wf_submission *submission);
 
-/* extension.c. What names a distributed buffer must go through wf_submit, every time. */
+/* In extension.c. A submission that names a distributed buffer must go through wf_submit every
+ * time, even in a replay. */
 bool wf_names_distributed(wf_planner *planner, const weft_access *accesses, size_t count);
 
 /* Makes the checks that need no device. Sets *size to that of the submission's `args`. */
 weft_status wf_submission_check(wf_planner *planner, const wf_submission *submission, size_t *size);
 
-/* Its label, else the kernel's or the task's name, else that of the call. */
+/* Returns the policy's label, else the name of the kernel or task, else that of the public call. */
 const char *wf_submission_name(const wf_submission *submission);
 
 /* Puts the name of what was refused before the thread's message. */
-void wf_submission_blame(const wf_submission *submission);
+void wf_submission_prefix_message(const wf_submission *submission);
 
-/* A node that follows `nodes`, and fails if one of them does. */
-weft_status wf_submit_join(wf_lane *lane, wf_refs *nodes, wf_ref *event);
-weft_status wf_lane_follow(wf_lane *lane, wf_ref node);
+/* ---- queue.c */
 
-/* Under the lock. The policy may be NULL. */
+/* Without the lock. Submits a node that follows `nodes`, and that fails if one of them fails. */
+weft_status wf_submit_join(wf_queue *queue, wf_refs *nodes, wf_ref *event);
+
+/* Without the lock. Makes all later submissions to the queue follow the node. */
+weft_status wf_queue_follow(wf_queue *queue, wf_ref node);
+
+/* Under the lock. Refuses a policy with an event that this context cannot wait for. The policy may
+ * be NULL. */
 weft_status wf_check_events(const wf_planner *planner, const weft_policy *policy);
 
-/* Under the lock, for work that is planned elsewhere: before its nodes, and after the last. */
-weft_status wf_lane_prepare(wf_lane *lane, const weft_policy *policy);
-void wf_lane_admit(wf_lane *lane, wf_ref event);
+/* Under the lock, for work that replay/ or the extension plans by itself. Call wf_queue_prepare
+ * before adding its nodes, and wf_queue_admit with the node that stands for all of them. */
+weft_status wf_queue_prepare(wf_queue *queue, const weft_policy *policy);
+void wf_queue_admit(wf_queue *queue, wf_ref event);
 
-/* ---- refusal.c. Without the lock, but for the last. */
+/* Under the lock, after wf_queue_prepare. A wait for the new submission will also give back the
+ * wrapped memory that these events used. */
+void wf_queue_inherit_loans(wf_queue *queue, wf_refs *events);
 
-/* Keeps the thread's message in `report`, and for the buffers that the accesses would write. */
+/* ---- refusal.c */
+
+/* Without the lock. Stores the refusal and the thread's message in `report`, unless that holds a
+ * cause already. Also marks each buffer that the accesses would have written. */
 void wf_refusal_note(wf_planner *planner, wf_report *report, weft_status status,
                      const weft_access *accesses, size_t count);
 
-/* Takes the report, and marks its refusals reported. */
+/* Without the lock. Empties the report and returns its contents. Its refusals now count as
+ * reported. */
 wf_report wf_refusals_report(wf_planner *planner, wf_report *report);
+
+/* Under the lock. Fails if a refusal that is not yet reported would have written the buffer. */
 weft_status wf_refusals_check(const wf_planner *planner, const weft_buffer *handle);
 
 #endif

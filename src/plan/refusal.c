@@ -1,4 +1,4 @@
-/* Refusals that have not been reported, and the buffers that they left unwritten. */
+/* Keeps a refusal until it is reported, and marks the buffers that it left unwritten. */
 #include "memory/refused.h"
 #include "plan/planner.h"
 
@@ -38,5 +38,5 @@ wf_report wf_refusals_report(wf_planner *planner, wf_report *report)
 weft_status wf_refusals_check(const wf_planner *planner, const weft_buffer *handle)
 {
     const wf_buffer *const buffer = wf_memory_find(&planner->memory, handle);
-    return wf_cause_tell(buffer ? buffer->refusal.cause : NULL);
+    return wf_cause_to_message(buffer ? buffer->refusal.cause : NULL);
 }

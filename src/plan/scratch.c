@@ -1,9 +1,10 @@
-/* Scratch space of tasks. On a device it is a buffer, which is kept after its task: the heap would
- * give a released block to the very next task, which would then wait for this one. */
+/* The scratch space of tasks. On a device it is a buffer, which is kept for a while after its task.
+ * If it were released at once, the heap would give the same block to the very next task, and that
+ * task would have to wait for this one. */
 #include <string.h>
 
 #include "memory/fragment.h"
-#include "plan/special.h"
+#include "plan/extended_modes.h"
 
 static int64_t scratch_bytes(const wf_attempt *attempt, size_t k)
 {
@@ -18,20 +19,21 @@ static wf_buffer *take_out(wf_scratch_list *list, size_t k)
     return buffer;
 }
 
-/* It has no host memory, so this cannot fail. */
+/* A scratch buffer has no host memory, so its release cannot fail. */
 static void release(wf_planner *planner, wf_buffer *buffer)
 {
     (void)wf_memory_release(&planner->memory, buffer);
 }
 
-/* Whether the task plainly starts after the node anyway. */
+/* Whether the task is sure to start after the node anyway, so that reusing the node's scratch
+ * buffer delays nothing. This is a cheap test, and may miss such a dependence. */
 static bool follows(const wf_attempt *attempt, wf_ref node)
 {
-    const wf_planner *const planner = attempt->lane->planner;
-    if (node == attempt->lane->barrier || wf_graph_finished(&planner->graph, node))
+    const wf_planner *const planner = attempt->queue->planner;
+    if (node == attempt->queue->barrier || wf_graph_finished(&planner->graph, node))
         return true;
     for (size_t k = 0; k < attempt->submission->count; k++) {
-        const wf_slice *const slice = &planner->slices[k];
+        const wf_slice *const slice = &planner->current.slices[k];
         if (!wf_box_empty(slice->box) &&
             wf_fragment_first(slice->buffer, slice->box)->writer == node)
             return true;
@@ -39,6 +41,8 @@ static bool follows(const wf_attempt *attempt, wf_ref node)
     return false;
 }
 
+/* Releases the kept buffers whose tasks have finished. Then releases the oldest ones while the list
+ * is full or the heap is short of `bytes`. */
 static void make_room(wf_planner *planner, uint8_t device, int64_t bytes)
 {
     wf_scratch_list *const list = &planner->scratch[device];
@@ -53,7 +57,7 @@ static void make_room(wf_planner *planner, uint8_t device, int64_t bytes)
 
 static weft_status find_buffer(const wf_attempt *attempt, int64_t bytes, wf_buffer **found)
 {
-    wf_planner *const planner = attempt->lane->planner;
+    wf_planner *const planner = attempt->queue->planner;
     wf_scratch_list *const list = &planner->scratch[attempt->device];
     for (size_t k = 0; k < list->count; k++) {
         const wf_buffer *const kept = list->kept[k];
@@ -74,7 +78,7 @@ weft_status wf_scratch_lend(wf_attempt *attempt)
     for (size_t k = 0; k < attempt->submission->count; k++) {
         if (!scratch_bytes(attempt, k))
             continue;
-        wf_slice *const slice = &attempt->lane->planner->slices[k];
+        wf_slice *const slice = &attempt->queue->planner->current.slices[k];
         wf_buffer *buffer = NULL;
         WF_TRY(find_buffer(attempt, scratch_bytes(attempt, k), &buffer));
         slice->buffer = buffer;
@@ -85,15 +89,15 @@ weft_status wf_scratch_lend(wf_attempt *attempt)
 
 void wf_scratch_take_back(wf_attempt *attempt)
 {
-    wf_planner *const planner = attempt->lane->planner;
+    wf_planner *const planner = attempt->queue->planner;
     wf_scratch_list *const list = &planner->scratch[attempt->device];
     for (size_t k = 0; k < attempt->submission->count; k++) {
-        wf_slice *const slice = &planner->slices[k];
+        wf_slice *const slice = &planner->current.slices[k];
         wf_buffer *const buffer = slice->buffer;
         if (!scratch_bytes(attempt, k) || buffer == &planner->no_buffer)
             continue;
         *slice = (wf_slice){&planner->no_buffer, &slice->storage, {.rank = 1}};
-        if (!buffer->windows) {
+        if (!buffer->allocations) {
             release(planner, buffer);
             continue;
         }
@@ -110,6 +114,6 @@ void wf_scratch_defer(const wf_attempt *attempt, wf_task_op *task)
     for (size_t k = 0; k < attempt->submission->count; k++) {
         if (scratch_bytes(attempt, k))
             words[1] = wf_view_head(0, scratch_bytes(attempt, k));
-        words += wf_view_words(attempt->lane->planner->slices[k].box->rank);
+        words += wf_view_words(attempt->queue->planner->current.slices[k].box->rank);
     }
 }

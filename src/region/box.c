@@ -2,7 +2,7 @@
 
 #include "util/error.h"
 
-/* Long steps along a row are multiples of this, so that blocks share no cache line. */
+/* Long steps along a row are multiples of this, so that blocks do not share a cache line. */
 enum { ROW_GRAIN = 64 };
 
 weft_status wf_box_check_rank(const weft_box *box, const char *what)

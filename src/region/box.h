@@ -1,4 +1,9 @@
-/* Box algebra. Two boxes given together have one rank. */
+/* region/ is geometry: boxes, ways to cut them, and trees and maps of them. It knows nothing of
+ * buffers, nodes or devices, takes no locks, and may call only util/.
+ *
+ * A box is a half-open interval of indices in each dimension. The hull of some boxes is the
+ * smallest box that contains them all. Boxes that are passed to one function must have the same
+ * rank. */
 #ifndef WF_REGION_BOX_H
 #define WF_REGION_BOX_H
 
@@ -20,7 +25,7 @@ static inline bool wf_box_empty(const weft_box *box)
     return false;
 }
 
-/* For a box whose volume is known to fit. */
+/* The volume must be known to fit in 64 bits. */
 static inline int64_t wf_box_volume(const weft_box *box)
 {
     if (wf_box_empty(box))
@@ -64,7 +69,7 @@ static inline void wf_box_enclose(weft_box *box, const weft_box *other)
     }
 }
 
-/* Shrinks `box` to what it shares with `other`. */
+/* Shrinks `box` to its intersection with `other`. */
 static inline void wf_box_intersect(weft_box *box, const weft_box *other)
 {
     for (int32_t d = 0; d < box->rank; d++) {
@@ -82,8 +87,9 @@ static inline weft_box wf_box_shape(const weft_box *box)
     return shape;
 }
 
-/* `box` counts from the corner of `slice`, and wraps round where it ends past the slice's extent.
- * That makes it this many pieces, none of them empty. */
+/* For a periodic slice. `box` is relative to the corner of `slice`, and wraps around in each
+ * dimension where it ends past the slice's extent. Returns the number of pieces into which that
+ * divides it. None of the pieces is empty. */
 static inline uint32_t wf_wrap_count(const weft_box *box, const weft_box *slice)
 {
     uint32_t count = !wf_box_empty(box);
@@ -92,25 +98,25 @@ static inline uint32_t wf_wrap_count(const weft_box *box, const weft_box *slice)
     return count;
 }
 
-/* *piece is counted as `slice` is. *unwrapped, unless NULL, is its place from the corner of `box`.
- */
+/* Sets *piece to one of those pieces, in the same coordinates as `slice`. If `unwrapped` is not
+ * NULL, it gets the piece's position relative to the corner of `box`. */
 void wf_wrap_piece(const weft_box *box, const weft_box *slice, uint32_t nth, weft_box *piece,
                    weft_box *unwrapped);
 
-/* For a box that a user gave; `what` names it in the message. */
+/* Checks a box that a user gave. `what` names the box in the message. */
 weft_status wf_box_check_rank(const weft_box *box, const char *what);
 
 /* Whether two disjoint boxes together form a box. */
 bool wf_box_adjoins(const weft_box *a, const weft_box *b);
 
-/* "[0, 4) x [2, 8)", for messages. */
+/* A box as text for messages, such as "[0, 4) x [2, 8)". */
 typedef struct {
     char text[WEFT_MAX_RANK * 48];
-} wf_box_words;
+} wf_box_text;
 
-static inline wf_box_words wf_box_describe(const weft_box *box)
+static inline wf_box_text wf_box_describe(const weft_box *box)
 {
-    wf_box_words words = {""};
+    wf_box_text words = {""};
     size_t length = 0;
     for (int32_t d = 0; d < box->rank && d < WEFT_MAX_RANK; d++)
         length += (size_t)snprintf(words.text + length, sizeof words.text - length,
@@ -119,20 +125,21 @@ static inline wf_box_words wf_box_describe(const weft_box *box)
     return words;
 }
 
-/* A box cut into smaller boxes, in row-major order. A block has one index in each dimension before
- * `dim`, `step` indices in `dim`, and all of each later dimension. So a run of blocks that differ
- * only in `dim` is a box too, and the same `dim` and `step` cut that box into the same blocks. */
+/* Cuts a box into blocks, which are numbered in row-major order. A block has one index in each
+ * dimension before `dim`, `step` indices in `dim`, and all of each later dimension. So a run of
+ * blocks that differ only in `dim` is a box too, and the same `dim` and `step` cut that box into
+ * the same blocks. */
 typedef struct {
     int32_t dim;
     int64_t step;
 } wf_cut;
 
-/* About `wanted` blocks, within a factor of two, of a box that is not empty. */
+/* Cuts a box into about `wanted` blocks, within a factor of two. The box must not be empty. */
 wf_cut wf_cut_into(const weft_box *box, int64_t wanted);
 int64_t wf_cut_count(wf_cut cut, const weft_box *box);
 
-/* Sets *run to the blocks from `first` on: `most` of them, or as many as form a box. Returns how
- * many that is. */
+/* Sets *run to the box of `most` blocks from `first` on, or of fewer if no more of them form a box.
+ * Returns the number of blocks. */
 int64_t wf_cut_run(wf_cut cut, const weft_box *box, int64_t first, int64_t most, weft_box *run);
 
 #endif

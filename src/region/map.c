@@ -4,7 +4,7 @@
 
 #include "util/error.h"
 
-enum { FEWEST_HINTED = 4, HINTS_PER_CELL = 4, MOST_HINTS = 1 << 22 };
+enum { FEWEST_HINTED = 4, HINTS_PER_CELL = 4, MAX_HINTS = 1 << 22 };
 
 void wf_map_init(wf_map *map, wf_cell *only, const weft_box *box)
 {
@@ -28,7 +28,7 @@ static void forget_hint(wf_map *map, const wf_cell *cell)
 static void grow_hints(wf_map *map)
 {
     uint32_t count = 16;
-    while (count < map->count * HINTS_PER_CELL && count < MOST_HINTS)
+    while (count < map->count * HINTS_PER_CELL && count < MAX_HINTS)
         count *= 2;
     wf_cell **const hints = calloc(count, sizeof(wf_cell *));
     if (!hints)
@@ -40,7 +40,7 @@ static void grow_hints(wf_map *map)
 
 wf_cell *wf_map_first(wf_map *map, const weft_box *box)
 {
-    if (map->count >= FEWEST_HINTED && map->hint_count < MOST_HINTS &&
+    if (map->count >= FEWEST_HINTED && map->hint_count < MAX_HINTS &&
         map->hint_count < map->count * HINTS_PER_CELL)
         grow_hints(map);
     if (!map->hints)

@@ -4,8 +4,9 @@
 
 #include "util/basics.h"
 
-/* Three bits for each place, from the outermost: the dimension there, exclusive-or the place. So
- * zero is row-major at any rank. */
+/* A permutation of the dimensions. It has three bits for each place, starting with the outermost.
+ * They hold the number of the dimension at that place, XOR the number of the place. So zero means
+ * row-major at any rank. */
 typedef uint32_t wf_order;
 
 static inline int32_t wf_order_at(wf_order order, int32_t place)
@@ -26,7 +27,7 @@ static inline wf_order wf_column_major(int32_t rank)
     return order;
 }
 
-/* That of these strides. Equal ones stay as they are. */
+/* The order that these strides imply. Dimensions with equal strides stay in row-major order. */
 static inline wf_order wf_order_of(const int64_t *stride, int32_t rank)
 {
     wf_order order = 0;

@@ -1,11 +1,25 @@
-/* Tiles for a chain of launches, in an order that keeps the chain's dependencies.
+/* Time tiling by skewing. A sequence of launches, the stages, is run tile by tile, so that each
+ * stage finds the results of the previous one in the cache.
  *
- * An iteration of a link depends only on iterations of earlier links that lie at most the
- * difference of their lags ahead of it, and at most the difference of their leads behind it in
- * dimension 0. So each link runs its part of a tile that far back.
+ * An iteration of a stage may depend on nearby iterations of an earlier stage. Those lie ahead of
+ * it by at most the difference of the two stages' lags. In dimension 0 they lie behind it by at
+ * most the difference of their leads. So each stage's part of a tile is shifted back by the stage's
+ * lag.
  *
- * Dimension 0 is first cut into bands, which are independent because each link leaves out the rows
- * near their borders. The borders come afterwards, and are independent too. */
+ * For parallelism, dimension 0 is first cut into bands. The bands are independent, because each
+ * stage leaves out the rows near the borders between them. The borders run after all bands, and are
+ * independent of each other too.
+ *
+ * Here are three sweeps of a three-point stencil, with tiles of four rows. Each letter is a tile,
+ * and # is the border:
+ *
+ *                                     band 0          |         band 1
+ *   stage 0 (lag 0, lead 0)   a a a a b b b b c c c c | p p p p q q q q r r r r
+ *   stage 1 (lag 1, lead 1)   a a a b b b b c c c c # | # p p q q q q r r r r s
+ *   stage 2 (lag 2, lead 2)   a a b b b b c c c c # # | # # q q q q r r r r s s
+ *                             dimension 0 -->
+ *
+ * One thread can run all stages of a, then of b, then of c, while another runs p, q, r and s. */
 #ifndef WF_REGION_SKEW_H
 #define WF_REGION_SKEW_H
 
@@ -14,27 +28,29 @@
 typedef struct {
     weft_box range;
     int64_t lag[WEFT_MAX_RANK], lead;
-} wf_link;
+} wf_stage;
 
 typedef struct {
     uint32_t count;
-    wf_link *links;
-    weft_box hull;               /* of their ranges */
-    wf_link most;                /* the largest lags and lead */
-    int64_t step[WEFT_MAX_RANK]; /* of a tile; 0 where there is one, and lags do not count */
-    int64_t bands;               /* each at least twice as high as the largest lag and lead */
-    bool is_ring;                /* dependencies wrap round dimension 0, whose ends are a border */
+    wf_stage *stages;
+    weft_box hull; /* the hull of the stages' ranges */
+    wf_stage most; /* the largest lags and lead */
+    /* A tile's extent; 0 in a dimension that is not tiled, where lags do not apply. */
+    int64_t step[WEFT_MAX_RANK];
+    int64_t bands;    /* each band is at least twice as high as the largest lag and lead */
+    bool is_periodic; /* dependencies wrap around dimension 0, so its two ends form a border */
 } wf_skew;
 
-/* Gets only boxes that are not empty. */
-typedef void wf_link_visitor(const void *self, uint32_t link, const weft_box *box);
+/* Called on the visiting thread for each stage's part of each tile, in an order that keeps the
+ * dependencies. The box is never empty. */
+typedef void wf_stage_visitor(const void *self, uint32_t stage, const weft_box *box);
 
-void wf_skew_visit_band(const wf_skew *skew, int64_t band, wf_link_visitor *visit,
+void wf_skew_visit_band(const wf_skew *skew, int64_t band, wf_stage_visitor *visit,
                         const void *self);
 
-/* There is a border before each band, or none at all. */
+/* Returns the number of borders. There is either one before each band, or none at all. */
 int64_t wf_skew_borders(const wf_skew *skew);
-void wf_skew_visit_border(const wf_skew *skew, int64_t border, wf_link_visitor *visit,
+void wf_skew_visit_border(const wf_skew *skew, int64_t border, wf_stage_visitor *visit,
                           const void *self);
 
 #endif

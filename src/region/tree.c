@@ -12,10 +12,12 @@ void wf_tree_free(wf_cell *cell, void (*free_cell)(wf_cell *))
     }
     wf_tree_free(cell->child[0], free_cell);
     wf_tree_free(cell->child[1], free_cell);
+    free(cell->summary);
     free(cell);
 }
 
-/* In a large tree a walk mostly waits for memory. These lines hold two dimensions. */
+/* In a large tree a walk mostly waits for memory. These cache lines hold the children and the first
+ * two dimensions of the box. */
 static void prefetch(const wf_cell *cell)
 {
     __builtin_prefetch(cell->child);
@@ -60,7 +62,7 @@ static void replace(wf_cell **root, const wf_cell *old, wf_cell *new)
         *root = new;
 }
 
-/* Returns whether that changed it. */
+/* Recomputes the branch's height and hull from its children. Returns whether either has changed. */
 static bool refresh(wf_cell *branch)
 {
     const wf_cell *const a = branch->child[0];
@@ -90,17 +92,25 @@ static wf_cell *rotate(wf_cell **root, wf_cell *branch, int32_t side)
     return lifted;
 }
 
+/* A branch with a summary must keep the same leaves, so it takes no part in a rotation. Only the
+ * removal of a leaf can meet such a branch, and a removal makes no path longer. */
+static bool can_lift(const wf_cell *tall, int32_t side)
+{
+    const wf_cell *const inner = tall->child[!side];
+    return !tall->summary && (inner->height <= tall->child[side]->height || !inner->summary);
+}
+
 static void repair_upwards(wf_cell **root, wf_cell *branch)
 {
     for (; branch; branch = branch->parent) {
         const int32_t tilt = branch->child[1]->height - branch->child[0]->height;
-        if (tilt >= -1 && tilt <= 1) {
+        const int32_t side = tilt > 0;
+        wf_cell *const tall = branch->child[side];
+        if ((tilt >= -1 && tilt <= 1) || !can_lift(tall, side)) {
             if (!refresh(branch))
                 return;
             continue;
         }
-        const int32_t side = tilt > 0;
-        wf_cell *const tall = branch->child[side];
         if (tall->child[!side]->height > tall->child[side]->height)
             rotate(root, tall, !side);
         branch = rotate(root, branch, side);
@@ -121,8 +131,9 @@ void wf_tree_add_after(wf_cell **root, wf_cell *cell, wf_cell *added, wf_cell *b
     add_beside(root, cell, added, 1, branch);
 }
 
-/* How far the hull is from the box, and then how large it is. */
-static double remoteness(const weft_box *hull, const weft_box *box)
+/* The cost of inserting the box under this hull: how much the hull would grow. Among equals, the
+ * smaller hull costs less. */
+static double insertion_cost(const weft_box *hull, const weft_box *box)
 {
     double growth = 0;
     double size = 0;
@@ -147,8 +158,8 @@ weft_status wf_tree_insert(wf_cell **root, wf_cell *added)
     if (!branch)
         return wf_no_memory();
     while (near->height)
-        near = near->child[remoteness(&near->child[1]->box, &added->box) <
-                           remoteness(&near->child[0]->box, &added->box)];
+        near = near->child[insertion_cost(&near->child[1]->box, &added->box) <
+                           insertion_cost(&near->child[0]->box, &added->box)];
     add_beside(root, near, added, added->box.dim[0].lo >= near->box.dim[0].lo, branch);
     return WEFT_OK;
 }

@@ -1,4 +1,5 @@
-/* A recording as a Graphviz file: its steps and edges, what is fused or tiled, and why not. */
+/* Writes a recording as a Graphviz file: its steps and edges, what is fused or tiled, and why other
+ * kernels are not fused. */
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -6,7 +7,8 @@
 #include "replay/replay.h"
 #include "util/utf8.h"
 
-/* Inside quotes. Graphviz reads entities and backslash escapes there. */
+/* Writes text inside a quoted string, where Graphviz interprets entities and backslash escapes.
+ * Invalid UTF-8 and control characters become U+FFFD. */
 static void put_text(FILE *out, const char *text)
 {
     for (const char *at = text, *const end = text + strlen(text); at < end;) {
@@ -30,7 +32,7 @@ static void put_obstacle(FILE *out, const wf_obstacle *obstacle)
         [WF_FUSION_IS_OFF] = "the option fuse is 0",
         [WF_IS_LIVE] = "one of the two is submitted anew by each replay",
         [WF_HAS_TEAMS] = "one of the two is a team kernel",
-        [WF_HAS_ATOMICS] = "one of the two, or its WEFT_COMMON, has atomics",
+        [WF_HAS_ATOMICS] = "one of the two has atomics, or iterations that add to one element",
         [WF_HAS_POLICY] = "their policies differ, or say how to cut the range",
         [WF_OTHER_RANGE] = "the ranges differ",
         [WF_UNRELATED] = "they are independent, and one has a loop or is long",
@@ -38,104 +40,109 @@ static void put_obstacle(FILE *out, const wf_obstacle *obstacle)
         [WF_NEEDS_RESULT] = "it needs the whole reduction into ",
         [WF_TOO_LARGE] = "the fused kernel would be too large"};
     (void)fprintf(out, "\\nnot fused with the one before:\\n%s", reasons[obstacle->kind]);
-    if (obstacle->prop)
-        put_text(out, obstacle->prop->like.name);
+    if (obstacle->buffer)
+        put_text(out, obstacle->buffer->descriptor.name);
 }
 
-static void put_steps(FILE *out, const wf_scheme *scheme, const wf_stretch *steps)
+static void put_steps(FILE *out, const wf_exec_plan *plan, const wf_step_range *steps)
 {
     for (uint32_t k = steps->first; k < steps->first + steps->count; k++) {
-        const wf_step *const step = &steps->script->steps[k];
+        const wf_ir_step *const step = &steps->ir->steps[k];
         (void)fprintf(out, "s%u [label=\"", k);
         put_text(out, wf_submission_name(wf_step_submission(step)));
-        if (step->facts)
-            (void)fprintf(out, "\\n%s", wf_box_describe(&step->entry->range).text);
-        if (step->facts && k && scheme->obstacles[k].kind != WF_FUSED)
-            put_obstacle(out, &scheme->obstacles[k]);
+        if (step->kernel)
+            (void)fprintf(out, "\\n%s", wf_box_describe(&step->recorded->range).text);
+        if (step->kernel && k && plan->obstacles[k].kind != WF_FUSED)
+            put_obstacle(out, &plan->obstacles[k]);
         (void)fputs("\"];\n", out);
     }
 }
 
-static void put_group(FILE *out, const wf_scheme *scheme, const wf_group *group)
+static void put_group(FILE *out, const wf_exec_plan *plan, const wf_step_group *group)
 {
-    const wf_stretch *const steps = &group->steps;
+    const wf_step_range *const steps = &group->steps;
     if (group->fusion)
         (void)fprintf(out, "subgraph cluster_fused_%u {\nlabel=\"fused", steps->first);
-    for (uint32_t k = 0; group->fusion && k < steps->script->prop_count; k++) {
-        if (!scheme->is_elided[k] ||
-            steps->script->props[k]->first_step - steps->first >= steps->count)
+    for (uint32_t k = 0; group->fusion && k < steps->ir->buffer_count; k++) {
+        if (!plan->is_elided[k] || steps->ir->buffers[k]->first_step - steps->first >= steps->count)
             continue;
         (void)fputs("\\nnever in memory: ", out);
-        put_text(out, steps->script->props[k]->like.name);
+        put_text(out, steps->ir->buffers[k]->descriptor.name);
     }
     (void)fputs(group->fusion ? "\";\n" : "", out);
-    put_steps(out, scheme, steps);
+    put_steps(out, plan, steps);
     (void)fputs(group->fusion ? "}\n" : "", out);
 }
 
-static void put_segment(FILE *out, const wf_scheme *scheme, const wf_segment *segment)
+static void put_segment(FILE *out, const wf_exec_plan *plan, const wf_segment *segment)
 {
     (void)fprintf(out, "subgraph cluster_batch_%u {\nlabel=\"one batch\";\n", segment->steps.first);
-    for (uint32_t k = segment->first_real; k < segment->end_real; k++) {
+    for (uint32_t k = segment->first_work; k < segment->end_work; k++) {
         const wf_unit *const unit = &segment->units[k];
         if (unit->skew)
             (void)fprintf(out, "subgraph cluster_tiled_%u {\nlabel=\"tile by tile\";\n",
                           unit->groups->steps.first);
         for (uint32_t n = 0; n < (unit->skew ? unit->skew->count : 1); n++)
-            put_group(out, scheme, &unit->groups[n]);
+            put_group(out, plan, &unit->groups[n]);
         (void)fputs(unit->skew ? "}\n" : "", out);
     }
     (void)fputs("}\n", out);
 }
 
-static const char *name_of_shared(const wf_step *earlier, const wf_step *later, bool carries_data)
+/* The name of a buffer that causes the edge between two steps. */
+static const char *name_of_shared(const wf_ir_step *earlier, const wf_ir_step *later,
+                                  bool carries_data)
 {
-    for (const wf_touch *a = earlier->touches; a < earlier->touches + earlier->touch_count; a++)
-        for (const wf_touch *b = later->touches; b < later->touches + later->touch_count; b++)
-            if (a->prop && a->prop == b->prop && wf_box_overlaps(a->box, b->box) &&
+    for (const wf_ir_access *a = earlier->accesses; a < earlier->accesses + earlier->access_count;
+         a++)
+        for (const wf_ir_access *b = later->accesses; b < later->accesses + later->access_count;
+             b++)
+            if (a->buffer && a->buffer == b->buffer && wf_box_overlaps(a->box, b->box) &&
                 (carries_data ? a->mode & WEFT_WRITE && b->mode & WEFT_READ
                               : (a->mode | b->mode) & WEFT_WRITE))
-                return a->prop->like.name;
+                return a->buffer->descriptor.name;
     return "";
 }
 
-/* `last` holds for each step the latest, counted from 1, that has an edge from it. */
-static void put_edges(FILE *out, const wf_script *script, const wf_hazards *hazards, uint32_t *last)
+/* Draws at most one edge between two steps, and prefers a data edge. For that, last[s] is 1 plus
+ * the latest step that has got an edge from step s. */
+static void put_edges(FILE *out, const wf_graph_ir *ir, const wf_hazards *hazards, uint32_t *last)
 {
-    for (uint32_t k = 0; k < script->step_count; k++) {
+    for (uint32_t k = 0; k < ir->step_count; k++) {
         for (int32_t data = 1; data >= 0; data--) {
-            WF_FOR_CUES (cue, hazards, k) {
-                if (cue->is_piece || cue->carries_data != data || last[cue->index] == k + 1)
+            WF_FOR_DEPENDENCES (dependence, hazards, k) {
+                if (dependence->is_piece || dependence->carries_data != data ||
+                    last[dependence->index] == k + 1)
                     continue;
-                last[cue->index] = k + 1;
-                (void)fprintf(out, "s%u -> s%u [%slabel=\"", (uint32_t)cue->index, k,
+                last[dependence->index] = k + 1;
+                (void)fprintf(out, "s%u -> s%u [%slabel=\"", (uint32_t)dependence->index, k,
                               data ? "" : "style=dashed, ");
-                put_text(out, name_of_shared(&script->steps[cue->index], &script->steps[k], data));
+                put_text(out, name_of_shared(&ir->steps[dependence->index], &ir->steps[k], data));
                 (void)fputs("\"];\n", out);
             }
         }
     }
 }
 
-static weft_status write_file(const wf_script *script, const wf_scheme *scheme, wf_arena *arena,
+static weft_status write_file(const wf_graph_ir *ir, const wf_exec_plan *plan, wf_arena *arena,
                               const char *path)
 {
     wf_hazards hazards;
-    uint32_t *const last = WF_TAKE(arena, uint32_t, script->step_count);
-    WF_TRY(wf_got(last));
-    WF_TRY(wf_hazards_find(&hazards, arena, &(wf_stretch){script, 0, script->step_count}, NULL));
+    uint32_t *const last = WF_TAKE(arena, uint32_t, ir->step_count);
+    WF_TRY(wf_check_allocated(last));
+    WF_TRY(wf_hazards_find(&hazards, arena, &(wf_step_range){ir, 0, ir->step_count}, NULL));
     FILE *const out = fopen(path, "we");
     if (!out)
         return wf_fail(WEFT_ERR_SYSTEM, "cannot write '%s': %s", path, strerror(errno));
     (void)fputs("digraph recording {\nnode [shape=box];\n", out);
-    for (const wf_passage *one = scheme->passages; one < scheme->passages + scheme->passage_count;
+    for (const wf_partition *one = plan->partitions; one < plan->partitions + plan->partition_count;
          one++) {
         if (one->segment)
-            put_segment(out, scheme, one->segment);
+            put_segment(out, plan, one->segment);
         else
-            put_steps(out, scheme, &one->steps);
+            put_steps(out, plan, &one->steps);
     }
-    put_edges(out, script, &hazards, last);
+    put_edges(out, ir, &hazards, last);
     (void)fputs("}\n", out);
     const bool has_failed = ferror(out);
     return fclose(out) || has_failed
@@ -143,12 +150,12 @@ static weft_status write_file(const wf_script *script, const wf_scheme *scheme, 
                : WEFT_OK;
 }
 
-weft_status wf_replayable_write_dot(wf_replayable *graph, const wf_lane *lane, const char *path)
+weft_status wf_replayable_write_dot(wf_replayable *graph, const wf_queue *queue, const char *path)
 {
-    wf_scheme *scheme = NULL;
+    wf_exec_plan *plan = NULL;
     wf_arena arena = {0};
-    WF_TRY(wf_replayable_scheme(graph, wf_scheme_key_for(lane, 1), &scheme));
-    const weft_status status = write_file(&graph->script, scheme, &arena, path);
+    WF_TRY(wf_replayable_get_plan(graph, wf_exec_plan_key_for(queue, 1), &plan));
+    const weft_status status = write_file(&graph->ir, plan, &arena, path);
     wf_arena_free(&arena);
     return status;
 }

@@ -1,19 +1,22 @@
+/* Copying submissions into recordings. */
 #include "replay/recording.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+#include "plan/launch.h"
 #include "util/aligned.h"
 #include "util/error.h"
 
-static void *keep(char **room, const void *bytes, size_t size)
+/* Copies the bytes to *room, and advances *room past them. Returns NULL if there are no bytes. */
+static void *copy_into(char **room, const void *bytes, size_t size)
 {
     void *const kept = size ? memcpy(*room, bytes, size) : NULL;
     *room += size;
     return kept;
 }
 
-/* Returns NULL for want of memory. */
+/* The copy is one block of memory. Returns NULL if there is not enough memory. */
 static wf_recorded *copy_of(const wf_submission *submission)
 {
     const char *const name = submission->task ? submission->task->name : NULL;
@@ -23,19 +26,23 @@ static wf_recorded *copy_of(const wf_submission *submission)
         submission->kernel ? (int64_t)submission->kernel->args_alignment : 0, alignof(max_align_t));
     const size_t args_at = wf_align(
         sizeof(wf_recorded) + wf_policy_size(submission->policy) + accesses_size, alignment);
-    wf_recorded *const entry = wf_aligned_alloc(alignment, args_at + submission->size + name_size);
+    const size_t args_size = submission->kernel && submission->kernel->specialisations
+                                 ? wf_launch_room(submission->kernel)
+                                 : submission->size;
+    wf_recorded *const entry = wf_aligned_alloc(alignment, args_at + args_size + name_size);
     if (!entry)
         return NULL;
 
     *entry = (wf_recorded){.submission = *submission};
     entry->submission.policy = wf_policy_keep(submission->policy, entry + 1);
     char *room = (char *)(entry + 1) + wf_policy_size(submission->policy);
-    entry->submission.accesses = entry->accesses = keep(&room, submission->accesses, accesses_size);
+    entry->submission.accesses = entry->accesses =
+        copy_into(&room, submission->accesses, accesses_size);
     room = (char *)entry + args_at;
-    entry->submission.args = entry->args = keep(&room, submission->args, submission->size);
+    entry->submission.args = entry->args = copy_into(&room, submission->args, submission->size);
     if (submission->task) {
         entry->task = *submission->task;
-        entry->task.name = keep(&room, name, name_size);
+        entry->task.name = copy_into(&room, name, name_size);
         entry->submission.task = &entry->task;
     }
     if (submission->range) {
@@ -46,19 +53,22 @@ static wf_recorded *copy_of(const wf_submission *submission)
 }
 
 weft_status wf_recorded_make(wf_planner *planner, const wf_submission *submission,
-                             const wf_stand_ins *stand_ins, wf_recorded **made)
+                             const wf_substitutes *substitutes, wf_recorded **made)
 {
     if (submission->policy && submission->policy->after_count)
         return wf_invalid("a recorded submission cannot wait for events: give them to the replay");
     wf_recorded *const entry = copy_of(submission);
     if (!entry)
         return wf_no_memory();
-    wf_stand_ins_apply(stand_ins, entry->accesses, submission->count);
+    wf_substitutes_apply(substitutes, entry->accesses, submission->count);
     wf_submission sized = entry->submission;
     const weft_status status = wf_submission_check(planner, &entry->submission, &sized.size);
     *made = status == WEFT_OK ? entry : NULL;
-    if (status == WEFT_OK && sized.size != submission->size) { /* a fill's comes from its buffer */
-        sized.args = submission->args;
+    /* Only the check finds the size of a fill's element, and of a specialisation's arguments. */
+    if (status == WEFT_OK &&
+        (sized.size != submission->size || sized.kernel != entry->submission.kernel)) {
+        sized.kernel = entry->submission.kernel;
+        sized.args = sized.kernel ? entry->args : submission->args;
         *made = copy_of(&sized);
     }
     if (*made != entry)
@@ -73,8 +83,8 @@ void wf_recorded_free(wf_recorded *entry)
 
 static weft_status make_room(wf_recording *recording, uint32_t more)
 {
-    if (recording->count + more > WF_MOST_RECORDED)
-        return wf_invalid("a recording holds at most %d submissions", WF_MOST_RECORDED);
+    if (recording->count + more > WF_MAX_RECORDED)
+        return wf_invalid("a recording holds at most %d submissions", WF_MAX_RECORDED);
     if (recording->count + more <= recording->capacity)
         return WEFT_OK;
     const uint32_t capacity = 2 * recording->count + more;
@@ -88,10 +98,11 @@ static weft_status make_room(wf_recording *recording, uint32_t more)
 }
 
 static weft_status add(wf_recording *recording, wf_planner *planner,
-                       const wf_submission *submission, const wf_stand_ins *stand_ins)
+                       const wf_submission *submission, const wf_substitutes *substitutes)
 {
     WF_TRY(make_room(recording, 1));
-    WF_TRY(wf_recorded_make(planner, submission, stand_ins, &recording->entries[recording->count]));
+    WF_TRY(
+        wf_recorded_make(planner, submission, substitutes, &recording->entries[recording->count]));
     recording->count++;
     return WEFT_OK;
 }
@@ -99,21 +110,21 @@ static weft_status add(wf_recording *recording, wf_planner *planner,
 weft_status wf_recording_add(wf_recording *recording, wf_planner *planner,
                              const wf_submission *submission)
 {
-    return add(recording, planner, submission, &(wf_stand_ins){0});
+    return add(recording, planner, submission, &(wf_substitutes){0});
 }
 
 weft_status wf_recording_copy(wf_recording *copy, wf_planner *planner, const wf_recording *original,
                               int32_t priority)
 {
-    const wf_stand_ins *const old = &original->temporaries;
-    wf_stand_ins own = {0};
+    const wf_substitutes *const old = &original->temporaries;
+    wf_substitutes own = {0};
     weft_status status = WEFT_OK;
     wf_graph_lock(&planner->graph);
     for (size_t k = 0; k < old->count && status == WEFT_OK; k++)
-        status =
-            wf_stand_ins_add(&own, planner, wf_memory_find(&planner->memory, &old->of[k].stand_in));
+        status = wf_substitutes_add(&own, planner,
+                                    wf_memory_find(&planner->memory, &old->of[k].substitute));
     wf_graph_unlock(&planner->graph);
-    wf_stand_ins_sort(&own);
+    wf_substitutes_sort(&own);
     for (uint32_t k = 0; k < original->count && status == WEFT_OK; k++) {
         wf_submission submission = original->entries[k]->submission;
         submission.priority =
@@ -122,8 +133,8 @@ weft_status wf_recording_copy(wf_recording *copy, wf_planner *planner, const wf_
     }
     wf_graph_lock(&planner->graph);
     if (status == WEFT_OK)
-        status = wf_stand_ins_append(&copy->temporaries, &own);
-    wf_stand_ins_free(&own, planner);
+        status = wf_substitutes_append(&copy->temporaries, &own);
+    wf_substitutes_free(&own, planner);
     wf_graph_unlock(&planner->graph);
     return status;
 }
@@ -148,20 +159,20 @@ void wf_recording_free(wf_recording *recording, wf_planner *planner)
     free((void *)recording->entries);
     if (recording->temporaries.of) {
         wf_graph_lock(&planner->graph);
-        wf_stand_ins_free(&recording->temporaries, planner);
+        wf_substitutes_free(&recording->temporaries, planner);
         wf_graph_unlock(&planner->graph);
     }
     *recording = (wf_recording){0};
 }
 
-weft_status wf_recording_append(wf_recording *recording, wf_planner *planner, wf_draft *draft,
-                                wf_recording *more)
+weft_status wf_recording_append(wf_recording *recording, wf_planner *planner,
+                                wf_capture_state *capture, wf_recording *more)
 {
     for (uint32_t k = 0; k < more->count; k++)
         for (size_t n = 0; n < more->entries[k]->submission.count; n++)
-            WF_TRY(wf_draft_note_use(planner, draft, &more->entries[k]->accesses[n].buffer));
+            WF_TRY(wf_capture_note_use(planner, capture, &more->entries[k]->accesses[n].buffer));
     WF_TRY(make_room(recording, more->count));
-    WF_TRY(wf_stand_ins_append(&recording->temporaries, &more->temporaries));
+    WF_TRY(wf_substitutes_append(&recording->temporaries, &more->temporaries));
     for (uint32_t k = 0; k < more->count; k++) {
         more->entries[k]->id = ++planner->graph.serial;
         recording->entries[recording->count++] = more->entries[k];
@@ -170,14 +181,16 @@ weft_status wf_recording_append(wf_recording *recording, wf_planner *planner, wf
     return WEFT_OK;
 }
 
-weft_status wf_recording_finish(wf_recording *recording, wf_planner *planner, wf_draft *draft)
+weft_status wf_recording_finish(wf_recording *recording, wf_planner *planner,
+                                wf_capture_state *capture)
 {
-    wf_draft_end(planner, draft);
-    const weft_status status = wf_stand_ins_append(&recording->temporaries, &draft->stand_ins);
-    wf_stand_ins_free(&draft->stand_ins, planner);
-    wf_stand_ins_sort(&recording->temporaries);
+    wf_capture_end(planner, capture);
+    const weft_status status =
+        wf_substitutes_append(&recording->temporaries, &capture->substitutes);
+    wf_substitutes_free(&capture->substitutes, planner);
+    wf_substitutes_sort(&recording->temporaries);
     for (uint32_t k = 0; k < recording->count; k++)
-        wf_stand_ins_apply(&recording->temporaries, recording->entries[k]->accesses,
-                           recording->entries[k]->submission.count);
+        wf_substitutes_apply(&recording->temporaries, recording->entries[k]->accesses,
+                             recording->entries[k]->submission.count);
     return status;
 }

@@ -1,55 +1,60 @@
-/* Recorded submissions, as they were made. */
+/* Recordings: lists of submissions as the program made them. */
 #ifndef WF_REPLAY_RECORDING_H
 #define WF_REPLAY_RECORDING_H
 
-#include "plan/drafts.h"
+#include "plan/capture.h"
 
-enum { WF_MOST_RECORDED = 1 << 24 };
+enum { WF_MAX_RECORDED = 1 << 24 };
 
-/* A submission with its own copy of all that it points to. */
+/* A submission, with its own copy of all the data that it points to. */
 typedef struct {
-    uint64_t id; /* rises through a recording */
+    uint64_t id; /* increases along a recording */
     bool is_amended;
     wf_submission submission;
-    weft_access *accesses; /* the submission's, as `args` are */
+    /* `submission` points to these copies, through pointers to const. */
+    weft_access *accesses;
     void *args;
     weft_task task;
     weft_box range;
 } wf_recorded;
 
-/* Zero is empty. */
+/* A zeroed struct is an empty recording. */
 typedef struct {
     uint32_t count, capacity;
     wf_recorded **entries;
-    wf_stand_ins temporaries;
+    wf_substitutes temporaries;
 } wf_recording;
 
-/* ---- Without the graph's lock */
+/* ---- Call these without the graph lock. */
 
-/* Copies a submission, and checks the copy once it names the stand-ins of the sorted list. */
+/* Copies a submission, replaces its released temporaries by their substitutes, and checks the copy.
+ * The list of substitutes must be sorted. */
 weft_status wf_recorded_make(wf_planner *planner, const wf_submission *submission,
-                             const wf_stand_ins *stand_ins, wf_recorded **made);
+                             const wf_substitutes *substitutes, wf_recorded **made);
 void wf_recorded_free(wf_recorded *entry);
 
 weft_status wf_recording_add(wf_recording *recording, wf_planner *planner,
                              const wf_submission *submission);
 
-/* Adds all of the original, with temporaries of its own. `priority` is added to each. */
+/* Adds all submissions of `original` to `copy`, which gets temporaries of its own. `priority` is
+ * added to the priority of each submission. */
 weft_status wf_recording_copy(wf_recording *copy, wf_planner *planner, const wf_recording *original,
                               int32_t priority);
 
-/* The place of the entry with this id, or the count. */
+/* Returns the index of the entry with this id, or the number of entries if there is none. */
 uint32_t wf_recording_find(const wf_recording *recording, uint64_t id);
 
 void wf_recording_free(wf_recording *recording, wf_planner *planner);
 
-/* ---- Under it */
+/* ---- Call these under the graph lock. */
 
-/* Moves all of `more` to the end of a recording in the making, and gives each entry its id. */
-weft_status wf_recording_append(wf_recording *recording, wf_planner *planner, wf_draft *draft,
-                                wf_recording *more);
+/* Moves all entries of `more` to the end of an open recording, and gives each its id. */
+weft_status wf_recording_append(wf_recording *recording, wf_planner *planner,
+                                wf_capture_state *capture, wf_recording *more);
 
-/* Ends the draft, and takes its stand-ins over. */
-weft_status wf_recording_finish(wf_recording *recording, wf_planner *planner, wf_draft *draft);
+/* Ends the capture. The recording takes over the substitutes of its temporaries, and its entries
+ * name those from now on. */
+weft_status wf_recording_finish(wf_recording *recording, wf_planner *planner,
+                                wf_capture_state *capture);
 
 #endif

@@ -1,4 +1,4 @@
-/* A graph's life, and what is derived from its recording. */
+/* The life of a recorded graph: its lock, its cached IR and plans, and amendments. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,17 +14,18 @@ void wf_replayable_init(wf_replayable *graph, wf_replays *replays, wf_planner *p
     (void)pthread_mutexattr_destroy(&attributes);
 }
 
-static void forget(wf_replayable *graph)
+/* The next replay builds the IR and the plans again. */
+static void drop_derived(wf_replayable *graph)
 {
-    wf_schemes_retire(graph->replays, graph->planner, graph->schemes);
-    wf_script_free(&graph->script);
-    graph->schemes = NULL;
-    graph->has_script = false;
+    wf_exec_plans_retire(graph->replays, graph->planner, graph->plans);
+    wf_graph_ir_free(&graph->ir);
+    graph->plans = NULL;
+    graph->has_ir = false;
 }
 
 void wf_replayable_free(wf_replayable *graph)
 {
-    forget(graph);
+    drop_derived(graph);
     wf_recording_free(&graph->recording, graph->planner);
     (void)pthread_mutex_destroy(&graph->lock);
 }
@@ -42,44 +43,45 @@ bool wf_replayable_leave(wf_replayable *graph)
     return is_last;
 }
 
-static bool same_key(const wf_scheme_key *a, const wf_scheme_key *b)
+static bool same_key(const wf_exec_plan_key *a, const wf_exec_plan_key *b)
 {
     return a->device == b->device && a->batches == b->batches && a->in_order == b->in_order &&
            a->rounds == b->rounds;
 }
 
-weft_status wf_replayable_scheme(wf_replayable *graph, wf_scheme_key key, wf_scheme **scheme)
+weft_status wf_replayable_get_plan(wf_replayable *graph, wf_exec_plan_key key, wf_exec_plan **plan)
 {
-    if (!graph->has_script) {
-        const weft_status status =
-            wf_script_make(&graph->script, graph->planner, &graph->recording);
+    if (!graph->has_ir) {
+        const weft_status status = wf_graph_ir_build(&graph->ir, graph->planner, &graph->recording);
         if (status != WEFT_OK)
-            wf_script_free(&graph->script);
+            wf_graph_ir_free(&graph->ir);
         WF_TRY(status);
-        graph->has_script = true;
+        graph->has_ir = true;
     }
-    for (*scheme = graph->schemes; *scheme; *scheme = (*scheme)->next)
-        if (same_key(&(*scheme)->key, &key))
+    for (*plan = graph->plans; *plan; *plan = (*plan)->next)
+        if (same_key(&(*plan)->key, &key))
             return WEFT_OK;
-    wf_scheme *const made = calloc(1, sizeof *made);
+    wf_exec_plan *const made = calloc(1, sizeof *made);
     if (!made)
         return wf_no_memory();
     made->key = key;
-    const weft_status status = wf_scheme_make(made, graph->replays, graph->planner, &graph->script);
+    const weft_status status = wf_exec_plan_build(made, graph->replays, graph->planner, &graph->ir);
     if (status != WEFT_OK) {
-        wf_schemes_retire(graph->replays, graph->planner, made);
+        wf_exec_plans_retire(graph->replays, graph->planner, made);
         return status;
     }
-    made->next = graph->schemes;
-    *scheme = graph->schemes = made;
+    made->next = graph->plans;
+    *plan = graph->plans = made;
     return WEFT_OK;
 }
 
-/* The first change of what is no kernel moves it out of a GPU's graph. */
-static bool keeps_schemes(wf_replayable *graph, uint32_t place, wf_recorded *entry, bool has_policy)
+/* Whether an amendment changes only values, which runs can patch into their batches. The first
+ * amendment of a step that is not a kernel needs new plans, because that step must then leave a
+ * GPU's graph. */
+static bool keeps_plans(wf_replayable *graph, uint32_t place, wf_recorded *entry, bool has_policy)
 {
-    const wf_step *const step = graph->has_script ? &graph->script.steps[place] : NULL;
-    return step && !has_policy && (step->facts || step->entry->is_amended) &&
+    const wf_ir_step *const step = graph->has_ir ? &graph->ir.steps[place] : NULL;
+    return step && !has_policy && (step->kernel || step->recorded->is_amended) &&
            wf_step_differs_only_in_values(step, graph->planner, entry);
 }
 
@@ -100,12 +102,12 @@ weft_status wf_replayable_amend(wf_replayable *graph, uint64_t id, const wf_subm
     WF_TRY(wf_recorded_make(graph->planner, &wanted, &graph->recording.temporaries, &entry));
     entry->id = id;
     entry->is_amended = true;
-    if (keeps_schemes(graph, place, entry, submission->policy != NULL)) {
-        graph->script.steps[place].entry = entry;
+    if (keeps_plans(graph, place, entry, submission->policy != NULL)) {
+        graph->ir.steps[place].recorded = entry;
         if (!old->is_amended)
-            graph->script.amended[graph->script.amended_count++] = place;
+            graph->ir.amended[graph->ir.amended_count++] = place;
     } else {
-        forget(graph);
+        drop_derived(graph);
     }
     graph->recording.entries[place] = entry;
     wf_recorded_free(old);

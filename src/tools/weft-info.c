@@ -47,7 +47,7 @@ static void print_backends(weft_context *context)
     for (int32_t k = 0; (backend = weft_backend_name(k)) != NULL; k++) {
         if (weft_device_description(context, backend))
             print_row(backend, "available");
-        else if (strcmp(backend, "openmp") == 0) /* this tool has none of its own */
+        else if (strcmp(backend, "openmp") == 0) /* This tool itself has no OpenMP runtime. */
             print_row(backend, "available to programs that have an OpenMP runtime");
         else
             printf("  %-14s missing: %s\n", backend, weft_error());
@@ -82,7 +82,8 @@ static bool is_known(const char *variable)
            strncmp(variable, "TEST_", strlen("TEST_")) == 0;
 }
 
-/* The library must ignore these, since they may be another program's. */
+/* The library must ignore unknown WEFT_ variables, since they may be another program's. They may
+ * also be typing errors, so this tool lists them. */
 static void print_strange_variables(void)
 {
     const char *heading = "\nVariables that name no option, and have no effect\n";

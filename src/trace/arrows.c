@@ -1,10 +1,11 @@
-/* Flow events, which repeat dependencies for viewers such as Perfetto. They take three times the
- * room of a task, so after the first many only operations that are not brief get them. */
+/* Flow events, which viewers such as Perfetto draw as arrows. They repeat an operation's
+ * dependencies, and take three times as much room as its own event. So after the first
+ * FREE_ARROWS, only operations that last WORTH_ARROWS or longer get them. */
 #include "trace/json.h"
 #include "trace/writer.h"
 #include "util/clock.h"
 
-enum { FREE_ARROWS = 20000, MOST_OF_ONE = 64, MOST_WAITING = 4096, TRIES = 3 };
+enum { FREE_ARROWS = 20000, MAX_OF_ONE = 64, MAX_WAITING = 4096, TRIES = 3 };
 #define WORTH_ARROWS (20 * WF_MICROSECOND)
 
 static char *add_end(char *at, const char *phase, const wf_anchor *anchor, int64_t id,
@@ -26,7 +27,7 @@ static char *add_end(char *at, const char *phase, const wf_anchor *anchor, int64
     return wf_json_raw(at, "\"");
 }
 
-/* Returns false if the source has not been seen to run. */
+/* Returns false if the source operation has not been seen to run yet. */
 static bool draw(wf_trace_writer *writer, const wf_arrow *arrow)
 {
     const wf_dependency *const after = &arrow->dependency;
@@ -48,20 +49,23 @@ static bool draw(wf_trace_writer *writer, const wf_arrow *arrow)
 
 void wf_arrows_draw(wf_trace_writer *writer, const wf_entry *entry, wf_anchor start, int64_t end)
 {
-    /* A viewer looks for the event around an arrow's end. */
+    /* A viewer attaches an arrow to the event that contains its end, so the anchor lies just
+     * inside the operation. */
     const wf_anchor last = {start.id, wf_max(end - 1, start.time), start.row};
     wf_anchor *const anchor = &writer->anchors[start.id % WF_ANCHORS];
     if (entry->is_pending || (anchor->id == last.id && anchor->time < last.time))
         *anchor = last;
     if (writer->arrow_count >= FREE_ARROWS && end - start.time < WORTH_ARROWS)
         return;
-    for (int64_t k = wf_max((int64_t)entry->after.count - MOST_OF_ONE, 0); k < entry->after.count;
+    for (int64_t k = wf_max((int64_t)entry->after.count - MAX_OF_ONE, 0); k < entry->after.count;
          k++) {
         const wf_dependency *const after = &entry->after.items[k];
+        if (after->from < 0)
+            continue;
         wf_arrow arrow = {.dependency = *after, .target = start};
         if (after->buffer)
             arrow.box = after->box ? entry->boxes.items[after->box - 1] : after->buffer->shape;
-        if (draw(writer, &arrow) || writer->arrows.count == MOST_WAITING ||
+        if (draw(writer, &arrow) || writer->arrows.count == MAX_WAITING ||
             !wf_list_reserve(&writer->arrows, 1))
             continue;
         if (after->buffer)
@@ -70,14 +74,15 @@ void wf_arrows_draw(wf_trace_writer *writer, const wf_entry *entry, wf_anchor st
     }
 }
 
-/* Rows are read one after the other, so a source may come a little later than its target. */
+/* Rows are read one after another, so an arrow's source may be seen a little later than its
+ * target. */
 void wf_arrows_retry(wf_trace_writer *writer, bool is_last_try)
 {
     uint32_t kept = 0;
     for (uint32_t k = 0; k < writer->arrows.count; k++) {
         wf_arrow *const arrow = &writer->arrows.items[k];
         if (draw(writer, arrow) || is_last_try || ++arrow->tries == TRIES)
-            wf_traced_buffer_let_go(arrow->dependency.buffer);
+            wf_traced_buffer_unref(arrow->dependency.buffer);
         else
             writer->arrows.items[kept++] = *arrow;
     }

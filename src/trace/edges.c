@@ -1,11 +1,12 @@
-/* The planner's own edges, which give the dependencies that are no hazards. */
+/* The planner's own edges. They give the dependencies that are not data hazards, such as the
+ * order of a queue. */
 #include <stdlib.h>
 
 #include "trace/writer.h"
 
 enum { LOOK_BACK = 16, SHORT_SEARCH = 32 };
 
-static wf_trace_cause cause_of_edge(const wf_entry *entry, const wf_tenant *pred, bool is_data)
+static wf_trace_cause cause_of_edge(const wf_entry *entry, const wf_slot_owner *pred, bool is_data)
 {
     if (pred->node == entry->barrier && entry->is_in_order)
         return WF_AFTER_QUEUE;
@@ -18,7 +19,8 @@ static wf_trace_cause cause_of_edge(const wf_entry *entry, const wf_tenant *pred
     return is_data ? WF_AFTER_GATE : WF_AFTER_MEMORY;
 }
 
-/* Hazards are found again whatever their age, so only a queue's order can be lost here. */
+/* An edge is dropped if its predecessor is no longer in the table. Only the order of a queue can
+ * be lost that way, since hazards.c finds hazards whatever their age. */
 void wf_entry_add_edges(wf_trace_writer *writer, wf_entry *entry, const uint64_t *preds,
                         size_t count)
 {
@@ -27,8 +29,8 @@ void wf_entry_add_edges(wf_trace_writer *writer, wf_entry *entry, const uint64_t
         return;
     }
     for (size_t k = 0; k < count; k++) {
-        const wf_tenant *const pred = wf_tenant_of(writer, preds[k]);
-        if (pred)
+        const wf_slot_owner *const pred = wf_slot_owner_of(writer, preds[k]);
+        if (pred && pred->id)
             entry->after.items[entry->after.count++] = (wf_dependency){
                 .from = pred->id,
                 .cause = (uint8_t)cause_of_edge(entry, pred, k < entry->data_count)};
@@ -53,7 +55,20 @@ static bool is_among(const wf_dependency *first, const wf_dependency *end, int64
     return first < end;
 }
 
-void wf_entry_settle(wf_trace_writer *writer, wf_entry *entry)
+/* Returns the id of the latest join among the hazards with that cause, or 0. */
+static int64_t latest_join(const wf_dependency *first, const wf_dependency *end,
+                           wf_trace_cause cause)
+{
+    int64_t latest = 0;
+    for (; first < end; first++)
+        latest = first->cause == cause ? wf_max(latest, -first->from) : latest;
+    return latest;
+}
+
+/* The members of a hazard join are not kept. So an edge with no specific cause is assumed to
+ * come from a member if it is of the members' kind (a writer or a reader) and is older than the
+ * join. */
+void wf_entry_prune_edges(wf_trace_writer *writer, wf_entry *entry)
 {
     wf_dependency *const all = entry->after.items;
     const wf_dependency *const hazards = all + entry->edge_count;
@@ -64,13 +79,19 @@ void wf_entry_settle(wf_trace_writer *writer, wf_entry *entry)
             writer->sorted.items[k] = hazards[k].from;
         qsort(writer->sorted.items, count, sizeof(int64_t), compare_ids);
     }
+    const int64_t writers = latest_join(hazards, hazards + count, WF_READ_AFTER_WRITE);
+    const int64_t readers = latest_join(hazards, hazards + count, WF_WRITE_AFTER_READ);
     uint32_t kept = 0;
     for (uint32_t k = 0; k < entry->edge_count; k++) {
         const int64_t from = all[k].from;
+        if ((all[k].cause == WF_AFTER_GATE && from < writers) ||
+            (all[k].cause == WF_AFTER_MEMORY && from < readers))
+            continue;
         const bool is_explained = is_sorted ? bsearch(&from, writer->sorted.items, count,
                                                       sizeof from, compare_ids) != NULL
                                             : is_among(hazards, hazards + count, from);
-        /* A queue's order would hold without the hazard, which matters to the analysis. */
+        /* A queue's edge is kept even if a hazard explains it. The analysis needs to know that
+         * the order would hold without the hazard. */
         if ((!is_explained || all[k].cause == WF_AFTER_QUEUE) &&
             !is_among(all + wf_max((int64_t)kept - LOOK_BACK, 0), all + kept, from))
             all[kept++] = all[k];

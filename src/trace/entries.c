@@ -1,4 +1,4 @@
-/* The writer's tables of nodes and buffers, kept from the planner's records. */
+/* The writer's tables of nodes and buffers, which it builds from the planner's records. */
 #include <stdlib.h>
 
 #include "trace/writer.h"
@@ -24,7 +24,7 @@ static size_t slot_of(uint64_t node)
     return node & ((UINT64_C(1) << WF_TRACE_SLOT_BITS) - 1);
 }
 
-const wf_tenant *wf_tenant_of(const wf_trace_writer *writer, uint64_t node)
+const wf_slot_owner *wf_slot_owner_of(const wf_trace_writer *writer, uint64_t node)
 {
     if (!node || slot_of(node) >= writer->entries.room)
         return NULL;
@@ -54,18 +54,19 @@ static void free_lists(wf_entry *entry)
 void wf_entry_clear(wf_entry *entry)
 {
     for (uint32_t k = 0; k < entry->after.count; k++)
-        wf_traced_buffer_let_go(entry->after.items[k].buffer);
-    if (WF_RARELY(entry->after.room > KEPT_ROOM / 4 || entry->boxes.room > KEPT_ROOM / 16 ||
-                  entry->facts.room > 8 * KEPT_ROOM))
+        wf_traced_buffer_unref(entry->after.items[k].buffer);
+    if (WF_UNLIKELY(entry->after.room > KEPT_ROOM / 4 || entry->boxes.room > KEPT_ROOM / 16 ||
+                    entry->facts.room > 8 * KEPT_ROOM))
         free_lists(entry);
-    if (WF_RARELY(entry->name))
+    if (WF_UNLIKELY(entry->name))
         free(entry->name);
     entry->name = NULL;
     entry->after.count = entry->boxes.count = entry->facts.count = entry->edge_count = 0;
     entry->is_pending = false;
 }
 
-/* A join is written once the next node shows that its records are all there. */
+/* A join has no span. It is written when the next node's record shows that all its own records
+ * have arrived. */
 static void finish_latest(wf_trace_writer *writer)
 {
     wf_entry *const latest = wf_entry_of(writer, writer->latest);
@@ -73,7 +74,7 @@ static void finish_latest(wf_trace_writer *writer)
         wf_write_join(writer, latest);
 }
 
-/* The planner takes free slots in order. */
+/* The planner takes free slots in order, so the following entries are needed next. */
 static void prefetch_later_entries(const wf_trace_writer *writer, size_t slot)
 {
     enum { NEAR = 2, FAR = 5 };
@@ -96,10 +97,10 @@ static void take_node(wf_trace_writer *writer, const wf_record_node *record)
     }
     wf_entry *const entry = &writer->entries.items[slot_of(record->node)];
     prefetch_later_entries(writer, slot_of(record->node));
-    if (WF_RARELY(entry->is_pending))
+    if (WF_UNLIKELY(entry->is_pending))
         wf_write_join(writer, entry);
     entry->before = entry->now;
-    entry->now = (wf_tenant){.node = record->node};
+    entry->now = (wf_slot_owner){.node = record->node};
     if (role == WF_TRACE_UNSEEN)
         return;
     entry->now.id = ++writer->operations;
@@ -176,4 +177,5 @@ void wf_entries_close(wf_trace_writer *writer)
     free(writer->entries.items);
     free(writer->buffers.items);
     free(writer->sorted.items);
+    free(writer->extra_rows.items);
 }

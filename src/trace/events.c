@@ -1,5 +1,5 @@
-/* The events that are no operations. Every event starts with the comma that ends the one before, so
- * a file that stops anywhere holds whole events up to its last line. */
+/* Writes the events that are not operations. Every event starts with the comma that ends the one
+ * before. So a file that is cut off anywhere holds whole events up to its last line. */
 #include <errno.h>
 #include <time.h>
 
@@ -15,8 +15,9 @@ void wf_write_row_name(wf_trace_writer *writer, uint32_t row, const char *name, 
     wf_event_end(writer, wf_json_raw(number < 0 ? at : wf_json_number(at, number), "\""));
 }
 
-/* The program's threads come and go, so only the latest are remembered; a repeat does no harm. */
-void wf_know_thread(wf_trace_writer *writer, uint32_t row)
+/* The program's threads come and go, so only the latest are remembered. Naming a row twice does
+ * no harm. */
+void wf_name_thread_row(wf_trace_writer *writer, uint32_t row)
 {
     uint32_t *const known = &writer->known_threads[row % WF_KNOWN_THREADS];
     if (row == writer->main_row || row < WF_FIRST_THREAD_ROW || *known == row)
@@ -68,10 +69,10 @@ void wf_write_buffer(wf_trace_writer *writer, int64_t id, const wf_record_buffer
 
 void wf_write_mark(wf_trace_writer *writer, const wf_record_mark *mark)
 {
-    const wf_tenant *const tenant = wf_tenant_of(writer, mark->node);
-    wf_know_thread(writer, mark->head.number);
+    const wf_slot_owner *const owner = wf_slot_owner_of(writer, mark->node);
+    wf_name_thread_row(writer, mark->head.number);
     char *at = wf_json_raw(wf_event_begin(writer, mark->head.number), mark->json);
-    if (tenant && tenant->id)
-        at = wf_json_number(wf_json_raw(at, at[-1] == '{' ? "\"op\":" : ",\"op\":"), tenant->id);
+    if (owner && owner->id)
+        at = wf_json_number(wf_json_raw(at, at[-1] == '{' ? "\"op\":" : ",\"op\":"), owner->id);
     wf_event_end(writer, at);
 }

@@ -10,8 +10,9 @@
 #include <unistd.h>
 
 #include "util/error.h"
+#include "util/options.h"
 
-enum { MOST_SHARERS = 1000 };
+enum { MAX_SHARERS = 1000 };
 
 static long number_in(const char *variable)
 {
@@ -21,7 +22,7 @@ static long number_in(const char *variable)
     return text && end != text && !*end ? number : -1;
 }
 
-/* This process's place among several that a launcher has started, or -1. */
+/* Returns this process's rank if a launcher has started several processes, and otherwise -1. */
 static long launched_rank(void)
 {
     static const char *const variables[][2] = {{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
@@ -33,12 +34,12 @@ static long launched_rank(void)
     return -1;
 }
 
-/* All ranks see the same WEFT_TRACE, so there run.json becomes run.3.json. */
+/* All ranks see the same WEFT_TRACE, so the rank goes into the name: run.json becomes
+ * run.3.json. */
 static void add_own_path(wf_text *own, const char *path, long rank)
 {
     static const char suffix[] = ".json";
-    const char *const shared = getenv("WEFT_TRACE");
-    if (rank < 0 && shared && strcmp(shared, path) == 0)
+    if (rank < 0 && wf_is_trace_of_environment(path))
         rank = launched_rank();
     struct stat about;
     if (rank < 0 || (stat(path, &about) == 0 && !S_ISREG(about.st_mode))) {
@@ -52,10 +53,11 @@ static void add_own_path(wf_text *own, const char *path, long rank)
     wf_text_format(own, ".%ld%s", rank, path + stem);
 }
 
-/* Contexts that are open at once with one path take PATH, PATH.1 and so on. Returns an errno. */
+/* Contexts that are open at the same time with one path get PATH, PATH.1 and so on. Returns an
+ * errno value, or 0. */
 static int open_unshared(wf_trace_file *file, const char *path, int32_t rank)
 {
-    for (int32_t sharer = 0; sharer < MOST_SHARERS; sharer++) {
+    for (int32_t sharer = 0; sharer < MAX_SHARERS; sharer++) {
         file->path.length = 0;
         add_own_path(&file->path, path, rank);
         if (sharer)
@@ -161,7 +163,7 @@ weft_status wf_file_close(wf_trace_file *file, int error)
     (void)pthread_mutex_unlock(&file->lock);
     (void)pthread_join(file->thread, NULL);
 
-    /* A forked child would keep the lock past the close. */
+    /* Unlock explicitly, since a forked child would keep the lock after the close. */
     (void)flock(file->descriptor, LOCK_UN);
     if (close(file->descriptor) != 0 && !file->error)
         file->error = errno;

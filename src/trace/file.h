@@ -1,6 +1,6 @@
-/* The trace's file. The system takes about as long to write text as the writer takes to make it, so
- * a thread of its own empties one buffer while the next is filled. After a failure all output is
- * discarded. */
+/* The trace's output file. Writing text takes the system about as long as formatting it takes
+ * the writer thread. So a second thread writes one buffer out while the next is filled. After a
+ * failure all output is discarded. */
 #ifndef WF_TRACE_FILE_H
 #define WF_TRACE_FILE_H
 
@@ -19,25 +19,26 @@ typedef struct {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     bool is_closing;
-    uint64_t filled;          /* buffers, so far */
-    _Atomic uint64_t emptied; /* likewise; other threads see progress by it */
+    uint64_t filled;          /* the number of buffers filled so far */
+    _Atomic uint64_t emptied; /* the number written out; other threads watch it for progress */
     size_t sizes[WF_FILE_BUFFERS];
     char buffers[WF_FILE_BUFFERS][WF_FILE_BUFFER + WF_LARGEST_PIECE];
 } wf_trace_file;
 
-/* `file` starts zeroed, and needs no close after a failure. */
+/* `file` must be zeroed. After a failure it needs no close. */
 weft_status wf_file_open(wf_trace_file *file, const char *path, int32_t rank);
 
-/* Hands over what is buffered. Waits only if no other buffer is free. */
+/* Hands the current buffer to the file's thread. Waits only if no other buffer is free. */
 void wf_file_flush(wf_trace_file *file);
 
-/* `error` is an errno to report unless the file has its own, or 0. */
+/* `error` is an errno value to report if the file has no error of its own, or 0. */
 weft_status wf_file_close(wf_trace_file *file, int error);
 
-/* Takes the end of the output, and gives one with room for WF_LARGEST_PIECE bytes. */
+/* `at` is the end of the output so far. Returns where to continue, with room for
+ * WF_LARGEST_PIECE bytes. */
 static inline char *wf_file_make_room(wf_trace_file *file, char *at)
 {
-    if (WF_RARELY(at >= file->full)) {
+    if (WF_UNLIKELY(at >= file->full)) {
         file->at = at;
         wf_file_flush(file);
         return file->at;
@@ -45,7 +46,8 @@ static inline char *wf_file_make_room(wf_trace_file *file, char *at)
     return at;
 }
 
-/* After a whole event. The file's thread read the lines ahead last. */
+/* Call this after each whole event. It prefetches the cache lines ahead, which the file's thread
+ * was the last to read. */
 static inline void wf_file_advance(wf_trace_file *file, char *at)
 {
     enum { AHEAD = 16 * WF_CACHE_LINE };

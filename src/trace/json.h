@@ -1,5 +1,5 @@
-/* Pieces of JSON. Each function writes at `at`, which has room, and returns the new end. None uses
- * printf, which is slow and follows the locale. */
+/* Formats pieces of JSON. Each function writes at `at`, which must have room, and returns the
+ * new end. None uses printf, which is slow and depends on the locale. */
 #ifndef WF_TRACE_JSON_H
 #define WF_TRACE_JSON_H
 
@@ -8,7 +8,7 @@
 
 #include "util/basics.h"
 
-/* The room that pieces need. */
+/* The most bytes that each kind of piece needs. */
 enum { WF_JSON_NUMBER = 32, WF_JSON_BOX = 2 * WEFT_MAX_RANK * WF_JSON_NUMBER + 2 };
 #define WF_JSON_STRING(length) (6 * (length) + 2)
 
@@ -23,11 +23,11 @@ static inline char *wf_json_raw(char *at, const char *json)
     return wf_json_bytes(at, json, strlen(json));
 }
 
-/* For each number below 1,000: its three digits, with the first in the lowest byte, and then the
- * count of zeros that it can do without. */
+/* For each number below 1,000: its three digits, with the first in the lowest byte. The highest
+ * byte has the count of leading zeros that may be left out. */
 __attribute__((visibility("hidden"))) extern const uint32_t wf_json_triples[1000];
 
-/* Both write four bytes. */
+/* Both of these store four bytes, even where they advance by fewer. */
 static inline char *wf_json_triple(char *at, uint64_t number)
 {
     const uint32_t text = htole32(wf_json_triples[number]);
@@ -50,7 +50,7 @@ WF_INLINE char *wf_json_number(char *at, int64_t number)
 {
     if ((uint64_t)number < 1000)
         return wf_json_first_triple(at, (uint64_t)number);
-    if (WF_RARELY((uint64_t)number >= 1000000000))
+    if (WF_UNLIKELY((uint64_t)number >= 1000000000))
         return wf_json_large_number(at, number);
     const uint32_t thousands = (uint32_t)number / 1000;
     at = thousands < 1000
@@ -69,7 +69,7 @@ WF_INLINE char *wf_json_microseconds(char *at, int64_t nanoseconds)
 /* [lo, hi, lo, hi ...] */
 char *wf_json_box(char *at, const weft_box *box);
 
-/* In quotes. A byte that is not UTF-8 becomes U+FFFD. */
+/* Writes the string in quotes. A byte that is not valid UTF-8 becomes U+FFFD. */
 char *wf_json_string(char *at, const char *string, size_t length);
 
 #endif

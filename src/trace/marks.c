@@ -1,4 +1,4 @@
-/* Events that are rare enough for their own threads to write as JSON. */
+/* Marks: events that are rare enough for the recording thread to format as JSON itself. */
 #include "trace/json.h"
 #include "trace/records.h"
 #include "util/clock.h"

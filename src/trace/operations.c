@@ -1,8 +1,10 @@
-/* The events of operations. */
+/* Writes the events of operations. */
+#include <stdlib.h>
+
 #include "trace/json.h"
 #include "trace/writer.h"
 
-/* It ends with a comma. */
+/* The text that it adds ends with a comma. */
 WF_INLINE char *add_dependency(char *at, const wf_entry *entry, wf_dependency after)
 {
     static const char *const others[] = {
@@ -10,7 +12,7 @@ WF_INLINE char *add_dependency(char *at, const wf_entry *entry, wf_dependency af
         [WF_AFTER_EVENT] = ",\"event\"", [WF_AFTER_MEMORY] = ",\"memory\"",
         [WF_AFTER_GATE] = ",\"gate\"",   [WF_AFTER_JOIN] = ",\"join\""};
     static const char hazards[][8] = {",\"RAW\",", ",\"WAR\",", ",\"WAW\","};
-    at = wf_json_number(wf_json_raw(at, "["), after.from);
+    at = wf_json_number(wf_json_raw(at, "["), llabs(after.from));
     if (!after.buffer)
         return wf_json_raw(wf_json_raw(at, others[after.cause]), "],");
     at = wf_json_buffer(wf_json_bytes(at, hazards[after.cause], sizeof *hazards) - 1, after.buffer);
@@ -35,8 +37,8 @@ WF_INLINE char *add_origin(const wf_trace_writer *writer, char *at, const wf_ent
                                           : wf_json_number(wf_json_raw(at, ",\"by\":"), entry->row);
 }
 
-/* What only an operation's first event has. `usual` is the count of submissions that needs no
- * mention. */
+/* Adds the keys that only an operation's first event has. The count of submissions is left out
+ * if it equals `usual`. */
 static char *add_plan(wf_trace_writer *writer, char *at, wf_entry *entry, uint32_t usual)
 {
     at = add_origin(writer, at, entry);
@@ -49,7 +51,7 @@ static char *add_plan(wf_trace_writer *writer, char *at, wf_entry *entry, uint32
     if (entry->facts.count && !entry->now.is_copy)
         *at++ = ']';
     if (entry->edge_count)
-        wf_entry_settle(writer, entry);
+        wf_entry_prune_edges(writer, entry);
     return entry->after.count ? add_dependencies(writer, at, entry) : at;
 }
 
@@ -62,7 +64,7 @@ static char *add_names(char *at, const char *category, const char *name)
     return wf_json_raw(at, ",\"args\":{");
 }
 
-/* Makes a label too, if the names are short. */
+/* Also caches the JSON in `label`, if the names are short enough. */
 static char *add_new_names(wf_label *label, char *at, const char *category, const char *name)
 {
     char *const end = add_names(at, category, name);
@@ -85,37 +87,42 @@ WF_INLINE char *add_label(wf_trace_writer *writer, char *at, const char *categor
     return at + label->length;
 }
 
+static char *begin_join(wf_trace_writer *writer, const wf_entry *entry, const char *name)
+{
+    wf_name_thread_row(writer, entry->row);
+    char *at = wf_json_raw(wf_event_begin(writer, entry->row), "\"ph\":\"i\",\"ts\":");
+    return add_names(wf_json_microseconds(at, entry->time - writer->trace->origin), "join", name);
+}
+
+int64_t wf_write_hazard_join(wf_trace_writer *writer, const wf_entry *needed_by, const char *name,
+                             const uint64_t *ids, uint32_t count)
+{
+    const int64_t id = ++writer->operations;
+    char *at = wf_json_number(wf_json_raw(begin_join(writer, needed_by, name), "\"id\":"), id);
+    at = wf_json_raw(add_origin(writer, at, needed_by), ",\"after\":[");
+    for (uint32_t k = 0; k < count; k++)
+        at = add_dependency(wf_file_make_room(&writer->file, at), needed_by,
+                            (wf_dependency){.from = (int64_t)ids[k], .cause = WF_AFTER_JOIN});
+    wf_event_end(writer, wf_json_raw(at - 1, "]"));
+    return -id;
+}
+
 void wf_write_join(wf_trace_writer *writer, wf_entry *entry)
 {
-    wf_know_thread(writer, entry->row);
-    char *at = wf_json_raw(wf_event_begin(writer, entry->row), "\"ph\":\"i\",\"ts\":");
-    at = wf_json_microseconds(at, entry->time - writer->trace->origin);
-    at = add_names(at, "join",
-                   entry->name          ? entry->name
-                   : entry->now.is_join ? "join"
-                                        : "unrecorded");
+    char *at = begin_join(writer, entry,
+                          entry->name          ? entry->name
+                          : entry->now.is_join ? "join"
+                                               : "unrecorded");
     at = wf_json_number(wf_json_raw(at, "\"id\":"), entry->now.id);
     wf_event_end(writer, add_plan(writer, at, entry, 0));
     wf_entry_clear(entry);
-}
-
-/* Holds overlap, and the events of one row may not. They come in the order of their ends. */
-static uint32_t row_for_hold(wf_trace_writer *writer, const wf_record_span *span)
-{
-    uint32_t k = 0;
-    while (k < WF_HELD_ROWS - 1 && writer->held_until[k] > span->start)
-        k++;
-    if (!writer->held_until[k])
-        wf_write_row_name(writer, WF_FIRST_HELD_ROW + k, "held ", k);
-    writer->held_until[k] = span->end;
-    return WF_FIRST_HELD_ROW + k;
 }
 
 static char *add_outcome(char *at, const wf_record_span *span)
 {
     if (span->failed)
         at = wf_json_raw(at, ",\"failed\":true");
-    if (span->head.detail == WF_SPAN_PASSED &&
+    if (span->head.detail == WF_SPAN_SKIPPED &&
         (!span->steps || strcmp(span->category, "join") != 0))
         at = wf_json_raw(at, ",\"skipped\":true");
     if (span->bytes)
@@ -129,11 +136,12 @@ static char *add_outcome(char *at, const wf_record_span *span)
     return at;
 }
 
-/* The node's plan goes to a join before its steps, and its own number to the join after them. */
+/* A node with steps becomes several operations. A join before the steps gets the node's
+ * dependencies, and the join after them gets the node's own id. */
 static int64_t id_of_step(wf_trace_writer *writer, wf_entry *entry, const wf_record_span *span)
 {
     if (!entry->before_steps) {
-        const wf_tenant whole = entry->now;
+        const wf_slot_owner whole = entry->now;
         entry->now.id = entry->before_steps = writer->operations + 1;
         entry->now.is_join = true;
         writer->operations += span->steps;
@@ -160,49 +168,60 @@ static char *add_step(wf_trace_writer *writer, char *at, const wf_entry *entry,
 }
 
 static char *begin_span(wf_trace_writer *writer, const wf_record_span *span, const wf_entry *entry,
-                        uint32_t row)
+                        uint32_t row, int64_t start, int64_t end)
 {
-    const bool has_run = span->head.detail != WF_SPAN_PASSED;
+    const bool has_run = span->head.detail != WF_SPAN_SKIPPED;
     char *at = wf_event_begin(writer, row);
     at =
         has_run ? wf_json_raw(at, "\"ph\":\"X\",\"ts\":") : wf_json_raw(at, "\"ph\":\"i\",\"ts\":");
-    at = wf_json_microseconds(at, span->start - writer->trace->origin);
+    at = wf_json_microseconds(at, start - writer->trace->origin);
     if (has_run)
-        at = wf_json_microseconds(wf_json_raw(at, ",\"dur\":"), span->end - span->start);
+        at = wf_json_microseconds(wf_json_raw(at, ",\"dur\":"), end - start);
     const char *name = (const char *)(span->follows + span->follow_count);
     if (span->head.detail == WF_SPAN_HELD)
         name = entry && entry->name ? entry->name : "hold";
     return add_label(writer, at, span->category, name);
 }
 
+/* A call of strcmp would add noticeably to the cost of each task. */
+WF_INLINE bool is_task(const char *category)
+{
+    return category[0] == 't' && category[1] == 'a' && category[2] == 's' && category[3] == 'k' &&
+           !category[4];
+}
+
 void wf_write_span(wf_trace_writer *writer, const wf_record_span *span)
 {
     wf_entry *const entry = wf_entry_of(writer, span->node);
-    const bool has_run = span->head.detail != WF_SPAN_PASSED;
+    const bool has_run = span->head.detail != WF_SPAN_SKIPPED;
     if (entry && (!entry->now.id || (!has_run && entry->role == WF_TRACE_HOLD)))
         return;
     if (entry && entry->now.is_join && entry->is_pending)
         wf_write_join(writer, entry);
     if (entry && entry->row != writer->main_row)
-        wf_know_thread(writer, entry->row);
+        wf_name_thread_row(writer, entry->row);
     const int64_t id = !entry ? 0 : span->steps ? id_of_step(writer, entry, span) : entry->now.id;
-    uint32_t row =
-        span->head.detail == WF_SPAN_HELD ? row_for_hold(writer, span) : span->head.number;
-    if (!has_run)
+    int64_t start = span->start, end = span->end;
+    uint32_t row = span->head.number;
+    if (span->head.detail == WF_SPAN_RAN)
+        wf_row_place(writer, row, &start, &end);
+    else if (has_run)
+        row = wf_row_for_hold(writer, start, end);
+    else
         row = entry ? entry->row : writer->main_row;
 
-    char *at = wf_json_number(wf_json_raw(begin_span(writer, span, entry, row), "\"id\":"), id);
+    char *at = begin_span(writer, span, entry, row, start, end);
+    at = wf_json_number(wf_json_raw(at, "\"id\":"), id);
     at = add_outcome(at, span);
     const bool is_first = entry && entry->is_pending;
     if (entry && span->steps)
         at = add_step(writer, at, entry, span);
     else if (is_first)
-        at = add_plan(writer, at, entry, strcmp(span->category, "task") == 0);
+        at = add_plan(writer, at, entry, is_task(span->category));
     wf_event_end(writer, at);
     const int64_t origin = writer->trace->origin;
     if (entry && has_run && !span->steps)
-        wf_arrows_draw(writer, entry, (wf_anchor){id, span->start - origin, row},
-                       span->end - origin);
+        wf_arrows_draw(writer, entry, (wf_anchor){id, start - origin, row}, end - origin);
     if (is_first)
         wf_entry_clear(entry);
 }

@@ -1,5 +1,5 @@
-/* What the planner adds to a trace, under the graph's lock. The submitter pays for it, so what
- * every task needs is inline. */
+/* What the planner adds to a trace, under the graph's lock. The submitting thread pays for it,
+ * so the functions that every task needs are inline. */
 #ifndef WF_TRACE_PLANNED_H
 #define WF_TRACE_PLANNED_H
 
@@ -8,32 +8,33 @@
 typedef struct {
     uint64_t node;
     wf_trace_role role;
-    uint32_t submissions; /* that it stands for */
+    uint32_t submissions; /* the number of submissions that the node stands for */
     const char *name;     /* of a hold or a join; may be NULL */
     const uint64_t *preds;
     size_t pred_count;
-    uint32_t data_count;     /* the first of them, which carry failure */
-    uint64_t barrier, event; /* those of `preds` that its queue and its policy ask for */
-    bool is_in_order;        /* its queue */
+    uint32_t data_count;     /* how many of the first `preds` are data edges, which carry failure */
+    uint64_t barrier, event; /* the predecessors that its queue and its policy ask for */
+    bool is_in_order;        /* whether its queue is in order */
 } wf_trace_node;
 
 /* A copy that Weft inserts. */
 typedef struct {
     uint32_t buffer;
     const weft_box *box;
-    const char *from, *to; /* devices, whose names last; `from` is NULL for zeros */
+    /* Names of devices, which must outlive the trace. `from` is NULL for a fill with zeros. */
+    const char *from, *to;
     const char *needed_by; /* NULL for an eviction */
 } wf_trace_copy;
 
-/* Buffers are named by an index, which a later one may have again. */
+/* A buffer is identified by an index, which a later buffer may reuse. */
 void wf_trace_add_buffer(wf_trace *trace, uint32_t index, const char *name, const weft_box *shape,
                          int64_t element_size);
 void wf_trace_release_buffer(wf_trace *trace, uint32_t index);
 
-/* Before the node is launched. */
+/* Call this before the node is launched. */
 void wf_trace_add_copy(wf_trace *trace, uint64_t node, const wf_trace_copy *copy);
 
-/* The slots of nodes that have finished may be used again only after this. */
+/* The slots of finished nodes may be reused only after this call. */
 void wf_trace_sweep(wf_trace *trace);
 
 enum { WF_PREDS_AT_ONCE = 1024 };
@@ -66,17 +67,18 @@ __attribute__((always_inline)) static inline void wf_trace_add_node(wf_trace *tr
     record->time = wf_quick_now(&trace->clock, atomic_load(&trace->marked));
     record->row = wf_trace_thread_row(trace);
     wf_record_publish(&trace->plan);
-    if (WF_RARELY(count < node.pred_count))
+    if (WF_UNLIKELY(count < node.pred_count))
         wf_trace_add_more_preds(trace, node.node, node.preds + count, node.pred_count - count);
 }
 
-/* Before the node is launched: begin, put up to WF_TRACE_USES_AT_ONCE, and end. The first gives
- * NULL if the record is dropped. */
+/* To record a node's uses, before it is launched: begin a record, put up to
+ * WF_TRACE_USES_AT_ONCE uses, and end the record. This function returns NULL if the record is
+ * dropped. */
 static inline wf_record_words *wf_trace_begin_uses(wf_trace *trace, uint64_t node)
 {
-    enum { MOST_WORDS = WF_TRACE_USES_AT_ONCE * (1 + 2 * WEFT_MAX_RANK) };
+    enum { MAX_WORDS = WF_TRACE_USES_AT_ONCE * (1 + 2 * WEFT_MAX_RANK) };
     wf_record_words *const record =
-        wf_record_begin(&trace->plan, WF_RECORD_USES, sizeof *record + MOST_WORDS * sizeof node);
+        wf_record_begin(&trace->plan, WF_RECORD_USES, sizeof *record + MAX_WORDS * sizeof node);
     if (record)
         record->node = node;
     return record;

@@ -7,7 +7,8 @@
 
 #include "util/basics.h"
 
-/* A profiler shows by the variables through which it enters a process. */
+/* A profiler is detected by the environment variables with which it injects itself into a
+ * process. */
 typedef struct {
     const char *variables[3], *libraries[4];
     const char *push, *pop;
@@ -42,7 +43,7 @@ static bool has_entered(const vendor *which)
     return false;
 }
 
-/* The library stays, since the profiler keeps pointers into it. */
+/* The library stays loaded, since the profiler keeps pointers into it. */
 static bool load(const vendor *which)
 {
     for (size_t k = 0; k < WF_COUNT(which->libraries) && which->libraries[k]; k++) {

@@ -1,4 +1,5 @@
-/* What the recording threads and the writer share. */
+/* The binary records that the recording threads pass to the writer thread, and the state that
+ * they share. */
 #ifndef WF_TRACE_RECORDS_H
 #define WF_TRACE_RECORDS_H
 
@@ -14,22 +15,25 @@ enum { WF_LONGEST_NAME = 1024 }; /* in bytes; the rest is cut off */
 /* Rows of workers and streams count from 1. */
 enum { WF_FIRST_HELD_ROW = 9000, WF_HELD_ROWS = 64, WF_FIRST_THREAD_ROW = 10000 };
 
+/* Further rows for holds are numbered after the rows of all threads. */
+enum { WF_THREAD_ROWS = INT32_MAX / 2, WF_FIRST_EXTRA_ROW = WF_FIRST_THREAD_ROW + WF_THREAD_ROWS };
+
 typedef enum {
     /* From the planner */
     WF_RECORD_BUFFER,
-    WF_RECORD_RELEASE, /* a head, with the buffer's index */
+    WF_RECORD_RELEASE, /* only a head, with the buffer's index */
     WF_RECORD_NODE,
     WF_RECORD_MORE_PREDS, /* a wf_record_words with nodes */
     WF_RECORD_USES,       /* a wf_record_words; see below */
     WF_RECORD_COPY,
-    WF_RECORD_SWEEP, /* a head */
+    WF_RECORD_SWEEP, /* only a head */
 
     /* From rows */
     WF_RECORD_SPAN,
     WF_RECORD_MARK,
 } wf_record_type;
 
-/* The head has the buffer's index. */
+/* `head.number` is the buffer's index. */
 typedef struct {
     wf_record_head head;
     weft_box shape;
@@ -41,11 +45,12 @@ typedef enum {
     WF_TRACE_WORK, /* it will have a span */
     WF_TRACE_HOLD,
     WF_TRACE_JOIN,
-    WF_TRACE_GROUP_JOIN, /* it stands as the writer for commutative updates */
-    WF_TRACE_UNSEEN,     /* nothing follows it, and it is left out */
+    WF_TRACE_GROUP_JOIN, /* stands as the writer for a group of commutative updates */
+    WF_TRACE_UNSEEN,     /* left out of the trace, as are the edges to and from it */
 } wf_trace_role;
 
-/* The head has the role, and the count of `preds`. After those comes the name of a hold or join. */
+/* `head.detail` is the role, and `head.number` the count of `preds`. The name of a hold or a
+ * join follows `preds`. */
 typedef struct {
     wf_record_head head;
     uint64_t node;
@@ -57,7 +62,7 @@ typedef struct {
     uint64_t preds[];
 } wf_record_node;
 
-/* The head has the count of words. */
+/* `head.number` is the count of words. */
 typedef struct {
     wf_record_head head;
     uint64_t node;
@@ -67,13 +72,15 @@ typedef struct {
 enum { WF_TRACE_COMMUTES = 4 }; /* in a mode, added to WEFT_UPDATE */
 enum { WF_TRACE_USES_AT_ONCE = 16 };
 
-/* A use is this word and then, unless the rank is 0 for a whole buffer, the intervals of a box. */
+/* A use is this word, followed by the intervals of its box. Rank 0 means the whole buffer, and
+ * has no intervals. */
 static inline uint64_t wf_use_word(uint32_t buffer, uint32_t rank, uint32_t mode)
 {
     return (uint64_t)buffer << 16 | rank << 8 | mode;
 }
 
-/* The head has whether it is for an eviction, and the buffer's index. */
+/* `head.detail` says whether the copy is for an eviction, and `head.number` is the buffer's
+ * index. */
 typedef struct {
     wf_record_head head;
     uint64_t node;
@@ -82,9 +89,9 @@ typedef struct {
     char needed_by[];
 } wf_record_copy;
 
-typedef enum { WF_SPAN_RAN, WF_SPAN_PASSED, WF_SPAN_HELD } wf_span_outcome;
+typedef enum { WF_SPAN_RAN, WF_SPAN_SKIPPED, WF_SPAN_HELD } wf_span_outcome;
 
-/* The head has the outcome, and the row. After the steps that it follows comes the name. */
+/* `head.detail` is the outcome, and `head.number` the row. The name comes after `follows`. */
 typedef struct {
     wf_record_head head;
     uint64_t node;
@@ -97,7 +104,7 @@ typedef struct {
     uint32_t follows[];
 } wf_record_span;
 
-/* Any other event, as JSON that stops inside its `args`. The head has the row. */
+/* Any other event, as JSON that stops inside its `args`. `head.number` is the row. */
 typedef struct {
     wf_record_head head;
     uint64_t node;
@@ -106,7 +113,7 @@ typedef struct {
 
 struct wf_trace_row {
     wf_trace_stream stream;
-    uint64_t end; /* the writer's: how far this pass reads */
+    uint64_t end; /* how far the writer's current pass reads; only the writer uses it */
     wf_trace *trace;
     wf_trace_row *next;
     uint32_t id;
@@ -124,13 +131,14 @@ struct wf_trace {
 
     wf_trace_store store;
     wf_trace_stream plan;
-    alignas(WF_CACHE_LINE) wf_quick_clock clock; /* the planner's */
-    _Atomic int64_t marked; /* the time of the latest mark of a thread's; set under `lock` */
-    wf_trace_row shared;    /* for threads with no row of their own, under `lock` */
+    alignas(WF_CACHE_LINE) wf_quick_clock clock; /* used only by the planner */
+    /* The time of the latest mark on a thread's row. It is set under `lock`. */
+    _Atomic int64_t marked;
+    wf_trace_row shared; /* for threads with no row of their own, under `lock` */
     alignas(WF_CACHE_LINE) wf_lock lock;
 };
 
-/* spans.c. The row that shows the calling thread. */
+/* In spans.c. Returns the row that shows the calling thread. */
 uint32_t wf_trace_thread_row(const wf_trace *trace);
 
 /* marks.c */

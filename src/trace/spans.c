@@ -6,9 +6,10 @@
 #include "trace/records.h"
 #include "util/clock.h"
 
-enum { MOST_FOLLOWS = 6144 }; /* so that a record fits in a block */
+enum { MAX_FOLLOWS = 6144 }; /* so that a record fits in a block */
 
-/* A thread with no row of a trace's has `own`. */
+/* The calling thread shows on the row `taken` in the trace with the serial number `trace`, and
+ * on the row `own` in any other. */
 static _Thread_local struct {
     uint64_t trace;
     uint32_t taken, own;
@@ -18,8 +19,8 @@ uint32_t wf_trace_thread_row(const wf_trace *trace)
 {
     if (this_thread.trace == trace->serial)
         return this_thread.taken;
-    if (WF_RARELY(!this_thread.own))
-        this_thread.own = WF_FIRST_THREAD_ROW + (uint32_t)(wf_thread_id() % (INT32_MAX / 2));
+    if (WF_UNLIKELY(!this_thread.own))
+        this_thread.own = WF_FIRST_THREAD_ROW + (uint32_t)(wf_thread_id() % WF_THREAD_ROWS);
     return this_thread.own;
 }
 
@@ -59,7 +60,7 @@ static void add_span(wf_trace_stream *stream, uint32_t row, const wf_span *span,
 {
     const size_t length = wf_name_length(span->name);
     const wf_trace_step *const step = &span->step;
-    const uint32_t follows = step->follow_count < MOST_FOLLOWS ? step->follow_count : MOST_FOLLOWS;
+    const uint32_t follows = step->follow_count < MAX_FOLLOWS ? step->follow_count : MAX_FOLLOWS;
     wf_record_span *const record = wf_record_begin(
         stream, WF_RECORD_SPAN, sizeof *record + follows * sizeof *step->follows + length + 1);
     if (!record)
@@ -99,9 +100,9 @@ static void add_shared_span(wf_trace *trace, wf_span span, int64_t since, wf_spa
     wf_lock_drop(&trace->lock);
 }
 
-void wf_trace_passed(wf_trace *trace, const wf_span *span)
+void wf_trace_skipped(wf_trace *trace, const wf_span *span)
 {
-    add_shared_span(trace, *span, 0, WF_SPAN_PASSED);
+    add_shared_span(trace, *span, 0, WF_SPAN_SKIPPED);
 }
 
 void wf_trace_held(wf_trace *trace, uint64_t node, int64_t since, bool failed)

@@ -61,7 +61,8 @@ uint64_t wf_records_read(wf_trace_stream *stream, uint64_t end, wf_record_taker 
         const uint32_t used = atomic_load(&block->used);
         while (stream->read < used) {
             const wf_record_head *const record = (const void *)(block->data + stream->read);
-            if (stream->read + AHEAD + WF_CACHE_LINE < used) { /* records are longer than a line */
+            if (stream->read + AHEAD + WF_CACHE_LINE <
+                used) { /* Two lines are prefetched, since records are longer than one. */
                 __builtin_prefetch(block->data + stream->read + AHEAD);
                 __builtin_prefetch(block->data + stream->read + AHEAD + WF_CACHE_LINE);
             }

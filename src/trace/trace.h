@@ -1,8 +1,13 @@
-/* The trace, as the rest of the library sees it. doc/trace-format.md describes the file, and
- * planned.h has what the planner adds.
+/* trace/ records what a context does, and writes it to a JSON file (doc/trace-format.md). It
+ * calls only region/ and util/. This header is what the rest of the library sees, and planned.h
+ * has what the planner adds.
  *
- * A call here only appends a record to memory: it never waits for the disk, and cannot fail. A
- * thread of the trace's own finds the dependencies and writes the JSON. */
+ *   any thread      appends binary records to a stream  spans.c, marks.c, planned.c
+ *   writer thread   finds dependencies, formats JSON    writer.h and the files that it names
+ *   file thread     writes the text out                 file.c
+ *
+ * A call that records something only appends to memory. It cannot fail, and it does not wait for
+ * the disk unless its comment says so. */
 #ifndef WF_TRACE_TRACE_H
 #define WF_TRACE_TRACE_H
 
@@ -11,8 +16,8 @@
 typedef struct wf_trace wf_trace;
 typedef struct wf_trace_row wf_trace_row;
 
-/* A node is named by a number whose low bits are a slot, and which grows each time that the slot is
- * used again. Zero is none. */
+/* A node is identified by a number whose low bits are its slot. The number grows each time that
+ * the slot is reused. Zero means no node. */
 enum { WF_TRACE_SLOT_BITS = 24 };
 
 /* ---- writer.c */
@@ -20,52 +25,59 @@ enum { WF_TRACE_SLOT_BITS = 24 };
 /* A rank other than -1 goes into the file's name. */
 weft_status wf_trace_open(const char *path, int32_t rank, wf_trace **opened);
 
-/* Returns the first failure to write. Nothing may be recording. NULL is ignored. */
+/* Returns the first failure to write. No thread may still be recording. NULL is ignored. */
 weft_status wf_trace_close(wf_trace *trace);
 
-/* If the writer is behind, a thread that holds no lock should wait for it, or records get dropped.
- * The wait gives up on a disk that takes nothing. */
+/* For the exit of the process. It completes the file but frees nothing, so other threads may go
+ * on recording. Their later records are dropped. NULL is ignored. */
+weft_status wf_trace_finish(wf_trace *trace);
+
+/* If the writer thread is behind, a thread that holds no lock should wait for it, or records
+ * will be dropped. The wait gives up if the disk makes no progress. */
 bool wf_trace_is_behind(const wf_trace *trace);
 void wf_trace_await_room(wf_trace *trace);
 
 /* ---- spans.c: what ran, and where */
 
-/* A part of a node that runs as an operation of its own: of a replay on the host. The last is a
- * join, with which the node ends. */
+/* A step is a part of a node that shows as an operation of its own, as in a replay on the host.
+ * The last step is a join, with which the node ends. */
 typedef struct {
-    uint32_t index, count;   /* `count` is 0 for what is no step */
-    const uint32_t *follows; /* earlier steps */
+    uint32_t index, count;   /* `count` is 0 if the span is not a step */
+    const uint32_t *follows; /* the earlier steps that this one depends on */
     uint32_t follow_count;
 } wf_trace_step;
 
 typedef struct {
     const char *name;
-    const char *category; /* a literal */
+    const char *category; /* must be a string literal */
     uint64_t node;
     int64_t start, end;        /* by wf_now() */
     int64_t bytes, iterations; /* left out when 0 */
-    uint32_t chunk, chunks;    /* its place, from 0, among several; left out when `chunks` is 0 */
+    /* The chunk's number, from 0, and the count. They are left out when `chunks` is 0. */
+    uint32_t chunk, chunks;
     bool failed;
     wf_trace_step step;
 } wf_span;
 
-/* Gives NULL when `trace` is NULL, and when memory runs out, which the close reports. */
+/* Returns NULL if `trace` is NULL or memory runs out. The close reports a lack of memory. */
 WF_PRINTF(2, 3) wf_trace_row *wf_trace_add_row(wf_trace *trace, const char *format, ...);
 
-/* What the calling thread submits and marks from now on shows on the row. */
+/* From now on, what the calling thread submits and marks shows on this row. */
 void wf_trace_take_row(const wf_trace_row *row);
 
-/* Before the node finishes. One thread at a time for each row. */
+/* Call this before the node finishes. Only one thread at a time may record on a row. */
 void wf_trace_record(wf_trace_row *row, const wf_span *span);
 
-/* Likewise, on any thread. The first is for a node that is skipped, or a step that has nothing to
- * run, and takes no times. */
-void wf_trace_passed(wf_trace *trace, const wf_span *span);
+/* Call these before the node finishes too, on any thread. The first is for a node that is
+ * skipped, or a step that has nothing to run. It ignores the span's times. */
+void wf_trace_skipped(wf_trace *trace, const wf_span *span);
 void wf_trace_held(wf_trace *trace, uint64_t node, int64_t since, bool failed);
 
-/* ---- marks.c: everything else. Those that take a trace ignore NULL, and work on any thread. */
+/* ---- marks.c: everything else. Functions that take a trace do nothing for NULL, and work on
+ * any thread. */
 
-/* A decision of the planner's. Each fact has a text or, where that is NULL, a number. */
+/* A decision of the planner is a list of facts. Each fact has a text or, if that is NULL, a
+ * number. */
 typedef struct {
     const char *key, *text;
     int64_t number;
@@ -77,23 +89,25 @@ typedef struct {
     size_t fact_count;
 } wf_decision;
 
-/* One thread at a time for each row. */
+/* Only one thread at a time may record on a row. */
 void wf_trace_decision(wf_trace_row *row, const wf_decision *decision);
 void wf_trace_memory(wf_trace_row *row, const char *device, int64_t bytes);
 
-/* What the calling thread's next waits, holds and compiles are named after; at first NULL. The name
- * must last until it is replaced. Both give the name that was in effect. */
+/* Sets the name of the calling thread's next waits, holds and compiles. The name is NULL at
+ * first, and must stay valid until it is replaced. Both functions return the name that was in
+ * effect. */
 const char *wf_trace_name_call(const char *name);
 const char *wf_trace_call(void);
 
-/* The calling thread has been at it from `start` until now. `category` is "wait" for the program's
- * own waits, and "stall" for Weft's. */
+/* These record an activity of the calling thread from `start` until now. `category` is "wait"
+ * for the program's own waits, and "stall" for Weft's. */
 void wf_trace_waited(wf_trace *trace, const char *category, const char *name, int64_t start,
                      uint64_t node);
 void wf_trace_compiled(wf_trace *trace, const char *device, int64_t start, bool was_cached);
 void wf_trace_allocated(wf_trace *trace, const char *device, int64_t start, int64_t bytes);
 
-/* NULL ends the calling thread's latest range. May wait for room. */
+/* Begins a named range on the calling thread, or ends its latest range if `name` is NULL. It may
+ * wait for the writer thread. */
 void wf_trace_range(wf_trace *trace, const char *name);
 
 typedef struct {

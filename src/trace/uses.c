@@ -1,4 +1,6 @@
-/* What operations and copies touch, and the hazards that follow from it. */
+/* Records the boxes that operations and copies use, and the hazards that follow from them. */
+#include <stdio.h>
+
 #include "trace/json.h"
 #include "trace/writer.h"
 
@@ -8,15 +10,16 @@ typedef struct {
     wf_trace_writer *writer;
     wf_entry *entry;
     wf_traced_buffer *buffer;
-} listener;
+} hazard_target;
 
 typedef struct {
     wf_traced_buffer *buffer;
-    const weft_box *box; /* NULL for all of it */
+    const weft_box *box; /* NULL for the whole buffer */
     uint32_t mode;
 } use;
 
-/* Parts of one box come one after the other, so a short look back joins most repeats. */
+/* The parts of one box are visited one after another, so a short look back merges most repeated
+ * hazards. */
 static bool widens_a_known_one(wf_entry *entry, const wf_dependency *found, const weft_box *box)
 {
     const int64_t first = wf_max(entry->edge_count, (int64_t)entry->after.count - LOOK_BACK);
@@ -34,7 +37,7 @@ static bool widens_a_known_one(wf_entry *entry, const wf_dependency *found, cons
 
 WF_INLINE void add_hazard(void *self, int64_t from, wf_trace_cause cause, const weft_box *box)
 {
-    const listener *const to = self;
+    const hazard_target *const to = self;
     wf_entry *const entry = to->entry;
     wf_dependency found = {from, to->buffer, 0, (uint8_t)cause};
     if (box && widens_a_known_one(entry, &found, box))
@@ -54,6 +57,15 @@ WF_INLINE void add_hazard(void *self, int64_t from, wf_trace_cause cause, const 
 static void ignore_hazard(void *self, int64_t from, wf_trace_cause cause, const weft_box *box)
 {
     (void)self, (void)from, (void)cause, (void)box;
+}
+
+static int64_t add_join(void *self, const uint64_t *ids, uint32_t count, bool are_writers)
+{
+    const hazard_target *const to = self;
+    char name[WF_LONGEST_NAME + 16];
+    (void)snprintf(name, sizeof name, "%s of %s", are_writers ? "writers" : "readers",
+                   to->buffer->name);
+    return wf_write_hazard_join(to->writer, to->entry, name, ids, count);
 }
 
 WF_INLINE void note_uses(wf_trace_writer *writer, wf_entry *entry, const use *uses, size_t count,
@@ -83,23 +95,23 @@ WF_INLINE void note_uses(wf_trace_writer *writer, wf_entry *entry, const use *us
     entry->facts.count = (uint32_t)(at - first);
 }
 
-WF_INLINE void meet(wf_trace_writer *writer, wf_entry *entry, const use *one, bool is_plain)
+WF_INLINE void find_hazards(wf_trace_writer *writer, wf_entry *entry, const use *one, bool is_plain)
 {
-    listener to = {writer, entry, one->buffer};
+    hazard_target to = {writer, entry, one->buffer};
     const bool is_group = !is_plain && entry->role == WF_TRACE_GROUP_JOIN;
     const wf_traced_access access = {entry->now.id, one->mode,
                                      is_group ? WF_AS_A_GROUP : WF_AS_ITSELF};
-    wf_hazard_taker *const take = is_plain || entry->is_pending ? add_hazard : ignore_hazard;
+    wf_hazard_callback *const take = is_plain || entry->is_pending ? add_hazard : ignore_hazard;
     if (is_plain || (!one->box && one->buffer->whole))
-        wf_hazards_meet_all(&writer->hazards, one->buffer, access, take, &to);
+        wf_hazards_access_all(&writer->hazards, one->buffer, access, take, &to);
     else
-        wf_hazards_meet_box(&writer->hazards, one->buffer, access,
-                            one->box ? one->box : &one->buffer->shape, take, &to);
+        wf_hazards_access_box(&writer->hazards, one->buffer, access,
+                              one->box ? one->box : &one->buffer->shape, take, add_join, &to);
 }
 
-/* Most operations are plain: pending, no group, and with all of buffers that have one part. They
- * get a copy of this without the rest. Writes go last, or a read of the same box would miss its
- * writer. */
+/* Most operations are plain: they are pending, are not a group, and use whole buffers that have
+ * one part. Inlining gives them a copy of this function without the other cases. Writes are
+ * handled last, or a read of the same box would miss its writer. */
 WF_INLINE void take_all(wf_trace_writer *writer, wf_entry *entry, const use *uses, size_t count,
                         bool is_plain)
 {
@@ -110,15 +122,15 @@ WF_INLINE void take_all(wf_trace_writer *writer, wf_entry *entry, const use *use
         if (each->mode == WEFT_WRITE)
             has_writes = true;
         else
-            meet(writer, entry, each, is_plain);
+            find_hazards(writer, entry, each, is_plain);
     }
     for (const use *each = uses; has_writes && each < uses + count; each++)
         if (each->mode == WEFT_WRITE)
-            meet(writer, entry, each, is_plain);
+            find_hazards(writer, entry, each, is_plain);
 }
 
-/* Without a buffer, the use is to be passed over: after records were dropped, its index may mean
- * another one. */
+/* Clears `buffer` if the box does not fit it, so that the use is skipped. After records were
+ * dropped, an index may refer to a different buffer. */
 static void read_box(use *one, int32_t rank, const uint64_t *word, weft_box *box)
 {
     box->rank = rank;
@@ -150,8 +162,9 @@ void wf_take_uses(wf_trace_writer *writer, const wf_record_words *record)
         }
         if (!next->buffer)
             continue;
-        /* Many buffers do not fit in the cache, and this way their misses overlap. */
-        const wf_past *const whole = next++->buffer->whole;
+        /* With many buffers the histories do not fit in the cache. Prefetching makes their
+         * misses overlap. */
+        const wf_part_history *const whole = next++->buffer->whole;
         __builtin_prefetch(whole);
         is_plain &= whole != NULL;
     }
@@ -169,9 +182,9 @@ void wf_take_copy(wf_trace_writer *writer, const wf_record_copy *record)
     if (!entry || !buffer || buffer->shape.rank != record->box.rank)
         return;
     entry->now.is_copy = true;
-    wf_hazards_meet_box(&writer->hazards, buffer,
-                        (wf_traced_access){entry->now.id, WEFT_READ, WF_AS_A_COPY}, &record->box,
-                        add_hazard, &(listener){writer, entry, buffer});
+    wf_hazards_access_box(&writer->hazards, buffer,
+                          (wf_traced_access){entry->now.id, WEFT_READ, WF_AS_A_COPY}, &record->box,
+                          add_hazard, add_join, &(hazard_target){writer, entry, buffer});
     if (!wf_list_reserve(&entry->facts, WF_JSON_BOX + WF_JSON_STRING(length) + COPY_WORDS)) {
         writer->unwritten++;
         return;

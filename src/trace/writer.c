@@ -1,8 +1,10 @@
-/* The thread that reads all streams, in an order in which a node's plan comes before its spans.
+/* The writer thread. It reads all streams, in an order in which a node's record from the planner
+ * comes before its spans.
  *
- * A node is planned before it runs, so the rows' ends are noted before the planner's. And a node's
- * spans are recorded before a sweep frees its slot, so at each sweep the rows are read as far as
- * their nodes are known. */
+ * Two facts give that order. A node is planned before it runs, so each pass notes the ends of
+ * the rows' streams before it notes the end of the planner's. And a node's spans are recorded
+ * before a sweep frees its slot, so at each sweep the rows are read as far as their nodes are
+ * known. */
 #include "trace/writer.h"
 
 #include <errno.h>
@@ -11,7 +13,7 @@
 #include "util/clock.h"
 #include "util/error.h"
 
-/* The longer nap bounds what a killed run loses. */
+/* The longer sleep bounds how much of the trace a killed process loses. */
 #define SHORT_NAP WF_MILLISECOND
 #define LONG_NAP (20 * WF_MILLISECOND)
 #define PATIENCE WF_SECOND
@@ -46,7 +48,7 @@ static bool take_planned(void *self, const wf_record_head *record)
     return true;
 }
 
-/* Returns the bytes read, roughly. */
+/* Returns roughly the number of bytes read. */
 static uint64_t read_all(wf_trace_writer *writer)
 {
     wf_trace *const trace = writer->trace;
@@ -73,7 +75,7 @@ static void *writer_main(void *self)
             wf_file_flush(&writer->file);
             flushed_at = wf_now();
         }
-        if (bytes < WF_PATIENT_BACKLOG / 8 * WF_BLOCK_BYTES)
+        if (bytes < WF_THROTTLE_BACKLOG / 8 * WF_BLOCK_BYTES)
             wf_futex_wait(&writer->stopping, 0, is_busy ? SHORT_NAP : LONG_NAP);
     }
     read_all(writer);
@@ -112,17 +114,22 @@ free_both:
     return status;
 }
 
+weft_status wf_trace_finish(wf_trace *trace)
+{
+    if (!trace || atomic_exchange(&trace->writer->stopping, 1))
+        return WEFT_OK;
+    wf_trace_writer *const writer = trace->writer;
+    wf_futex_wake(&writer->stopping);
+    (void)pthread_join(writer->thread, NULL);
+    return wf_file_close(&writer->file, atomic_load(&trace->lacks_a_row) ? ENOMEM : 0);
+}
+
 weft_status wf_trace_close(wf_trace *trace)
 {
     if (!trace)
         return WEFT_OK;
     wf_trace_writer *const writer = trace->writer;
-    atomic_store(&writer->stopping, 1);
-    wf_futex_wake(&writer->stopping);
-    (void)pthread_join(writer->thread, NULL);
-    const weft_status status =
-        wf_file_close(&writer->file, atomic_load(&trace->lacks_a_row) ? ENOMEM : 0);
-
+    const weft_status status = wf_trace_finish(trace);
     for (wf_trace_row *row = atomic_load(&trace->rows), *next = NULL; row; row = next) {
         next = row->next;
         wf_records_free(&row->stream);
@@ -138,8 +145,8 @@ weft_status wf_trace_close(wf_trace *trace)
 
 bool wf_trace_is_behind(const wf_trace *trace)
 {
-    /* Relaxed: it orders nothing. */
-    return atomic_load_explicit(&trace->store.backlog, memory_order_relaxed) > WF_PATIENT_BACKLOG;
+    /* A relaxed load is enough, since nothing is ordered by it. */
+    return atomic_load_explicit(&trace->store.backlog, memory_order_relaxed) > WF_THROTTLE_BACKLOG;
 }
 
 void wf_trace_await_room(wf_trace *trace)
@@ -150,7 +157,7 @@ void wf_trace_await_room(wf_trace *trace)
         return;
     const int64_t start = wf_now();
     wf_futex_wake(&writer->stopping);
-    for (int64_t since = start; atomic_load(&trace->store.backlog) > WF_PATIENT_BACKLOG / 2;) {
+    for (int64_t since = start; atomic_load(&trace->store.backlog) > WF_THROTTLE_BACKLOG / 2;) {
         const struct timespec nap = wf_timespec(SHORT_NAP / 4);
         (void)nanosleep(&nap, NULL);
         if (atomic_load(&writer->file.emptied) != emptied) {

@@ -1,6 +1,6 @@
-/* Aligned memory for short-lived objects. Before 2.38, glibc's aligned_alloc does not reuse the
- * blocks that it gave out, so a loop of them between lasting allocations grows the heap for ever.
- */
+/* Aligned memory for short-lived objects. Before version 2.38, glibc's aligned_alloc does not reuse
+ * the blocks that it gave out. So a loop that calls it between long-lived allocations grows the
+ * heap without limit. */
 #ifndef WF_UTIL_ALIGNED_H
 #define WF_UTIL_ALIGNED_H
 

@@ -52,3 +52,12 @@ void wf_arena_free(wf_arena *arena)
     }
     *arena = (wf_arena){0};
 }
+
+void wf_arena_clear(wf_arena *arena)
+{
+    if (!arena->newest)
+        return;
+    wf_arena_free(&(wf_arena){.newest = arena->newest->older});
+    memset(arena->newest, 0, arena->used);
+    arena->used = sizeof *arena->newest;
+}

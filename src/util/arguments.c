@@ -2,16 +2,17 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "util/error.h"
 
 static const char stem[] = "--weft";
 
-/* Gives NAME=VALUE, or NULL for an argument of the program's own. */
+/* Returns the NAME=VALUE part of the argument, or NULL if the argument is not for Weft. */
 static const char *option_in(const char *argument)
 {
     const size_t length = sizeof stem - 1;
-    if (strncmp(argument, stem, length) != 0)
+    if (strncasecmp(argument, stem, length) != 0)
         return NULL;
     return argument[length] == '-' || argument[length] == '_' ? argument + length + 1 : NULL;
 }
@@ -31,8 +32,6 @@ static weft_status read_option(wf_options *options, const char *text)
         return wf_no_memory();
     char *value = name;
     (void)strsep(&value, "=");
-    for (char *dash = name; (dash = strchr(dash, '-'));)
-        *dash = '_';
     const weft_status status = wf_options_set(options, name, value);
     free(name);
     return status;
@@ -45,7 +44,7 @@ weft_status wf_arguments_read(wf_arguments arguments, wf_options *options)
         const char *const text = option_in(arguments.of[k]);
         const weft_status status = text ? read_option(options, text) : WEFT_OK;
         if (status != WEFT_OK)
-            return wf_fail(status, "%s (from the argument %s)", wf_message(), arguments.of[k]);
+            return wf_fail(status, "%s (from the argument '%s')", wf_message(), arguments.of[k]);
     }
     return WEFT_OK;
 }

@@ -1,4 +1,7 @@
-/* Small things that every layer uses. */
+/* util/ holds general tools: error messages, options, threads and locks, clocks, strings and
+ * arenas. It is the lowest layer, and calls only the C library and the system.
+ *
+ * This header has the small macros and functions that every layer uses. */
 #ifndef WF_UTIL_BASICS_H
 #define WF_UTIL_BASICS_H
 
@@ -11,7 +14,7 @@ enum { WF_CACHE_LINE = 64 };
 
 #define WF_PRINTF(string, first) __attribute__((format(printf, string, first)))
 #define WF_INLINE __attribute__((always_inline)) static inline
-#define WF_RARELY(condition) __builtin_expect(!!(condition), 0)
+#define WF_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define WF_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define WF_CONTAINER(pointer, type, member)                                                        \
     ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
@@ -20,7 +23,7 @@ enum { WF_CACHE_LINE = 64 };
 #define WF_TRY(call)                                                                               \
     do {                                                                                           \
         const weft_status wf_tried = (call);                                                       \
-        if (WF_RARELY(wf_tried != WEFT_OK))                                                        \
+        if (WF_UNLIKELY(wf_tried != WEFT_OK))                                                      \
             return wf_tried;                                                                       \
     } while (0)
 
@@ -51,7 +54,8 @@ static inline size_t wf_align(size_t size, size_t alignment)
     return (size + alignment - 1) & ~(alignment - 1);
 }
 
-/* On x86 the built-in only asks for ownership of the line when told of a newer processor. */
+/* On x86, __builtin_prefetch asks for ownership of the cache line only if the compiler targets a
+ * newer processor. So the instruction is written out. */
 static inline void wf_prefetch_to_write(const void *address)
 {
 #ifdef __x86_64__
@@ -61,7 +65,7 @@ static inline void wf_prefetch_to_write(const void *address)
 #endif
 }
 
-/* memcpy, without a call for the smallest sizes. `from` may be NULL if the size is 0. */
+/* Like memcpy, but with no call for sizes from 4 to 16. `from` may be NULL if the size is 0. */
 static inline void wf_copy_few(char *to, const char *from, size_t size)
 {
     if (size >= 8 && size <= 16) {
@@ -75,6 +79,7 @@ static inline void wf_copy_few(char *to, const char *from, size_t size)
     }
 }
 
+/* A cheap hash, for the index into a hash table. */
 static inline uint64_t wf_mix(uint64_t value)
 {
     value *= UINT64_C(0x9e3779b97f4a7c15);

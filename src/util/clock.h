@@ -1,4 +1,4 @@
-/* The one clock of traces, time limits and measurements. */
+/* The clock that all traces, time limits and measurements use. */
 #ifndef WF_UTIL_CLOCK_H
 #define WF_UTIL_CLOCK_H
 
@@ -10,7 +10,7 @@
 #define WF_SECOND INT64_C(1000000000)
 #define WF_FOREVER INT64_MAX
 
-/* Nanoseconds. */
+/* Monotonic time in nanoseconds. */
 static inline int64_t wf_now(void)
 {
     struct timespec now;

@@ -1,4 +1,4 @@
-/* Sets of processors, by the kernel's numbers, and the binding of threads to them. */
+/* Sets of processors, numbered as Linux numbers them, and the binding of threads to them. */
 #ifndef WF_UTIL_CPUS_H
 #define WF_UTIL_CPUS_H
 
@@ -8,7 +8,7 @@
 
 enum { WF_MAX_CPUS = 8192 };
 
-/* Zero is empty. */
+/* A zeroed set is empty. */
 typedef struct {
     cpu_set_t sets[WF_MAX_CPUS / CPU_SETSIZE];
 } wf_cpus;
@@ -23,7 +23,7 @@ static inline bool wf_cpus_have(const wf_cpus *cpus, int32_t processor)
     return CPU_ISSET_S((size_t)processor, sizeof cpus->sets, cpus->sets);
 }
 
-/* Adds those that a thread may run on. 0 is the calling thread. */
+/* Adds the processors on which a thread may run. Thread 0 is the calling thread. */
 static inline void wf_cpus_add_thread(wf_cpus *cpus, pid_t thread)
 {
     wf_cpus more;
@@ -31,7 +31,7 @@ static inline void wf_cpus_add_thread(wf_cpus *cpus, pid_t thread)
         CPU_OR_S(sizeof more.sets, cpus->sets, cpus->sets, more.sets);
 }
 
-/* An unbound thread is slower, not wrong, so a refusal is no error. */
+/* A failure is ignored, because an unbound thread is only slower. */
 static inline void wf_cpus_bind_self(const wf_cpus *cpus)
 {
     (void)sched_setaffinity(0, sizeof cpus->sets, cpus->sets);

@@ -24,7 +24,7 @@ typedef enum {
     WF_CUDA,
     WF_HIP,
     WF_SIM,
-    WF_OPENMP, /* this and the next are the CPU, driven in another way */
+    WF_OPENMP, /* this and WF_SERIAL are the CPU with a different executor */
     WF_SERIAL,
     WF_FIRST_GPU,
     WF_AUTO,
@@ -38,12 +38,12 @@ typedef struct {
 } wf_device_name;
 enum { WF_OWN_ORDINAL = -1 };
 
-/* What a queue's device names: one, or several joined by '+'. */
-enum { WF_MOST_CHOICES = 32 };
+/* The devices that a queue may use: one name, or several joined by '+'. */
+enum { WF_MAX_CHOICES = 32 };
 
 typedef struct {
     int32_t count;
-    wf_device_name of[WF_MOST_CHOICES];
+    wf_device_name of[WF_MAX_CHOICES];
 } wf_device_names;
 
 typedef struct {
@@ -51,30 +51,39 @@ typedef struct {
     int64_t limit;      /* in bytes; 0 for none */
 } wf_cache;
 
-enum { WF_OPTION_COUNT = 19 };
+/* The value of an option that is `auto`. */
+enum { WF_AUTOMATIC = -1 };
 
-/* Zero means no limit, or the default, unless said otherwise. */
+enum { WF_OPTION_COUNT = 21 };
+
+/* Zero means no limit, or the default, unless a comment says otherwise. */
 typedef struct {
     int64_t threads, device_memory, sim, sim_bandwidth, sim_memory, chunk, cache_block;
     wf_cache cache;
-    int64_t stall; /* in nanoseconds */
-    bool bind, check, split, pin, fuse;
+    int64_t stall;     /* in nanoseconds, or WF_AUTOMATIC */
+    int64_t exit_wait; /* in nanoseconds */
+    int64_t pin;       /* 0, 1 or WF_AUTOMATIC */
+    bool bind, check, split, fuse;
     wf_device_names device;
     wf_fault sim_fault;
-    const char *trace, *sources; /* NULL for none */
-    char *text[WF_OPTION_COUNT]; /* each as it would be written; owns the paths above */
+    const char *trace, *sources, *cc; /* NULL for none */
+    char *text[WF_OPTION_COUNT]; /* each option's value as text; the paths above point into these */
 } wf_options;
 
 typedef struct wf_arguments wf_arguments;
 
-/* Needs wf_options_free even after a failure. */
+/* Call wf_options_free even if this fails. */
 weft_status wf_options_read(wf_options *options, const char *string, const wf_arguments *arguments);
 void wf_options_free(wf_options *options);
 
-/* A NULL value is the error that it is missing. */
+/* A NULL value fails, with a message that the option has no value. */
 weft_status wf_options_set(wf_options *options, const char *name, const char *value);
 const char *wf_options_get(const wf_options *options, const char *name);
 const char *wf_option_name(int32_t index);
+
+/* Whether the variable WEFT_TRACE names this path. If so, every process that a launcher starts has
+ * the same path. */
+bool wf_is_trace_of_environment(const char *path);
 
 const char *wf_device_kind_name(wf_device_kind kind);
 weft_status wf_device_names_parse(const char *text, wf_device_names *names);

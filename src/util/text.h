@@ -1,4 +1,8 @@
-/* A growing string. Zero is empty. Running out of memory is remembered, and checked once. */
+/* A growing string. A zeroed one is empty. If memory runs out, `failed` is set and later calls do
+ * nothing, so the caller needs to check only once, at the end.
+ *
+ * This does not use open_memstream. A stream would need opening, and a flush before each read of
+ * `data`, and the struct could not be moved while the stream is open. */
 #ifndef WF_UTIL_TEXT_H
 #define WF_UTIL_TEXT_H
 

@@ -1,4 +1,5 @@
-/* Telling text from bytes that are not UTF-8. */
+/* Validates UTF-8. The C library's mbrlen would not do, because it depends on the program's
+ * locale. */
 #ifndef WF_UTIL_UTF8_H
 #define WF_UTIL_UTF8_H
 
@@ -25,6 +26,16 @@ static inline size_t wf_utf8_length(const char *text, size_t left)
     }
     const bool surrogate = point >= 0xd800 && point <= 0xdfff;
     return point < smallest[length] || point > 0x10ffff || surrogate ? 0 : length;
+}
+
+/* As wf_utf8_length, but also 0 for a control character, which could steer a terminal. */
+static inline size_t wf_utf8_printable_length(const char *text, size_t left)
+{
+    const unsigned char *const at = (const unsigned char *)text;
+    const size_t length = wf_utf8_length(text, left);
+    const bool is_control =
+        *at < ' ' || *at == 0x7f || (length == 2 && *at == 0xc2 && at[1] < 0xa0);
+    return is_control ? 0 : length;
 }
 
 #endif

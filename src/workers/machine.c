@@ -5,16 +5,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The last reading belongs to whoever has set `is_taken`. Others do without, so that neither a
- * thread nor a forked child ever waits for it. */
+#include "util/tsan.h"
+
+/* The cached topology. Only the thread that has set `is_taken` may use it. Other threads read the
+ * machine again, so that neither a thread nor a forked child ever waits for the cache. */
 static struct {
     atomic_bool is_taken;
     wf_cpus cpus;
     hwloc_topology_t hwloc;
 } last;
 
-/* hwloc's own flag for this gives up once the process's threads differ in their bindings. */
-static int keep_to(hwloc_topology_t hwloc, const wf_cpus *cpus)
+/* hwloc has a flag that restricts the topology to the process's binding, but the flag has no effect
+ * once the process's threads have different bindings. */
+static int restrict_to(hwloc_topology_t hwloc, const wf_cpus *cpus)
 {
     hwloc_cpuset_t set = hwloc_bitmap_alloc();
     int error = set ? 0 : -1;
@@ -27,9 +30,9 @@ static int keep_to(hwloc_topology_t hwloc, const wf_cpus *cpus)
     return error;
 }
 
-/* Each thing that hwloc learns is a file to read, most of them for every processor. The component
- * x86 adds nothing that is used here, and moves the thread to each one. */
-static void ask_for_little(hwloc_topology_t hwloc)
+/* For each fact hwloc must read a file, often one for every processor, so ask for few facts. Its
+ * x86 component adds nothing that Weft uses, and migrates the thread to every processor. */
+static void disable_unused_discovery(hwloc_topology_t hwloc)
 {
     unsigned long flags = HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM;
     (void)hwloc_topology_set_flags(hwloc, flags);
@@ -42,13 +45,13 @@ static void ask_for_little(hwloc_topology_t hwloc)
     (void)hwloc_topology_set_type_filter(hwloc, HWLOC_OBJ_L1CACHE, HWLOC_TYPE_FILTER_KEEP_NONE);
 }
 
-static int read_anew(const wf_cpus *cpus, hwloc_topology_t *made)
+static int read_uncached(const wf_cpus *cpus, hwloc_topology_t *made)
 {
     hwloc_topology_t hwloc = NULL;
     if (hwloc_topology_init(&hwloc) != 0)
         return -1;
-    ask_for_little(hwloc);
-    if (hwloc_topology_load(hwloc) != 0 || keep_to(hwloc, cpus) != 0) {
+    disable_unused_discovery(hwloc);
+    if (hwloc_topology_load(hwloc) != 0 || restrict_to(hwloc, cpus) != 0) {
         const int error = errno;
         hwloc_topology_destroy(hwloc);
         errno = error;
@@ -63,15 +66,17 @@ int wf_machine_read(const wf_cpus *cpus, hwloc_topology_t *hwloc)
     *hwloc = NULL;
     if (getenv("HWLOC_SYNTHETIC") || getenv("HWLOC_XMLFILE") ||
         atomic_exchange(&last.is_taken, true))
-        return read_anew(cpus, hwloc);
+        return read_uncached(cpus, hwloc);
+    wf_tsan_acquire(&last);
     if (last.hwloc && memcmp(&last.cpus, cpus, sizeof *cpus) != 0) {
         hwloc_topology_destroy(last.hwloc);
         last.hwloc = NULL;
     }
     last.cpus = *cpus;
-    const int error = !last.hwloc && read_anew(cpus, &last.hwloc) != 0
+    const int error = !last.hwloc && read_uncached(cpus, &last.hwloc) != 0
                           ? -1
                           : hwloc_topology_dup(hwloc, last.hwloc);
+    wf_tsan_release(&last);
     atomic_store(&last.is_taken, false);
     return error;
 }

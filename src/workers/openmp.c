@@ -13,8 +13,8 @@ enum { PAUSE_SOFT = 1 }; /* omp_pause_soft */
 
 _Atomic(const wf_openmp *) wf_openmp_found;
 
-/* Held across a fork, so that no child finds the loader's list of libraries locked by a search.
- * Never call dlopen or dlsym under it: a library's constructor may be waiting for it. */
+/* This lock is held across a fork, so that no child finds the loader's list of libraries locked by
+ * a search. Never call dlopen or dlsym under it: a library's constructor may be waiting for it. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static uint64_t loads_searched;
 
@@ -35,7 +35,7 @@ static void watch_forks(void)
 
 typedef struct {
     uint64_t loads;
-    char path[PATH_MAX]; /* empty for none */
+    char path[PATH_MAX]; /* empty if no runtime was found */
 } candidate;
 
 /* Python's wheels carry copies with names such as libgomp-a34b3233.so.1. */
@@ -86,8 +86,8 @@ static bool find_functions(void *library, wf_openmp *openmp)
 #undef FIND
 }
 
-/* The program's own symbols win over the candidate's. The library stays open for good, since
- * threads that it has seen call into it when they end. */
+/* A runtime in the program's global scope is preferred to the one at `path`. The library is never
+ * closed, because threads that have used it call into it when they exit. */
 static bool open_runtime(const char *path, wf_openmp *openmp)
 {
     Dl_info about;
@@ -161,8 +161,9 @@ static void unbind(void *unused)
     wf_cpus_bind_self(&all);
 }
 
-/* A runtime binds a thread at its first region, and libomp takes the binding of the first such
- * thread for that of the whole process. So that region runs here, unbound. */
+/* A runtime binds a thread at the thread's first parallel region, and libomp takes the mask of the
+ * first such thread as the mask of the whole process. So an empty first region runs here, while the
+ * thread is unbound. */
 void wf_openmp_confine_self(const wf_openmp *openmp)
 {
     static _Thread_local bool is_confined;
@@ -177,9 +178,10 @@ void wf_openmp_confine_self(const wf_openmp *openmp)
     wf_cpus_bind_self(&own);
 }
 
-/* libomp's pause would stop every thread of the process, and it lends its idle threads to other
- * callers, so there they are unbound and put to sleep. libgomp's pause ends only the caller's. */
-void wf_openmp_rest(const wf_openmp *openmp, int32_t threads)
+/* In libomp, a pause would stop every thread of the process, and idle threads are reused for other
+ * callers. So there the threads are unbound and put to sleep instead. In libgomp, a pause ends only
+ * the caller's threads. */
+void wf_openmp_stop_spinning(const wf_openmp *openmp, int32_t threads)
 {
     if (openmp->set_blocktime) {
         const int before = openmp->get_blocktime();

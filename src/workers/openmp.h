@@ -1,5 +1,5 @@
-/* The program's own OpenMP runtime, which Weft finds and never links. Its settings, and the threads
- * of a parallel region, belong to the thread that calls. */
+/* The program's own OpenMP runtime, which Weft finds at run time and never links. OpenMP's
+ * settings, and the threads of a parallel region, belong to the thread that makes the call. */
 #ifndef WF_WORKERS_OPENMP_H
 #define WF_WORKERS_OPENMP_H
 
@@ -7,6 +7,8 @@
 
 #include "util/cpus.h"
 
+/* The runtime's entry points. They are called under no lock, on the thread whose settings are
+ * meant. Only the last four may be NULL. */
 typedef struct {
     const char *file;
     void (*parallel)(void (*run)(void *), void *arg, unsigned threads, unsigned flags);
@@ -19,7 +21,7 @@ typedef struct {
     int (*get_place_num_procs)(int place);
     void (*get_place_proc_ids)(int place, int *ids);
 
-    /* Each pair may be NULL. */
+    /* Test `set_blocktime` (only libomp has it) or `pause_resource` before using its pair. */
     int (*get_blocktime)(void);
     void (*set_blocktime)(int milliseconds);
     int (*get_initial_device)(void);
@@ -28,25 +30,26 @@ typedef struct {
 
 extern _Atomic(const wf_openmp *) wf_openmp_found;
 
-/* NULL until a search has succeeded. From then on it never changes. */
+/* Returns NULL until a search has succeeded. After that the result never changes. */
 static inline const wf_openmp *wf_openmp_known(void)
 {
     return atomic_load_explicit(&wf_openmp_found, memory_order_acquire);
 }
 
-/* Searches the libraries loaded since the last search, if none is known yet. Takes the loader's
- * lock only when one of them is named like a runtime. */
+/* If no runtime is known yet, searches the libraries loaded since the last search. It calls dlopen,
+ * which takes the loader's lock, only if one of them is named like a runtime. */
 const wf_openmp *wf_openmp_search(void);
 
-/* Adds the processors of its places, if the runtime binds threads, and returns whether there were
- * any. May bind the calling thread. */
+/* If the runtime binds threads, adds the processors of its places to `cpus`. Returns whether it
+ * added any. The runtime may bind the calling thread. */
 bool wf_openmp_add_places(const wf_openmp *openmp, wf_cpus *cpus);
 
-/* On one of Weft's threads, before anything else: from now on its regions have one thread, and
- * leave its binding alone. Only the first call does anything. */
+/* Call this on each of Weft's threads before it uses OpenMP. From then on the thread's parallel
+ * regions have one thread, and do not change its binding. Only the first call has an effect. */
 void wf_openmp_confine_self(const wf_openmp *openmp);
 
-/* Ends the spinning of the other threads of the caller's last region, which had that many. */
-void wf_openmp_rest(const wf_openmp *openmp, int32_t threads);
+/* Stops the other threads of the caller's last parallel region from spinning. `threads` is the size
+ * of that region. */
+void wf_openmp_stop_spinning(const wf_openmp *openmp, int32_t threads);
 
 #endif

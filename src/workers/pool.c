@@ -21,15 +21,16 @@ void wf_pool_push(wf_pool *pool, wf_work *work, bool by_client)
         wf_ready_push(&pool->shared, work);
         wf_pool_notify(pool);
     } else if (worker->next) {
-        wf_ready_push(&worker->ready, work); /* others are woken once it starts on something long */
+        /* Sleepers are woken only once this worker starts something long. */
+        wf_ready_push(&worker->ready, work);
     } else {
         worker->next = work;
     }
 }
 
-wf_inbox *wf_pool_inbox(wf_pool *pool)
+wf_submit_ring *wf_pool_submit_ring(wf_pool *pool)
 {
-    return &pool->inbox;
+    return &pool->submit_ring;
 }
 
 void wf_pool_announce(wf_pool *pool)
@@ -39,9 +40,9 @@ void wf_pool_announce(wf_pool *pool)
     wf_pool_notify(pool);
 }
 
-void wf_pool_hurry(wf_pool *pool)
+void wf_pool_note_wait(wf_pool *pool)
 {
-    atomic_fetch_add_explicit(&pool->hurried, 1, memory_order_relaxed);
+    atomic_fetch_add_explicit(&pool->wait_count, 1, memory_order_relaxed);
     wf_pool_return_core(pool);
 }
 
@@ -53,26 +54,26 @@ void wf_pool_set_poll(wf_pool *pool, void (*poll)(void *), void *self)
 
 bool wf_pool_has_sleeper(const wf_pool *pool)
 {
-    return atomic_load(&pool->inbox.sleeping) > 0;
+    return atomic_load(&pool->submit_ring.sleeping) > 0;
 }
 
-static void run_brief(wf_worker *worker, wf_work *work)
+static void run_tiny(wf_worker *worker, wf_work *work)
 {
     wf_pool *const pool = worker->pool;
-    wf_worker_attend(worker);
-    if (WF_RARELY(!atomic_load(&pool->watched)))
-        wf_pool_find_watcher(pool);
+    wf_worker_start_searching(worker);
+    if (WF_UNLIKELY(!atomic_load(&pool->has_watchdog)))
+        wf_pool_find_watchdog(pool);
     wf_worker_mark_progress(worker, true);
     pool->client.run(pool->client.self, work, worker->index);
     wf_worker_mark_progress(worker, false);
 }
 
-static bool is_brief(wf_worker *worker, const wf_work *work)
+static bool is_tiny(wf_worker *worker, const wf_work *work)
 {
     const wf_pool_client *const client = &worker->pool->client;
     const wf_length length = client->length(client->self, work, worker->index);
     worker->runs_short_work = length == WF_SHORT;
-    return length == WF_BRIEF;
+    return length == WF_TINY;
 }
 
 static wf_work *take_next(wf_worker *worker)
@@ -85,8 +86,8 @@ static wf_work *take_next(wf_worker *worker)
 void wf_worker_clear_next(wf_worker *worker)
 {
     for (wf_work *work; (work = take_next(worker));) {
-        if (is_brief(worker, work) && !wf_pool_has_urgent_work(worker->pool))
-            run_brief(worker, work);
+        if (is_tiny(worker, work) && !wf_pool_has_urgent_work(worker->pool))
+            run_tiny(worker, work);
         else
             wf_ready_push(&worker->ready, work);
     }
@@ -94,10 +95,10 @@ void wf_worker_clear_next(wf_worker *worker)
 
 static void run(wf_worker *worker, wf_work *work)
 {
-    if (is_brief(worker, work)) {
-        run_brief(worker, work);
+    if (is_tiny(worker, work)) {
+        run_tiny(worker, work);
     } else {
-        wf_worker_look_away(worker);
+        wf_worker_stop_searching(worker);
         worker->pool->client.run(worker->pool->client.self, work, worker->index);
     }
 }
@@ -116,28 +117,29 @@ static wf_work *steal(wf_worker *worker)
 /* Returns whether there was anything to do. */
 static bool work_once(wf_worker *worker)
 {
-    if (WF_RARELY(atomic_load_explicit(&worker->pool->teams.open_seats, memory_order_relaxed))) {
+    if (WF_UNLIKELY(atomic_load_explicit(&worker->pool->teams.vacancies, memory_order_relaxed))) {
         if (worker->next)
             wf_ready_push(&worker->ready, take_next(worker));
         wf_team_join(worker);
         return true;
     }
-    if (WF_RARELY(atomic_load_explicit(&worker->core, memory_order_relaxed))) {
+    if (WF_UNLIKELY(atomic_load_explicit(&worker->core, memory_order_relaxed))) {
         if (worker->next)
             wf_ready_push(&worker->ready, take_next(worker));
-        wf_worker_lend_core(worker);
+        wf_worker_yield_core(worker);
     }
-    wf_ranked_lists *const ranked = &worker->pool->ranked;
-    wf_work *work = wf_ranked_pop(ranked, 0);
+    wf_priority_lists *const by_priority = &worker->pool->by_priority;
+    wf_work *work = wf_priority_pop(by_priority, 0);
     if (!work)
         work = take_next(worker);
     else if (worker->next)
         wf_ready_push(&worker->ready, take_next(worker));
     if (!work)
         work = wf_ready_pop(&worker->ready);
-    /* New short work is cheaper to come by than a neighbour's, which must not starve though. */
+    /* Taking new short work from the submit ring is cheaper than stealing. But the worker still
+     * steals now and then, so that a neighbour's work does not starve. */
     if (!work && worker->runs_short_work && ++worker->searches % SEARCHES_PER_THEFT &&
-        wf_scout(worker))
+        wf_worker_dispatch(worker))
         return true;
     if (!work)
         work = steal(worker);
@@ -145,13 +147,14 @@ static bool work_once(wf_worker *worker)
         run(worker, work);
         return true;
     }
-    if (wf_scout(worker) || wf_jobs_help(worker))
+    if (wf_worker_dispatch(worker) || wf_jobs_help(worker))
         return true;
-    /* While another worker reads the inbox, work that goes first may be about to come out. */
-    if (atomic_load_explicit(&ranked->top, memory_order_relaxed) == WF_NO_RANK ||
-        !wf_inbox_is_empty(&worker->pool->inbox))
+    /* Work with a negative priority comes last. It must also wait while the submit ring has
+     * entries, since the dispatcher may be about to admit more urgent work. */
+    if (atomic_load_explicit(&by_priority->top, memory_order_relaxed) == WF_NO_PRIORITY ||
+        !wf_submit_ring_is_empty(&worker->pool->submit_ring))
         return false;
-    work = wf_ranked_pop(ranked, WF_NO_RANK);
+    work = wf_priority_pop(by_priority, WF_NO_PRIORITY);
     if (work)
         run(worker, work);
     return work != NULL;
@@ -170,9 +173,9 @@ static void *worker_main(void *self)
             idle_since = 0;
             continue;
         }
-        wf_worker_attend(worker);
+        wf_worker_start_searching(worker);
         void (*const poll)(void *) = atomic_load(&pool->poll);
-        if (WF_RARELY(poll)) {
+        if (WF_UNLIKELY(poll)) {
             poll(pool->polled);
             if (worker->next)
                 continue;
@@ -197,19 +200,21 @@ weft_status wf_pool_start(const wf_topology *topology, int32_t count, wf_pool_cl
     wf_pool *const pool = aligned_alloc(WF_CACHE_LINE, sizeof *pool);
     if (!pool)
         return wf_no_memory();
-    memset(pool, 0, offsetof(wf_pool, inbox.entries)); /* whose pages can wait */
+    memset(pool, 0, offsetof(wf_pool, submit_ring.entries)); /* leaves the ring's pages untouched */
     pool->client = client;
     pool->topology = topology;
     pool->count = count;
-    atomic_init(&pool->scout, WF_NOBODY);
-    atomic_init(&pool->ranked.top, WF_NO_RANK);
+    atomic_init(&pool->dispatcher, WF_NOBODY);
+    atomic_init(&pool->by_priority.top, WF_NO_PRIORITY);
     pool->workers = aligned_alloc(WF_CACHE_LINE, (size_t)count * sizeof(wf_worker));
-    pool->rings = malloc(((size_t)count + 1) * WF_READY_RING * sizeof(wf_work *));
-    pool->shared.ring = pool->rings;
-    weft_status status = pool->workers && pool->rings ? wf_jobs_create(pool) : wf_no_memory();
+    pool->ready_rings = malloc(((size_t)count + 1) * WF_READY_RING * sizeof(wf_work *));
+    pool->shared.ring = pool->ready_rings;
+    weft_status status = pool->workers && pool->ready_rings ? wf_jobs_create(pool) : wf_no_memory();
     for (int32_t k = 0; k < count && status == WEFT_OK; k++)
-        pool->workers[k] = (wf_worker){
-            .pool = pool, .index = k, .ready.ring = pool->rings + (size_t)(k + 1) * WF_READY_RING};
+        pool->workers[k] =
+            (wf_worker){.pool = pool,
+                        .index = k,
+                        .ready.ring = pool->ready_rings + (size_t)(k + 1) * WF_READY_RING};
     while (pool->started < count && status == WEFT_OK) {
         wf_worker *const worker = &pool->workers[pool->started];
         status = wf_thread_start(&worker->thread, "weft-worker", worker_main, worker);
@@ -240,7 +245,7 @@ void wf_pool_free(wf_pool *pool)
     if (!pool)
         return;
     free(pool->jobs);
-    free((void *)pool->rings);
+    free((void *)pool->ready_rings);
     free(pool->workers);
     free(pool);
 }

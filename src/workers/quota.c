@@ -56,7 +56,7 @@ static bool lists_cpu(char *names)
     return false;
 }
 
-/* A line is NUMBER:CONTROLLERS:PATH. */
+/* A line of /proc/self/cgroup is NUMBER:CONTROLLERS:PATH. */
 static groups find_groups(const char *root)
 {
     groups found = {NULL, NULL};
@@ -92,8 +92,9 @@ static char *unescaped(char *path)
     return path;
 }
 
-/* A mount shows the hierarchy from the group `top` down. In a container that is often the process's
- * own group. If the group is not below it, the mount says nothing about the process. */
+/* A mount shows the hierarchy from the group `top` down. In a container, `top` is often the
+ * process's own group. If the process's group is not below `top`, the mount says nothing about
+ * it. */
 static int64_t quota_in_mount(const char *root, const char *top, const char *mount,
                               const char *group, bool is_unified)
 {
@@ -113,7 +114,7 @@ static int64_t quota_in_mount(const char *root, const char *top, const char *mou
     return tightest;
 }
 
-/* The line is ID PARENT DEVICE TOP MOUNT OPTIONS... - TYPE SOURCE CONTROLLERS. */
+/* A line of mountinfo is ID PARENT DEVICE TOP MOUNT OPTIONS... - TYPE SOURCE CONTROLLERS. */
 static int64_t quota_in_line(const char *root, char *line, groups own)
 {
     char *kind = strstr(line, " - cgroup");

@@ -4,8 +4,8 @@
 
 #include "util/basics.h"
 
-/* The tightest quota of its group and of those above, in processors, rounded up. INT32_MAX for
- * none. `root` goes before every path: "" but in tests. */
+/* Returns the smallest quota of the process's group and its ancestors, in processors, rounded up,
+ * or INT32_MAX if there is none. `root` is put before every path, and is "" except in tests. */
 int64_t wf_cpu_quota(const char *root);
 
 #endif

@@ -1,17 +1,17 @@
-/* When workers sleep, and who wakes them. state.h has the argument. */
+/* When workers sleep, and who wakes them. The invariant is at `struct wf_pool` in state.h. */
 #include <sched.h>
 
 #include "util/clock.h"
 #include "workers/state.h"
 
 #define WATCH_INTERVAL WF_MILLISECOND
-enum { QUIET_INTERVALS = 20 }; /* then the watcher sleeps for good */
+enum { QUIET_INTERVALS = 20 }; /* then the watchdog stops its timer */
 
 bool wf_pool_has_work(wf_pool *pool)
 {
-    if (!wf_inbox_is_empty(&pool->inbox) || atomic_load(&pool->shared.filled) ||
-        atomic_load(&pool->ranked.top) != WF_NO_RANK || atomic_load(&pool->open_jobs) > 0 ||
-        atomic_load(&pool->teams.open_seats) > 0)
+    if (!wf_submit_ring_is_empty(&pool->submit_ring) || atomic_load(&pool->shared.filled) ||
+        atomic_load(&pool->by_priority.top) != WF_NO_PRIORITY ||
+        atomic_load(&pool->open_jobs) > 0 || atomic_load(&pool->teams.vacancies) > 0)
         return true;
     for (int32_t k = 0; k < pool->count; k++)
         if (atomic_load(&pool->workers[k].ready.filled))
@@ -19,32 +19,34 @@ bool wf_pool_has_work(wf_pool *pool)
     return false;
 }
 
-void wf_worker_attend(wf_worker *worker)
+void wf_worker_start_searching(wf_worker *worker)
 {
-    if (!atomic_load_explicit(&worker->attentive, memory_order_relaxed) &&
-        !atomic_exchange(&worker->attentive, true))
-        atomic_fetch_add(&worker->pool->inbox.attentive, 1);
+    if (!atomic_load_explicit(&worker->searching, memory_order_relaxed) &&
+        !atomic_exchange(&worker->searching, true))
+        atomic_fetch_add(&worker->pool->submit_ring.searching, 1);
 }
 
-/* Returns whether nobody is attentive now. The scout's role goes last: the worker may be running,
- * and a scout that is not attentive would never be relieved. */
+/* Ends the worker's roles as a searcher and as the dispatcher, and returns whether no worker is
+ * searching now. The order matters, because the watchdog calls this while the worker may be
+ * running: a dispatcher that does not count as searching would never be replaced. */
 static bool give_up_roles(wf_worker *worker)
 {
     wf_pool *const pool = worker->pool;
-    const bool was_attentive = atomic_load_explicit(&worker->attentive, memory_order_relaxed) &&
-                               atomic_exchange(&worker->attentive, false);
-    const int32_t others = was_attentive ? atomic_fetch_sub(&pool->inbox.attentive, 1) - 1
-                                         : atomic_load(&pool->inbox.attentive);
-    int32_t scout = worker->index;
-    if (atomic_load_explicit(&pool->scout, memory_order_relaxed) == scout)
-        atomic_compare_exchange_strong(&pool->scout, &scout, WF_NOBODY);
+    const bool was_searching = atomic_load_explicit(&worker->searching, memory_order_relaxed) &&
+                               atomic_exchange(&worker->searching, false);
+    const int32_t others = was_searching ? atomic_fetch_sub(&pool->submit_ring.searching, 1) - 1
+                                         : atomic_load(&pool->submit_ring.searching);
+    int32_t dispatcher = worker->index;
+    if (atomic_load_explicit(&pool->dispatcher, memory_order_relaxed) == dispatcher)
+        atomic_compare_exchange_strong(&pool->dispatcher, &dispatcher, WF_NOBODY);
     return others <= 0;
 }
 
-void wf_worker_look_away(wf_worker *worker)
+void wf_worker_stop_searching(wf_worker *worker)
 {
     wf_pool *const pool = worker->pool;
-    if (give_up_roles(worker) && atomic_load(&pool->inbox.sleeping) > 0 && wf_pool_has_work(pool))
+    if (give_up_roles(worker) && atomic_load(&pool->submit_ring.sleeping) > 0 &&
+        wf_pool_has_work(pool))
         wf_pool_wake_one(pool);
 }
 
@@ -52,15 +54,16 @@ void wf_worker_look_away(wf_worker *worker)
 static void end_sleep(wf_worker *worker)
 {
     wf_pool *const pool = worker->pool;
-    if (atomic_load(&worker->state) == WF_WATCHING)
-        atomic_store(&pool->watched, false);
-    atomic_fetch_sub(&pool->inbox.sleeping, 1);
-    wf_worker_attend(worker); /* at once, which spares the next poster a second waking */
+    if (atomic_load(&worker->state) == WF_WATCHDOG)
+        atomic_store(&pool->has_watchdog, false);
+    atomic_fetch_sub(&pool->submit_ring.sleeping, 1);
+    /* Count it as searching already, so that the next producer does not wake a second worker. */
+    wf_worker_start_searching(worker);
     atomic_store(&worker->state, WF_AWAKE);
 }
 
-/* A worker bound to the caller's own processor would only take turns with it, so it comes last,
- * after even the watcher. Needs the sleep lock. */
+/* Chooses whom to wake. A worker that is bound to the processor `here` could only take turns with
+ * the caller, so it is the last choice, even after the watchdog. Needs the sleep lock. */
 static wf_worker *best_sleeper(wf_pool *pool, int32_t here)
 {
     wf_worker *best = NULL;
@@ -69,40 +72,41 @@ static wf_worker *best_sleeper(wf_pool *pool, int32_t here)
         const uint32_t state = atomic_load(&pool->workers[k].state);
         if (state == WF_AWAKE)
             continue;
-        const int32_t harm =
-            2 * wf_topology_confines(pool->topology, k, here) + (state == WF_WATCHING);
-        if (harm < least) {
-            least = harm;
+        const int32_t penalty =
+            2 * wf_topology_confines(pool->topology, k, here) + (state == WF_WATCHDOG);
+        if (penalty < least) {
+            least = penalty;
             best = &pool->workers[k];
         }
     }
     return best;
 }
 
-void wf_pool_find_watcher(wf_pool *pool)
+void wf_pool_find_watchdog(wf_pool *pool)
 {
-    if (atomic_load(&pool->watched) || atomic_load(&pool->inbox.sleeping) <= 0)
+    if (atomic_load(&pool->has_watchdog) || atomic_load(&pool->submit_ring.sleeping) <= 0)
         return;
-    wf_lock_take(&pool->sleep_lock);
-    wf_worker *const watcher = atomic_load(&pool->watched) ? NULL : best_sleeper(pool, WF_NOBODY);
-    if (watcher) {
-        atomic_store(&pool->watched, true);
-        atomic_store(&watcher->state, WF_WATCHING);
+    wf_raw_lock_take(&pool->sleep_lock);
+    wf_worker *const watchdog =
+        atomic_load(&pool->has_watchdog) ? NULL : best_sleeper(pool, WF_NOBODY);
+    if (watchdog) {
+        atomic_store(&pool->has_watchdog, true);
+        atomic_store(&watchdog->state, WF_WATCHDOG);
     }
-    wf_lock_drop(&pool->sleep_lock);
-    if (watcher)
-        wf_futex_wake(&watcher->state);
+    wf_raw_lock_drop(&pool->sleep_lock);
+    if (watchdog)
+        wf_futex_wake(&watchdog->state);
 }
 
-static bool wake(wf_pool *pool, int32_t here, bool to_scout)
+static bool wake(wf_pool *pool, int32_t here, bool to_dispatcher)
 {
-    wf_lock_take(&pool->sleep_lock);
+    wf_raw_lock_take(&pool->sleep_lock);
     wf_worker *const worker = best_sleeper(pool, here);
-    if (worker && to_scout)
-        atomic_store(&pool->scout, worker->index);
+    if (worker && to_dispatcher)
+        atomic_store(&pool->dispatcher, worker->index);
     if (worker)
         end_sleep(worker);
-    wf_lock_drop(&pool->sleep_lock);
+    wf_raw_lock_drop(&pool->sleep_lock);
     if (worker)
         wf_futex_wake(&worker->state);
     return worker != NULL;
@@ -113,33 +117,35 @@ bool wf_pool_wake_one(wf_pool *pool)
     return wf_pool_has_sleeper(pool) && wake(pool, sched_getcpu(), false);
 }
 
-void wf_pool_move_scout_away(wf_pool *pool)
+void wf_pool_move_dispatcher_away(wf_pool *pool)
 {
     const int32_t here = sched_getcpu();
-    const int32_t scout = atomic_load(&pool->scout);
-    if (scout != WF_NOBODY && wf_topology_confines(pool->topology, scout, here) &&
-        wf_pool_has_sleeper(pool) && !wf_inbox_is_empty(&pool->inbox))
+    const int32_t dispatcher = atomic_load(&pool->dispatcher);
+    if (dispatcher != WF_NOBODY && wf_topology_confines(pool->topology, dispatcher, here) &&
+        wf_pool_has_sleeper(pool) && !wf_submit_ring_is_empty(&pool->submit_ring))
         wake(pool, here, true);
 }
 
 void wf_pool_notify(wf_pool *pool)
 {
-    if (atomic_load(&pool->inbox.attentive) <= 0 && atomic_load(&pool->inbox.sleeping) > 0)
+    if (atomic_load(&pool->submit_ring.searching) <= 0 &&
+        atomic_load(&pool->submit_ring.sleeping) > 0)
         wf_pool_wake_one(pool);
 }
 
-/* Returns whether any worker has been in brief work since the last look. Needs the sleep lock. */
-static bool relieve_the_stuck(wf_pool *pool)
+/* Takes the roles away from workers that are stuck in tiny work. Returns whether any worker has
+ * made progress in tiny work since the last call. Needs the sleep lock. */
+static bool replace_stuck_workers(wf_pool *pool)
 {
     bool busy = false;
     for (int32_t k = 0; k < pool->count; k++) {
         wf_worker *const worker = &pool->workers[k];
         const uint64_t progress = atomic_load_explicit(&worker->progress, memory_order_relaxed);
-        if (progress != worker->watched_progress)
+        if (progress != worker->seen_progress)
             busy = true;
         else if (progress % 2)
             give_up_roles(worker);
-        worker->watched_progress = progress;
+        worker->seen_progress = progress;
     }
     return busy;
 }
@@ -147,17 +153,17 @@ static bool relieve_the_stuck(wf_pool *pool)
 static bool needed(wf_pool *pool)
 {
     return atomic_load(&pool->stopping) ||
-           (atomic_load(&pool->inbox.attentive) <= 0 && wf_pool_has_work(pool));
+           (atomic_load(&pool->submit_ring.searching) <= 0 && wf_pool_has_work(pool));
 }
 
-/* Needs the sleep lock. An attentive worker may have just seen the post filled, so it is left only
- * when there is none. */
+/* Needs the sleep lock. A searching worker may just have seen that there is a watchdog, and relies
+ * on it. So the watchdog stops only if no worker is searching. */
 static void stop_watching(wf_worker *worker)
 {
     wf_pool *const pool = worker->pool;
-    atomic_store(&pool->watched, false);
-    if (atomic_load(&pool->inbox.attentive) > 0)
-        atomic_store(&pool->watched, true);
+    atomic_store(&pool->has_watchdog, false);
+    if (atomic_load(&pool->submit_ring.searching) > 0)
+        atomic_store(&pool->has_watchdog, true);
     else
         atomic_store(&worker->state, WF_ASLEEP);
 }
@@ -166,10 +172,10 @@ void wf_worker_sleep(wf_worker *worker)
 {
     wf_pool *const pool = worker->pool;
     give_up_roles(worker);
-    wf_lock_take(&pool->sleep_lock);
-    atomic_fetch_add(&pool->inbox.sleeping, 1);
-    const bool watches = pool->count > 1 && !atomic_exchange(&pool->watched, true);
-    atomic_store(&worker->state, watches ? WF_WATCHING : WF_ASLEEP);
+    wf_raw_lock_take(&pool->sleep_lock);
+    atomic_fetch_add(&pool->submit_ring.sleeping, 1);
+    const bool is_watchdog = pool->count > 1 && !atomic_exchange(&pool->has_watchdog, true);
+    atomic_store(&worker->state, is_watchdog ? WF_WATCHDOG : WF_ASLEEP);
 
     int32_t quiet = 0;
     for (uint32_t state; (state = atomic_load(&worker->state)) != WF_AWAKE;) {
@@ -177,17 +183,17 @@ void wf_worker_sleep(wf_worker *worker)
             end_sleep(worker);
             break;
         }
-        wf_lock_drop(&pool->sleep_lock);
-        wf_futex_wait(&worker->state, state, state == WF_WATCHING ? WATCH_INTERVAL : WF_FOREVER);
-        wf_lock_take(&pool->sleep_lock);
-        if (atomic_load(&worker->state) == WF_WATCHING) {
-            quiet = relieve_the_stuck(pool) ? 0 : quiet + 1;
+        wf_raw_lock_drop(&pool->sleep_lock);
+        wf_futex_wait(&worker->state, state, state == WF_WATCHDOG ? WATCH_INTERVAL : WF_FOREVER);
+        wf_raw_lock_take(&pool->sleep_lock);
+        if (atomic_load(&worker->state) == WF_WATCHDOG) {
+            quiet = replace_stuck_workers(pool) ? 0 : quiet + 1;
             if (quiet >= QUIET_INTERVALS)
                 stop_watching(worker);
         }
     }
-    wf_lock_drop(&pool->sleep_lock);
-    /* If this was the watcher, brief work that runs elsewhere still needs one. */
-    if (atomic_load(&pool->inbox.attentive) > 1)
-        wf_pool_find_watcher(pool);
+    wf_raw_lock_drop(&pool->sleep_lock);
+    /* If this worker was the watchdog, tiny work on other workers needs a new one. */
+    if (atomic_load(&pool->submit_ring.searching) > 1)
+        wf_pool_find_watchdog(pool);
 }

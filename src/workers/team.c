@@ -1,55 +1,58 @@
-/* Work that needs the cores of several workers: one leads, and the others are parked meanwhile.
+/* Teams: work that needs the cores of several workers. One member leads, and the others sleep.
  *
- * One team gathers at a time, so two never hold a part each; other such work waits in a list, and
- * holds no worker. A worker takes an open seat before any other work, so a team cannot starve.
- * The member with the lowest index leads, since each leader gets OpenMP threads of its own. */
+ * Only one team forms at a time, so two teams can never deadlock with some of the workers each.
+ * Other work for teams waits in a list, and holds no worker. A worker fills a vacancy before it
+ * takes any other work, so a team cannot starve. The member with the lowest index leads. That keeps
+ * the leaders few, which matters because each leader gets its own OpenMP threads. */
 #include "util/clock.h"
 #include "workers/state.h"
 
-enum { SEATED, LEADS, DISMISSED };
+enum { JOINED, LEADS, DISMISSED };
 
-/* Needs the teams' lock. Returns the seats that it opened. */
-static int32_t open_seats(wf_pool *pool)
+/* Starts to form the next team, if none is forming, and returns its number of vacancies. Needs the
+ * teams' lock. */
+static int32_t start_forming(wf_pool *pool)
 {
     wf_teams *const teams = &pool->teams;
-    if (teams->gathering.work || !teams->waiting.first)
+    if (teams->forming.work || !teams->waiting.first)
         return 0;
     wf_work *const work = wf_work_pop(&teams->waiting);
-    teams->gathering = (wf_team){work, pool->client.team_size(pool->client.self, work), NULL};
-    atomic_store(&teams->open_seats, teams->gathering.size);
-    return teams->gathering.size;
+    teams->forming = (wf_team){work, pool->client.team_size(pool->client.self, work), NULL};
+    atomic_store(&teams->vacancies, teams->forming.size);
+    return teams->forming.size;
 }
 
-/* Those who look away for a seat would wake the rest too, but one after the other. */
-static void wake_for(wf_pool *pool, int32_t seats)
+/* Each worker that joins would wake the next anyway, but waking them all from here is faster. */
+static void wake_for(wf_pool *pool, int32_t vacancies)
 {
-    for (int32_t missing = seats - atomic_load(&pool->inbox.attentive); missing > 0; missing--)
+    for (int32_t missing = vacancies - atomic_load(&pool->submit_ring.searching); missing > 0;
+         missing--)
         if (!wf_pool_wake_one(pool))
             break;
 }
 
-void wf_pool_gather(wf_pool *pool, wf_work *work, int32_t worker)
+void wf_pool_run_on_team(wf_pool *pool, wf_work *work, int32_t worker)
 {
     wf_worker *const self = &pool->workers[worker];
     if (self->led.size == pool->client.team_size(pool->client.self, work) &&
-        !atomic_load(&pool->teams.open_seats)) {
-        wf_worker_look_away(self);
+        !atomic_load(&pool->teams.vacancies)) {
+        wf_worker_stop_searching(self);
         pool->client.lead(pool->client.self, work, worker);
         return;
     }
-    wf_worker_attend(self);
-    wf_lock_take(&pool->teams.lock);
+    wf_worker_start_searching(self);
+    wf_raw_lock_take(&pool->teams.lock);
     wf_work_push(&pool->teams.waiting, work);
-    const int32_t seats = open_seats(pool);
-    wf_lock_drop(&pool->teams.lock);
+    const int32_t vacancies = start_forming(pool);
+    wf_raw_lock_drop(&pool->teams.lock);
     wf_pool_disband(pool, worker);
-    wake_for(pool, seats);
+    wake_for(pool, vacancies);
 }
 
-static void call(wf_worker *member, uint32_t role)
+static void wake_as(wf_worker *member, uint32_t role)
 {
-    atomic_store(&member->seat, role);
-    wf_futex_wake(&member->seat);
+    atomic_store(&member->team_role, role);
+    wf_futex_wake(&member->team_role);
 }
 
 void wf_pool_disband(wf_pool *pool, int32_t worker)
@@ -62,39 +65,39 @@ void wf_pool_disband(wf_pool *pool, int32_t worker)
     wf_topology_bind_self(pool->topology, worker);
     for (wf_worker *member = leader->teammate, *next = NULL; member; member = next) {
         next = member->teammate;
-        wf_worker_attend(member); /* so that no sleeper is woken in its place */
-        call(member, DISMISSED);
+        wf_worker_start_searching(member); /* so that no sleeper is woken instead */
+        wake_as(member, DISMISSED);
     }
 }
 
-/* Returns whether a seat was left. Whoever takes the last one calls the leader. */
-static bool take_seat(wf_worker *worker)
+/* Returns whether there was a vacancy. The worker that fills the last one wakes the leader. */
+static bool fill_vacancy(wf_worker *worker)
 {
     wf_pool *const pool = worker->pool;
     wf_teams *const teams = &pool->teams;
-    wf_lock_take(&teams->lock);
-    if (!teams->gathering.work) {
-        wf_lock_drop(&teams->lock);
+    wf_raw_lock_take(&teams->lock);
+    if (!teams->forming.work) {
+        wf_raw_lock_drop(&teams->lock);
         return false;
     }
-    wf_worker **link = &teams->gathering.members;
+    wf_worker **link = &teams->forming.members;
     while (*link && (*link)->index < worker->index)
         link = &(*link)->teammate;
     worker->teammate = *link;
     *link = worker;
-    atomic_store(&worker->seat, SEATED);
+    atomic_store(&worker->team_role, JOINED);
 
-    const wf_team team = teams->gathering;
-    const bool is_complete = atomic_fetch_sub(&teams->open_seats, 1) == 1;
+    const wf_team team = teams->forming;
+    const bool is_complete = atomic_fetch_sub(&teams->vacancies, 1) == 1;
     if (is_complete)
-        teams->gathering.work = NULL;
-    const int32_t seats = open_seats(pool);
-    wf_lock_drop(&teams->lock);
+        teams->forming.work = NULL;
+    const int32_t vacancies = start_forming(pool);
+    wf_raw_lock_drop(&teams->lock);
     if (is_complete) {
         team.members->led = team;
-        call(team.members, LEADS);
+        wake_as(team.members, LEADS);
     }
-    wake_for(pool, seats);
+    wake_for(pool, vacancies);
     return true;
 }
 
@@ -102,14 +105,14 @@ void wf_team_join(wf_worker *worker)
 {
     wf_pool *const pool = worker->pool;
     wf_pool_disband(pool, worker->index);
-    if (!take_seat(worker))
+    if (!fill_vacancy(worker))
         return;
-    /* A quick leader may have dismissed it already, and counted it as attentive. That is undone
-     * here, and done again when it next looks for work. */
-    wf_worker_look_away(worker);
-    while (atomic_load(&worker->seat) == SEATED)
-        wf_futex_wait(&worker->seat, SEATED, WF_FOREVER);
-    if (atomic_load(&worker->seat) == DISMISSED)
+    /* A fast leader may already have dismissed this worker and counted it as searching. This call
+     * undoes that, and the worker is counted again when it next looks for work. */
+    wf_worker_stop_searching(worker);
+    while (atomic_load(&worker->team_role) == JOINED)
+        wf_futex_wait(&worker->team_role, JOINED, WF_FOREVER);
+    if (atomic_load(&worker->team_role) == DISMISSED)
         return;
     wf_pool_bind_in_team(pool, worker->index, 0);
     pool->client.lead(pool->client.self, worker->led.work, worker->index);

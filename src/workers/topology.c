@@ -13,25 +13,26 @@
 #include "workers/mask.h"
 #include "workers/quota.h"
 
-enum { MOST_CIRCLES = 8 };
+enum { MAX_DOMAINS = 8 };
 
-/* The threads in ever larger parts of the machine around one thread: its cache, its NUMA node, its
- * package. hwloc deals out shares in the machine's order, so each is a range. The last is all. */
+/* The threads in ever larger domains around one thread: its cache, its NUMA node, its package.
+ * hwloc distributes shares in the machine's order, so each domain is a range of threads. The last
+ * domain holds all threads. */
 typedef struct {
-    struct circle {
+    struct domain {
         int32_t lo, hi;
-    } of[MOST_CIRCLES];
-} circles;
+    } of[MAX_DOMAINS];
+} domains;
 
 struct wf_topology {
     hwloc_topology_t hwloc;
     hwloc_cpuset_t *shares;
-    circles *around; /* each share */
+    domains *around; /* one for each share */
     int32_t share_count;
-    int32_t sharers; /* processes */
+    int32_t sharers; /* the number of processes that divide the processors */
 };
 
-static int keep_to_share(wf_topology *topology, int32_t share)
+static int restrict_to_share(wf_topology *topology, int32_t share)
 {
     const int32_t count = topology->sharers;
     hwloc_cpuset_t *const shares = calloc((size_t)count, sizeof(hwloc_cpuset_t));
@@ -60,7 +61,7 @@ weft_status wf_topology_open(int32_t share, int32_t sharers, wf_topology **opene
     wf_set_process_cpus(&cpus);
     topology->sharers = sharers > 1 ? sharers : 1;
     if (wf_machine_read(&cpus, &topology->hwloc) != 0 ||
-        (sharers > 1 && keep_to_share(topology, share) != 0)) {
+        (sharers > 1 && restrict_to_share(topology, share) != 0)) {
         const int error = errno;
         wf_topology_close(topology);
         return error == ENOMEM
@@ -107,7 +108,8 @@ void wf_topology_describe(const wf_topology *topology, char *text, size_t size)
                    count_of(topology, HWLOC_OBJ_PU));
 }
 
-/* The last thread, going from `inside` towards `outside`, whose share lies in the part. */
+/* A binary search from `inside` towards `outside` for the last thread whose share lies in
+ * `part`. */
 static int32_t last_within(const wf_topology *topology, hwloc_obj_t part, int32_t inside,
                            int32_t outside)
 {
@@ -119,24 +121,24 @@ static int32_t last_within(const wf_topology *topology, hwloc_obj_t part, int32_
     return inside;
 }
 
-static circles find_circles(const wf_topology *topology, int32_t thread)
+static domains find_domains(const wf_topology *topology, int32_t thread)
 {
-    circles found = {{{thread, thread + 1}}};
-    struct circle *last = found.of;
+    domains found = {{{thread, thread + 1}}};
+    struct domain *last = found.of;
     hwloc_const_cpuset_t share = topology->shares[thread];
     for (hwloc_obj_t part = share ? hwloc_get_obj_covering_cpuset(topology->hwloc, share) : NULL;
-         part && last < found.of + MOST_CIRCLES - 2; part = part->parent) {
-        const struct circle wider = {last_within(topology, part, thread, -1),
+         part && last < found.of + MAX_DOMAINS - 2; part = part->parent) {
+        const struct domain wider = {last_within(topology, part, thread, -1),
                                      last_within(topology, part, thread, topology->share_count) +
                                          1};
         if (wider.hi - wider.lo > last->hi - last->lo)
             *++last = wider;
     }
-    last[1] = (struct circle){0, topology->share_count};
+    last[1] = (struct domain){0, topology->share_count};
     return found;
 }
 
-weft_status wf_topology_share_out(wf_topology *topology, int32_t count)
+weft_status wf_topology_distribute(wf_topology *topology, int32_t count)
 {
     topology->shares = calloc((size_t)count, sizeof(hwloc_cpuset_t));
     topology->around = calloc((size_t)count, sizeof *topology->around);
@@ -146,16 +148,17 @@ weft_status wf_topology_share_out(wf_topology *topology, int32_t count)
     hwloc_obj_t root = hwloc_get_root_obj(topology->hwloc);
     (void)hwloc_distrib(topology->hwloc, &root, 1, topology->shares, (unsigned)count, INT_MAX, 0);
     for (int32_t k = 0; k < count; k++)
-        topology->around[k] = find_circles(topology, k);
+        topology->around[k] = find_domains(topology, k);
     return WEFT_OK;
 }
 
-/* Within a circle the search goes round from the thread's own part, so that thieves spread out. */
+/* Within a domain the search starts at the thread's own subdomain and wraps around, so that
+ * different thieves try different victims. */
 int32_t wf_topology_nearest(const wf_topology *topology, int32_t count, int32_t thread, int32_t nth)
 {
     if (!topology->around || !nth)
         return (thread + nth) % count;
-    const struct circle *inner = topology->around[thread].of;
+    const struct domain *inner = topology->around[thread].of;
     while (inner[1].hi - inner[1].lo <= nth)
         inner++;
     const int32_t other = inner->lo + nth;

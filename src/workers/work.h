@@ -1,4 +1,4 @@
-/* A piece of work, embedded in its owner, and a first-in first-out list of them. */
+/* A unit of work, which is embedded in its owner, and a first-in, first-out list of such units. */
 #ifndef WF_WORKERS_WORK_H
 #define WF_WORKERS_WORK_H
 
@@ -8,7 +8,7 @@ typedef struct wf_work {
     struct wf_work *next; /* work is on one list at a time */
 } wf_work;
 
-/* Zero is empty. */
+/* A zeroed list is empty. */
 typedef struct {
     wf_work *first, *last;
 } wf_work_list;
@@ -31,7 +31,7 @@ static inline wf_work *wf_work_pop(wf_work_list *list)
     return work;
 }
 
-/* Moves all of `front` ahead of what `list` holds. */
+/* Moves all work in `front` to the start of `list`. */
 static inline void wf_work_prepend(wf_work_list *list, wf_work_list *front)
 {
     if (!front->first)

@@ -24,7 +24,8 @@ refuses() {
     ! "$@" >"$work/refusal" 2>&1 && cat "$work/refusal" && grep -qF -- "$words" "$work/refusal"
 }
 
-# holds FILE EXPRESSION: of `rows`, `left_out` and `failure`, each by benchmark.
+# holds FILE EXPRESSION: the expression may use `rows`, `left_out` and `failure`, each of which
+# is indexed by benchmark.
 holds() {
     python3 - "$@" <<'PYTHON'
 import json, sys

@@ -32,7 +32,7 @@ def merged(paths: list[Path]) -> Results:
     return whole
 
 
-def passage(run: Results, picture: str) -> str:
+def section(run: Results, picture: str) -> str:
     machine = [f"| {name} | {about} |" for name, about in run.machine.items()]
     return "\n\n".join(
         [
@@ -52,7 +52,7 @@ def publish(paths: list[Path], page: Path) -> None:
     _, ended, after = rest.partition(END)
     if not began or not ended:
         raise ValueError(f"{page} lacks the lines '{BEGIN}' and '{END}'")
-    text = f"{before}{BEGIN}\n\n{passage(run, picture.name)}\n\n{END}{after}"
+    text = f"{before}{BEGIN}\n\n{section(run, picture.name)}\n\n{END}{after}"
     picture.write_text(plot.as_svg(run), encoding="utf-8")
     page.write_text(text, encoding="utf-8")
 

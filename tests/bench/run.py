@@ -78,7 +78,7 @@ def main() -> int:
         on = machine.examine(Path(scratch), arguments.quick, rounds)
         found = Results(on.description, command)
         if arguments.json:
-            results.save(found, arguments.json)  # so that a bad path shows before the wait
+            results.save(found, arguments.json)  # reports a bad path before the long run
         for benchmark in BENCHMARKS:
             is_chosen = benchmark.name in arguments.names or not arguments.names
             if is_chosen and benchmark.name not in arguments.skip:

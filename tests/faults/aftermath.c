@@ -3,7 +3,7 @@
 weft_status get_if_possible(slice which)
 {
     const int64_t count = volume(which.box);
-    uint32_t *const dense = room((size_t)count * sizeof *dense);
+    uint32_t *const dense = arena_alloc((size_t)count * sizeof *dense);
     const weft_status status = weft_get(handle_of(which), dense);
     CHECK(status != WEFT_OK || !which.of->refused_on);
     for (int64_t n = 0; status == WEFT_OK && n < count && check_value(which, n, dense[n]);)
@@ -23,14 +23,15 @@ static void mark_failed_writes(void)
     }
 }
 
-/* A copy that failed while the fault lasted may have been an eviction's. */
+/* A copy that failed while the fault lasted may have belonged to an eviction, which loses the
+ * data. */
 static bool may_be_lost(void)
 {
     return now.what->flags & EVICTS && (now.kind == DEVICE_COPY || now.kind == HOST_MEMORY) &&
            (strstr(weft_error(), "transfer") || strstr(weft_error(), "keeping track"));
 }
 
-/* Each row, in runs that are all sound or all possibly spoiled. */
+/* Checks each row, in runs of elements that are either all valid or all possibly spoiled. */
 static void check_readable(array *of)
 {
     const int last = of->shape.rank - 1;
@@ -67,7 +68,7 @@ static void check_all_written_back(void)
             check_host(whole(now.arrays[k]));
 }
 
-/* Work in flight meets the fault too, so it is given the time. */
+/* The fault should also hit the work in flight, so that work is given time to run. */
 void inspect_and_close(void)
 {
     for (int k = 0; k < now.queue_count; k++)
@@ -78,8 +79,8 @@ void inspect_and_close(void)
         try_wait(now.queues[k]);
     CHECK(now.has_had_a_report || !now.owes_a_report);
 
-    /* Only a close reports what was refused for want of a queue, and until then it is unreadable.
-     */
+    /* A submission that was refused because its queue is missing is reported only by the close.
+     * Until then its outputs cannot be read. */
     const bool has_all_queues = now.queue_count > 0 && !now.lacks_a_queue;
     weft_queue *const fresh = weft_queue_create(now.context, "cpu", 0);
     for (int k = 0; k < now.array_count && has_all_queues && !case_has_failed(); k++) {

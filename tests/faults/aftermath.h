@@ -1,4 +1,4 @@
-/* What a trial has done, and the checks of what it has left. */
+/* The record of what a trial has done, and the checks of the state that it leaves. */
 #ifndef TESTS_FAULTS_AFTERMATH_H
 #define TESTS_FAULTS_AFTERMATH_H
 
@@ -6,7 +6,7 @@
 
 enum { MOST_HANDLES = 128 };
 
-/* The model's values are those that a box has if its last write has not failed. */
+/* The model holds the values that a box has if its last write did not fail. */
 typedef struct write_note {
     struct write_note *next;
     slice written;
@@ -30,11 +30,11 @@ extern trial now;
 /* Checks the values if the get succeeds. */
 weft_status get_if_possible(slice which);
 
-/* Ends the fault. Then all that no failed submission wrote can be read, each failure is reported,
- * and the context works again. */
+/* Ends the fault. Then checks that all data which no failed submission wrote can be read, that each
+ * failure is reported, and that the context works again. */
 void inspect_and_close(void);
 
-/* With work in flight, and the fault still to come. */
+/* Closes with work in flight, possibly before the fault has happened. */
 void close_at_once(void);
 
 #endif

@@ -1,4 +1,4 @@
-/* Small programs that between them take every road through the library. */
+/* Small programs that together take every path through the library. */
 #include "trial.h"
 
 static slice rows(array *of, int64_t lo, int64_t hi)
@@ -124,7 +124,7 @@ static void replays(void)
     try_get(whole(b));
 }
 
-/* The task and the flush make it several passages. */
+/* The task and the flush cut the recording into several partitions. */
 static void mixed_replays(void)
 {
     weft_queue *const on = try_queue(NULL, 0);
@@ -142,7 +142,7 @@ static void mixed_replays(void)
     weft_graph_destroy(loop.handle);
 }
 
-/* Large enough to be staged, and at the end to be pinned. */
+/* The transfers are large enough to be staged, and in the end to be pinned. */
 static void large_transfers(void)
 {
     enum { COUNT = 270000, STAGED = 20000 };
@@ -167,7 +167,7 @@ static void host_memory(void)
 static void random_steps(void)
 {
     seed_random(setting("WEFT_TEST_SEED", 0));
-    brief = true;
+    small = true;
     const int rank = (int)random_between(1, FULL_RANK);
     weft_queue *const queues[] = {try_queue(NULL, 0), try_queue("cpu", 0)};
     array *arrays[ARRAYS];

@@ -16,12 +16,13 @@ static const struct {
 
 static int64_t leaks_in_a_run(const scenario *what, fault planned, bool tells)
 {
-    ledger_open();
+    start_tracking();
     run_trial(what, planned);
-    return ledger_close(tells);
+    return stop_tracking(tells);
 }
 
-/* Returns whether the run came as far as that call. What a process keeps, it takes only once. */
+/* Returns whether the run reached the call that should fail. Resources that the process keeps are
+ * allocated only once, so a later run may make fewer calls. */
 static bool fail_one(const scenario *what, fault planned)
 {
     char title[48];
@@ -40,7 +41,7 @@ static bool fail_one(const scenario *what, fault planned)
     return was_reached;
 }
 
-/* Returns how many calls it failed. */
+/* Returns how many calls it made fail. */
 static int64_t fail_in_turn(const scenario *what, call_kind kind, int64_t first, int64_t step)
 {
     int64_t count = 0;
@@ -54,11 +55,11 @@ static int64_t fail_in_turn(const scenario *what, call_kind kind, int64_t first,
 
 void sweep(scenario what)
 {
-    static int64_t sweeps; /* so that scenarios that start alike leave out other calls */
+    static int64_t sweeps; /* varied, so that scenarios that start alike skip different calls */
     const int64_t only = (int64_t)setting("WEFT_TEST_FAULT", 0);
     const bool is_thorough = setting("WEFT_TEST_THOROUGH", 0) || what.flags & IS_SHORT;
     is_verbose = getenv("WEFT_TEST_VERBOSE");
-    weft_context *const idle = ctx; /* without which a driver would start anew for each run */
+    weft_context *const idle = ctx; /* keeps the driver from restarting for each run */
     char counts[512] = "";
     sweeps++;
     for (call_kind kind = 0; kind < CALL_KINDS && !case_has_failed(); kind++) {

@@ -50,7 +50,7 @@ array *try_wrapped(weft_box shape)
         made->stride[d] = made->host_size;
         made->host_size *= extent_of(shape, d);
     }
-    made->host = room((size_t)made->host_size * sizeof *made->host);
+    made->host = arena_alloc((size_t)made->host_size * sizeof *made->host);
     for (int64_t n = 0; n < made->host_size; n++)
         made->host[n] = made->values[n] = random_word();
     made->handle = weft_buffer_wrap(now.context, "wrapped", WEFT_TYPE(uint32_t), shape, made->host);
@@ -65,14 +65,15 @@ step step_of(step_kind kind, slice to, slice from)
 
 static void note_write(slice written, weft_event event)
 {
-    write_note *const added = room(sizeof *added);
+    write_note *const added = arena_alloc(sizeof *added);
     *added = (write_note){NULL, written, event};
     *(now.first_write ? &now.last_write->next : &now.first_write) = added;
     now.last_write = added;
 }
 
-/* Says whether the model must follow. Without memory to plan all of a submission, the part that was
- * planned runs, and what the whole would have written is spoiled. */
+/* Returns whether the model must apply the step. If there was no memory to plan a whole submission,
+ * the part that was planned runs, and everything that the submission would have written is
+ * spoiled. */
 static bool takes_effect(weft_queue *queue, weft_event event)
 {
     now.owes_a_report |= queue && event.status != WEFT_OK;
@@ -119,7 +120,7 @@ void try_get(slice which)
 void try_put(slice which)
 {
     const int64_t count = volume(which.box);
-    uint32_t *const dense = room((size_t)count * sizeof *dense);
+    uint32_t *const dense = arena_alloc((size_t)count * sizeof *dense);
     for (int64_t n = 0; n < count; n++)
         dense[n] = random_word();
     if (!went_well(weft_put(handle_of(which), dense)))
@@ -144,7 +145,7 @@ void try_map(slice which)
     note_write(which, (weft_event){0});
 }
 
-/* One that is refused leaves the buffer as it was. */
+/* A release that is refused leaves the buffer as it was. */
 void try_release(array *which)
 {
     const bool is_whole = went_well(weft_buffer_release(which->handle));
@@ -169,7 +170,8 @@ array *try_temporary(graph *of, weft_box shape)
     return made;
 }
 
-/* A temporary that could not be released is an ordinary buffer, which the model does not follow. */
+/* A temporary that could not be released becomes an ordinary buffer, which the model does not
+ * track. */
 void try_record_end(weft_queue *queue)
 {
     graph *const made = now.recording;
@@ -208,7 +210,7 @@ void try_replay(const graph *which, weft_queue *queue, int64_t times)
         for (int k = 0; k < which->count; k++)
             follow(&which->steps[k], event);
     }
-    /* With no memory even to spoil them, a buffer's boxes are kept as their hull. */
+    /* If there is no memory even to spoil the boxes of a buffer, Weft spoils their hull. */
     for (int k = 0; k < which->count && event.status != WEFT_OK && now.is_lasting; k++)
         note_write(whole(which->steps[k].to.of), event);
 }
@@ -232,5 +234,5 @@ void run_trial(const scenario *what, fault planned)
     }
     stop_failing();
     ctx = NULL;
-    free_room();
+    arena_free();
 }

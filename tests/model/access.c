@@ -41,7 +41,7 @@ void get(slice which)
 {
     LOG("get %s", describe(which));
     const int64_t count = volume(which.box);
-    uint32_t *const dense = room((size_t)count * sizeof *dense);
+    uint32_t *const dense = arena_alloc((size_t)count * sizeof *dense);
     if (CHECK_STATUS(weft_get(handle_of(which), dense), status_of(which)) && !is_spoiled(which))
         for (int64_t n = 0; n < count && check_value(which, n, dense[n]);)
             n++;
@@ -51,7 +51,7 @@ void get(slice which)
 static const uint32_t *overwrite(slice which)
 {
     const int64_t count = volume(which.box);
-    uint32_t *const dense = room((size_t)count * sizeof *dense);
+    uint32_t *const dense = arena_alloc((size_t)count * sizeof *dense);
     for (int64_t n = 0; n < count; n++) {
         which.of->values[nth_cell(which, n)] = dense[n] = random_word();
         which.of->spoiled[nth_cell(which, n)] = false;
@@ -79,7 +79,8 @@ void map(slice which, void (*meanwhile)(void))
         if (!check_value(which, n, shown[view_offset(&view, n)]))
             break;
 
-    /* What is submitted during the map comes after it, however late the map is written. */
+    /* Work that is submitted during the map is ordered after the map, however late the program
+     * writes to it. */
     const uint32_t *const dense = mode == WEFT_READ ? NULL : overwrite(which);
     meanwhile();
     for (int64_t n = 0; dense && n < count; n++)

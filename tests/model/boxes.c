@@ -1,7 +1,7 @@
 /* Random numbers and box arithmetic, independent of the library's. */
 #include "model.h"
 
-bool patchy, regular, tiled, brief, splits, is_verbose;
+bool sparse, regular, tiled, small, splits, is_verbose;
 weft_box regular_shape;
 int64_t capacity;
 static _Thread_local uint64_t state;
@@ -11,7 +11,7 @@ void seed_random(uint64_t seed)
     state = seed;
 }
 
-/* SplitMix64, so that a seed means the same program everywhere. */
+/* This is SplitMix64, so that a seed means the same program on every platform. */
 uint32_t random_word(void)
 {
     uint64_t mixed = state += UINT64_C(0x9e3779b97f4a7c15);
@@ -67,13 +67,13 @@ static weft_box random_tile_in(weft_box shape)
     return shape;
 }
 
-/* Whole dimensions and halves are favoured, since a runtime has fast paths for boxes seen before.
- */
+/* Whole dimensions and halves are favoured, since the runtime has fast paths for boxes that it has
+ * seen before. */
 weft_box random_box_in(weft_box shape)
 {
     if (tiled && !one_in(20))
         return random_tile_in(shape);
-    if (patchy && !one_in(12))
+    if (sparse && !one_in(12))
         return random_patch_in(shape);
     if (one_in(5))
         return shape;

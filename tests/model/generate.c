@@ -6,9 +6,9 @@ weft_box random_shape(int rank)
     enum { SMALL, MIDDLING, LARGE };
     static const int64_t sides[][WEFT_MAX_RANK] = {
         {60, 12, 6, 4, 3, 3}, {600, 26, 9, 5, 4, 3}, {9000, 100, 22, 9, 6, 4}};
-    const int larger = brief && !one_in(200) ? MIDDLING : LARGE;
-    const int64_t most = sides[one_in(patchy || capacity || regular ? 2
-                                      : brief                       ? 20
+    const int larger = small && !one_in(200) ? MIDDLING : LARGE;
+    const int64_t most = sides[one_in(sparse || capacity || regular ? 2
+                                      : small                       ? 20
                                                                     : 8)
                                    ? larger
                                    : SMALL][rank - 1];
@@ -18,10 +18,11 @@ weft_box random_shape(int rank)
     return shape;
 }
 
-/* A buffer of up to 1 MiB gets one window for all of it. */
+/* A buffer of up to 1 MiB gets a single allocation. The spare rows make the buffer larger than
+ * that. */
 static weft_box with_spare_rows(weft_box shape)
 {
-    if (patchy)
+    if (sparse)
         shape.dim[0].hi *= (1 << 20) / (int64_t)sizeof(uint32_t) / volume(shape) + 1;
     return shape;
 }
@@ -29,7 +30,7 @@ static weft_box with_spare_rows(weft_box shape)
 static void wrap_array(array *made, weft_box shape, bool padded)
 {
     const int rank = made->shape.rank;
-    const bool by_columns = !patchy && one_in(4);
+    const bool by_columns = !sparse && one_in(4);
     made->host_size = 1;
     for (int place = rank - 1; place >= 0; place--) {
         const int d = by_columns ? rank - 1 - place : place;
@@ -38,8 +39,8 @@ static void wrap_array(array *made, weft_box shape, bool padded)
             extent_of(made->shape, d) + (padded && place > 0 ? random_between(0, 2) : 0);
     }
     made->host =
-        room((size_t)(by_columns ? made->host_size : made->stride[0] * extent_of(shape, 0)) *
-             sizeof(uint32_t));
+        arena_alloc((size_t)(by_columns ? made->host_size : made->stride[0] * extent_of(shape, 0)) *
+                    sizeof(uint32_t));
     for (int64_t k = 0; k < made->host_size; k++)
         made->host[k] = PADDING;
     for (int64_t n = 0; n < volume(made->shape); n++)
@@ -57,6 +58,10 @@ static void wrap_array(array *made, weft_box shape, bool padded)
         made->handle = weft_buffer_wrap_pitched(ctx, "pitched", type, shape, made->host, stride);
     else
         made->handle = weft_buffer_wrap(ctx, "wrapped", type, shape, made->host);
+    if (made->values[0] % 4 == 0 && made->handle.status == WEFT_OK)
+        CHECK_OK(weft_buffer_keep_on_device(made->handle));
+    else if (!made->is_on_sim)
+        made->borrowed = arena_alloc((size_t)volume(made->shape) * sizeof *made->borrowed);
 }
 
 bool is_on_a_real_gpu(void)
@@ -64,7 +69,8 @@ bool is_on_a_real_gpu(void)
     return strcmp(device, "cpu") != 0 && strncmp(device, "sim", 3) != 0;
 }
 
-/* Each layout of a kernel's arrays is a compile on a real GPU, so there they are rare. */
+/* On a real GPU each layout of a kernel's arrays needs a compile, so changes of layout are rare
+ * there. */
 weft_status maybe_change_layout(const array *which)
 {
     int32_t order[WEFT_MAX_RANK] = {0};
@@ -73,17 +79,17 @@ weft_status maybe_change_layout(const array *which)
         order[d] = order[place];
         order[place] = d;
     }
-    if (which->is_band || !one_in(is_on_a_real_gpu() ? brief ? 200 : 12 : regular ? 12 : 3))
+    if (which->is_band || !one_in(is_on_a_real_gpu() ? small ? 200 : 12 : regular ? 12 : 3))
         return WEFT_OK;
     return weft_buffer_set_layout(which->handle, one_in(3) ? "sim" : NULL, order);
 }
 
 array *blank_array(weft_box shape)
 {
-    array *const made = room(sizeof *made);
+    array *const made = arena_alloc(sizeof *made);
     made->shape = shape;
-    made->values = room((size_t)volume(shape) * sizeof(uint32_t));
-    made->spoiled = room((size_t)volume(shape) * sizeof(bool));
+    made->values = arena_alloc((size_t)volume(shape) * sizeof(uint32_t));
+    made->spoiled = arena_alloc((size_t)volume(shape) * sizeof(bool));
     return made;
 }
 
@@ -104,7 +110,7 @@ slice random_slice(array *const *arrays, int count)
     return (slice){of, random_box_in(of->shape)};
 }
 
-/* Gives both slices one shape, in which `to` is `scale` times as long in each dimension. */
+/* Gives both slices matching shapes, in which `to` is `scale` times as long in each dimension. */
 static void match_shapes(step *next, int64_t scale)
 {
     weft_box from = shape_of(next->from.box), to = from;
@@ -125,16 +131,17 @@ static step_kind random_kind(int rank, bool may_fail)
     if (tiled && !one_in(8))
         return one_in(2) ? TASK_UPDATE : TASK_WRITE;
     const step_kind kind = (step_kind)random_between(0, FAILING - 1);
-    /* A skipped chunk leaves sound the gap that follows it, which the model does not follow. */
+    /* A skipped chunk does not spoil the gap after it, and the model does not represent that. */
     if (kind == STRIDED && may_fail && splits)
         return MIX;
-    /* Their scratch memory is the device's own affair, so whether they fit is not known. */
+    /* The device decides how much scratch memory scans and sorts need, so the model cannot know
+     * whether they fit. */
     if ((kind == SCAN || kind == SORT) && (rank > 1 || capacity))
         return rank > FULL_RANK ? MIX : STENCIL;
     return kind < KERNEL_KINDS && rank > FULL_RANK ? MIX : kind;
 }
 
-/* Returns false when the slices drawn do not suit the kind. */
+/* Returns false if the random slices do not suit the kind of step. */
 static bool fit_slices(step *next)
 {
     switch (next->kind) {
@@ -168,7 +175,8 @@ static bool fit_slices(step *next)
     return !overlap(next->to, next->from);
 }
 
-/* At most the elements that cannot be cut apart, and so must be on the device at once. */
+/* Returns an upper bound on the elements that cannot be split, and so must be on the device at
+ * once. */
 static int64_t indivisible(const step *next)
 {
     const int64_t to = volume(next->to.box), from = volume(next->from.box);
@@ -195,7 +203,8 @@ static bool fits(const step *next)
     return !capacity || indivisible(next) * (int64_t)sizeof(uint32_t) + ROUNDING <= capacity;
 }
 
-/* A member that is skipped takes along those that have not run, which the model cannot know. */
+/* When a member of a commutative group is skipped, so are the members that have not run yet. The
+ * model cannot know which those are. */
 static void keep_order_immaterial(step *next, bool may_fail)
 {
     if (next->kind == TASK_COMMUTE && may_fail)
@@ -212,9 +221,17 @@ step random_member(const step *earlier, array *const *arrays, int count, bool ma
     return next;
 }
 
+/* The model spoils what a kernel declares, and the footprints of a plain twin may differ from that.
+ * So only a program without failures has such kernels. */
+static step blank_step(bool may_fail)
+{
+    const uint32_t salt = random_word();
+    return (step){.salt = salt, .prefers_plain = !may_fail && salt >> 20 & 1};
+}
+
 step random_step(array *const *arrays, int count, bool may_fail)
 {
-    step next = {.salt = random_word()};
+    step next = blank_step(may_fail);
     do {
         next.kind = random_kind(arrays[0]->shape.rank, may_fail);
         do {
@@ -224,7 +241,8 @@ step random_step(array *const *arrays, int count, bool may_fail)
         keep_order_immaterial(&next, may_fail);
     } while (!fits(&next));
 
-    /* Which spoiled boxes stop a launch that wraps around is exact only when it covers them all. */
+    /* Which spoiled boxes stop a launch with periodic subscripts is exact only if the launch covers
+     * them all. */
     next.range = shape_of(next.from.box);
     if (one_in(2) && !(may_fail && next.kind == PERIODIC))
         next.range = random_box_in(next.range);
@@ -236,7 +254,7 @@ step regular_step(const step *before, array *const *arrays, int count, bool may_
     static const step_kind kinds[] = {MIX,      MIX,      MIX, STENCIL, STENCIL,
                                       PERIODIC, REVERSED, SUM, MAXIMUM};
     const weft_box all = regular_shape;
-    step next = {.salt = random_word()};
+    step next = blank_step(may_fail);
     do {
         next.kind = kinds[random_between(0, COUNT_OF(kinds) - 1)];
         next.to = (slice){arrays[random_between(0, count - 1)], all};
@@ -249,7 +267,7 @@ step regular_step(const step *before, array *const *arrays, int count, bool may_
     for (int d = 0; d < all.rank && one_in(8); d++)
         next.range.dim[d] =
             (struct weft_interval){random_between(0, 1), all.dim[d].hi - random_between(0, 1)};
-    /* So that some chunks of a later kernel read nothing of this one's. */
+    /* This lets some chunks of a later kernel read nothing that this kernel writes. */
     if (may_fail && one_in(5))
         *(one_in(2) ? &next.range.dim[0].lo : &next.range.dim[0].hi) = all.dim[0].hi / 2;
     if (may_fail && next.kind == PERIODIC)

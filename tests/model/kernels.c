@@ -1,4 +1,4 @@
-/* The model's kernels, apart because they take long to compile. */
+/* The model's kernels. They have their own file because they take long to compile. */
 #include "kernels.h"
 
 /* clang-format off */
@@ -8,7 +8,8 @@ WEFT_COMMON(
     static inline int64_t above(int64_t i, int64_t extent) { return i + 1 < extent ? i + 1 : i; }
 )
 
-/* LIST_n(f) is f(index, dimension) for n indices with commas, and AT_n(f) is the same in brackets. */
+/* LIST_n(f) is f(index, dimension) for n indices, separated by commas. AT_n(f) is the same, with
+ * each in brackets. */
 #define LIST_1(f) f(i, 0)
 #define LIST_2(f) LIST_1(f), f(j, 1)
 #define LIST_3(f) LIST_2(f), f(k, 2)
@@ -58,6 +59,16 @@ WEFT_COMMON(
     KERNEL(histogram, rank, SAME, WEFT_INOUT(uint32_t, to, LIST_##rank(ANY)),                      \
            WEFT_ATOMIC_ADD(to AT_##rank(BIN), value))
 
+#define PLAIN_KERNELS(rank)                                                                        \
+    KERNEL(plain_stencil, rank, ANY, WEFT_OUT(uint32_t, to, LIST_##rank(ANY)),                     \
+           to AT_##rank(SAME) = value + 3 * from AT_##rank(BELOW) + 5 * from AT_##rank(ABOVE))     \
+    KERNEL(plain_periodic, rank, ANY, WEFT_OUT(uint32_t, to, LIST_##rank(ANY)),                    \
+           to AT_##rank(SAME) = value + 3 * from AT_##rank(BEFORE) + 5 * from AT_##rank(AFTER))    \
+    KERNEL(plain_histogram, rank, ANY, WEFT_INOUT(uint32_t, to, LIST_##rank(ANY)),                 \
+           to AT_##rank(BIN) += value)
+
+PLAIN_KERNELS(1)
+PLAIN_KERNELS(2)
 ALL_KERNELS(1)
 ALL_KERNELS(2)
 ALL_KERNELS(3)
@@ -79,11 +90,18 @@ static kernel *const kernels[KERNEL_KINDS][WEFT_MAX_RANK] = {
     [HISTOGRAM] = {histogram_1, histogram_2, histogram_3},
 };
 
-weft_event launch_kernel(weft_queue *queue, step_kind kind, weft_box range, uint32_t salt,
-                         weft_box written, weft_buffer from, weft_buffer to)
+static kernel *const plain_twins[KERNEL_KINDS][WEFT_MAX_RANK] = {
+    [STENCIL] = {plain_stencil_1, plain_stencil_2},
+    [PERIODIC] = {plain_periodic_1, plain_periodic_2},
+    [HISTOGRAM] = {plain_histogram_1, plain_histogram_2},
+};
+
+weft_event launch_kernel(weft_queue *queue, step_kind kind, bool prefers_plain, weft_box range,
+                         uint32_t salt, weft_box written, weft_buffer from, weft_buffer to)
 {
+    kernel *const twin = prefers_plain ? plain_twins[kind][range.rank - 1] : NULL;
     settings with = {.salt = salt};
     for (int d = 0; d < FULL_RANK; d++)
         with.last[d] = written.dim[d].hi - written.dim[d].lo - 1;
-    return kernels[kind][range.rank - 1](queue, range, with, from, to);
+    return (twin ? twin : kernels[kind][range.rank - 1])(queue, range, with, from, to);
 }

@@ -1,4 +1,4 @@
-/* The kinds of step in the model test, and the way to those that are kernels. */
+/* The kinds of step in the model test, and the launch of those that are kernels. */
 #ifndef TESTS_MODEL_KERNELS_H
 #define TESTS_MODEL_KERNELS_H
 
@@ -30,8 +30,9 @@ typedef enum {
     STEP_KINDS,
 } step_kind;
 
-/* `written` is the box that `to` names. */
-weft_event launch_kernel(weft_queue *queue, step_kind kind, weft_box range, uint32_t salt,
-                         weft_box written, weft_buffer from, weft_buffer to);
+/* `written` is the box that `to` names. Some kernels have a plain twin, which has WEFT_ALL for
+ * every subscript and `+=` in place of an atomic. */
+weft_event launch_kernel(weft_queue *queue, step_kind kind, bool prefers_plain, weft_box range,
+                         uint32_t salt, weft_box written, weft_buffer from, weft_buffer to);
 
 #endif

@@ -1,8 +1,9 @@
 """Usage: mutants.py [PART OF A TITLE...]
 
-Shows that the model test has teeth. For each fault in mutants.txt, or each whose title has one of
-the parts, it links the model test with one source changed, and expects that to fail. The others are
-only checked to still apply. Run it in the build folder. It prints TAP.
+Shows that the model test finds faults. For each fault in mutants.txt whose title has one of the
+parts, or for all faults if no part is given, this links the model test with one source changed, and
+expects the test to fail. For the other faults it only checks that the change still applies. Run it
+in the build folder. It prints TAP.
 """
 
 import os
@@ -33,7 +34,9 @@ def read_mutants() -> list[Mutant]:
     for block in (HERE / "mutants.txt").read_text().strip().split("\n\n")[1:]:
         title, place, old, new = block.split("\n")
         source, case = place.split(": ")
-        mutants.append(Mutant(title, source, case, *(t[2:].replace("\\n", "\n") for t in (old, new))))
+        mutants.append(
+            Mutant(title, source, case, *(t[2:].replace("\\n", "\n") for t in (old, new)))
+        )
     return mutants
 
 
@@ -42,7 +45,9 @@ def behind_libtool(name: str) -> str:
     path = Path(name)
     if path.suffix not in (".lo", ".la"):
         return name
-    found = re.search(r"^(?:pic_object|non_pic_object|old_library)='(.+\.[oa])'", path.read_text(), re.M)
+    found = re.search(
+        r"^(?:pic_object|non_pic_object|old_library)='(.+\.[oa])'", path.read_text(), re.M
+    )
     assert found, f"{name} names no object"
     return str(path.parent / (".libs" if path.suffix == ".la" else "") / found[1])
 
@@ -53,9 +58,19 @@ def build(mutant: Mutant, text: str, folder: Path) -> None:
     (folder / "mutant.c").write_text(text.replace(mutant.old, mutant.new))
     compiler = shlex.split(compile_line)
     linker, inputs = link_line.split(" -- ")
-    subprocess.run([*compiler, "-O1", "-g0", "-w", "-c", folder / "mutant.c", "-o", folder / "mutant.o"], check=True)
     subprocess.run(
-        [*shlex.split(linker), "-s", "-Wl,--allow-multiple-definition", "-o", folder / "model", folder / "mutant.o"]
+        [*compiler, "-O1", "-g0", "-w", "-c", folder / "mutant.c", "-o", folder / "mutant.o"],
+        check=True,
+    )
+    subprocess.run(
+        [
+            *shlex.split(linker),
+            "-s",
+            "-Wl,--allow-multiple-definition",
+            "-o",
+            folder / "model",
+            folder / "mutant.o",
+        ]
         + [behind_libtool(name) for name in shlex.split(inputs)],
         check=True,
     )
@@ -65,22 +80,39 @@ def hunt(mutant: Mutant, folder: Path) -> tuple[bool, str]:
     settings = {"WEFT_TEST_CASE": mutant.case, "WEFT_TEST_PROGRAMS": str(MOST_PROGRAMS)}
     try:
         run = subprocess.run(
-            [folder / "model"], env={**os.environ, **settings}, capture_output=True,
-            text=True, errors="replace", timeout=MOST_SECONDS, check=False,
+            [folder / "model"],
+            env={**os.environ, **settings},
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=MOST_SECONDS,
+            check=False,
         )
     except subprocess.TimeoutExpired:
         return False, f"nothing found in {MOST_SECONDS} seconds"
     if run.returncode == 0:
-        return False, f"{MOST_PROGRAMS} programs passed" if "passed" in run.stdout else "no such case"
+        return (
+            False,
+            f"{MOST_PROGRAMS} programs passed" if "passed" in run.stdout else "no such case",
+        )
     seed = re.search(r"WEFT_TEST_SEED=(\d+)", run.stdout)
-    how = "a check" if "to repeat it" in run.stdout else "a hang" if "out of time" in run.stdout else "a crash"
+    how = (
+        "a check"
+        if "to repeat it" in run.stdout
+        else "a hang"
+        if "out of time" in run.stdout
+        else "a crash"
+    )
     return True, f"found by {how}" + (f" in the batch of seed {seed[1]}" if seed else "")
 
 
 def try_mutant(mutant: Mutant, is_chosen: bool) -> tuple[bool, str]:
     text = (HERE.parent.parent / mutant.source).read_text()
     if text.count(mutant.old) != 1:
-        return False, f"its text is {text.count(mutant.old)} times in {mutant.source}: update mutants.txt"
+        return (
+            False,
+            f"its text is {text.count(mutant.old)} times in {mutant.source}: update mutants.txt",
+        )
     if not is_chosen:
         return True, ""
     with tempfile.TemporaryDirectory() as folder:
@@ -97,7 +129,9 @@ def main(parts: list[str]) -> int:
             if words:
                 count += 1
                 failures += not is_good
-                print(f"{'' if is_good else 'not '}ok {count} - {mutant.title}: {words}", flush=True)
+                print(
+                    f"{'' if is_good else 'not '}ok {count} - {mutant.title}: {words}", flush=True
+                )
     print(f"1..{count}")
     return 1 if failures or not count else 0
 

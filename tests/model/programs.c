@@ -3,17 +3,18 @@
 
 enum { QUEUES = 5, GRAPHS = 2, MOST_TIMES = 5 };
 
-/* Only tasks that run have a mark. */
+/* Only tasks that run have a flag that shows it. */
 typedef struct {
     weft_queue *handle;
     bool has_unreported, is_in_order;
-    const atomic_bool *followed; /* by its next submission */
+    const atomic_bool *followed; /* what the queue's next submission must follow */
 } queue;
 
 typedef struct {
     weft_event event;
     weft_status wanted;
     const atomic_bool *mark;
+    uint8_t in_order_queue; /* the bit of its queue if that queue is in order, else 0 */
 } outcome;
 
 static _Thread_local struct program {
@@ -31,13 +32,18 @@ static queue *random_queue(void)
     return &now.queues[random_between(0, QUEUES - 1)];
 }
 
-/* Each `any` asks the vendors' drivers for devices, which takes long where they are hidden. */
+static uint8_t bit_of(const queue *which)
+{
+    return (uint8_t)(1U << (which - now.queues));
+}
+
+/* Each `any` asks the vendors' drivers for devices, which is slow when the devices are hidden. */
 static const char *every_device(void)
 {
     const char *list = text_of("cpu+%s", device);
     for (int k = 0; k < now.of->sims; k++)
         list = text_of("%s+sim:%d", list, k);
-    return brief ? list : "any";
+    return small ? list : "any";
 }
 
 /* Most queues are on the case's device. */
@@ -58,9 +64,17 @@ static void create_queue(queue *made)
 static void expect(queue *on, weft_event event, weft_status wanted, const atomic_bool *mark)
 {
     CHECK_OK(event.status);
-    now.outcomes[now.submitted++] = (outcome){event, wanted, mark};
+    now.outcomes[now.submitted++] =
+        (outcome){event, wanted, mark, on->is_in_order ? bit_of(on) : 0};
     on->followed = on->is_in_order && mark ? mark : on->followed;
     on->has_unreported |= wanted != WEFT_OK;
+}
+
+static void wait_for_event(const outcome *of)
+{
+    LOG("wait for submission %d", (int)(of - now.outcomes));
+    CHECK_STATUS(weft_event_wait(of->event), of->wanted);
+    note_event_wait(now.arrays, (int)(of - now.outcomes), of->in_order_queue);
 }
 
 static step make_step(const queue *on)
@@ -75,7 +89,8 @@ static step make_step(const queue *on)
     return next;
 }
 
-/* Mostly a recent one, which may still be in flight. There must be one. */
+/* Returns mostly a recent outcome, whose work may still be in flight. There must be at least
+ * one. */
 static const outcome *earlier_outcome(void)
 {
     const int last = now.submitted - 1;
@@ -103,14 +118,15 @@ static void submit(bool may_block)
     const weft_status wanted = apply_step(&next);
     next.after[0] = on->followed;
     if (next.kind >= TASK_UPDATE && next.kind <= TASK_COMMUTE && wanted == WEFT_OK)
-        next.has_run = room(sizeof *next.has_run);
+        next.has_run = arena_alloc(sizeof *next.has_run);
     weft_event after[2];
     weft_queue *const to = one_in(6) ? with_a_policy(on->handle, &next, after) : on->handle;
     const weft_event event = submit_step(to, &next);
+    note_borrowing(&next, bit_of(on), now.submitted, false);
     expect(on, event, wanted, next.has_run);
     if (may_block && next.kind == FLUSH && next.to.of->host && !next.to.of->is_on_sim &&
         one_in(2)) {
-        CHECK_STATUS(weft_event_wait(event), wanted);
+        wait_for_event(&now.outcomes[now.submitted - 1]);
         if (wanted == WEFT_OK)
             check_host(next.to);
     }
@@ -153,6 +169,7 @@ static void wait_or_renew(queue *which)
         CHECK_STATUS(weft_queue_destroy(which->handle), wanted);
         create_queue(which);
     }
+    note_queue_wait(now.arrays, bit_of(which));
 }
 
 static void use_event(void)
@@ -162,14 +179,15 @@ static void use_event(void)
     const outcome *const earlier = earlier_outcome();
     queue *const on = random_queue();
     if (one_in(3)) {
-        CHECK_STATUS(weft_event_wait(earlier->event), earlier->wanted);
+        wait_for_event(earlier);
     } else {
         CHECK_OK(weft_queue_after(on->handle, earlier->event));
         on->followed = earlier->mark ? earlier->mark : on->followed;
     }
 }
 
-/* Spoiling soon reaches everything, and then a replay that skips too little goes unseen. */
+/* Spoiling soon reaches every element, and then the test could not notice a replay that skips too
+ * little. */
 static void spoil_afresh(void)
 {
     for (int k = 0; k < ARRAYS; k++) {
@@ -179,6 +197,7 @@ static void spoil_afresh(void)
                               {.kind = FAILING, .to = one, .from = one}};
         for (const step *next = steps; next <= steps + (k == 0); next++) {
             queue *const on = random_queue();
+            note_borrowing(next, bit_of(on), now.submitted, false);
             expect(on, submit_step(on->handle, next), apply_step(next), NULL);
         }
     }
@@ -194,7 +213,7 @@ static void look_at_single_elements(void)
 
 static void replay(graph *which)
 {
-    const bool follows_spoiling = regular && now.of->may_fail && one_in(brief ? 4 : 2);
+    const bool follows_spoiling = regular && now.of->may_fail && one_in(small ? 4 : 2);
     if (follows_spoiling)
         spoil_afresh();
     LOG("graph %p", (void *)which);
@@ -202,11 +221,12 @@ static void replay(graph *which)
         record_graph(which, random_queue()->handle, now.arrays, now.of->may_fail);
     else if (one_in(4))
         amend_graph(which, random_queue()->handle, now.arrays, now.of->may_fail);
-    /* Until it is reported, a refusal would fail other threads' gets of the common buffer. */
+    /* Until it is reported, a refusal would make the other threads' gets of the shared buffer
+     * fail. */
     if (now.of->tally && names_released(which))
         record_graph(which, random_queue()->handle, now.arrays, now.of->may_fail);
     queue *const on = random_queue();
-    const int64_t times = one_in(4) ? random_between(0, brief ? MOST_TIMES - 2 : MOST_TIMES) : 1;
+    const int64_t times = one_in(4) ? random_between(0, small ? MOST_TIMES - 2 : MOST_TIMES) : 1;
     LOG("replay %d times on %s", (int)times, weft_queue_device(on->handle));
     const weft_event event = times == 1 ? weft_replay(on->handle, which->handle)
                                         : weft_replay_times(on->handle, which->handle, times);
@@ -221,6 +241,8 @@ static void replay(graph *which)
     for (int64_t k = 0; k < times; k++)
         if (apply_graph(which) != WEFT_OK)
             wanted = WEFT_ERR_TASK;
+    for (int k = 0; k < which->count; k++)
+        note_borrowing(&which->steps[k], bit_of(on), now.submitted, true);
     expect(on, event, wanted, NULL);
     if (follows_spoiling)
         look_at_single_elements();
@@ -295,15 +317,15 @@ static void leave_all_to_the_close(void)
 void run_program(const batch *of, uint64_t seed, array *band, bool closes)
 {
     seed_random(seed);
-    now = (struct program){.of = of,
-                           .outcomes = room((size_t)of->actions * (ARRAYS + 2) * sizeof(outcome))};
+    now = (struct program){
+        .of = of, .outcomes = arena_alloc((size_t)of->actions * (ARRAYS + 2) * sizeof(outcome))};
     for (int k = 0; k < ARRAYS; k++)
         now.arrays[k] = band && !k ? band : new_array();
     for (int k = 0; k < QUEUES; k++)
         create_queue(&now.queues[k]);
 
-    /* Calm programs seldom block, and so have much in flight. */
-    const int64_t calm = one_in(2) ? 20 : brief ? 40 : 120;
+    /* The higher this is, the less often the program blocks, and the more work it has in flight. */
+    const int64_t calm = one_in(2) ? 20 : small ? 40 : 120;
     const int64_t most = (int64_t)setting("WEFT_TEST_ACTIONS", INT32_MAX);
     for (int k = 0; k < of->actions && k < most && !case_has_failed(); k++)
         act(calm);

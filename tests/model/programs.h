@@ -9,21 +9,23 @@
 
 #include "model.h"
 
-/* A buffer to which all threads add, in whatever order they come. */
+/* A buffer to which all threads add, in any order. */
 typedef struct {
     weft_queue *queue;
     weft_buffer buffer;
     _Atomic int32_t total;
 } tally;
 
-/* Programs with neighbouring seeds share a context, which takes longer to open than they to run. */
+/* Programs with neighbouring seeds share a context, because opening a context takes longer than
+ * running a program. */
 typedef struct {
     int rank, sims, actions;
     bool may_fail;
-    tally *tally; /* NULL unless several run at once */
+    tally *tally; /* NULL unless several programs run at once */
 } batch;
 
-/* `band` may be NULL. Unless it closes the context, or fails, the program leaves nothing in it. */
+/* `band` may be NULL. Unless the program closes the context or fails, it leaves nothing in the
+ * context. */
 void run_program(const batch *of, uint64_t seed, array *band, bool closes);
 
 #endif

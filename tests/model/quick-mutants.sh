@@ -1,5 +1,5 @@
 #!/bin/sh
-# The quick share of `make check-mutants`.
+# Tries two of the mutants. `make stress-mutants` tries them all.
 if ! command -v python3 >/dev/null; then
     echo '1..0 # SKIP python3 is not installed'
     exit 0

@@ -9,7 +9,8 @@ static array *temporary_like(const array *other)
     return made;
 }
 
-/* Neighbours often share a range, and the later often reads what the earlier wrote. */
+/* Neighbouring steps often share a range, and the later step often reads what the earlier one
+ * wrote. */
 static step next_step(const graph *of, array *const *arrays, int count, bool may_fail)
 {
     const step *const before = of->count ? &of->steps[of->count - 1] : NULL;
@@ -40,7 +41,7 @@ void record_graph(graph *into, weft_queue *queue, array *const *arrays, bool may
     CHECK(into->handle != NULL);
 }
 
-/* No slice of a temporary can be had once it is released. */
+/* A temporary cannot be sliced once it is released. */
 static bool can_be_named(slice which)
 {
     return !which.of->released &&

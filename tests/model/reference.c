@@ -1,4 +1,4 @@
-/* Each kind of step as plain loops, with the rules of spoiling. */
+/* Each kind of step as plain loops, with the rules for spoiling. */
 #include "model.h"
 
 typedef enum { SAME, BELOW, ABOVE, BEFORE, AFTER, ODD, MIRRORED } mapping;

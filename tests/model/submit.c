@@ -1,10 +1,10 @@
-/* Each kind of step, as Weft runs it. reference.c says the same with plain loops. */
-#include "../probe/probe.h"
+/* Each kind of step as Weft runs it. reference.c does the same with plain loops. */
+#include "../support/probe/probe.h"
 #include "model.h"
 
 enum { PAUSE = 20000 };
 
-/* Small enough for a task to take the planner's short way. */
+/* These arguments are small enough for the task to take the planner's fast path. */
 typedef struct {
     step_kind kind;
     uint32_t salt;
@@ -12,7 +12,7 @@ typedef struct {
     const atomic_bool *after[2];
 } arguments;
 
-/* It reads all before it writes, so its two slices may overlap. */
+/* This body reads everything before it writes, so its two slices may overlap. */
 static int digest_body(const weft_frame *frame)
 {
     const arguments *const self = frame->args;
@@ -28,7 +28,7 @@ static int digest_body(const weft_frame *frame)
                               : self->kind == TASK_COMMUTE ? *element
                                                            : 0;
         if (!n && self->kind == TASK_COMMUTE && self->salt % 4 == 0)
-            delay_for(PAUSE); /* another member that runs meanwhile loses its update */
+            delay_for(PAUSE); /* a member that ran at the same time would lose its update */
         *element = kept + digest + (uint32_t)n;
     }
     if (self->has_run)
@@ -36,7 +36,8 @@ static int digest_body(const weft_frame *frame)
     return self->kind == FAILING;
 }
 
-/* Scratch that is shared with a buffer or another task changes under one of them. */
+/* If the scratch memory were shared with a buffer or another task, one of them would see it
+ * change. */
 static int digest_with_scratch(const weft_frame *frame)
 {
     const uint8_t mark = (uint8_t)((const arguments *)frame->args)->salt;
@@ -79,6 +80,7 @@ weft_event submit_step(weft_queue *queue, const step *next)
     case SORT:
         return weft_sort(queue, to);
     default:
-        return launch_kernel(queue, next->kind, next->range, next->salt, next->to.box, from, to);
+        return launch_kernel(queue, next->kind, next->prefers_plain, next->range, next->salt,
+                             next->to.box, from, to);
     }
 }

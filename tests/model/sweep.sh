@@ -1,6 +1,6 @@
 #!/bin/sh
 # Usage: sweep.sh MODEL DEVICE FIRST COUNT SHARDS
-# Runs the brief programs of COUNT seeds from FIRST on DEVICE (cpu, sim, cuda or hip), shared among
+# Runs the small programs of COUNT seeds from FIRST on DEVICE (cpu, sim, cuda or hip), shared among
 # SHARDS processes of the program MODEL, for at most WEFT_TEST_SECONDS if that is set. Prints how
 # many passed, and the end of what a failing shard said.
 set -eu
@@ -18,7 +18,7 @@ shard=0 pinned=0
 while [ $shard -lt "$shards" ]; do
     from=$((count * shard / shards))
     shard=$((shard + 1))
-    # On one processor a program is cheapest, but every fourth shard has all, to show true races.
+    # A program is fastest on one processor, but every fourth shard gets all, to find real races.
     place=''
     if [ -n "$processors" ] && [ $((shard % 4)) != 0 ]; then
         place="taskset -c $(echo "$processors" | sed -n "$((pinned % $(nproc) + 1))p") chrt -b 0"

@@ -3,7 +3,7 @@
 # Starts ranks on this machine alone, however few its cores are. MPIEXEC names the launcher.
 set -u
 
-# Open MPI reads these, and other MPIs ignore them. Version 5 has PRTE's names.
+# Open MPI reads these, and other MPIs ignore them. Open MPI 5 uses the names that start with PRTE.
 export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
 export OMPI_MCA_hwloc_base_binding_policy=none PRTE_MCA_hwloc_default_binding_policy=none
 export OMPI_MCA_pml=ob1 OMPI_MCA_btl='^tcp,openib,ofi,uct,usnic' OMPI_MCA_osc='^ucx'

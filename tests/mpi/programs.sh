@@ -26,10 +26,19 @@ same_checksum() {
         says 0 "$checksum" 8 examples/heat_mpi "--weft-device=$1" 61 20 2
 }
 
+# This needs Python, which tests/trace/known-programs.sh reports if it is missing.
+events_nest() {
+    command -v python3 >/dev/null || return 0
+    for trace; do
+        python3 "$top_srcdir/tests/support/trace/check_trace.py" nesting "$trace" any || return 1
+    done
+}
+
 # Three ranks in a row send 4 halos in each of 4 steps, and 4 messages for each of 2 reductions.
 traces_are_joined() {
     says 0 checksum 3 examples/heat_mpi "--weft-device=$1" "--weft-trace=$work/run.json" 600 4 &&
         set -- "$work/run.0.json" "$work/run.1.json" "$work/run.2.json" &&
+        events_nest "$@" &&
         ./weft-trace report --json "$@" >"$work/report" &&
         grep '"ranks": 3,' "$work/report" && grep '"messages": 24,' "$work/report" &&
         grep '"unmatched_messages": 0,' "$work/report" &&

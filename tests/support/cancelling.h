@@ -22,7 +22,7 @@ static inline weft_event task_count(weft_queue *queue, atomic_int *runs, weft_ac
     return weft_submit(queue, &task, &runs, sizeof(atomic_int *), access);
 }
 
-/* Returns once the task has started. It lasts until the gate that is returned opens. */
+/* Submits a task, and returns once it has started. The task lasts until the returned gate opens. */
 static inline gate *occupy(weft_queue *queue, weft_access access, weft_event *event)
 {
     static const weft_task task = {.name = "occupy", .cpu = open_then_await};

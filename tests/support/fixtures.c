@@ -49,6 +49,12 @@ weft_buffer ramp(weft_box shape)
     return wrap(ramp_memory(volume(shape)), shape);
 }
 
+weft_buffer kept_on_device(weft_buffer buffer)
+{
+    CHECK_OK(weft_buffer_keep_on_device(buffer));
+    return buffer;
+}
+
 weft_buffer part(weft_buffer buffer, int64_t lo, int64_t hi)
 {
     return weft_slice(buffer, weft_span(lo, hi));

@@ -13,14 +13,18 @@ int64_t volume(weft_box box);
 weft_buffer zeros(weft_box shape);
 weft_buffer wrap(int32_t *host, weft_box shape);
 
-/* 0, 1, 2 ... in row-major order, as scratch memory and as a buffer that wraps some. */
+/* The values 0, 1, 2 ... in row-major order, as scratch memory and as a buffer that wraps such
+ * memory. */
 int32_t *ramp_memory(int64_t count);
 weft_buffer ramp(weft_box shape);
 
-/* A slice of a buffer of rank 1. */
+/* Returns the same buffer, which from now on no wait copies back to the host. */
+weft_buffer kept_on_device(weft_buffer buffer);
+
+/* Returns a slice of a buffer of rank 1. */
 weft_buffer part(weft_buffer buffer, int64_t lo, int64_t hi);
 
-/* A dense copy, in scratch memory. The get must succeed. */
+/* Returns a dense copy, in scratch memory. The get must succeed. */
 int32_t *contents(weft_buffer buffer);
 
 /* What weft_get returns for a buffer of int32_t. */
@@ -35,7 +39,7 @@ bool check_all(check_site site, weft_buffer buffer, int32_t wanted);
                 sizeof((const int32_t[]){__VA_ARGS__}) / sizeof(int32_t))
 #define CHECK_ALL(buffer, wanted) check_all(SITE(#buffer), buffer, wanted)
 
-/* The place in a view's memory of its n-th element in row-major order. */
+/* Returns the offset in a view's memory of its nth element in row-major order. */
 int64_t view_offset(const weft_view *view, int64_t n);
 int64_t view_volume(const weft_view *view);
 
@@ -51,32 +55,35 @@ weft_event task_add(weft_queue *queue, weft_buffer x, int32_t amount);
 weft_event task_nothing(weft_queue *queue, weft_access access);
 weft_event task_fail(weft_queue *queue, const char *name, weft_access access);
 
-/* A gate proves an order without a clock: the task behind it cannot finish until it is opened. */
+/* A gate proves an order without a clock: a task that waits at the gate cannot finish until the
+ * gate is opened. */
 typedef struct gate gate;
 
 gate *gate_create(void);
 void gate_open(gate *which);
 bool gate_is_open(const gate *which);
 
-/* These return false after a time that no passing run needs. */
+/* These wait, and return false after a timeout that no passing run reaches. */
 bool gate_await(const gate *which);
 bool finishes(weft_event event);
 
-/* Tasks that fail unless the gate opens, and that open it. Neither touches the data. */
+/* task_await fails unless the gate opens, and task_open opens the gate. Neither touches the
+ * data. */
 weft_event task_await(weft_queue *queue, gate *which, weft_access access);
 weft_event task_open(weft_queue *queue, gate *which, weft_access access);
 
-/* The body and arguments of a task that shows that it has started, and then keeps its worker. */
+/* The arguments and the body of a task that opens `started`, and then occupies its worker until
+ * `awaited` opens. */
 typedef struct {
     gate *started, *awaited;
 } gate_pair;
 
 int open_then_await(const weft_frame *frame);
 
-/* An access that conflicts with nothing. */
+/* Returns an access that conflicts with nothing. */
 weft_access unrelated(void);
 
-/* Gives work that should be held up the time to run by mistake. */
+/* These pause, so that work which should be blocked has time to run by mistake. */
 void linger(void);
 bool stays_pending(weft_event event);
 

@@ -9,7 +9,7 @@
 
 #include "harness.h"
 
-/* The path lasts as long as the case. */
+/* The path is valid until the case ends. */
 static inline const char *folder_create(void)
 {
     const char *const base = getenv("TMPDIR");
@@ -29,7 +29,7 @@ static inline void folder_remove(const char *path)
     CHECK_EQ(nftw(path, remove_one, 8, FTW_DEPTH | FTW_PHYS), 0);
 }
 
-/* Makes the folders above it too. */
+/* This also creates the folders above the file. */
 static inline void file_write(const char *path, const char *text)
 {
     for (const char *slash = path; (slash = strchr(slash + 1, '/'));)

@@ -201,7 +201,7 @@ void reopen(const char *options)
 {
     if (ctx)
         CHECK_OK(close_context());
-    /* Cases that block workers on purpose need some to spare, on any machine. */
+    /* Cases that block workers on purpose need spare workers, however few cores the machine has. */
     const char *const threads = strstr(options, "threads=") ? "" : ",threads=4";
     ctx =
         processes.open(formatted("device=%s%s%s%s", device, threads, *options ? "," : "", options));
@@ -257,7 +257,7 @@ static void report_signal(int number)
     raise(number);
 }
 
-/* A sanitizer's own handler says more, and stays. */
+/* A sanitizer's own handler reports more, so it is not replaced. */
 static void catch_signals(void)
 {
     const int numbers[] = {SIGALRM, SIGSEGV, SIGBUS, SIGFPE, SIGABRT};
@@ -270,8 +270,8 @@ static void catch_signals(void)
 }
 
 #ifdef __SANITIZE_THREAD__
-/* TSan knows a thread by its stack, and after a fork still knows the parent's. Stacks of another
- * size keep the C library from using those again. */
+/* TSan identifies a thread by its stack, and after a fork still knows the parent's threads. Stacks
+ * of another size keep the C library from reusing the parent's stacks. */
 static void avoid_old_stacks(void)
 {
     pthread_attr_t attributes;
@@ -317,6 +317,9 @@ static bool select_case(const test_case *test, const char *on)
     snprintf(title, sizeof title, "%s [%s]", test->name, on);
     for (char *at = title; (at = strchr(at, '_'));)
         *at = ' ';
+    const char *const file = getenv("WEFT_TEST_FILE");
+    if (file && strcmp(basename(test->file), file) != 0)
+        return false;
     const char *const filter = getenv("WEFT_TEST_CASE");
     return !filter || strstr(title, filter);
 }

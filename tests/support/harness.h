@@ -1,5 +1,6 @@
 /* Named cases that print TAP. The harness has main(), and runs a file's cases in order.
- * WEFT_TEST_CASE=TEXT runs only those whose title holds TEXT. */
+ * WEFT_TEST_CASE=TEXT runs only those whose title holds TEXT, and WEFT_TEST_FILE=NAME only those
+ * that are defined in the source file of that name. */
 #ifndef TESTS_HARNESS_H
 #define TESTS_HARNESS_H
 
@@ -23,7 +24,7 @@ extern "C" {
 typedef enum { ON_CPU = 1, ON_SIM = 2, ON_CUDA = 4, ON_HIP = 8, ON_GPUS = 12 } test_devices;
 
 typedef struct test_case {
-    const char *name;
+    const char *name, *file;
     void (*run)(void);
     int devices, line;
     struct test_case *next;
@@ -35,7 +36,7 @@ void test_register(test_case *added);
     static void name(void);                                                                        \
     __attribute__((constructor)) static void register_##name(void)                                 \
     {                                                                                              \
-        static test_case self = {#name, name, devices, __LINE__, NULL};                            \
+        static test_case self = {#name, __FILE__, name, devices, __LINE__, NULL};                  \
         test_register(&self);                                                                      \
     }                                                                                              \
     static void name(void)
@@ -60,17 +61,19 @@ extern const char *first_gpu;
 /* A program that runs as several processes sets this before main. */
 typedef struct {
     weft_context *(*open)(const char *options);
-    bool (*any)(bool has_failed); /* after each case: whether it has on any process */
-    bool is_quiet;                /* another process prints the results */
+    /* Called after each case: whether the case failed on any process. */
+    bool (*any)(bool has_failed);
+    bool is_quiet; /* another process prints the results */
 } test_processes;
 
 extern test_processes processes;
 
-/* Replaces `ctx` and `q`, with these options added. */
+/* Replaces `ctx` and `q` with new ones, which have these options added. */
 void reopen(const char *options);
 weft_status close_context(void);
 
-/* Zeroed memory that lasts until the case's context has closed. For the case's own thread. */
+/* Returns zeroed memory that lasts until the case's context has closed. Call it only on the case's
+ * own thread. */
 void *scratch(size_t bytes);
 void free_scratch(void);
 const char *formatted(const char *format, ...) __attribute__((format(printf, 1, 2)));
@@ -79,15 +82,16 @@ void skip_case(const char *reason);
 void note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 bool case_has_failed(void);
 
-/* For a case with many rounds: starts its time limit again, and names the round for a hang or
- * crash. */
+/* For a case with many rounds. Restarts the case's time limit, and names the round in the report of
+ * a hang or a crash. */
 void name_progress(const char *name, uint64_t round);
 
-/* How many of its usual rounds a case runs: WEFT_TEST_PERCENT of them, and at least one. */
+/* Returns how many of its usual rounds a case runs: WEFT_TEST_PERCENT of them, and at least one. */
 int64_t rounds_of(int64_t usual);
 bool is_a_short_run(void);
 
-/* For a case of many gigabytes: skips it in a short run. */
+/* For a case that needs many gigabytes. In a short run, marks the case as skipped and returns
+ * true. */
 bool skips_largest_case(void);
 
 /* Runs `body` in a forked child that exits with its result, or with 1 after a failed check. Returns
@@ -125,7 +129,7 @@ bool check_refused(check_site site, weft_event event, weft_status wanted);
 #define CHECK_INVALID(got) check_status(SITE(#got), got, WEFT_ERR_INVALID)
 #define CHECK_ERROR_SAYS(part) check_error_says(SITE("weft_error()"), part)
 
-/* A submission to `q` is refused, and the next wait reports that. */
+/* Checks that a submission to `q` is refused, and that the next wait reports the refusal. */
 #define CHECK_REFUSED_WITH(event, wanted) check_refused(SITE(#event), event, wanted)
 #define CHECK_REFUSED(event) check_refused(SITE(#event), event, WEFT_ERR_INVALID)
 

@@ -1,4 +1,4 @@
-/* Arrays of every type of number, for cases that go through them all. */
+/* Arrays of every numeric type, for cases that try each type. */
 #ifndef TESTS_NUMBERS_H
 #define TESTS_NUMBERS_H
 
@@ -12,7 +12,7 @@ static inline uint64_t next_random(uint64_t *state)
     return value ^ value >> 32;
 }
 
-/* A created buffer that holds a copy of the elements. */
+/* Creates a buffer that holds a copy of the elements. */
 static inline weft_buffer holding(weft_type type, const void *elements, int64_t count)
 {
     const weft_buffer buffer = weft_buffer_create(ctx, "numbers", type, weft_shape(count));
@@ -23,7 +23,7 @@ static inline weft_buffer holding(weft_type type, const void *elements, int64_t 
 #define HOLDING(T, ...)                                                                            \
     holding(WEFT_TYPE(T), (const T[]){__VA_ARGS__}, sizeof((const T[]){__VA_ARGS__}) / sizeof(T))
 
-/* Compares bits, which tells the zeros apart and lets a NaN equal itself. */
+/* Compares bits, so that 0 and -0 differ, and a NaN equals itself. */
 static inline bool check_bits(check_site site, weft_buffer buffer, const void *wanted, size_t size)
 {
     const size_t count = (size_t)volume(weft_buffer_shape(buffer));

@@ -1,4 +1,4 @@
-/* For cases that record on `q`. */
+/* Helpers for cases that record on `q`. */
 #ifndef TESTS_RECORDING_H
 #define TESTS_RECORDING_H
 

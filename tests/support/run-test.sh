@@ -1,6 +1,6 @@
 #!/bin/sh
 # Usage: run-test.sh CACHE COMMAND...
-# Runs one TAP test free of the user's Weft and OpenMP options, for at most WEFT_TEST_SECONDS.
+# Runs one TAP test without the user's Weft and OpenMP options, for at most WEFT_TEST_SECONDS.
 set -uf
 
 for name in $(env | sed -n '/^WEFT_TEST_/d; s/^\(\(WEFT\|OMP\|GOMP\|KMP\)_[A-Z0-9_]*\)=.*/\1/p'); do

@@ -28,7 +28,7 @@ static inline const char *stderr_so_far(stderr_catch *caught)
     return caught->text;
 }
 
-/* Gives up after a time that no passing run needs. */
+/* Waits for the text, and returns false after a timeout that no passing run reaches. */
 static inline bool stderr_comes_to_say(stderr_catch *caught, const char *part)
 {
     for (int poll = 0; poll < 20000 && !strstr(stderr_so_far(caught), part); poll++)

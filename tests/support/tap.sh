@@ -23,7 +23,7 @@ is_a_full_run() {
     [ "${WEFT_TEST_PERCENT:-100}" -ge 100 ]
 }
 
-# check_slow TITLE COMMAND...: for a larger size of what other checks run too.
+# check_slow TITLE COMMAND...: for a check that repeats others at a larger size. A short run skips it.
 check_slow() {
     if is_a_full_run; then check "$@"; else skip "$1" 'WEFT_TEST_PERCENT asks for a short run'; fi
 }

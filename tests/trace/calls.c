@@ -30,6 +30,7 @@ TEST(bad_arguments_are_refused_with_or_without_a_trace)
         CHECK_OK(weft_record_begin(q));
         CHECK_INVALID(weft_trace_send(ctx, task_nothing(q, unrelated()), 0, 0, 0));
         CHECK_ERROR_SAYS("only recorded");
+        weft_graph_destroy(weft_record_end(q));
         reopen("");
         CHECK_INVALID(weft_trace_send(ctx, old, 0, 0, 0));
         CHECK_ERROR_SAYS("another context");

@@ -1,4 +1,4 @@
-/* Stands in for NVTX and ROCTx, and prints their calls. */
+/* A mock of NVTX and ROCTx, which prints the calls that it gets. */
 #include <stdio.h>
 
 int nvtxRangePushA(const char *name)

@@ -1,4 +1,5 @@
-"""What the library writes."""
+"""The contents of the traces that the library writes."""
+
 from __future__ import annotations
 
 import collections
@@ -10,21 +11,35 @@ import subprocess
 import time
 from pathlib import Path
 
-from common import *
-from program import *
+from common import (
+    WORK,
+    Json,
+    events_of,
+    expect,
+    need,
+    parse,
+    report,
+    run_tests,
+    test,
+    test_on,
+    tool,
+)
+from program import COMMUTE, PINNED, READ, SCALAR, UNPINNED, UPDATE, WRITE, Program
 
 DEVICES = ("cpu", "sim:0", "gpu")
 
 
 def operations(path: Path) -> dict[int, Json]:
-    """The first event of each, by its number."""
+    """The first event of each operation, by the operation's number."""
     return {e["args"]["id"]: e for e in events_of(path) if "at" in e.get("args", {})}
 
 
 def causes(path: Path) -> dict[str, set[tuple[str, str]]]:
     all_of = operations(path)
     return {
-        event["name"]: {(all_of[link[0]]["name"], link[1]) for link in event["args"].get("after", [])}
+        event["name"]: {
+            (all_of[link[0]]["name"], link[1]) for link in event["args"].get("after", [])
+        }
         for event in all_of.values()
     }
 
@@ -34,7 +49,7 @@ def cells(box: tuple[int, ...]) -> set[tuple[int, int]]:
 
 
 def check_random_hazards(seed: int, device: str, share_of_whole: float) -> None:
-    """Against an account of every element."""
+    """Compares with a model that tracks every element."""
     side, choose = 6, random.Random(seed)
     everything = (0, side, 0, side)
     program = Program(device)
@@ -45,8 +60,14 @@ def check_random_hazards(seed: int, device: str, share_of_whole: float) -> None:
     for name in map(str, range(150)):
         accesses = []
         for buffer in choose.sample(buffers, choose.randint(1, 2)):
-            box = (*sorted(choose.sample(range(side + 1), 2)), *sorted(choose.sample(range(side + 1), 2)))
-            is_whole, mode = choose.random() < share_of_whole, choose.choice([READ, READ, WRITE, UPDATE])
+            box = (
+                *sorted(choose.sample(range(side + 1), 2)),
+                *sorted(choose.sample(range(side + 1), 2)),
+            )
+            is_whole, mode = (
+                choose.random() < share_of_whole,
+                choose.choice([READ, READ, WRITE, UPDATE]),
+            )
             accesses.append((mode, buffer if is_whole else buffer.part(*box)))
             for cell in cells(everything if is_whole else box):
                 key = (buffer.buffer, cell)
@@ -95,7 +116,9 @@ def each_task_has_its_own_name_and_is_submitted_within_its_range() -> None:
     tasks = [event for _, event in sorted(operations(path).items())]
     expect([task["name"] for task in tasks], [name for name in names * 100 for _ in range(3)])
     for k, task in enumerate(tasks):
-        assert marks[k // 3 * 2][0] < task["args"]["at"] <= min(marks[k // 3 * 2 + 1][0], task["ts"]), task
+        assert (
+            marks[k // 3 * 2][0] < task["args"]["at"] <= min(marks[k // 3 * 2 + 1][0], task["ts"])
+        ), task
 
 
 @test
@@ -105,7 +128,10 @@ def queues_and_events_are_causes_too() -> None:
     program.task("first")
     program.task("second", ms=300)
     program.task("third", queue=other, follows=True)
-    expect(causes(program.run()), {"first": set(), "second": {("first", "queue")}, "third": {("second", "event")}})
+    expect(
+        causes(program.run()),
+        {"first": set(), "second": {("first", "queue")}, "third": {("second", "event")}},
+    )
 
 
 @test
@@ -134,7 +160,10 @@ def commutative_updates_do_not_follow_one_another() -> None:
         return set().union(*(behind(e) if e["cat"] == "join" else {e["name"]} for e in sources))
 
     got = {event["name"]: behind(event) for event in all_of.values() if event["cat"] == "task"}
-    expect(got, {"before": set(), "a": {"before"}, "b": {"before"}, "c": {"before"}, "after": set("abc")})
+    expect(
+        got,
+        {"before": set(), "a": {"before"}, "b": {"before"}, "c": {"before"}, "after": set("abc")},
+    )
 
 
 @test
@@ -154,6 +183,7 @@ def a_task_may_have_thousands_of_accesses_and_dependencies() -> None:
 def a_copy_says_what_it_moves_and_who_needs_it(device: str) -> None:
     program = Program(device)
     x = program.buffer("x", 64, 32, UNPINNED)
+    program.say("keep", x)
     program.kernel("there", x.part(8, 24, 0, 32))
     program.task("back", (READ, x.part(8, 10, 0, 32)), queue=program.queue("cpu"))
     path = program.run()
@@ -182,9 +212,15 @@ def evictions_and_memory_in_use_are_there(device: str) -> None:
     events = events_of(program.run())
     used = [e["args"]["bytes in use"] for e in events if e["ph"] == "C" and e["name"] == device]
     expect([size // mib for size in used], [1, 2, 1, 2, 1, 0])
-    expect([e["args"]["bytes in use"] for e in events if e["ph"] == "C" and e["name"] == "cpu"], [mib, 0])
+    expect(
+        [e["args"]["bytes in use"] for e in events if e["ph"] == "C" and e["name"] == "cpu"],
+        [mib, 0],
+    )
     expect([e["name"] for e in events if e.get("cat") == "eviction"], ["a"])
-    expect([(e["name"], e["args"]["bytes"]) for e in events if e.get("args", {}).get("evicted")], [("a", mib)])
+    expect(
+        [(e["name"], e["args"]["bytes"]) for e in events if e.get("args", {}).get("evicted")],
+        [("a", mib)],
+    )
 
 
 @test_on(*DEVICES)
@@ -202,12 +238,15 @@ def arrows_run_forward_from_one_event_to_another_on_one_clock(device: str) -> No
     assert len(hazards) >= 39, len(hazards)
     expect({(e["args"]["buffer"], *e["args"]["box"]) for e in hazards}, {("x", 0, 256, 0, 256)})
     spans = [event for event in events if event["ph"] == "X"]
-    # A GPU's clock is matched to the host's only so well.
+    # A GPU's clock is matched to the host's only approximately.
     slack = 0.002 if device in ("cpu", "sim:0") else 5000
     for end in ends:
         assert starts[end["id"]]["ts"] <= end["ts"] + slack, end
         for point in (starts[end["id"]], end):
-            assert any(s["tid"] == point["tid"] and -0.002 <= point["ts"] - s["ts"] <= s["dur"] + 0.002 for s in spans), point
+            assert any(
+                s["tid"] == point["tid"] and -0.002 <= point["ts"] - s["ts"] <= s["dur"] + 0.002
+                for s in spans
+            ), point
 
 
 @test
@@ -223,17 +262,29 @@ def waits_holds_and_ranges_are_named() -> None:
     program.say("holds", x, 0)
     program.say("end")
     events = events_of(program.run())
-    expect([(e["ph"], e.get("name")) for e in events if e.get("cat") == "range"],
-           [("B", "outer"), ("B", "inner"), ("E", None), ("E", None)])
-    expect([(e["name"], e["args"]["op"]) for e in events if e.get("cat") == "wait"], [("weft_wait", 1), ("weft_map", 3)])
-    expect([(e["name"], e["args"]["after"]) for e in events if e.get("cat") == "hold"], [("weft_map", [[2, "RAW", 1]])])
+    expect(
+        [(e["ph"], e.get("name")) for e in events if e.get("cat") == "range"],
+        [("B", "outer"), ("B", "inner"), ("E", None), ("E", None)],
+    )
+    expect(
+        [(e["name"], e["args"]["op"]) for e in events if e.get("cat") == "wait"],
+        [("weft_wait", 1), ("weft_map", 3)],
+    )
+    expect(
+        [(e["name"], e["args"]["after"]) for e in events if e.get("cat") == "hold"],
+        [("weft_map", [[2, "RAW", 1]])],
+    )
 
 
 @test_on(*DEVICES)
 def a_merge_has_the_label_of_its_launch(device: str) -> None:
     program = Program(device)
-    program.say("sum", 0, program.buffer("x", 1024, 1024), program.buffer("sum", kind=SCALAR), "energy")
-    expect([e["name"] for e in operations(program.run()).values() if e["cat"] == "merge"], ["energy"])
+    program.say(
+        "sum", 0, program.buffer("x", 1024, 1024), program.buffer("sum", kind=SCALAR), "energy"
+    )
+    expect(
+        [e["name"] for e in operations(program.run()).values() if e["cat"] == "merge"], ["energy"]
+    )
 
 
 @test_on("gpu")
@@ -245,7 +296,10 @@ def compiles_are_there_and_lie_outside_operations(device: str) -> None:
         program.kernel("k", x)
         events = events_of(program.run())
         compiles = {event["name"]: event for event in events if event.get("cat") == "compile"}
-        expect({name: e["args"]["from"] for name, e in compiles.items()}, {"k": source, "built-in kernels": source})
+        expect(
+            {name: e["args"]["from"] for name, e in compiles.items()},
+            {"k": source, "built-in kernels": source},
+        )
         (fill,) = (event for event in events if event.get("cat") == "fill")
         built = compiles["built-in kernels"]
         assert source == "cache" or fill["ts"] > built["ts"] + built["dur"] / 2, (fill, built)
@@ -263,7 +317,10 @@ def the_report_counts_tasks_failures_and_skips_as_weft_does(device: str) -> None
     program.wait(fails=True)
     program.say("fill", 0, x)
     got = report(program.run())
-    expect([got[key] for key in ("tasks", "failed", "skipped", "complete")], [program.tasks, 1, 2, True])
+    expect(
+        [got[key] for key in ("tasks", "failed", "skipped", "complete")],
+        [program.tasks, 1, 2, True],
+    )
 
 
 @test
@@ -291,7 +348,9 @@ def a_full_disk_fails_the_close_and_nothing_else() -> None:
     for _ in range(3000):
         program.kernel("k", x)
     program.say("holds", x, 3000)
-    process = program.start(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000)))
+    process = program.start(
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+    )
     output, errors = process.communicate(timeout=200)
     expect((process.returncode, output.split()[:2]), (1, [b"done", b"3000"]))
     assert b"is incomplete: File too large" in errors, errors
@@ -316,7 +375,9 @@ def a_disk_that_stalls_costs_records_which_are_counted_and_little_memory() -> No
     expect((process.wait(), int(tasks)), (0, count))
     assert int(peak_kib) - small.peak_kib < 64 << 10, (peak_kib, small.peak_kib)
     got = report(saved)
-    assert 0 < got["tasks"] < count <= got["operations"] + got["dropped_records"], got["dropped_records"]
+    assert 0 < got["tasks"] < count <= got["operations"] + got["dropped_records"], got[
+        "dropped_records"
+    ]
     assert "has dropped" in tool("report", saved)
 
 
@@ -332,7 +393,10 @@ def a_long_run_drops_nothing_but_the_oldest_of_very_many_readers() -> None:
         (writer,) = (parse(line.rstrip(",\n")) for line in lines if '"writer"' in line)
     got = report(path)
     kept = sum(link[1] == "WAR" for link in writer["args"]["after"])
-    expect((got["tasks"], got["dropped_records"], got["dropped_dependencies"] + kept), (count + 1, 0, count))
+    expect(
+        (got["tasks"], got["dropped_records"], got["dropped_dependencies"] + kept),
+        (count + 1, 0, count),
+    )
 
 
 @test
@@ -343,7 +407,9 @@ def each_rank_of_a_launcher_writes_its_own_file() -> None:
         ("c.json", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "c.3.json"),
         ("d.json", "SLURM_PROCID", "SLURM_NTASKS", "d.json"),
     ):
-        Program().run(traced=False, env={**os.environ, "WEFT_TRACE": str(WORK / given), rank: "3", size: "4"})
+        Program().run(
+            traced=False, env={**os.environ, "WEFT_TRACE": str(WORK / given), rank: "3", size: "4"}
+        )
         expect(events_of(WORK / written)[-1]["name"], "weft_end")
 
 
@@ -366,10 +432,15 @@ def an_attached_profiler_gets_named_ranges_without_a_trace(device: str) -> None:
     ):
         subprocess.run(["cc", "-shared", "-fPIC", "-o", WORK / library, source], check=True)
         paths = ":".join(filter(None, [str(WORK), os.environ.get("LD_LIBRARY_PATH")]))
-        process = program.start(traced=False, env={**os.environ, variable: "none", "LD_LIBRARY_PATH": paths})
+        process = program.start(
+            traced=False, env={**os.environ, variable: "none", "LD_LIBRARY_PATH": paths}
+        )
         lines = process.communicate(timeout=200)[1].decode().splitlines()
         names = {line[5:] for line in lines if line.startswith("push ")}
-        expect((library, names & {"mine", "a task", "a kernel"}), (library, {"mine", "a task", "a kernel"} if is_attached else set()))
+        expect(
+            (library, names & {"mine", "a task", "a kernel"}),
+            (library, {"mine", "a task", "a kernel"} if is_attached else set()),
+        )
         expect((process.returncode, 2 * lines.count("pop")), (0, len(lines)))
 
 

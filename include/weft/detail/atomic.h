@@ -1,17 +1,19 @@
 /* Atomic updates in kernel bodies on the CPU. Not for direct use.
  *
- * WEFT_ATOMIC_(element) names a function of (operation, address, value, expected). A body's text is
- * expanded before a GPU's compiler sees it, so the device prelude supplies both spellings below.
- * Relaxed order is enough: the end of the launch publishes the result. */
+ * WEFT_ATOMIC_(element) expands to a function of (operation, address, value, expected). The kernel
+ * compiler reads both the C and the C++ expansion below. Relaxed order is enough, since the end of
+ * the launch publishes the result. */
 #ifndef WEFT_DETAIL_ATOMIC_H
 #define WEFT_DETAIL_ATOMIC_H
+
+#include <weft/detail/each.h>
 
 /* clang-format off */
 #define WEFT_ATOMIC_OPERATIONS_                                                                    \
     enum { weft_add_, weft_min_, weft_max_, weft_and_, weft_or_, weft_xor_, weft_exchange_, weft_swap_if_ };
 WEFT_ATOMIC_OPERATIONS_
 
-#define WEFT_ATOMIC_WHOLE_NUMBERS_                                                                 \
+#define WEFT_ATOMIC_INTEGER_CASES_                                                                 \
     if (operation == weft_add_)                                                                    \
         return __atomic_fetch_add(element, value, __ATOMIC_RELAXED);                               \
     if (operation == weft_and_)                                                                    \
@@ -55,20 +57,23 @@ WEFT_ATOMIC_OPERATIONS_
              long long: weft_atomic_ll_, unsigned long long: weft_atomic_ull_)
 #endif
 
-/* The sizeof does not compile for a real number. */
+/* The sizeof makes a bitwise operation on a floating-point element fail to compile. */
 #define WEFT_ATOMIC_BITS_(operation, element, value)                                               \
     WEFT_ATOMIC_(element)(sizeof((element) & 1) ? operation : 0, &(element), value, 0)
 
-/* NOLINTBEGIN(readability-non-const-parameter): the built-ins write through it */
-WEFT_DEFINE_ATOMIC_(WEFT_ATOMIC_NAME_(f_), float, )
-WEFT_DEFINE_ATOMIC_(WEFT_ATOMIC_NAME_(d_), double, )
-WEFT_DEFINE_ATOMIC_(WEFT_ATOMIC_NAME_(i_), int, WEFT_ATOMIC_WHOLE_NUMBERS_)
-WEFT_DEFINE_ATOMIC_(WEFT_ATOMIC_NAME_(u_), unsigned, WEFT_ATOMIC_WHOLE_NUMBERS_)
-WEFT_DEFINE_ATOMIC_(WEFT_ATOMIC_NAME_(l_), long, WEFT_ATOMIC_WHOLE_NUMBERS_)
-WEFT_DEFINE_ATOMIC_(WEFT_ATOMIC_NAME_(ul_), unsigned long, WEFT_ATOMIC_WHOLE_NUMBERS_)
-WEFT_DEFINE_ATOMIC_(WEFT_ATOMIC_NAME_(ll_), long long, WEFT_ATOMIC_WHOLE_NUMBERS_)
-WEFT_DEFINE_ATOMIC_(WEFT_ATOMIC_NAME_(ull_), unsigned long long, WEFT_ATOMIC_WHOLE_NUMBERS_)
-/* NOLINTEND(readability-non-const-parameter) */
+/* The loops that the library generates for the host have these functions too. */
+#define WEFT_ATOMIC_FUNCTIONS_(X)                                                                  \
+    X(WEFT_DEFINE_ATOMIC_(WEFT_ATOMIC_NAME_(f_), float, ))                                         \
+    X(WEFT_DEFINE_ATOMIC_(WEFT_ATOMIC_NAME_(d_), double, ))                                        \
+    X(WEFT_DEFINE_ATOMIC_(WEFT_ATOMIC_NAME_(i_), int, WEFT_ATOMIC_INTEGER_CASES_))                 \
+    X(WEFT_DEFINE_ATOMIC_(WEFT_ATOMIC_NAME_(u_), unsigned, WEFT_ATOMIC_INTEGER_CASES_))            \
+    X(WEFT_DEFINE_ATOMIC_(WEFT_ATOMIC_NAME_(l_), long, WEFT_ATOMIC_INTEGER_CASES_))                \
+    X(WEFT_DEFINE_ATOMIC_(WEFT_ATOMIC_NAME_(ul_), unsigned long, WEFT_ATOMIC_INTEGER_CASES_))      \
+    X(WEFT_DEFINE_ATOMIC_(WEFT_ATOMIC_NAME_(ll_), long long, WEFT_ATOMIC_INTEGER_CASES_))          \
+    X(WEFT_DEFINE_ATOMIC_(WEFT_ATOMIC_NAME_(ull_), unsigned long long, WEFT_ATOMIC_INTEGER_CASES_))
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): the built-ins write through it */
+WEFT_ATOMIC_FUNCTIONS_(WEFT_UNPACK_)
 /* clang-format on */
 
 #endif

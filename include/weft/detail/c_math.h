@@ -1,7 +1,8 @@
-/* Keeps C's meaning for mathematical functions where kernels compile as C++. Not for direct use.
+/* Gives mathematical functions their C meaning where kernels compile as C++. Not for direct use.
  *
- * C++ overloads these names, so that abs(-2.5) and sqrt(2.0f) differ from C. Kernel text compiles
- * inside a namespace that declares C's signatures, which hides the overloads. */
+ * C++ overloads these names, so abs(-2.5) and sqrt(2.0f) give other results than in C. A kernel's
+ * text is therefore compiled inside a namespace that declares C's signatures and hides the
+ * overloads. */
 #ifndef WEFT_DETAIL_C_MATH_H
 #define WEFT_DETAIL_C_MATH_H
 

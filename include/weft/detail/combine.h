@@ -1,7 +1,8 @@
-/* Identities and combiners of the ready-made reductions. Not for direct use.
+/* The identities and combining functions of the predefined reductions. Not for direct use.
  *
- * A body's text is expanded before a GPU's compiler sees it. So these are macros, or come from
- * WEFT_COMBINERS_, whose text a GPU is given too. */
+ * The kernel compiler sees only the expanded text of a kernel, and not this header. So each
+ * definition here is either a macro, or part of WEFT_COMBINERS_, whose text that compiler reads
+ * first. */
 #ifndef WEFT_DETAIL_COMBINE_H
 #define WEFT_DETAIL_COMBINE_H
 
@@ -18,12 +19,15 @@
 #define WEFT_LESSER_(a, b) ((b) < (a) || (b) != (b) ? (b) : (a))
 #define WEFT_GREATER_(a, b) ((b) > (a) || (b) != (b) ? (b) : (a))
 
+/* The largest and smallest values of a type. (T)0.5 > 0 holds only for a floating-point type, and
+ * among integer types (T)-1 > 0 holds only for an unsigned one. */
 #define WEFT_SIGNED_MOST_(T) (T)(((uint64_t)1 << (8 * sizeof(T) - 1)) - 1)
 #define WEFT_MOST_(T) ((T)0.5 > 0 ? (T)weft_infinity_() : (T)-1 > 0 ? (T)-1 : WEFT_SIGNED_MOST_(T))
 #define WEFT_LEAST_(T)                                                                             \
     ((T)0.5 > 0 ? (T)-weft_infinity_() : (T)-1 > 0 ? (T)0 : (T)(-WEFT_SIGNED_MOST_(T) - 1))
 
-/* A NaN wins, then the better value, then the lower index, where -1 is the highest. */
+/* Defines the identity and the combining function of WEFT_MIN_AT or WEFT_MAX_AT. A NaN wins first,
+ * then the better value, then the lower index. The index -1 counts as the highest. */
 #define WEFT_DEFINE_BEST_AT_(T, name, beats, worst)                                                \
     static inline weft_at_##T weft_no_##name##_##T(void)                                           \
     {                                                                                              \

@@ -1,7 +1,8 @@
-/* What differs between C and C++, and between compilers, in a kernel. Not for direct use.
+/* The parts of a kernel's expansion that differ between C and C++, or between compilers. Not for
+ * direct use.
  *
- * Attributes take the place of compiler flags, so that weft.pc has none that nvcc would reject or
- * that would change the rest of the user's program. */
+ * Attributes are used in place of compiler flags. So weft.pc needs no flag that nvcc would reject,
+ * or that would change the rest of the user's program. */
 #ifndef WEFT_DETAIL_COMPILER_H
 #define WEFT_DETAIL_COMPILER_H
 
@@ -11,27 +12,19 @@
 #define WEFT_UNUSED_ __attribute__((unused))
 #define WEFT_INLINE_ static inline __attribute__((always_inline))
 
-/* clang is not told that iterations are independent: it would then share a body's local arrays
- * among the lanes of a vector. It checks for overlap at run time instead. */
-#if defined(__clang__) || defined(__NVCC__)
-#define WEFT_INDEPENDENT_RANGE_
-#else
-#define WEFT_INDEPENDENT_RANGE_ _Pragma("GCC ivdep")
-#endif
-#define WEFT_INDEPENDENT_TEAM_ /* they take turns with one scratch memory */
-
 /* Sanitized loops do not vectorise, so -O3 would only make them slow to compile. */
 #if defined(__clang__) || defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 #define WEFT_OPTIMISED_
 #define WEFT_FLATTENED_
 #else
 #define WEFT_OPTIMISED_ __attribute__((optimize("O3", "no-math-errno")))
-/* Unasked, gcc inlines no helper into a loop that is optimised otherwise than the helper is. */
+/* Without `flatten`, gcc does not inline a helper into a loop that has other optimisation
+ * options. */
 #define WEFT_FLATTENED_ __attribute__((flatten))
 #endif
 
-/* In C a row is an array as long as the pitch, and a window that holds only some columns is indexed
- * beyond that. */
+/* In C, a row's type is an array whose length is the pitch. An allocation that holds only some of
+ * the columns is indexed beyond that length, which the bounds sanitizer would report. */
 #ifdef __cplusplus
 #define WEFT_ANY_COLUMN_
 #else
@@ -47,10 +40,25 @@
 #define WEFT_UNAVAILABLE_(why)
 #endif
 
+#ifdef __CHAR_UNSIGNED__
+#define WEFT_SIGN_OF_CHAR_ WEFT_UNSIGNED_CHAR_
+#else
+#define WEFT_SIGN_OF_CHAR_ 0
+#endif
+
+#if defined(__x86_64__) && !defined(__clang__)
+#define WEFT_ORDER_OF_ARGUMENTS_ WEFT_LAST_ARGUMENT_FIRST_
+#else
+#define WEFT_ORDER_OF_ARGUMENTS_ 0
+#endif
+
 #ifdef __x86_64__
 #define WEFT_AVX2_ __attribute__((target("avx2,fma")))
 #define WEFT_AVX512_ __attribute__((target("avx2,fma,avx512f,avx512vl,avx512bw,avx512dq")))
+/* The loop for aliased arrays needs AVX2, so the loop for older processors cannot call it. */
+#define WEFT_BASE_LOOP_ WEFT_DEFINE_PLAIN_LOOP_
 #else
+#define WEFT_BASE_LOOP_ WEFT_DEFINE_RESTRICT_LOOP_
 #define WEFT_AVX2_
 #define WEFT_AVX512_
 #endif
@@ -61,6 +69,11 @@ template <class T, int rank> struct weft_rows_ {
     T *base;
     const int64_t *pitch;
     int64_t offset;
+
+    template <class U> __attribute__((always_inline)) operator weft_rows_<const U, rank>() const
+    {
+        return {base, pitch, offset};
+    }
 
     __attribute__((always_inline)) decltype(auto) operator[](int64_t i) const
     {
@@ -81,6 +94,21 @@ WEFT_INLINE_ weft_reach_ weft_reach_of_(weft_reach_ reach)
     return reach;
 }
 
+#define WEFT_BOOL_ bool
+#define WEFT_BASIC_IF_(name, U) std::is_same<T, U>::value ? WEFT_BASIC_##name##_:
+
+__extension__ template <class T> constexpr uint32_t weft_basic_of_()
+{
+    if constexpr (std::is_enum<T>::value)
+        return weft_basic_of_<typename std::underlying_type<T>::type>();
+    else
+        return WEFT_BASIC_TYPES_(WEFT_BASIC_IF_) std::is_pointer<T>::value ? WEFT_BASIC_POINTER_
+                                                                           : WEFT_NOT_BASIC_;
+}
+
+#define WEFT_BASIC_OF_(T) weft_basic_of_<std::remove_cv_t<T>>()
+#define WEFT_LANGUAGE_ (WEFT_IS_CXX_ | WEFT_CONTRACTS_)
+#define WEFT_ROWS_(T, name, rank, pitch) weft_rows_<T, rank> name
 #define WEFT_PLAIN_(T) std::remove_const_t<T>
 #define WEFT_CONST_(T) std::add_const_t<T>
 #define WEFT_CAST_(T, pointer) static_cast<T>(pointer)
@@ -89,8 +117,11 @@ WEFT_INLINE_ weft_reach_ weft_reach_of_(weft_reach_ reach)
     static_assert(!std::is_array<T>::value,                                                        \
                   "an array is passed as a pointer: put it in a struct");                          \
     WEFT_UNUSED_ WEFT_CONST_(T) &name = from;
-#define WEFT_DECLARE_ROWS_(T, name, rank, from)                                                    \
-    WEFT_UNUSED_ const weft_rows_<T, rank> name = {static_cast<T *>((from).base), (from).pitch, 0};
+#define WEFT_DECLARE_ROWS_(T, name, rank, base, pitch)                                             \
+    WEFT_UNUSED_ const weft_rows_<T, rank> name = {static_cast<T *>(base), pitch, 0};
+#define WEFT_DECLARE_SCRATCH_(T, name, rank, extents)                                              \
+    __extension__ T weft_room_of_##name extents;                                                   \
+    WEFT_DECLARE_ROWS_(T, name, rank, static_cast<void *>(weft_room_of_##name), weft_extent_##name)
 
 #else
 
@@ -101,6 +132,23 @@ WEFT_INLINE_ weft_reach_ weft_reach_of_(weft_reach_ reach)
 #define WEFT_PITCHES_5(pitch) WEFT_PITCHES_4(pitch)[(pitch)[4]]
 #define WEFT_PITCHES_6(pitch) WEFT_PITCHES_5(pitch)[(pitch)[5]]
 
+/* clang-format off */
+#define WEFT_BOOL_ _Bool
+#define WEFT_BASIC_IF_(name, U) U: WEFT_BASIC_##name##_,
+/* An array is classified as a pointer too, but a conditional does not keep its type. */
+#define WEFT_IS_POINTER_(x)                                                                        \
+    (__builtin_classify_type(x) == 5 &&                                                            \
+     __builtin_types_compatible_p(__typeof__(x), __typeof__(1 ? (x) : (x))))
+#define WEFT_BASIC_OF_(T)                                                                          \
+    _Generic(*(__typeof__(T) *)0, WEFT_BASIC_TYPES_(WEFT_BASIC_IF_)                                \
+             default: WEFT_IS_POINTER_(*(__typeof__(T) *)0) ? WEFT_BASIC_POINTER_ : WEFT_NOT_BASIC_)
+/* clang-format on */
+#if defined(__STRICT_ANSI__) && !defined(__clang__)
+#define WEFT_LANGUAGE_ 0
+#else
+#define WEFT_LANGUAGE_ WEFT_CONTRACTS_
+#endif
+#define WEFT_ROWS_(T, name, rank, pitch) T(*name) WEFT_JOIN_(WEFT_PITCHES_, rank)(pitch)
 #define WEFT_PLAIN_(T) T
 #define WEFT_CONST_(T) __typeof__(T) const
 #define WEFT_CAST_(T, pointer) ((T)(pointer))
@@ -109,9 +157,9 @@ WEFT_INLINE_ weft_reach_ weft_reach_of_(weft_reach_ reach)
     _Generic((subscript), weft_reach_: weft_same_, default: weft_exact_)(subscript)
 /* clang-format on */
 #define WEFT_DECLARE_VALUE_(T, name, from) WEFT_UNUSED_ WEFT_CONST_(T) name = from;
-#define WEFT_DECLARE_ROWS_(T, name, rank, from)                                                    \
-    __extension__ WEFT_UNUSED_ T(*const name) WEFT_JOIN_(WEFT_PITCHES_, rank)((from).pitch) =      \
-        (from).base;
+#define WEFT_DECLARE_ROWS_(T, name, rank, base, pitch)                                             \
+    __extension__ WEFT_UNUSED_ T(*const name) WEFT_JOIN_(WEFT_PITCHES_, rank)(pitch) = base;
+#define WEFT_DECLARE_SCRATCH_(T, name, rank, extents) __extension__ WEFT_UNUSED_ T name extents;
 
 #endif
 

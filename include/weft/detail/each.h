@@ -16,7 +16,8 @@
                    a18, a19, a20, a21, a22, a23, a24, a25, a26, a27, a28, a29, a30, a31, a32, n,   \
                    ...) n
 
-/* m(x, items after x) for each of 1 to 6 items: indices, or one array's subscripts. */
+/* Expands m(x, n) for each item x of 1 to 6, where n is the number of items after x. The items are
+ * a kernel's indices, or one array's subscripts. */
 #define WEFT_DIMS_(m, ...) WEFT_JOIN_(WEFT_DIMS_, WEFT_COUNT_(__VA_ARGS__))(m, __VA_ARGS__)
 #define WEFT_DIMS_1(m, x) m(x, 0)
 #define WEFT_DIMS_2(m, x, ...) m(x, 1) WEFT_DIMS_1(m, __VA_ARGS__)

@@ -1,5 +1,5 @@
-/* What WEFT_KERNEL tells the library. Not for direct use, but programs carry it compiled in: fields
- * are only ever appended. */
+/* The description of a kernel that WEFT_KERNEL passes to the library. Not for direct use. Programs
+ * have these structs compiled in, so they are part of the library's binary interface. */
 #ifndef WEFT_DETAIL_LAUNCH_H
 #define WEFT_DETAIL_LAUNCH_H
 
@@ -18,27 +18,54 @@ enum {
 
 enum { WEFT_MAX_SCRATCH = 48 * 1024 };
 
-/* The arguments of a launch are one struct, with a member for each parameter. A value is itself.
- * A reduction is a pointer to its partial results. An array is this, where `base` is the address of
- * element [0]...[0] and pitch[d] is the allocated extent of dimension d > 0. */
-#define WEFT_ARRAY_(rank)                                                                          \
+/* The arguments of a launch are one struct, with a member for each parameter. A value is stored
+ * directly. A reduction is a pointer to its partial results. An array is the struct below, where
+ * `base` is the address of element [0]...[0]. `sizes` has the extents, and then the pitches: the
+ * allocated extent of each dimension but the first. */
+#define WEFT_ARRAY_ARGUMENT_(rank)                                                                 \
     struct {                                                                                       \
         void *base;                                                                                \
-        int64_t extent[rank], pitch[rank];                                                         \
+        int64_t sizes[2 * (rank)];                                                                 \
     }
+
+/* C's basic types. A parameter says which one it has, so that a typedef of one needs no
+ * WEFT_COMMON. */
+/* clang-format off */
+#define WEFT_BASIC_TYPES_(X)                                                                       \
+    X(BOOL, WEFT_BOOL_) X(CHAR, char) X(SIGNED_CHAR, signed char) X(UNSIGNED_CHAR, unsigned char)  \
+    X(SHORT_INT, short) X(UNSIGNED_SHORT, unsigned short) X(INT, int) X(UNSIGNED, unsigned)        \
+    X(LONG_INT, long) X(UNSIGNED_LONG, unsigned long) X(LONG_LONG, long long)                      \
+    X(UNSIGNED_LONG_LONG, unsigned long long) X(INT128, __int128_t) X(UNSIGNED_INT128, __uint128_t)\
+    X(FLOAT, float) X(DOUBLE, double) X(LONG_DOUBLE, long double)                                  \
+    X(COMPLEX_FLOAT, float _Complex) X(COMPLEX_DOUBLE, double _Complex)
+#define WEFT_BASIC_NAME_(name, T) WEFT_BASIC_##name##_,
+enum { WEFT_NOT_BASIC_, WEFT_BASIC_TYPES_(WEFT_BASIC_NAME_) WEFT_BASIC_POINTER_ };
+/* clang-format on */
+
+/* The flags of a kernel. */
+enum {
+    WEFT_HOST_ONLY_ = 1,
+    WEFT_IS_CXX_ = 2,
+    WEFT_CONTRACTS_ = 4, /* its compiler turns a * b + c into a fused multiply-add */
+    WEFT_UNSIGNED_CHAR_ = 8,
+    WEFT_LAST_ARGUMENT_FIRST_ = 16, /* its compiler evaluates the arguments of a call backwards */
+};
 
 typedef struct weft_parameter_ {
     const char *name;
     weft_type type;
     uint32_t role, rank;
-    size_t offset; /* in the struct of arguments */
-    /* For WEFT_ROLE_REDUCE_, two other texts: the identity, and how weft_a_ and weft_b_ combine. */
+    uint32_t basic;        /* such as WEFT_BASIC_INT_ */
+    uint32_t is_untracked; /* it is a WEFT_UNTRACKED */
+    size_t offset;         /* in the struct of arguments */
+    /* The text of each subscript. For WEFT_ROLE_REDUCE_ this holds two other texts: the identity,
+     * and the expression that combines weft_a_ and weft_b_. */
     const char *subscript[WEFT_MAX_RANK];
-    void (*start)(void *value); /* these two only for that role */
+    void (*start)(void *value); /* these two are NULL except for WEFT_ROLE_REDUCE_ */
     void (*combine)(void *into, const void *from);
 } weft_parameter_;
 
-/* A subscript's two operands at one index: (index, 0), (centre, radius) or (lo, hi). */
+/* What a subscript touches in one iteration: (index, 0), (centre, radius) or (lo, hi). */
 typedef struct weft_reach_ {
     int64_t first, second;
 } weft_reach_;
@@ -74,13 +101,15 @@ static inline weft_reach_ weft_same_(weft_reach_ reach)
     return reach;
 }
 
-/* Evaluates every subscript of every array, in order, at one index. */
+/* Evaluates every subscript of every array, in order, for one iteration. */
 typedef void weft_reach_function_(const void *args, const int64_t *index, weft_reach_ *out);
 
-/* A reduction keeps this many partials side by side, so that it vectorises in a fixed order. */
+/* On the CPU a reduction keeps this many partial results, one for each lane, so that it vectorises
+ * and still has a fixed order. */
 enum { WEFT_LANES_ = 64 };
 
-/* Each array of a team's scratch memory starts at a multiple of its alignment, and of this. */
+/* Each array of a team's scratch memory starts at a multiple of its own alignment, and of this
+ * number. */
 enum { WEFT_SCRATCH_GRAIN_ = 16 };
 
 static inline double weft_scratch_end_(double start, double alignment, double bytes)
@@ -95,10 +124,11 @@ static inline double weft_scratch_extent_(double extent)
     return extent >= 1 ? extent : __builtin_nan("");
 }
 
-/* Runs the body over a box that is not empty. lanes[k] holds the k-th reduction's partials. */
+/* Runs the body over a box that is not empty. lanes[k] holds the partial results of reduction k. */
 typedef void weft_loop_function_(const void *args, const weft_box *box, void *const *lanes);
 
-/* Steps all indices but the last; returns 0 after the box's last row. */
+/* Advances `at` to the next row, which changes all indices but the last. Returns 0 after the box's
+ * last row. */
 static inline __attribute__((always_inline)) int weft_next_row_(int64_t *at, const weft_box *box,
                                                                 int rank)
 {
@@ -112,6 +142,7 @@ static inline __attribute__((always_inline)) int weft_next_row_(int64_t *at, con
 
 enum { WEFT_ISA_BASE_, WEFT_ISA_AVX2_, WEFT_ISA_AVX512_, WEFT_ISA_COUNT_ };
 
+/* One WEFT_COMMON block. `order` increases with the block's position in its file. */
 typedef struct weft_common_ {
     const char *text;
     int32_t order;
@@ -119,7 +150,6 @@ typedef struct weft_common_ {
 } weft_common_;
 
 typedef struct weft_kernel_ {
-    size_t size, parameter_size; /* of this struct and of weft_parameter_ */
     const char *name, *body;
     const char *index[WEFT_MAX_RANK];
     uint32_t rank, parameter_count;
@@ -128,14 +158,23 @@ typedef struct weft_kernel_ {
     weft_common_ *const *common;
     weft_reach_function_ *reach;
     weft_loop_function_ *loop[WEFT_ISA_COUNT_];
-    void **state; /* the library's, once it has read the above */
-    /* NULL unless it is a team kernel. Gives the bytes, or NaN for an extent below 1. */
+    void **state; /* where the library keeps its own form of the kernel */
+    /* NULL unless this is a team kernel. Returns the bytes of scratch memory, or NaN if an extent
+     * is below 1. */
     double (*scratch)(const void *args);
-    const char *scratch_text; /* the declarations, for a GPU */
+    const char *scratch_text; /* for each scratch array, "T; name[extent]...;" */
+    const char *file;         /* where the kernel is defined */
+    uint32_t line, flags;
 } weft_kernel_;
 
-/* `args` has the values filled in, and is scratch space for the rest. `buffers` has one entry for
- * each parameter that is no value. */
+/* How many numbers the library may put after a launch's struct of arguments: those of the
+ * footprints that it derives, of the range's interior, and of the search for races. */
+#define WEFT_DERIVED_ROOM_(rank, parameters)                                                       \
+    ((((rank) + 3) * WEFT_MAX_RANK + 3) * (parameters) + 2 + 2 * WEFT_MAX_RANK)
+
+/* The caller fills in the values of `args`, and the library may overwrite its other members and the
+ * room after it.
+ * `buffers` has one entry for each array and reduction. */
 WEFT_API weft_event weft_launch_kernel(weft_queue *queue, const weft_kernel_ *kernel,
                                        const weft_box *range, void *args,
                                        const weft_buffer *buffers);

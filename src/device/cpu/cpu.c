@@ -1,3 +1,5 @@
+/* Runs operations on the workers. Measured costs decide whether an operation runs on the
+ * dispatcher, on one worker, or in parallel. */
 #include "device/cpu/cpu.h"
 
 #include <math.h>
@@ -7,29 +9,26 @@
 #include "device/batch.h"
 #include "device/cpu/schedule.h"
 #include "device/cpu/state.h"
-#include "device/host.h"
+#include "device/host/host.h"
+#include "device/host/launch.h"
 #include "device/patterns/patterns.h"
 #include "trace/profiler.h"
 #include "util/clock.h"
 #include "util/error.h"
 
-/* In nanoseconds: below the first, handing work to another core costs more than running it; below
- * the second, so does sharing it out. */
-#define BRIEF 400.0
+/* Times in nanoseconds. Below TINY, handing work to another core costs more than running it. TINY
+ * and SHORT are the limits of WF_TINY and WF_SHORT. A kernel runs in parallel if it takes more than
+ * WORTH_PARALLEL, plus COST_PER_WORKER for each worker. */
+#define TINY 400.0
 #define SHORT 4000.0F
-#define WORTH_SPREADING 4000.0
-#define COST_OF_A_MEMBER 250.0
+#define WORTH_PARALLEL 4000.0
+#define COST_PER_WORKER 250.0
 #define NANOSECONDS_PER_BYTE 0.05
 
 #define SEARCH_INTERVAL (10 * WF_MILLISECOND)
 
 enum { TIMED_ONE_IN = 16, BLOCKS_PER_WORKER = 8, BLOCKS_WHEN_SMALL = 8 };
 enum { SMALLEST_MOVE_BLOCK = 64 * 1024, FEW_ITERATIONS = 2048 };
-
-static const wf_observer *observer_of(const wf_cpu *cpu, const wf_op *op)
-{
-    return op->is_step ? ((const wf_step_op *)(const void *)op)->observer : &cpu->observer;
-}
 
 static uintptr_t code_of(const wf_op *op)
 {
@@ -53,8 +52,8 @@ static double expected_time(const wf_cpu *cpu, const wf_op *op, int32_t worker)
 {
     if (op->kind == WF_OP_MERGE || op->kind == WF_OP_BATCH)
         return 0;
-    if (op->kind == WF_OP_PIN || op->kind == WF_OP_PATTERN || op->kind == WF_OP_CHECK ||
-        op->kind == WF_OP_CHAIN || op->venue == WF_ON_TEAM)
+    if (op->kind == WF_OP_PIN || op->kind == WF_OP_PATTERN || op->kind == WF_OP_TIME_TILING ||
+        op->executor == WF_ON_TEAM)
         return (double)WF_SECOND;
     if (op->kind == WF_OP_MOVE)
         return (double)wf_move_bytes(op->payload) * NANOSECONDS_PER_BYTE;
@@ -62,19 +61,20 @@ static double expected_time(const wf_cpu *cpu, const wf_op *op, int32_t worker)
     return seen->code == code_of(op) ? (double)seen->cost * units_of(op) : (double)WF_SECOND;
 }
 
-/* A task's time is capped, so that one interruption of a tiny task is soon forgotten. */
-static void learn(const wf_cpu *cpu, const wf_op *op, int32_t worker, double cost)
+/* Updates the worker's estimate. A task's time is capped, so that one interruption of a tiny task
+ * is soon forgotten. */
+static void update_estimate(const wf_cpu *cpu, const wf_op *op, int32_t worker, double cost)
 {
     wf_cpu_history *const seen = history_of(cpu, op, worker);
     const double cap =
-        seen->code == code_of(op) ? fmin(3 * fmax(seen->cost, BRIEF), 2 * SHORT) : 3 * BRIEF;
+        seen->code == code_of(op) ? fmin(3 * fmax(seen->cost, TINY), 2 * SHORT) : 3 * TINY;
     const float sample = (float)(op->kind == WF_OP_TASK ? fmin(cost, cap) : cost);
     seen->cost = seen->code == code_of(op) ? seen->cost + (sample - seen->cost) / 4 : sample;
     seen->code = code_of(op);
     seen->untimed_runs = TIMED_ONE_IN - 1;
 }
 
-/* Reading the clock costs as much as a tiny task, so short ones are only sampled. */
+/* Reading the clock costs as much as a tiny task, so only some runs of a short task are timed. */
 static inline bool goes_untimed(const wf_cpu *cpu, const wf_op *op, int32_t worker, float limit)
 {
     wf_cpu_history *const seen = history_of(cpu, op, worker);
@@ -84,23 +84,37 @@ static inline bool goes_untimed(const wf_cpu *cpu, const wf_op *op, int32_t work
     return true;
 }
 
-static void take_part(void *self, wf_work *work, wf_share *share, int32_t worker)
+bool wf_cpu_report(wf_cpu *cpu, wf_op *op, weft_status status)
 {
-    const wf_cpu *const cpu = self;
-    const wf_op *const op = wf_op_of(work);
+    if (status == WEFT_OK)
+        return true;
+    const wf_observer *const observer = wf_cpu_observer_of(cpu, op);
+    wf_lock_take(&cpu->failure_lock);
+    /* A run names its own items. */
+    if (!op->is_step && op->kind != WF_OP_TASK)
+        wf_op_prefix_message(op);
+    observer->fail(observer->self, op, status);
+    wf_lock_drop(&cpu->failure_lock);
+    return false;
+}
+
+static void take_part(void *self, wf_work *work, wf_job_cursor *cursor, int32_t worker)
+{
+    wf_cpu *const cpu = self;
+    wf_op *const op = wf_op_of(work);
     const wf_kernel_op *const launch = op->payload;
-    wf_cpu_meet_openmp(&cpu->workers[worker]);
+    wf_cpu_prepare_openmp(&cpu->workers[worker]);
     const int64_t start = wf_now();
     int64_t count = 0;
-    for (int64_t block = 0; wf_share_take(share, &block); count++) {
+    for (int64_t block = 0; wf_job_take_block(cursor, &block); count++) {
         if (!count)
-            wf_cpu_announce(cpu, op, worker);
+            wf_cpu_begin_span(cpu, op, worker);
         if (op->kind == WF_OP_KERNEL)
-            wf_host_kernel(launch, block, block + 1);
+            wf_cpu_report(cpu, op, wf_host_kernel(launch, block, block + 1));
         else if (op->kind == WF_OP_PATTERN)
             wf_pattern_run_block(op->payload, block);
-        else if (op->kind == WF_OP_CHAIN)
-            wf_chain_run_block(op->payload, block);
+        else if (op->kind == WF_OP_TIME_TILING)
+            wf_cpu_report(cpu, op, wf_time_tiling_run_block(op->payload, block));
         else
             wf_host_move_block(op->payload, block);
     }
@@ -108,12 +122,13 @@ static void take_part(void *self, wf_work *work, wf_share *share, int32_t worker
         return;
     if (op->kind == WF_OP_KERNEL) {
         const double fraction = (double)count / (double)wf_cut_count(launch->cut, &launch->range);
-        learn(cpu, op, worker, (double)(wf_now() - start) / (fraction * units_of(op)));
+        update_estimate(cpu, op, worker, (double)(wf_now() - start) / (fraction * units_of(op)));
     }
-    wf_cpu_record(cpu, op, worker, start);
+    wf_cpu_end_span(cpu, op, worker, start);
 }
 
-/* For the kinds that may be spread, and so finish on another worker than they started on. */
+/* Where the start time is kept, for operations that may run in parallel and so may finish on a
+ * different worker. */
 static int64_t *start_of(const wf_op *op)
 {
     if (op->kind == WF_OP_PATTERN)
@@ -122,69 +137,114 @@ static int64_t *start_of(const wf_op *op)
                                     : &((wf_move_op *)op->payload)->started;
 }
 
+/* An operation whose end is deferred has `has_run` set until it is resumed. */
+__attribute__((noinline)) static bool defers_end(const wf_cpu *cpu, wf_op *op)
+{
+    op->has_run = true;
+    if (cpu->observer.defers(cpu->observer.self, op))
+        return true;
+    op->has_run = false;
+    return false;
+}
+
+WF_INLINE void finish(const wf_cpu *cpu, const wf_observer *observer, wf_op *op)
+{
+    if (!wf_cpu_has_failures(cpu) || !defers_end(cpu, op))
+        observer->finished(observer->self, op);
+}
+
+void wf_cpu_resume(wf_cpu *cpu, wf_op *op)
+{
+    if (!op->has_run) {
+        wf_pool_push(cpu->pool, &op->work, false);
+        return;
+    }
+    op->has_run = false;
+    finish(cpu, wf_cpu_observer_of(cpu, op), op);
+}
+
 void wf_cpu_finish(void *self, wf_work *work)
 {
     const wf_cpu *const cpu = self;
     wf_op *const op = wf_op_of(work);
-    if (WF_RARELY(op->is_timed) && op->kind != WF_OP_TASK)
+    if (op->kind == WF_OP_KERNEL && WF_UNLIKELY(((wf_kernel_op *)op->payload)->workspace))
+        wf_host_launch_end(op->payload);
+    if (WF_UNLIKELY(op->is_timed) && op->kind != WF_OP_TASK)
         cpu->observer.timed(cpu->observer.self, op, wf_now() - *start_of(op));
-    const wf_observer *const observer = observer_of(cpu, op);
-    observer->finished(observer->self, op);
+    finish(cpu, wf_cpu_observer_of(cpu, op), op);
 }
 
-static void spread(wf_cpu *cpu, wf_op *op, int64_t first, int64_t end, int32_t worker)
+static void run_in_parallel(wf_cpu *cpu, wf_op *op, int64_t first, int64_t end, int32_t worker)
 {
     const wf_job job = {cpu, &op->work, first, end, false, take_part, wf_cpu_finish};
-    wf_pool_spread(cpu->pool, &job, worker);
+    wf_pool_run_job(cpu->pool, &job, worker);
 }
 
-static bool is_tiny(const wf_op *op)
+static bool has_few_iterations(const wf_op *op)
 {
     return ((const wf_kernel_op *)op->payload)->is_simple && units_of(op) <= FEW_ITERATIONS;
 }
 
-/* The same kernel can be slow with other values, so even one expected to be small has its first
- * block timed, and the rest is spread if that was slow. */
+static void run_in_parts(wf_cpu *cpu, wf_op *op, int32_t worker)
+{
+    if (cpu->threads == 1 || has_few_iterations(op))
+        wf_cpu_run_whole(cpu, op, worker);
+    else if (wf_cpu_report(cpu, op, wf_host_launch_begin(op->payload, cpu->threads)))
+        wf_schedule_run_in_parallel(cpu, op, worker);
+    else
+        wf_cpu_finish(cpu, &op->work);
+}
+
+/* The same kernel can be slow with other arguments. So even a launch that is expected to be small
+ * has its first block timed, and the rest runs in parallel if that block was slow. */
 static void run_kernel(wf_cpu *cpu, wf_op *op, int32_t worker)
 {
     wf_kernel_op *const launch = op->payload;
-    if (WF_RARELY(launch->policy) && wf_is_scheduled(launch)) {
-        wf_schedule_spread(cpu, op, worker);
+    if (WF_UNLIKELY(wf_needs_host_launch(launch->kernel))) {
+        run_in_parts(cpu, op, worker);
         return;
     }
-    if (is_tiny(op) && goes_untimed(cpu, op, worker, SHORT)) {
+    if (WF_UNLIKELY(launch->policy) && wf_is_scheduled(launch)) {
+        wf_schedule_run_in_parallel(cpu, op, worker);
+        return;
+    }
+    if (has_few_iterations(op) && goes_untimed(cpu, op, worker, SHORT)) {
         wf_cpu_run_whole(cpu, op, worker);
         return;
     }
-    /* A spread launch fetches its data from other cores, and so always seems long enough. */
+    /* A parallel launch fetches its data from other cores, so its measured cost always seems high
+     * enough to stay parallel. That is why a launch with few iterations counts as small
+     * regardless. */
     const double expected = expected_time(cpu, op, worker);
     const bool small = cpu->threads == 1 ||
-                       expected < WORTH_SPREADING + COST_OF_A_MEMBER * cpu->threads || is_tiny(op);
+                       expected < WORTH_PARALLEL + COST_PER_WORKER * cpu->threads ||
+                       has_few_iterations(op);
     const double blocks =
         small ? BLOCKS_WHEN_SMALL
-              : fmin(BLOCKS_PER_WORKER * cpu->threads, 2 * expected / WORTH_SPREADING);
+              : fmin(BLOCKS_PER_WORKER * cpu->threads, 2 * expected / WORTH_PARALLEL);
     if (!launch->reduces)
         launch->cut = wf_cut_into(&launch->range, (int64_t)blocks);
     const int64_t count = wf_cut_count(launch->cut, &launch->range);
     if (!small && count > 1) {
-        spread(cpu, op, 0, count, worker);
+        run_in_parallel(cpu, op, 0, count, worker);
         return;
     }
-    wf_cpu_announce(cpu, op, worker);
+    wf_cpu_begin_span(cpu, op, worker);
     const int64_t start = wf_now();
-    wf_host_kernel(launch, 0, 1);
-    if (count > 2 && cpu->threads > 1 && (double)(wf_now() - start) > WORTH_SPREADING) {
-        wf_cpu_record(cpu, op, worker, start);
-        spread(cpu, op, 1, count, worker);
+    const bool is_well = wf_cpu_report(cpu, op, wf_host_kernel(launch, 0, 1));
+    if (is_well && count > 2 && cpu->threads > 1 && (double)(wf_now() - start) > WORTH_PARALLEL) {
+        wf_cpu_end_span(cpu, op, worker, start);
+        run_in_parallel(cpu, op, 1, count, worker);
         return;
     }
-    wf_host_kernel(launch, 1, count);
-    learn(cpu, op, worker, (double)(wf_now() - start) / units_of(op));
-    wf_cpu_record(cpu, op, worker, start);
+    if (is_well)
+        wf_cpu_report(cpu, op, wf_host_kernel(launch, 1, count));
+    update_estimate(cpu, op, worker, (double)(wf_now() - start) / units_of(op));
+    wf_cpu_end_span(cpu, op, worker, start);
     wf_cpu_finish(cpu, &op->work);
 }
 
-static bool spread_move(wf_cpu *cpu, wf_op *op, int32_t worker)
+static bool move_in_parallel(wf_cpu *cpu, wf_op *op, int32_t worker)
 {
     wf_move_op *const move = op->payload;
     const int64_t blocks = wf_min(wf_move_bytes(move) / SMALLEST_MOVE_BLOCK,
@@ -192,12 +252,12 @@ static bool spread_move(wf_cpu *cpu, wf_op *op, int32_t worker)
     if (blocks < 2)
         return false;
     move->cut = wf_cut_into(&move->shape, blocks);
-    spread(cpu, op, 0, wf_cut_count(move->cut, &move->shape), worker);
+    run_in_parallel(cpu, op, 0, wf_cut_count(move->cut, &move->shape), worker);
     return true;
 }
 
-/* A library loaded at any time may bring a runtime along. A search takes a lock of the whole
- * process, so a body that this worker knows causes one only now and then. */
+/* The program may load a library with an OpenMP runtime at any time. A search takes a lock of the
+ * whole process, so a body that this worker has run before triggers one only now and then. */
 static void look_for_openmp(const wf_cpu *cpu, const wf_op *op, int32_t worker, int64_t now)
 {
     wf_cpu_worker *const self = &cpu->workers[worker];
@@ -206,14 +266,14 @@ static void look_for_openmp(const wf_cpu *cpu, const wf_op *op, int32_t worker, 
         return;
     self->next_search = now + SEARCH_INTERVAL;
     (void)wf_openmp_search();
-    wf_cpu_meet_openmp(self);
+    wf_cpu_prepare_openmp(self);
 }
 
 void wf_cpu_run_whole(wf_cpu *cpu, wf_op *op, int32_t worker)
 {
     const bool timed =
         op->kind == WF_OP_TASK && (op->is_timed || !goes_untimed(cpu, op, worker, SHORT));
-    wf_cpu_announce(cpu, op, worker);
+    wf_cpu_begin_span(cpu, op, worker);
     const int64_t start = timed || cpu->workers[worker].row ? wf_now() : 0;
     if (timed)
         look_for_openmp(cpu, op, worker, start);
@@ -221,39 +281,46 @@ void wf_cpu_run_whole(wf_cpu *cpu, wf_op *op, int32_t worker)
                                    ? wf_task_call(op->payload, NULL, &cpu->workers[worker].states)
                                    : wf_host_run(op);
     if (timed)
-        learn(cpu, op, worker, (double)(wf_now() - start));
-    if (status != WEFT_OK)
-        observer_of(cpu, op)->fail(observer_of(cpu, op)->self, op, status);
-    else if (timed && op->is_timed)
+        update_estimate(cpu, op, worker, (double)(wf_now() - start));
+    if (wf_cpu_report(cpu, op, status) && timed && op->is_timed)
         cpu->observer.timed(cpu->observer.self, op, wf_now() - start);
-    wf_cpu_record(cpu, op, worker, start);
+    wf_cpu_end_span(cpu, op, worker, start);
     wf_cpu_finish(cpu, &op->work);
 }
 
-/* Returns whether the operation is out of this worker's hands. A merge is over too soon to be worth
- * gathering a team again. */
+/* Passes the operation to a team or to the thread of `serial` if it belongs there, and returns
+ * whether it did. For other work a leader first disbands its team, except for a merge, which is too
+ * short to be worth forming the team again. */
 static bool pass_on(const wf_cpu *cpu, wf_op *op, int32_t worker)
 {
-    const wf_venue venue = op->venue; /* once passed on, it may end and its node be reused */
-    if (venue == WF_ON_TEAM)
-        wf_pool_gather(cpu->pool, &op->work, worker);
-    else if (venue == WF_ON_SERIAL)
+    const wf_executor executor =
+        /* Read this first: once it is passed on, the operation may finish and its node be
+         * reused. */
+        op->executor;
+    if (executor == WF_ON_TEAM)
+        wf_pool_run_on_team(cpu->pool, &op->work, worker);
+    else if (executor == WF_ON_SERIAL)
         wf_serial_push(cpu->serial, op);
     else if (op->kind != WF_OP_MERGE)
         wf_pool_disband(cpu->pool, worker);
-    return venue != WF_ON_WORKERS;
+    return executor != WF_ON_WORKERS;
 }
 
-/* Each round is queued anew by the last worker to leave the one before, so nobody waits. */
+void wf_cpu_push_serial(const wf_cpu *cpu, wf_op *op)
+{
+    wf_serial_push(cpu->serial, op);
+}
+
+/* The last worker to leave a round queues the next round, so no worker waits at a barrier. */
 static void finish_round(void *self, wf_work *work)
 {
     const wf_cpu *const cpu = self;
     const wf_op *const op = wf_op_of(work);
-    if (!(op->kind == WF_OP_CHAIN ? wf_chain_end_round(op->payload)
-                                  : wf_pattern_end_round(op->payload)))
+    if (!(op->kind == WF_OP_TIME_TILING ? wf_time_tiling_end_round(op->payload)
+                                        : wf_pattern_end_round(op->payload)))
         wf_cpu_finish(self, work);
     else if (op->priority)
-        wf_pool_push_ranked(cpu->pool, work, op->priority);
+        wf_pool_push_with_priority(cpu->pool, work, op->priority);
     else
         wf_pool_push(cpu->pool, work, true);
 }
@@ -266,24 +333,26 @@ static void run_pattern(wf_cpu *cpu, wf_op *op, int32_t worker)
     const wf_job job = {cpu,   &op->work, 0,           wf_pattern_blocks(pattern),
                         false, take_part, finish_round};
     if (job.end > 1 && cpu->threads > 1)
-        wf_pool_spread(cpu->pool, &job, worker);
+        wf_pool_run_job(cpu->pool, &job, worker);
     else
         wf_cpu_run_whole(cpu, op, worker);
 }
 
-static void run_chain(wf_cpu *cpu, wf_op *op, int32_t worker)
+static void run_time_tiling(wf_cpu *cpu, wf_op *op, int32_t worker)
 {
-    const wf_job job = {cpu,   &op->work, 0,           wf_chain_blocks(op->payload),
+    const wf_job job = {cpu,   &op->work, 0,           wf_time_tiling_blocks(op->payload),
                         false, take_part, finish_round};
-    wf_pool_spread(cpu->pool, &job, worker);
+    wf_pool_run_job(cpu->pool, &job, worker);
 }
 
-bool wf_cpu_drop_if_cancelled(const wf_cpu *cpu, wf_op *op)
+bool wf_cpu_defer_or_cancel(const wf_cpu *cpu, wf_op *op)
 {
-    const wf_observer *const observer = observer_of(cpu, op);
+    if (cpu->observer.defers(cpu->observer.self, op))
+        return true;
+    const wf_observer *const observer = wf_cpu_observer_of(cpu, op);
     const bool is_later_round =
         (op->kind == WF_OP_PATTERN && ((const wf_pattern_op *)op->payload)->round) ||
-        (op->kind == WF_OP_CHAIN && ((const wf_chain_op *)op->payload)->is_at_borders);
+        (op->kind == WF_OP_TIME_TILING && ((const wf_time_tiling_op *)op->payload)->is_at_borders);
     if (is_later_round || !observer->cancels(observer->self, op))
         return false;
     observer->finished(observer->self, op);
@@ -292,49 +361,50 @@ bool wf_cpu_drop_if_cancelled(const wf_cpu *cpu, wf_op *op)
 
 __attribute__((noinline)) static void run_any(wf_cpu *cpu, wf_op *op, int32_t worker)
 {
-    if (wf_cpu_drops(cpu, op))
+    if (wf_cpu_must_not_start(cpu, op))
         return;
-    if (WF_RARELY(op->venue | cpu->workers[worker].leads) && pass_on(cpu, op, worker))
+    if (WF_UNLIKELY(op->executor | cpu->workers[worker].leads) && pass_on(cpu, op, worker))
         return;
-    wf_cpu_meet_openmp(&cpu->workers[worker]);
-    if (WF_RARELY(op->is_timed) && op->kind != WF_OP_TASK && op->kind != WF_OP_PATTERN)
+    wf_cpu_prepare_openmp(&cpu->workers[worker]);
+    if (WF_UNLIKELY(op->is_timed) && op->kind != WF_OP_TASK && op->kind != WF_OP_PATTERN)
         *start_of(op) = wf_now();
     if (op->kind == WF_OP_KERNEL)
         run_kernel(cpu, op, worker);
     else if (op->kind == WF_OP_PATTERN)
         run_pattern(cpu, op, worker);
-    else if (op->kind == WF_OP_CHAIN)
-        run_chain(cpu, op, worker);
+    else if (op->kind == WF_OP_TIME_TILING)
+        run_time_tiling(cpu, op, worker);
     else if (op->kind == WF_OP_BATCH)
         ((const wf_batch_op *)op->payload)->calls->start(op);
-    else if (op->kind != WF_OP_MOVE || !spread_move(cpu, op, worker))
+    else if (op->kind != WF_OP_MOVE || !move_in_parallel(cpu, op, worker))
         wf_cpu_run_whole(cpu, op, worker);
 }
 
-/* Most runs of a short task that is known have nothing to be timed, watched or arranged. Returns
- * false for all else, and for what is not expected to take under `limit`. */
-WF_INLINE bool run_plainly(wf_cpu *cpu, wf_op *op, const wf_observer *observer, int32_t worker,
-                           float limit)
+/* The fast path, for a known short task that needs no timing, instrumentation or special executor.
+ * Returns false for any other operation, and for a task that is not expected to take less than
+ * `limit` nanoseconds. */
+WF_INLINE bool run_fast_path(wf_cpu *cpu, wf_op *op, const wf_observer *observer, int32_t worker,
+                             float limit)
 {
     wf_cpu_worker *const own = &cpu->workers[worker];
     if (op->kind != WF_OP_TASK ||
-        WF_RARELY(op->venue | own->leads | op->is_timed | cpu->is_watched) ||
+        WF_UNLIKELY(op->executor | own->leads | op->is_timed | cpu->is_instrumented) ||
         !goes_untimed(cpu, op, worker, limit))
         return false;
-    if (wf_cpu_drops(cpu, op))
+    if (wf_cpu_must_not_start(cpu, op))
         return true;
-    wf_cpu_meet_openmp(own);
+    wf_cpu_prepare_openmp(own);
     const weft_status status = wf_task_call(op->payload, NULL, &own->states);
-    if (WF_RARELY(status != WEFT_OK))
+    if (WF_UNLIKELY(status != WEFT_OK))
         observer->fail(observer->self, op, status);
-    observer->finished(observer->self, op);
+    finish(cpu, observer, op);
     return true;
 }
 
 static void run(void *self, wf_work *work, int32_t worker)
 {
     wf_op *const op = wf_op_of(work);
-    if (!run_plainly(self, op, observer_of(self, op), worker, SHORT))
+    if (!run_fast_path(self, op, wf_cpu_observer_of(self, op), worker, SHORT))
         run_any(self, op, worker);
 }
 
@@ -342,18 +412,18 @@ static wf_length length(void *self, const wf_work *work, int32_t worker)
 {
     const wf_op *const op = (const wf_op *)(const void *)work;
     const double time = expected_time(self, op, worker);
-    return time < BRIEF ? WF_BRIEF : time < SHORT && op->kind == WF_OP_TASK ? WF_SHORT : WF_LONG;
+    return time < TINY ? WF_TINY : time < SHORT && op->kind == WF_OP_TASK ? WF_SHORT : WF_LONG;
 }
 
 static void admit(void *self, wf_work *work, int32_t worker, bool may_run)
 {
     wf_cpu *const cpu = self;
     wf_op *const op = wf_op_of(work);
-    const wf_observer *const observer = observer_of(cpu, op);
+    const wf_observer *const observer = wf_cpu_observer_of(cpu, op);
     if (!observer->admit(observer->self, op) ||
-        (may_run && run_plainly(cpu, op, observer, worker, (float)BRIEF)))
+        (may_run && run_fast_path(cpu, op, observer, worker, (float)TINY)))
         return;
-    if (may_run && expected_time(cpu, op, worker) < BRIEF)
+    if (may_run && expected_time(cpu, op, worker) < TINY)
         run_any(cpu, op, worker);
     else
         wf_pool_push(cpu->pool, work, true);
@@ -371,7 +441,7 @@ weft_status wf_cpu_open(const wf_topology *topology, int32_t threads, const wf_o
         return wf_no_memory();
     }
     *cpu = (wf_cpu){.observer = *observer, .threads = threads, .workers = workers};
-    cpu->is_watched = wf_profiler_is_attached() || trace;
+    cpu->is_instrumented = wf_profiler_is_attached() || trace || wf_tsan_is_on();
     for (int32_t k = 0; k < threads; k++)
         workers[k] = (wf_cpu_worker){.row = wf_trace_add_row(trace, "worker %d", k)};
     workers[threads] = (wf_cpu_worker){0};

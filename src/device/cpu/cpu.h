@@ -1,4 +1,6 @@
-/* The CPU as a device: runs operations on the pool, spreading those that are large. */
+/* device/cpu/ is the CPU as a device. It is the client of the thread pool: it runs operations on
+ * the workers, and runs large ones in parallel. It also provides the devices `openmp` and `serial`.
+ * It may call workers/, trace/, device/host/, device/patterns/ and the layers below them. */
 #ifndef WF_DEVICE_CPU_H
 #define WF_DEVICE_CPU_H
 
@@ -10,27 +12,36 @@ typedef struct wf_cpu wf_cpu;
 weft_status wf_cpu_open(const wf_topology *topology, int32_t threads, const wf_observer *observer,
                         wf_trace *trace, wf_cpu **opened);
 
-/* Needed before the first operation of the device `serial`. One thread at a time. */
+/* Call this before the first operation on the device `serial`, from one thread at a time. */
 weft_status wf_cpu_start_serial(wf_cpu *cpu, wf_trace *trace);
 
-/* As wf_pool_stop and wf_pool_free. */
+/* Hands a ready operation straight to the thread of the device `serial`. Going through a worker
+ * would cost two thread switches for each operation of a dependence chain. */
+void wf_cpu_push_serial(const wf_cpu *cpu, wf_op *op);
+
+/* These follow the rules of wf_pool_stop and wf_pool_free. */
 void wf_cpu_stop(wf_cpu *cpu);
 void wf_cpu_free(wf_cpu *cpu);
 
+/* Resumes an operation whose start or end the observer has deferred. */
+void wf_cpu_resume(wf_cpu *cpu, wf_op *op);
+
 wf_pool *wf_cpu_pool(const wf_cpu *cpu);
 
-/* What one of its threads is running. It is a copy, since the operation may go at any time. */
+/* What one of the CPU's threads is running, for the report of a stall. It is a copy, because the
+ * operation may be freed at any time. */
 typedef struct {
-    uint64_t node; /* 0 for nothing */
-    uint64_t ends; /* of the thread's earlier operations */
+    /* 0 if the thread is running nothing */
+    uint64_t node;
+    uint64_t ends; /* how many operations the thread has ended */
     const char *category;
     char name[128];
 } wf_activity;
 
-/* Before the first operation. Until then all threads seem to run nothing. */
+/* Call this before the first operation. Without it, all threads seem to be running nothing. */
 void wf_cpu_keep_activities(wf_cpu *cpu);
 
-/* Threads count from 0. Returns false past the last. */
+/* Threads are numbered from 0. Returns false if there is no such thread. */
 bool wf_cpu_activity(const wf_cpu *cpu, int32_t thread, wf_activity *activity);
 
 #endif

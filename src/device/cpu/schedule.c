@@ -1,11 +1,12 @@
 #include "device/cpu/schedule.h"
 
 #include "device/cpu/state.h"
-#include "device/host.h"
+#include "device/host/host.h"
+#include "device/host/launch.h"
 #include "util/clock.h"
 
 enum { UNITS_PER_THREAD = 64 };
-#define MOST_PARTS (INT64_C(1) << 32)
+#define MAX_PARTS (INT64_C(1) << 32)
 
 static bool is_tiled(const wf_kernel_op *launch)
 {
@@ -28,7 +29,7 @@ static void cut_tiles(wf_tiling *tiling, const weft_box *range, const int64_t *t
             wf_tiling_cut(tiling, d, tile[d], tile[d]);
 }
 
-/* Blocks of one size, the largest of which there are at least `wanted`. */
+/* Returns the coarsest cut into equal blocks that gives at least `wanted` of them. */
 static wf_cut cut_evenly(const weft_box *range, int64_t wanted)
 {
     wf_cut cut = {0, 1};
@@ -44,8 +45,10 @@ void wf_schedule_make(wf_schedule *schedule, const wf_kernel_op *launch, weft_sc
     const int64_t wanted = (int64_t)UNITS_PER_THREAD * threads;
     const bool is_static = kind == WEFT_SCHEDULE_STATIC;
     schedule->launch = *launch;
-    schedule->is_tiled = launch->policy && is_tiled(launch);
-    if (schedule->is_tiled) {
+    schedule->is_tiled = launch->policy && !launch->workspace && is_tiled(launch);
+    if (launch->workspace) {
+        schedule->units = wf_host_launch_parts(launch);
+    } else if (schedule->is_tiled) {
         cut_tiles(&schedule->tiling, range, launch->policy->tile);
         schedule->launch.cut = (wf_cut){0, wf_box_extent(range, 0)}; /* a tile is one block */
         schedule->units = schedule->tiling.total;
@@ -55,7 +58,7 @@ void wf_schedule_make(wf_schedule *schedule, const wf_kernel_op *launch, weft_sc
                 is_static ? cut_evenly(range, wanted) : wf_cut_into(range, wanted);
         schedule->units = wf_cut_count(schedule->launch.cut, range);
     }
-    schedule->parts = wf_min(schedule->units, is_static ? threads : MOST_PARTS);
+    schedule->parts = wf_min(schedule->units, is_static ? threads : MAX_PARTS);
 }
 
 static int64_t first_unit(const wf_schedule *schedule, int64_t part)
@@ -64,39 +67,40 @@ static int64_t first_unit(const wf_schedule *schedule, int64_t part)
            wf_min(part, schedule->units % schedule->parts);
 }
 
-void wf_schedule_run(wf_schedule *schedule, int64_t part)
+weft_status wf_schedule_run(wf_schedule *schedule, int64_t part)
 {
     const int64_t first = first_unit(schedule, part);
     const int64_t end = first_unit(schedule, part + 1);
-    if (!schedule->is_tiled) {
-        wf_host_kernel(&schedule->launch, first, end);
-        return;
-    }
+    if (!schedule->is_tiled && !schedule->launch.workspace)
+        return wf_host_kernel(&schedule->launch, first, end);
     for (int64_t nth = first; nth < end; nth++) {
-        schedule->launch.range = wf_tile(&schedule->tiling, nth);
-        wf_host_kernel(&schedule->launch, 0, 1);
+        if (schedule->is_tiled)
+            schedule->launch.range = wf_tile(&schedule->tiling, nth);
+        WF_TRY(schedule->is_tiled ? wf_host_kernel(&schedule->launch, 0, 1)
+                                  : wf_host_launch_run(&schedule->launch, nth));
     }
+    return WEFT_OK;
 }
 
-static void take_scheduled_part(void *self, wf_work *work, wf_share *share, int32_t worker)
+static void take_scheduled_part(void *self, wf_work *work, wf_job_cursor *cursor, int32_t worker)
 {
-    const wf_cpu *const cpu = self;
-    const wf_op *const op = wf_op_of(work);
+    wf_cpu *const cpu = self;
+    wf_op *const op = wf_op_of(work);
     int64_t part = 0;
-    if (!wf_share_take(share, &part))
+    if (!wf_job_take_block(cursor, &part))
         return;
-    wf_cpu_meet_openmp(&cpu->workers[worker]);
+    wf_cpu_prepare_openmp(&cpu->workers[worker]);
     wf_schedule schedule;
     wf_schedule_make(&schedule, op->payload, wf_schedule_of(op->payload), cpu->threads);
-    wf_cpu_announce(cpu, op, worker);
+    wf_cpu_begin_span(cpu, op, worker);
     const int64_t start = wf_now();
     do
-        wf_schedule_run(&schedule, part);
-    while (wf_share_take(share, &part));
-    wf_cpu_record(cpu, op, worker, start);
+        wf_cpu_report(cpu, op, wf_schedule_run(&schedule, part));
+    while (wf_job_take_block(cursor, &part));
+    wf_cpu_end_span(cpu, op, worker, start);
 }
 
-void wf_schedule_spread(wf_cpu *cpu, wf_op *op, int32_t worker)
+void wf_schedule_run_in_parallel(wf_cpu *cpu, wf_op *op, int32_t worker)
 {
     const weft_schedule kind = wf_schedule_of(op->payload);
     wf_schedule schedule;
@@ -108,5 +112,5 @@ void wf_schedule_spread(wf_cpu *cpu, wf_op *op, int32_t worker)
                         kind == WEFT_SCHEDULE_DYNAMIC,
                         take_scheduled_part,
                         wf_cpu_finish};
-    wf_pool_spread(cpu->pool, &job, worker);
+    wf_pool_run_job(cpu->pool, &job, worker);
 }

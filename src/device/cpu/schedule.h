@@ -1,12 +1,13 @@
-/* A kernel cut into parts as its policy's `tile` and `schedule` say. */
+/* Divides a kernel's range into parts, as its policy's `tile` and `schedule` say. */
 #ifndef WF_DEVICE_CPU_SCHEDULE_H
 #define WF_DEVICE_CPU_SCHEDULE_H
 
 #include "device/cpu/cpu.h"
 #include "region/tiling.h"
 
-/* A part is a run of units: tiles, or else blocks of the launch's cut. Each thread makes its own,
- * and they all come out the same. */
+/* A part is a sequence of consecutive units. The units are the parts of a launch that has a
+ * workspace, or else tiles, or else the blocks of the launch's cut. Each thread computes its own
+ * copy of the schedule, and all copies are equal. */
 typedef struct {
     wf_kernel_op launch;
     bool is_tiled;
@@ -14,7 +15,7 @@ typedef struct {
     int64_t units, parts;
 } wf_schedule;
 
-/* Whether its policy asks for anything of the kind. */
+/* Whether the launch's policy asks for tiles or for a schedule. */
 bool wf_is_scheduled(const wf_kernel_op *launch);
 
 static inline weft_schedule wf_schedule_of(const wf_kernel_op *launch)
@@ -24,9 +25,9 @@ static inline weft_schedule wf_schedule_of(const wf_kernel_op *launch)
 
 void wf_schedule_make(wf_schedule *schedule, const wf_kernel_op *launch, weft_schedule kind,
                       int32_t threads);
-void wf_schedule_run(wf_schedule *schedule, int64_t part);
+weft_status wf_schedule_run(wf_schedule *schedule, int64_t part);
 
-/* On a worker: shares the kernel out among the pool. */
-void wf_schedule_spread(wf_cpu *cpu, wf_op *op, int32_t worker);
+/* Call this on a worker. It runs the kernel in parallel on the pool. */
+void wf_schedule_run_in_parallel(wf_cpu *cpu, wf_op *op, int32_t worker);
 
 #endif

@@ -1,4 +1,4 @@
-/* The one thread of the device `serial`. It is no worker, so that no other work delays it. */
+/* The one thread of the device `serial`. It is not a worker, so no other work can delay it. */
 #include <stdlib.h>
 
 #include "device/cpu/state.h"
@@ -14,7 +14,7 @@ struct wf_serial {
     bool stopping;
 };
 
-/* Gives NULL at the stop. */
+/* Returns NULL when the thread should stop. */
 static wf_work *await_work(wf_serial *serial)
 {
     (void)pthread_mutex_lock(&serial->lock);
@@ -30,8 +30,8 @@ static void *serial_main(void *self)
     wf_serial *const serial = self;
     wf_cpu *const cpu = serial->cpu;
     for (wf_work *work; (work = await_work(serial));) {
-        wf_cpu_meet_openmp(&cpu->workers[cpu->threads]);
-        if (!wf_cpu_drops(cpu, wf_op_of(work)))
+        wf_cpu_prepare_openmp(&cpu->workers[cpu->threads]);
+        if (!wf_cpu_must_not_start(cpu, wf_op_of(work)))
             wf_cpu_run_whole(cpu, wf_op_of(work), cpu->threads);
     }
     return NULL;

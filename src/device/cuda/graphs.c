@@ -2,16 +2,18 @@
 
 #include <stdlib.h>
 
+#include "device/cuda/device.h"
+
 #if WF_CUDA_HAS_GRAPHS
 
-struct wf_card_graph {
-    CUgraph graph; /* kept, since its nodes name those of the executable */
+struct wf_backend_graph {
+    CUgraph graph; /* kept, since its nodes identify those of the executable */
     CUgraphExec executable;
 };
 
-static wf_card_result create(wf_card *card, wf_card_graph **graph)
+static wf_backend_result create(wf_backend_device *device, wf_backend_graph **graph)
 {
-    wf_card_graph *const made = calloc(1, sizeof *made);
+    wf_backend_graph *const made = calloc(1, sizeof *made);
     if (!made)
         return wf_vendor_no_memory();
     const CUresult result = wf_cuda.cuGraphCreate(&made->graph, 0);
@@ -19,12 +21,12 @@ static wf_card_result create(wf_card *card, wf_card_graph **graph)
         *graph = made;
     else
         free(made);
-    return wf_cuda_check(card, result);
+    return wf_cuda_check(device, result);
 }
 
-static void destroy(wf_card *card, wf_card_graph *graph)
+static void destroy(wf_backend_device *device, wf_backend_graph *graph)
 {
-    (void)card;
+    (void)device;
     if (graph->executable)
         (void)wf_cuda.cuGraphExecDestroy(graph->executable);
     if (graph->graph)
@@ -32,7 +34,7 @@ static void destroy(wf_card *card, wf_card_graph *graph)
     free(graph);
 }
 
-static CUDA_KERNEL_NODE_PARAMS parameters_of(void *function, const wf_card_launch *how)
+static CUDA_KERNEL_NODE_PARAMS parameters_of(void *function, const wf_backend_launch *how)
 {
     wf_cuda_allow_shared(function, how->shared_bytes);
     return (CUDA_KERNEL_NODE_PARAMS){.func = function,
@@ -46,30 +48,73 @@ static CUDA_KERNEL_NODE_PARAMS parameters_of(void *function, const wf_card_launc
                                      .kernelParams = how->parameters};
 }
 
-static const CUgraphNode *nodes_of(const wf_card_edges *edges)
+static const CUgraphNode *nodes_of(const wf_backend_edges *edges)
 {
     return edges->count ? (const CUgraphNode *)edges->nodes : NULL;
 }
 
-static wf_card_result add_launch(wf_card *card, wf_card_graph *graph, const wf_card_edges *after,
-                                 void *function, const wf_card_launch *how, void **node)
+static wf_backend_result add_launch(wf_backend_device *device, wf_backend_graph *graph,
+                                    const wf_backend_edges *after, void *function,
+                                    const wf_backend_launch *how, void **node)
 {
     const CUDA_KERNEL_NODE_PARAMS parameters = parameters_of(function, how);
-    const wf_card_edges plain = {after->nodes, after->is_early ? 0 : after->count, false};
+    const bool is_early = after->is_early && wf_cuda.cuGraphAddDependencies_v2;
+    const wf_backend_edges plain = {after->nodes, is_early ? 0 : after->count, false};
     CUgraphNode added = NULL;
     CUresult result = wf_cuda.cuGraphAddKernelNode(&added, graph->graph, nodes_of(&plain),
                                                    plain.count, &parameters);
     const CUgraphEdgeData early = {.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC,
                                    .type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC};
-    if (result == CUDA_SUCCESS && after->is_early)
+    if (result == CUDA_SUCCESS && is_early)
         result =
             wf_cuda.cuGraphAddDependencies_v2(graph->graph, nodes_of(after), &added, &early, 1);
     *node = added;
-    return wf_cuda_check(card, result);
+    return wf_cuda_check(device, result);
 }
 
-/* One node that follows all that the stream has captured. */
-static CUresult mark_end(const wf_card_graph *graph, CUstream stream, CUgraphNode *end)
+static wf_backend_result add_set(wf_backend_device *device, wf_backend_graph *graph,
+                                 const wf_backend_edges *after, void *to, uint8_t byte, size_t size,
+                                 void **node)
+{
+    const CUDA_MEMSET_NODE_PARAMS row = {
+        .dst = (uintptr_t)to, .value = byte, .elementSize = 1, .width = size, .height = 1};
+    CUgraphNode added = NULL;
+    const CUresult result = wf_cuda.cuGraphAddMemsetNode(&added, graph->graph, nodes_of(after),
+                                                         after->count, &row, device->context);
+    *node = added;
+    return wf_cuda_check(device, result);
+}
+
+static wf_backend_result add_copy(wf_backend_device *device, wf_backend_graph *graph,
+                                  const wf_backend_edges *after, void *to, const void *from,
+                                  size_t size, void **node)
+{
+    const CUDA_MEMCPY3D row = {.srcMemoryType = CU_MEMORYTYPE_DEVICE,
+                               .srcDevice = (uintptr_t)from,
+                               .dstMemoryType = CU_MEMORYTYPE_DEVICE,
+                               .dstDevice = (uintptr_t)to,
+                               .WidthInBytes = size,
+                               .Height = 1,
+                               .Depth = 1};
+    CUgraphNode added = NULL;
+    const CUresult result = wf_cuda.cuGraphAddMemcpyNode(&added, graph->graph, nodes_of(after),
+                                                         after->count, &row, device->context);
+    *node = added;
+    return wf_cuda_check(device, result);
+}
+
+static wf_backend_result add_empty(wf_backend_device *device, wf_backend_graph *graph,
+                                   const wf_backend_edges *after, void **node)
+{
+    CUgraphNode added = NULL;
+    const CUresult result =
+        wf_cuda.cuGraphAddEmptyNode(&added, graph->graph, nodes_of(after), after->count);
+    *node = added;
+    return wf_cuda_check(device, result);
+}
+
+/* Finds or adds one node that comes after everything that the stream has captured. */
+static CUresult mark_end(const wf_backend_graph *graph, CUstream stream, CUgraphNode *end)
 {
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
     const CUgraphNode *last = NULL;
@@ -85,24 +130,27 @@ static CUresult mark_end(const wf_card_graph *graph, CUstream stream, CUgraphNod
     return CUDA_SUCCESS;
 }
 
-static wf_card_result add_captured(wf_card *card, wf_card_graph *graph, const wf_card_edges *after,
-                                   wf_card_stream *stream, bool (*enqueue)(void *), void *argument,
-                                   void **node)
+static wf_backend_result add_captured(wf_backend_device *device, wf_backend_graph *graph,
+                                      const wf_backend_edges *after, wf_backend_stream *stream,
+                                      bool (*enqueue)(void *), void *argument, void **node)
 {
+    if (!wf_cuda.cuStreamBeginCaptureToGraph || !wf_cuda.cuStreamGetCaptureInfo_v3)
+        return wf_vendor_fail(WF_DEVICE_FAILED, "capturing a body needs a driver for CUDA 12.3");
     CUresult result =
         wf_cuda.cuStreamBeginCaptureToGraph((CUstream)stream, graph->graph, nodes_of(after), NULL,
                                             after->count, CU_STREAM_CAPTURE_MODE_RELAXED);
     if (result != CUDA_SUCCESS)
-        return wf_cuda_check(card, result);
+        return wf_cuda_check(device, result);
     CUgraphNode end = NULL;
     result = enqueue(argument) ? mark_end(graph, (CUstream)stream, &end)
                                : CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
     CUgraph captured = NULL;
     const CUresult ended = wf_cuda.cuStreamEndCapture((CUstream)stream, &captured);
     if (ended != CUDA_SUCCESS)
-        graph->graph = NULL; /* the driver keeps the graph of a capture that broke */
+        /* After a broken capture, the graph belongs to the driver. */
+        graph->graph = NULL;
     *node = end;
-    return wf_cuda_check(card, result != CUDA_SUCCESS ? result : ended);
+    return wf_cuda_check(device, result != CUDA_SUCCESS ? result : ended);
 }
 
 static bool is_pageable(CUmemorytype type, const void *host, CUdeviceptr device)
@@ -117,8 +165,8 @@ static bool is_pageable(CUmemorytype type, const void *host, CUdeviceptr device)
            !known;
 }
 
-/* A live copy takes pageable memory at the call, so that may be a local variable. And a host
- * function may free its argument. */
+/* Outside a graph, a copy reads pageable memory during the call, so a body may copy from a local
+ * variable. Likewise a host function may free its argument. Neither can be repeated. */
 static bool can_repeat(CUgraphNode node)
 {
     CUgraphNodeType type = CU_GRAPH_NODE_TYPE_HOST;
@@ -131,7 +179,7 @@ static bool can_repeat(CUgraphNode node)
            !is_pageable(copy.dstMemoryType, copy.dstHost, copy.dstDevice);
 }
 
-static wf_card_result finish(wf_card *card, wf_card_graph *graph)
+static wf_backend_result finish(wf_backend_device *device, wf_backend_graph *graph)
 {
     size_t count = 0;
     (void)wf_cuda.cuGraphGetNodes(graph->graph, NULL, &count);
@@ -143,26 +191,27 @@ static wf_card_result finish(wf_card *card, wf_card_graph *graph)
         repeats = can_repeat(nodes[k]);
     free((void *)nodes);
     if (!repeats)
-        return wf_vendor_fail(WF_CARD_FAILED,
+        return wf_vendor_fail(WF_DEVICE_FAILED,
                               "a body calls a host function, or copies pageable memory");
-    return wf_cuda_check(card,
+    return wf_cuda_check(device,
                          wf_cuda.cuGraphInstantiateWithFlags(&graph->executable, graph->graph, 0));
 }
 
-static wf_card_result set_launch(wf_card *card, wf_card_graph *graph, void *node, void *function,
-                                 const wf_card_launch *how)
+static wf_backend_result set_launch(wf_backend_device *device, wf_backend_graph *graph, void *node,
+                                    void *function, const wf_backend_launch *how)
 {
     const CUDA_KERNEL_NODE_PARAMS parameters = parameters_of(function, how);
     return wf_cuda_check(
-        card, wf_cuda.cuGraphExecKernelNodeSetParams(graph->executable, node, &parameters));
+        device, wf_cuda.cuGraphExecKernelNodeSetParams(graph->executable, node, &parameters));
 }
 
-static wf_card_result launch(wf_card *card, wf_card_stream *stream, wf_card_graph *graph)
+static wf_backend_result launch(wf_backend_device *device, wf_backend_stream *stream,
+                                wf_backend_graph *graph)
 {
-    return wf_cuda_check(card, wf_cuda.cuGraphLaunch(graph->executable, (CUstream)stream));
+    return wf_cuda_check(device, wf_cuda.cuGraphLaunch(graph->executable, (CUstream)stream));
 }
 
-CUresult wf_cuda_launch_early(CUstream stream, void *function, const wf_card_launch *how)
+CUresult wf_cuda_launch_early(CUstream stream, void *function, const wf_backend_launch *how)
 {
     CUlaunchAttribute early = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
                                .value.programmaticStreamSerializationAllowed = 1};
@@ -179,7 +228,7 @@ CUresult wf_cuda_launch_early(CUstream stream, void *function, const wf_card_lau
     return wf_cuda.cuLaunchKernelEx(&config, function, how->parameters, NULL);
 }
 
-const wf_graph_calls wf_cuda_graphs = {create, destroy,    add_launch, add_captured,
-                                       finish, set_launch, launch};
+const wf_graph_calls wf_cuda_graphs = {create,    destroy,      add_launch, add_set,    add_copy,
+                                       add_empty, add_captured, finish,     set_launch, launch};
 
 #endif

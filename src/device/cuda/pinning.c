@@ -2,7 +2,7 @@
 
 #include "device/cuda/driver.h"
 
-/* The primary context of a card that was once open stays retained, so this makes none. */
+/* The primary context of a device that has been open stays retained, so this creates no context. */
 static bool make_current(int32_t ordinal, CUcontext *previous)
 {
     CUdevice device = 0;
@@ -34,18 +34,24 @@ void wf_cuda_unpin(int32_t ordinal, void *memory)
     (void)wf_cuda.cuCtxSetCurrent(previous);
 }
 
-bool wf_cuda_is_pinned(wf_card *card, const void *memory, size_t size)
+/* Returns the start of the pinned range that holds the byte, or 0. */
+static CUdeviceptr pinned_range_of(uintptr_t byte)
 {
-    (void)card;
-    CUpointer_attribute asked[] = {
-        CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_DEVICE_POINTER,
-        CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+    CUpointer_attribute asked[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                   CU_POINTER_ATTRIBUTE_RANGE_START_ADDR};
     unsigned type = 0;
-    CUdeviceptr address = 0;
     CUdeviceptr start = 0;
-    size_t range = 0;
-    void *answers[] = {&type, &address, &start, &range};
-    return wf_cuda.cuPointerGetAttributes(WF_COUNT(asked), asked, answers, (uintptr_t)memory) ==
-               CUDA_SUCCESS &&
-           type == CU_MEMORYTYPE_HOST && address >= start && address - start + size <= range;
+    void *answers[] = {&type, &start};
+    const CUresult result = wf_cuda.cuPointerGetAttributes(WF_COUNT(asked), asked, answers, byte);
+    return result == CUDA_SUCCESS && type == CU_MEMORYTYPE_HOST ? start : 0;
+}
+
+/* This queries both ends. The offset into the range would save one query, but it comes from
+ * CU_POINTER_ATTRIBUTE_DEVICE_POINTER. For a range that was being pinned, driver 580 was seen to
+ * answer that with the range's start. */
+bool wf_cuda_is_pinned(wf_backend_device *device, const void *memory, size_t size)
+{
+    (void)device;
+    const CUdeviceptr start = pinned_range_of((uintptr_t)memory);
+    return start && start == pinned_range_of((uintptr_t)memory + size - 1);
 }

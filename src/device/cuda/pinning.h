@@ -1,4 +1,4 @@
-/* The back-end table's calls for pinned host memory. */
+/* The slots of wf_backend for pinned host memory. */
 #ifndef WF_DEVICE_CUDA_PINNING_H
 #define WF_DEVICE_CUDA_PINNING_H
 
@@ -6,6 +6,6 @@
 
 bool wf_cuda_pin(int32_t ordinal, void *memory, size_t size, bool read_only);
 void wf_cuda_unpin(int32_t ordinal, void *memory);
-bool wf_cuda_is_pinned(wf_card *card, const void *memory, size_t size);
+bool wf_cuda_is_pinned(wf_backend_device *device, const void *memory, size_t size);
 
 #endif

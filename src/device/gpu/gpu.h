@@ -1,8 +1,11 @@
-/* A device with streams and a memory of its own: all that CUDA, HIP and sim share.
+/* device/gpu/ drives a device that has streams and its own memory. It holds all that CUDA, HIP and
+ * `sim` share, and reaches the vendor only through backend.h. It may also call the rest of device/,
+ * and the layers below.
  *
- * An operation is submitted once each predecessor has finished or, as wf_gpu_can_follow says, has
- * been issued to this device; stream order and events do the rest. Nothing looks at the device
- * until someone asks. Call nothing here under the graph's lock, except what says so. */
+ * An operation is submitted once each predecessor has finished, or has been issued to this device
+ * (see wf_gpu_can_follow). Stream order and events then keep the order. Nothing polls the device
+ * until some thread needs to know. Call nothing here under the graph's lock, unless its comment
+ * allows that. */
 #ifndef WF_DEVICE_GPU_H
 #define WF_DEVICE_GPU_H
 
@@ -11,22 +14,30 @@
 #include "device/batch.h"
 #include "device/op.h"
 #include "device/patterns/patterns.h"
+#include "device/stream_captures.h"
 
 typedef struct wf_gpu wf_gpu;
 
-/* Large transfers have a stream for each direction, and small ones another, in which they overtake.
- * Paced operations share one. These four never wait for an event, and are fed a little at a time,
- * so what becomes ready later can still go first. */
-enum { WF_STREAM_UP, WF_STREAM_DOWN, WF_STREAM_PACED, WF_STREAM_SMALL, WF_FIRST_COMPUTE };
+/* The first four streams have fixed jobs: large uploads, large downloads, the chunks of pipelined
+ * launches, and small transfers, which can so overtake large ones. These four are throttled. They
+ * never wait for an event, and hold only a few operations at a time, so an operation that becomes
+ * ready later can still go first. The other streams are compute streams. */
+enum { WF_STREAM_UP, WF_STREAM_DOWN, WF_STREAM_CHUNKS, WF_STREAM_SMALL, WF_FIRST_COMPUTE };
 
 /* Whether the operation may be submitted while a predecessor that has this mark is unfinished. */
 static inline bool wf_gpu_can_follow(const wf_op *op, wf_mark mark)
 {
     return wf_mark_device(mark) == op->device && op->kind != WF_OP_TRANSFER &&
-           (!op->is_paced || wf_mark_stream(mark) == WF_STREAM_PACED);
+           (!op->is_pipelined || wf_mark_stream(mark) == WF_STREAM_CHUNKS);
 }
 
-typedef enum { WF_LAUNCHES, WF_BYTES_UP, WF_BYTES_DOWN, WF_BYTES_PEER, WF_TALLY_COUNT } wf_tally;
+typedef enum {
+    WF_LAUNCHES,
+    WF_BYTES_UP,
+    WF_BYTES_DOWN,
+    WF_BYTES_PEER,
+    WF_GPU_COUNTER_COUNT
+} wf_gpu_counter_kind;
 
 typedef struct {
     const wf_backend *backend;
@@ -36,6 +47,7 @@ typedef struct {
     const char *name;
     int32_t ordinal;
     uint8_t index;
+    wf_stream_captures *captures;
 } wf_gpu_config;
 
 /* What `config` points to must outlive the device. */
@@ -46,26 +58,29 @@ weft_status wf_gpu_open(const wf_gpu_config *config, wf_gpu **opened);
 void wf_gpu_stop(wf_gpu *gpu);
 void wf_gpu_free(wf_gpu *gpu);
 
-/* These five may be called under any lock. The fault is NULL while the device is sound. */
-const wf_card_info *wf_gpu_info(const wf_gpu *gpu);
+/* The next five may be called under any lock. wf_gpu_fault returns why the device has faulted, or
+ * NULL if it has not. */
+const wf_backend_info *wf_gpu_info(const wf_gpu *gpu);
 const char *wf_gpu_fault(const wf_gpu *gpu);
-int64_t wf_gpu_tally(const wf_gpu *gpu, wf_tally which);
+int64_t wf_gpu_counter(const wf_gpu *gpu, wf_gpu_counter_kind which);
 
-/* Nanoseconds for each byte, as lately measured. */
+/* The recently measured cost of a transfer, in nanoseconds per byte. */
 double wf_gpu_link_cost(const wf_gpu *gpu, bool down);
 
-/* Sets what a GPU needs in the launch, and the variant's `unroll` and `packed`. Returns false if
- * that needs wf_gpu_compile first; else *status says whether the kernel compiled. */
+/* Sets the GPU's fields of the launch, and the variant's `unroll` and `packed`. Returns false if
+ * wf_gpu_compile must be called first. Otherwise *status says whether the kernel compiled. */
 bool wf_gpu_find_program(wf_gpu *gpu, wf_kernel_op *launch, wf_variant *variant,
                          weft_status *status);
 
-weft_status wf_gpu_compile(wf_gpu *gpu, const weft_kernel_ *kernel, const wf_variant *variant);
+weft_status wf_gpu_compile(wf_gpu *gpu, const wf_kernel *kernel, const wf_variant *variant);
 
-/* Under any lock. Sets `program` and `work_size`, or returns false if it must be compiled. */
+/* It may be called under any lock. Sets `program` and `work_size`, or returns false if
+ * wf_gpu_compile_pattern must be called first. */
 bool wf_gpu_find_pattern(wf_gpu *gpu, wf_pattern_op *op);
 weft_status wf_gpu_compile_pattern(wf_gpu *gpu, const wf_pattern *pattern);
 
-/* Whether `gpu` can now copy straight from `peer`, which has the same back end. */
+/* Enables peer access, and returns whether `gpu` can now copy directly from `peer`. Both must have
+ * the same back end. */
 bool wf_gpu_link(wf_gpu *gpu, wf_gpu *peer);
 
 bool wf_gpu_owns(wf_gpu *gpu, const void *address);
@@ -78,31 +93,33 @@ void wf_gpu_submit(wf_gpu *gpu, wf_op *op);
 /* Frees what the device keeps for a batch whose runs have finished. */
 void wf_gpu_free_batch(wf_gpu *gpu, wf_batch *batch);
 
-/* Has the device's own thread poll until the mark is reached. */
-void wf_gpu_want(wf_gpu *gpu, wf_mark mark);
+/* Makes the device's poller thread poll until the mark is reached. */
+void wf_gpu_poll_until(wf_gpu *gpu, wf_mark mark);
 
-/* Finishes what has completed. Repeated, it gets to `mark`, which may be 0 for none. */
+/* Polls once, and finishes the operations that have completed. Repeated calls eventually finish the
+ * operation at `mark`, which may be 0 for none. */
 void wf_gpu_poll(wf_gpu *gpu, wf_mark mark);
 
-/* ---- foreign.c. Streams of the user's, on a real GPU. */
+/* ---- user_streams.c. Ordering against streams that the program made, on a real GPU. */
 
 typedef struct {
     wf_gpu *gpu;
-    wf_card_event *event;
-} wf_foreign_mark;
+    wf_backend_event *event;
+} wf_user_stream_mark;
 
-/* Marks the end of the work now in the stream. Exactly one of the next two must follow. */
-weft_status wf_gpu_mark_foreign(wf_gpu *gpu, void *stream, wf_foreign_mark *mark);
-void wf_foreign_mark_drop(const wf_foreign_mark *mark);
+/* Records an event after the work that is now in the stream. Exactly one of the next two calls must
+ * follow. */
+weft_status wf_gpu_mark_user_stream(wf_gpu *gpu, void *stream, wf_user_stream_mark *mark);
+void wf_user_stream_mark_drop(const wf_user_stream_mark *mark);
 
-/* A task's body, with a mark or nothing for its arguments: its stream waits until the mark is
- * reached. Such a task is never cancelled. */
-int wf_foreign_mark_await(const weft_frame *frame);
+/* A task body whose arguments are a wf_user_stream_mark, or nothing. It makes its stream wait until
+ * the mark is reached. Such a task is never cancelled. */
+int wf_user_stream_mark_await(const weft_frame *frame);
 
 /* Calls `run` with the device current. */
 void wf_gpu_run_current(wf_gpu *gpu, void (*run)(void *), void *argument);
 
-/* Work added to the stream later starts once the mark is reached. */
-weft_status wf_gpu_hold_foreign(wf_gpu *gpu, void *stream, wf_mark mark);
+/* Makes the work that is added to the stream from now on wait until the mark is reached. */
+weft_status wf_gpu_hold_user_stream(wf_gpu *gpu, void *stream, wf_mark mark);
 
 #endif

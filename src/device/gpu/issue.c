@@ -1,23 +1,28 @@
-/* Issuing to streams, and the threads that wait for the device. */
+/* Issuing operations to streams, polling for their end, and the device's two threads. */
 #include <sys/prctl.h>
 
+#include "device/gpu/direct_transfer.h"
 #include "device/gpu/state.h"
 #include "trace/profiler.h"
 #include "util/clock.h"
 #include "util/error.h"
 
-enum { POLL_EVERY = 256 }; /* operations; also the most that go without an event */
-enum { LONG_STREAK = 48 }; /* operations, which take several times as long as waking a thread */
+/* The issuer polls once per this many operations. It is also the most without an event. */
+enum { POLL_EVERY = 256 };
+/* Issuing this many operations takes several times as long as waking the submission thread. */
+enum { LONG_STREAK = 48 };
 #define POLL_PAUSE (40 * WF_MICROSECOND)
-enum { FEED_EVERY = 16 }; /* operations, while more keep coming */
+/* While operations keep arriving, the throttled streams are refilled once per this many. */
+enum { REFILL_EVERY = 16 };
 
-/* An event costs a tenth of a launch, so one after a tiny operation is put off until needed. */
-static bool can_go_unmarked(const wf_gpu *gpu, const wf_op *op)
+/* An event costs a tenth of a launch, so the event after a tiny operation is recorded only when
+ * something needs it. */
+static bool can_omit_event(const wf_gpu *gpu, const wf_op *op)
 {
-    return !gpu->config.trace && !op->is_timed && !op->is_paced && wf_op_is_tiny(op);
+    return !gpu->config.trace && !op->is_timed && !op->is_pipelined && wf_op_is_tiny(op);
 }
 
-/* Needs the lock, and drops it meanwhile. */
+/* Needs the lock, and drops it while it tells the observer. */
 static void finish_completed(wf_gpu *gpu)
 {
     const wf_observer *const observer = gpu->config.observer;
@@ -31,7 +36,7 @@ static void finish_completed(wf_gpu *gpu)
     (void)pthread_mutex_lock(&gpu->lock);
 }
 
-/* Never a bare spin, which would keep the lock from threads that issue. */
+/* Always drops the lock, since spinning with it would block the threads that issue. */
 static void pause_unlocked(wf_gpu *gpu, int64_t since)
 {
     (void)pthread_mutex_unlock(&gpu->lock);
@@ -39,13 +44,13 @@ static void pause_unlocked(wf_gpu *gpu, int64_t since)
     (void)pthread_mutex_lock(&gpu->lock);
 }
 
-/* Returns false when the operation has gone to be staged instead. */
+/* Returns false if the operation was handed to staging instead. */
 static bool encode(wf_gpu *gpu, wf_op *op, wf_stream *stream, bool is_early)
 {
     weft_status status = WEFT_OK;
     if (op->kind == WF_OP_TRANSFER) {
-        const wf_card_result result = wf_gpu_copy(gpu, op->payload, stream->handle);
-        if (result == WF_CARD_MIXED) {
+        const wf_backend_result result = wf_transfer_directly(gpu, op->payload, stream->handle);
+        if (result == WF_DEVICE_MIXED) {
             wf_staging_add(gpu, op);
             return false;
         }
@@ -60,9 +65,10 @@ static bool encode(wf_gpu *gpu, wf_op *op, wf_stream *stream, bool is_early)
     return true;
 }
 
-/* A profiler ties what is enqueued within a range to it. The compile of the built-in kernels lies
- * between the operation's events, and is no part of it. */
-static bool encode_watched(wf_gpu *gpu, wf_op *op, wf_stream *stream, int64_t *not_before)
+/* A profiler attributes whatever is enqueued inside a range to that range. If the built-in kernels
+ * are compiled here, that happens between the operation's events but is not part of its time, so
+ * *not_before is set. */
+static bool encode_instrumented(wf_gpu *gpu, wf_op *op, wf_stream *stream, int64_t *not_before)
 {
     wf_span span;
     const bool is_named = wf_op_describe(op, &span);
@@ -78,28 +84,37 @@ static bool encode_watched(wf_gpu *gpu, wf_op *op, wf_stream *stream, int64_t *n
     return is_in_stream;
 }
 
-/* Needs the lock, and drops it meanwhile. The caller is the issuer. */
+/* The caller must be the issuer. Needs the lock, and drops it while it encodes and while it tells
+ * the observer. */
 static void issue(wf_gpu *gpu, wf_op *op, uint32_t index)
 {
     const wf_observer *const observer = gpu->config.observer;
     wf_stream *const stream = &gpu->streams[index];
-    const bool unmarked = can_go_unmarked(gpu, op);
-    /* Not for host code, whose stream may be writing the outcome that is read below. */
+    const bool omits_event = can_omit_event(gpu, op);
+    /* Not on a device that runs host code: its stream's thread may be writing `failed` and
+     * `skipped`, which are read below. */
     const bool can_start_early =
-        unmarked && op->kind == WF_OP_KERNEL && gpu->info.starts_early && !gpu->backend->call;
+        omits_event && op->kind == WF_OP_KERNEL && gpu->info.starts_early && !gpu->backend->call;
     const bool is_early =
         can_start_early && stream->ends_in_tiny_kernel && stream->recorded < stream->issued;
-    const bool is_tiny = unmarked || wf_op_is_tiny(op);
+    const bool is_tiny = omits_event || wf_op_is_tiny(op);
     const uint64_t id = op->id;
-    if (!unmarked)
+    if (!omits_event)
         wf_stream_record_tail(gpu, stream);
     const bool timed = stream->row || op->is_timed || index <= WF_STREAM_DOWN;
-    wf_card_event *const start = timed ? wf_stream_mark(gpu, stream, true) : NULL;
+    wf_backend_event *const start = timed ? wf_stream_record_event(gpu, stream, true) : NULL;
+    const weft_status status = wf_fault_record_take(gpu, op);
     (void)pthread_mutex_unlock(&gpu->lock);
     int64_t not_before = 0;
-    const bool is_in_stream = WF_RARELY(gpu->is_watched)
-                                  ? encode_watched(gpu, op, stream, &not_before)
-                                  : encode(gpu, op, stream, is_early);
+    bool is_in_stream = true;
+    if (WF_UNLIKELY(status != WEFT_OK) && op->kind == WF_OP_BATCH)
+        ((wf_batch_op *)op->payload)->calls->abandon(op->payload, NULL, status);
+    else if (WF_UNLIKELY(status != WEFT_OK))
+        wf_gpu_fail(gpu, op, status);
+    else if (WF_UNLIKELY(gpu->is_instrumented))
+        is_in_stream = encode_instrumented(gpu, op, stream, &not_before);
+    else
+        is_in_stream = encode(gpu, op, stream, is_early);
     (void)pthread_mutex_lock(&gpu->lock);
 
     stream->ring[++stream->issued % WF_STREAM_DEPTH] =
@@ -108,46 +123,50 @@ static void issue(wf_gpu *gpu, wf_op *op, uint32_t index)
     stream->ends_in_tiny_kernel = can_start_early && !op->failed && !op->skipped;
     if (!is_tiny)
         stream->slow_until = stream->issued;
-    if (!unmarked || stream->issued - stream->recorded >= POLL_EVERY)
+    if (!omits_event || stream->issued - stream->recorded >= POLL_EVERY)
         wf_stream_record_tail(gpu, stream);
     if (!is_in_stream)
         return;
     stream->bytes += op->kind == WF_OP_TRANSFER ? wf_move_bytes(op->payload) : 0;
     atomic_store_explicit(&op->mark, wf_mark_at(gpu->config.index, index, stream->issued),
                           memory_order_release);
-    if (stream->row) /* times are most exact when read soon */
+    if (stream->row) /* the trace's times are most exact if read soon */
         wf_stream_want(gpu, stream, stream->issued);
     (void)pthread_mutex_unlock(&gpu->lock);
     observer->issued(observer->self, id);
     (void)pthread_mutex_lock(&gpu->lock);
 }
 
-/* Gives each fed stream one more operation if it can, and returns whether any got one. */
-static bool feed(wf_gpu *gpu)
+/* Issues one more operation to each throttled stream that has room. Returns whether any got one. */
+static bool refill_throttled(wf_gpu *gpu)
 {
-    bool fed = false;
+    bool refilled = false;
     for (uint32_t index = 0; index < WF_FIRST_COMPUTE; index++) {
         wf_stream *const stream = &gpu->streams[index];
         if (!stream->waiting.first)
             continue;
-        if (wf_fed_stream_has_room(gpu, index)) {
-            issue(gpu, wf_op_of(wf_work_pop(&stream->waiting)), index);
-            fed = true;
+        if (wf_throttled_stream_has_room(gpu, index)) {
+            const wf_observer *const observer = gpu->config.observer;
+            wf_op *const op = wf_op_of(wf_work_pop(&stream->waiting));
+            if (!observer->defers(observer->self, op))
+                issue(gpu, op, index);
+            refilled = true;
         } else {
             wf_stream_want(gpu, stream, stream->done + 1);
         }
     }
-    return fed;
+    return refilled;
 }
 
-/* Issues the operation or lines it up. Returns a stream's index, or why it has none. */
+/* Issues the operation, or puts it in a list to wait. Returns a stream's index, or the reason why
+ * it has no stream. */
 static int32_t place(wf_gpu *gpu, wf_op *op)
 {
     const wf_observer *const observer = gpu->config.observer;
-    const uint32_t fed = wf_fed_stream_of(gpu, op);
-    if (fed < WF_FIRST_COMPUTE) {
-        wf_line_up(gpu, &gpu->streams[fed].waiting, op);
-        return (int32_t)fed;
+    const uint32_t throttled = wf_throttled_stream_of(gpu, op);
+    if (throttled < WF_FIRST_COMPUTE) {
+        wf_insert_by_priority(gpu, &gpu->streams[throttled].waiting, op);
+        return (int32_t)throttled;
     }
     uint64_t after[WF_MAX_STREAMS] = {0};
     observer->follows(observer->self, op, after);
@@ -156,7 +175,7 @@ static int32_t place(wf_gpu *gpu, wf_op *op)
         issue(gpu, op, (uint32_t)index);
         return index;
     }
-    wf_line_up(gpu, &gpu->parked, op);
+    wf_insert_by_priority(gpu, &gpu->parked, op);
     for (uint32_t k = WF_FIRST_COMPUTE; k < gpu->stream_count; k++)
         wf_stream_want(gpu, &gpu->streams[k], gpu->streams[k].issued);
     return index;
@@ -174,7 +193,8 @@ static void retry_parked(wf_gpu *gpu)
     gpu->parked = rest;
 }
 
-/* Another core planned these. Their cache lines can cross while the driver works on this one. */
+/* Another core planned the next operations. Their cache lines can move to this core while the
+ * driver works on the current one. */
 static void fetch_ahead(wf_work *next)
 {
     enum { PAYLOAD_BYTES = 448, OP_BYTES = 192 };
@@ -187,10 +207,12 @@ static void fetch_ahead(wf_work *next)
         __builtin_prefetch((const void *)((uintptr_t)wf_op_of(next->next) + at), 1);
 }
 
-/* Needs the lock, and drops it meanwhile. */
+/* Becomes the issuer, unless there is one, and issues all that can go. Needs the lock, and drops it
+ * from time to time. */
 static void issue_waiting(wf_gpu *gpu)
 {
-    /* Relaxed: the lock orders it, and without the lock a thread only looks for its own id. */
+    /* Relaxed, because the lock orders it. Without the lock, a thread only compares it to its own
+     * id. */
     if (atomic_load_explicit(&gpu->issuer, memory_order_relaxed) || gpu->is_delegated)
         return;
     atomic_store_explicit(&gpu->issuer, wf_thread_id(), memory_order_relaxed);
@@ -200,26 +222,27 @@ static void issue_waiting(wf_gpu *gpu)
             continue;
         }
         wf_work *const work = wf_work_pop(gpu->pending.first ? &gpu->pending : &gpu->own);
-        if (!work && !feed(gpu))
+        if (!work && !refill_throttled(gpu))
             break;
         if (!work)
             continue;
         if (gpu->backend->call || gpu->uses % POLL_EVERY == 0)
             finish_completed(gpu);
-        /* That may have freed a stream, which is for more urgent work first. */
+        /* That may have freed a stream, which more urgent parked work should get first. */
         while (gpu->parked.first && gpu->room_made &&
                wf_op_of(gpu->parked.first)->priority > wf_op_of(work)->priority)
             retry_parked(gpu);
         fetch_ahead(gpu->pending.first);
         place(gpu, wf_op_of(work));
-        if (++placed % FEED_EVERY == 0)
-            feed(gpu);
+        if (++placed % REFILL_EVERY == 0)
+            refill_throttled(gpu);
     }
     atomic_store_explicit(&gpu->issuer, 0, memory_order_relaxed);
 }
 
-/* Issuing from the submitting thread is quickest for a few operations. In a long run of them,
- * planning the next should overlap the driver's work on the last, which takes another thread. */
+/* For a few operations it is fastest to issue on the submitting thread. In a long series, planning
+ * the next operation should overlap the driver's work on the last, and that needs the submission
+ * thread. */
 static void issue_or_delegate(wf_gpu *gpu)
 {
     if (atomic_load_explicit(&gpu->issuer, memory_order_relaxed) || gpu->is_delegated)
@@ -229,7 +252,7 @@ static void issue_or_delegate(wf_gpu *gpu)
     if (gpu->streak == LONG_STREAK) {
         gpu->streak = 0;
         gpu->is_delegated = true;
-        (void)pthread_cond_signal(&gpu->helpers[WF_DEPUTY].needed);
+        (void)pthread_cond_signal(&gpu->threads[WF_SUBMISSION_THREAD].needed);
         return;
     }
     issue_waiting(gpu);
@@ -239,7 +262,7 @@ static void issue_or_delegate(wf_gpu *gpu)
 
 static void *enter(wf_gpu *gpu)
 {
-    void *const previous = gpu->backend->enter(gpu->card);
+    void *const previous = gpu->backend->enter(gpu->device);
     (void)pthread_mutex_lock(&gpu->lock);
     return previous;
 }
@@ -247,7 +270,7 @@ static void *enter(wf_gpu *gpu)
 static void leave(wf_gpu *gpu, void *previous)
 {
     (void)pthread_mutex_unlock(&gpu->lock);
-    gpu->backend->leave(gpu->card, previous);
+    gpu->backend->leave(gpu->device, previous);
 }
 
 void wf_gpu_submit(wf_gpu *gpu, wf_op *op)
@@ -267,7 +290,7 @@ void wf_gpu_submit(wf_gpu *gpu, wf_op *op)
     }
 }
 
-void wf_gpu_want(wf_gpu *gpu, wf_mark mark)
+void wf_gpu_poll_until(wf_gpu *gpu, wf_mark mark)
 {
     wf_kept_message kept;
     wf_message_keep(&kept);
@@ -283,9 +306,10 @@ static void catch_up(wf_gpu *gpu)
     issue_waiting(gpu);
 }
 
-/* A query keeps the lock and the driver for half as long as a launch, so a waiter that asked
- * without pause would hold up a thread that issues. Relaxed: a stale answer only moves a query. */
-static bool gives_way(wf_gpu *gpu)
+/* Whether a waiter should skip this poll. A query holds the lock and the driver for half as long as
+ * a launch, so a waiter that polled without a pause would slow down the issuer. The atomics are
+ * relaxed, because a stale value only changes when a query is made. */
+static bool should_skip_poll(wf_gpu *gpu)
 {
     if (!atomic_load_explicit(&gpu->issuer, memory_order_relaxed))
         return false;
@@ -298,24 +322,27 @@ static bool gives_way(wf_gpu *gpu)
 
 void wf_gpu_poll(wf_gpu *gpu, wf_mark mark)
 {
-    if (mark && gives_way(gpu))
+    if (mark && should_skip_poll(gpu))
         return;
     wf_kept_message kept;
     wf_message_keep(&kept);
     void *const previous = enter(gpu);
     wf_stream *const stream = &gpu->streams[wf_mark_stream(mark)];
-    /* Asking the stream spares an event, but tells nothing while later work keeps it busy. */
+    /* Querying the stream saves an event, but tells nothing while later work keeps the stream
+     * busy. */
     const bool is_last = wf_mark_position(mark) == stream->issued &&
                          !atomic_load_explicit(&gpu->issuer, memory_order_relaxed);
-    if (wf_mark_position(mark) > stream->recorded && !(is_last && wf_stream_settle(gpu, stream)))
+    if (wf_mark_position(mark) > stream->recorded &&
+        !(is_last && wf_stream_check_idle(gpu, stream)))
         wf_stream_record_tail(gpu, stream);
-    gpu->streak = 0; /* someone waits, so latency matters */
+    gpu->streak = 0; /* a thread waits, so latency matters */
     catch_up(gpu);
     leave(gpu, previous);
     wf_message_restore(&kept);
 }
 
-/* The lock's holder may be waiting for this very stream; the poller then does the work. */
+/* The back end calls this on a stream's thread. It must not wait for the lock, whose holder may be
+ * waiting for that same stream. If the lock is taken, the poller does the work. */
 void wf_gpu_progress(void *self)
 {
     wf_gpu *const gpu = self;
@@ -340,21 +367,22 @@ static void poll_while_wanted(wf_gpu *gpu)
     }
 }
 
-void *wf_helper_main(void *self)
+void *wf_gpu_thread_main(void *self)
 {
-    wf_helper *const helper = self;
-    wf_gpu *const gpu = helper->gpu;
-    const uint32_t role = (uint32_t)(helper - gpu->helpers);
-    (void)prctl(PR_SET_TIMERSLACK, 1000UL); /* or each short sleep lasts 50 microseconds more */
+    wf_gpu_thread *const own_thread = self;
+    wf_gpu *const gpu = own_thread->gpu;
+    const uint32_t role = (uint32_t)(own_thread - gpu->threads);
+    /* Without this, each short sleep lasts 50 microseconds longer. */
+    (void)prctl(PR_SET_TIMERSLACK, 1000UL);
     void *const previous = enter(gpu);
     while (!gpu->stopping) {
         if (role == WF_POLLER && wf_streams_wanted(gpu)) {
             poll_while_wanted(gpu);
-        } else if (role == WF_DEPUTY && gpu->is_delegated) {
+        } else if (role == WF_SUBMISSION_THREAD && gpu->is_delegated) {
             gpu->is_delegated = false;
             issue_waiting(gpu);
         } else {
-            (void)pthread_cond_wait(&helper->needed, &gpu->lock);
+            (void)pthread_cond_wait(&own_thread->needed, &gpu->lock);
         }
     }
     leave(gpu, previous);

@@ -5,22 +5,23 @@
 #include "device/gpu/state.h"
 #include "util/error.h"
 
-/* Each adds its counts to the same few words at the end. */
-enum { MOST_COUNTING_BLOCKS = 2048 };
+/* The blocks that count digits are limited, because each ends by adding to the same few words. */
+enum { MAX_COUNTING_BLOCKS = 2048 };
 
-/* Never changed once listed, so that lookups take no lock. */
+/* A program never changes once it is in the list, so lookups need no lock. */
 struct wf_pattern_program {
     wf_pattern_program *next;
     wf_pattern pattern;
     wf_pattern_tile tile;
     void *module;
-    void *pass;  /* over all tiles: the scan, or one digit of the sort */
-    void *count; /* of a sort */
+    void *pass;  /* a pass over all tiles: the scan, or one digit of the sort */
+    void *count; /* counts the digits, for a sort */
 };
 
 static const wf_pattern_program *find(wf_gpu *gpu, const wf_pattern *pattern)
 {
     const wf_pattern_program *program = atomic_load(&gpu->patterns);
+    wf_tsan_acquire(&gpu->patterns);
     while (program && !wf_patterns_equal(&program->pattern, pattern))
         program = program->next;
     return program;
@@ -31,7 +32,7 @@ static int64_t tiles_of(const wf_pattern_op *op)
     return wf_divide_up(op->count, (int64_t)op->program->tile.threads * op->program->tile.items);
 }
 
-/* As scan.cuh and sort.cuh lay it out. */
+/* The size of the scratch memory in 64-bit words, as scan.cuh and sort.cuh lay it out. */
 static int64_t work_words(const wf_pattern_op *op)
 {
     const int64_t tiles = tiles_of(op);
@@ -63,13 +64,14 @@ static weft_status load(wf_gpu *gpu, wf_pattern_program *program)
     wf_text source = {0};
     wf_source_of_pattern(&source, &program->pattern);
     WF_TRY(wf_gpu_build(gpu, &source, &program->module));
-    wf_card_result result = backend->function(
-        gpu->card, program->module, sorts ? "weft_sort_pass" : "weft_scan", &program->pass);
-    if (result == WF_CARD_OK && sorts)
-        result = backend->function(gpu->card, program->module, "weft_sort_count", &program->count);
+    wf_backend_result result = backend->function(
+        gpu->device, program->module, sorts ? "weft_sort_pass" : "weft_scan", &program->pass);
+    if (result == WF_DEVICE_OK && sorts)
+        result =
+            backend->function(gpu->device, program->module, "weft_sort_count", &program->count);
     const weft_status status = wf_gpu_check(gpu, result);
     if (status != WEFT_OK)
-        backend->module_unload(gpu->card, program->module);
+        backend->module_unload(gpu->device, program->module);
     return status;
 }
 
@@ -82,9 +84,10 @@ static weft_status add(wf_gpu *gpu, const wf_pattern *pattern)
     *program = (wf_pattern_program){.next = atomic_load(&gpu->patterns),
                                     .pattern = *pattern,
                                     .tile = wf_tile_of_pattern(pattern)};
-    void *const previous = gpu->backend->enter(gpu->card);
+    void *const previous = gpu->backend->enter(gpu->device);
     const weft_status status = load(gpu, program);
-    gpu->backend->leave(gpu->card, previous);
+    gpu->backend->leave(gpu->device, previous);
+    wf_tsan_release(&gpu->patterns);
     if (status == WEFT_OK)
         atomic_store(&gpu->patterns, program);
     else
@@ -105,61 +108,55 @@ void wf_pattern_programs_free(wf_gpu *gpu)
     for (wf_pattern_program *program = gpu->patterns, *next = NULL; program; program = next) {
         next = program->next;
         if (program->module)
-            gpu->backend->module_unload(gpu->card, program->module);
+            gpu->backend->module_unload(gpu->device, program->module);
         free(program);
     }
 }
 
-static weft_status launch(wf_gpu *gpu, const wf_pattern_op *op, wf_card_stream *stream,
+static weft_status launch(wf_gpu *gpu, const wf_pattern_op *op, wf_destination *destination,
                           void *function, int64_t blocks, void **parameters)
 {
-    const wf_card_launch how = {.grid = {(uint32_t)blocks, 1},
-                                .block = {(uint32_t)op->program->tile.threads, 1},
-                                .parameters = parameters};
-    return wf_gpu_check(gpu, gpu->backend->launch(gpu->card, stream, function, &how));
+    const wf_backend_launch how = {.grid = {(uint32_t)blocks, 1},
+                                   .block = {(uint32_t)op->program->tile.threads, 1},
+                                   .parameters = parameters};
+    return wf_gpu_add_launch(gpu, destination, function, &how);
 }
 
-static weft_status copy(wf_gpu *gpu, wf_card_stream *stream, void *to, const void *from,
-                        int64_t bytes)
+static weft_status encode_scan(wf_gpu *gpu, wf_pattern_op *op, wf_destination *destination)
 {
-    const wf_card_copy row = {.to = to, .from = from, .width = bytes, .height = 1, .depth = 1};
-    return bytes ? wf_gpu_check(gpu, gpu->backend->copy(gpu->card, stream, &row)) : WEFT_OK;
-}
-
-static weft_status encode_scan(wf_gpu *gpu, wf_pattern_op *op, wf_card_stream *stream)
-{
-    return launch(gpu, op, stream, op->program->pass, tiles_of(op),
+    return launch(gpu, op, destination, op->program->pass, tiles_of(op),
                   (void *[]){(void *)&op->to, (void *)&op->from, &op->count, (void *)&op->work});
 }
 
-static weft_status encode_sort(wf_gpu *gpu, wf_pattern_op *op, wf_card_stream *stream)
+static weft_status encode_sort(wf_gpu *gpu, wf_pattern_op *op, wf_destination *destination)
 {
     const int32_t passes = (int32_t)op->pattern.number_size;
-    WF_TRY(launch(gpu, op, stream, op->program->count, wf_min(tiles_of(op), MOST_COUNTING_BLOCKS),
+    WF_TRY(launch(gpu, op, destination, op->program->count,
+                  wf_min(tiles_of(op), MAX_COUNTING_BLOCKS),
                   (void *[]){(void *)&op->sides[0].keys, &op->count, (void *)&op->work}));
     for (int32_t pass = 0; pass < passes; pass++) {
         wf_sort_side *const from = &op->sides[pass % 2];
         wf_sort_side *const to = &op->sides[1 - pass % 2];
-        WF_TRY(launch(gpu, op, stream, op->program->pass, tiles_of(op),
+        WF_TRY(launch(gpu, op, destination, op->program->pass, tiles_of(op),
                       (void *[]){(void *)&to->keys, (void *)&from->keys, (void *)&to->values,
                                  (void *)&from->values, &op->count, (void *)&op->work, &pass}));
     }
     if (passes % 2 == 0)
         return WEFT_OK;
-    WF_TRY(copy(gpu, stream, op->sides[0].keys, op->sides[1].keys, op->count * passes));
-    return copy(gpu, stream, op->sides[0].values, op->sides[1].values,
-                op->count * (int64_t)op->pattern.value_size);
+    WF_TRY(wf_gpu_add_copy(gpu, destination, op->sides[0].keys, op->sides[1].keys,
+                           (size_t)(op->count * passes)));
+    return wf_gpu_add_copy(gpu, destination, op->sides[0].values, op->sides[1].values,
+                           (size_t)op->count * op->pattern.value_size);
 }
 
-weft_status wf_gpu_encode_pattern(wf_gpu *gpu, wf_pattern_op *op, wf_card_stream *stream)
+weft_status wf_gpu_encode_pattern(wf_gpu *gpu, wf_pattern_op *op, wf_destination *destination)
 {
-    if (op->work_size)
-        WF_TRY(wf_gpu_check(
-            gpu, gpu->backend->set(gpu->card, stream, op->work, 0, (size_t)op->work_size)));
+    WF_TRY(wf_gpu_add_set(gpu, destination, op->work, 0, (size_t)op->work_size));
     if (wf_pattern_sorts(&op->pattern))
-        WF_TRY(encode_sort(gpu, op, stream));
+        WF_TRY(encode_sort(gpu, op, destination));
     else
-        WF_TRY(encode_scan(gpu, op, stream));
-    wf_gpu_count(gpu, WF_LAUNCHES, 1);
+        WF_TRY(encode_scan(gpu, op, destination));
+    if (!destination->graph) /* a graph's launches are counted when it runs */
+        wf_gpu_count(gpu, WF_LAUNCHES, 1);
     return WEFT_OK;
 }

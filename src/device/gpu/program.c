@@ -1,4 +1,5 @@
-/* Compiled kernels: in the device, else on disk, else from the compiler. */
+/* Compiled kernels. Each comes from the device's table, else from the disk cache, else from the
+ * compiler. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,13 +11,12 @@
 enum { TINY_ITERATIONS = 1 << 14, UNROLLED_ITERATIONS = 1 << 19 };
 _Static_assert(TINY_ITERATIONS < UNROLLED_ITERATIONS, "unrolled code cannot start early");
 
-/* Never changed once listed, so that lookups take no lock. */
-struct wf_program {
-    wf_program *next;
-    const void *identity; /* unlike the kernel's address, not reused after a dlclose */
+/* A program never changes once it is in the table, so lookups need no lock. */
+struct wf_gpu_program {
+    wf_gpu_program *next;
+    const wf_kernel *kernel;
     wf_variant variant;
     void *module, *functions[1 + WF_MAX_PARAMETERS];
-    bool is_brief;
     char *log; /* of a failed compile, which is not tried again */
 };
 
@@ -29,9 +29,9 @@ weft_status wf_gpu_build(wf_gpu *gpu, wf_text *source, void **module)
     const int64_t start = wf_now();
     weft_status status = wf_compile(&compiler, source, &code, &was_cached);
     if (status == WEFT_ERR_COMPILE)
-        wf_say("it does not compile for %s:\n%s", gpu->config.name, wf_message());
+        wf_set_message("it does not compile for %s:\n%s", gpu->config.name, wf_message());
     if (status == WEFT_OK)
-        status = wf_gpu_check(gpu, gpu->backend->module_load(gpu->card, code, module));
+        status = wf_gpu_check(gpu, gpu->backend->module_load(gpu->device, code, module));
     wf_trace_compiled(gpu->config.trace, gpu->config.name, start, was_cached);
     free(code);
     wf_text_free(source);
@@ -40,12 +40,12 @@ weft_status wf_gpu_build(wf_gpu *gpu, wf_text *source, void **module)
 
 weft_status wf_gpu_builtin(wf_gpu *gpu, const char *name, void **function)
 {
-    if (!gpu->builtins) { /* only the thread that issues comes here */
+    if (!gpu->builtins) { /* only the issuer comes here */
         wf_text source = {0};
         wf_source_of_builtins(&source);
         WF_TRY(wf_gpu_build(gpu, &source, &gpu->builtins));
     }
-    return wf_gpu_check(gpu, gpu->backend->function(gpu->card, gpu->builtins, name, function));
+    return wf_gpu_check(gpu, gpu->backend->function(gpu->device, gpu->builtins, name, function));
 }
 
 /* Frees the name. */
@@ -54,18 +54,18 @@ static weft_status find_entry(wf_gpu *gpu, void *module, wf_text *name, void **f
     const weft_status status =
         name->failed
             ? wf_no_memory()
-            : wf_gpu_check(gpu, gpu->backend->function(gpu->card, module, name->data, function));
+            : wf_gpu_check(gpu, gpu->backend->function(gpu->device, module, name->data, function));
     wf_text_free(name);
     return status;
 }
 
-static weft_status load(wf_gpu *gpu, const weft_kernel_ *kernel, wf_program *program)
+static weft_status load(wf_gpu *gpu, const wf_kernel *kernel, wf_gpu_program *program)
 {
     WF_TRY(wf_save_kernel(gpu->config.options->sources, kernel, program->variant));
     if (!gpu->backend->compile)
         return WEFT_OK;
     wf_text text = {0};
-    wf_source_of_kernel(&text, kernel, program->variant);
+    WF_TRY(wf_source_of_kernel(&text, kernel, program->variant));
     weft_status status = wf_gpu_build(gpu, &text, &program->module);
     if (status == WEFT_ERR_COMPILE) {
         program->log = strdup(wf_message());
@@ -83,45 +83,41 @@ static weft_status load(wf_gpu *gpu, const weft_kernel_ *kernel, wf_program *pro
         status = find_entry(gpu, program->module, &text, &program->functions[k]);
     }
     if (status != WEFT_OK)
-        gpu->backend->module_unload(gpu->card, program->module);
+        gpu->backend->module_unload(gpu->device, program->module);
     return status;
 }
 
-static const void *identity_of(const weft_kernel_ *kernel)
+static _Atomic(wf_gpu_program *) *bucket_of(wf_gpu *gpu, const wf_kernel *kernel)
 {
-    return __atomic_load_n(kernel->state, __ATOMIC_RELAXED);
+    return &gpu->programs[wf_mix((uintptr_t)kernel) % WF_PROGRAM_BUCKETS];
 }
 
-static _Atomic(wf_program *) *bucket_of(wf_gpu *gpu, const weft_kernel_ *kernel)
+static const wf_gpu_program *find(wf_gpu *gpu, const wf_kernel *kernel, const wf_variant *variant)
 {
-    return &gpu->programs[wf_mix((uintptr_t)identity_of(kernel)) % WF_PROGRAM_BUCKETS];
-}
-
-static const wf_program *find(wf_gpu *gpu, const weft_kernel_ *kernel, const wf_variant *variant)
-{
-    const wf_program *program = atomic_load(bucket_of(gpu, kernel));
-    while (program && (program->identity != identity_of(kernel) ||
-                       memcmp(&program->variant, variant, sizeof *variant) != 0))
+    const wf_gpu_program *program = atomic_load(bucket_of(gpu, kernel));
+    wf_tsan_acquire(gpu->programs);
+    while (program &&
+           (program->kernel != kernel || memcmp(&program->variant, variant, sizeof *variant) != 0))
         program = program->next;
     return program;
 }
 
 /* Needs the compile lock. */
-static weft_status add(wf_gpu *gpu, const weft_kernel_ *kernel, const wf_variant *variant)
+static weft_status add(wf_gpu *gpu, const wf_kernel *kernel, const wf_variant *variant)
 {
-    wf_program *const program = malloc(sizeof *program);
+    wf_gpu_program *const program = malloc(sizeof *program);
     if (!program)
         return wf_no_memory();
-    *program = (wf_program){
-        .identity = identity_of(kernel), .variant = *variant, .is_brief = wf_body_is_brief(kernel)};
-    void *const previous = gpu->backend->enter(gpu->card);
+    *program = (wf_gpu_program){.kernel = kernel, .variant = *variant};
+    void *const previous = gpu->backend->enter(gpu->device);
     const weft_status status = load(gpu, kernel, program);
-    gpu->backend->leave(gpu->card, previous);
+    gpu->backend->leave(gpu->device, previous);
     if (status != WEFT_OK) {
         free(program);
         return status;
     }
     program->next = atomic_load(bucket_of(gpu, kernel));
+    wf_tsan_release(gpu->programs);
     atomic_store(bucket_of(gpu, kernel), program);
     return WEFT_OK;
 }
@@ -141,15 +137,16 @@ bool wf_gpu_find_program(wf_gpu *gpu, wf_kernel_op *launch, wf_variant *variant,
     launch->unroll = variant->unroll;
     launch->threads = (uint16_t)variant->threads;
     launch->inner = variant->inner;
-    const wf_program *const program = find(gpu, launch->kernel, variant);
+    const wf_gpu_program *const program = find(gpu, launch->kernel, variant);
     if (program && program->log)
         *status = wf_fail(WEFT_ERR_COMPILE, "%s", program->log);
-    launch->tiny &= program && program->is_brief && !wf_box_empty(&launch->range);
+    launch->tiny &= program && launch->is_simple && launch->kernel->kind == WF_WRITTEN_KERNEL &&
+                    !wf_box_empty(&launch->range);
     launch->functions = program ? program->functions : NULL;
     return program != NULL;
 }
 
-weft_status wf_gpu_compile(wf_gpu *gpu, const weft_kernel_ *kernel, const wf_variant *variant)
+weft_status wf_gpu_compile(wf_gpu *gpu, const wf_kernel *kernel, const wf_variant *variant)
 {
     (void)pthread_mutex_lock(&gpu->compile_lock);
     const weft_status status = find(gpu, kernel, variant) ? WEFT_OK : add(gpu, kernel, variant);
@@ -161,12 +158,12 @@ void wf_programs_free(wf_gpu *gpu)
 {
     wf_pattern_programs_free(gpu);
     if (gpu->builtins)
-        gpu->backend->module_unload(gpu->card, gpu->builtins);
+        gpu->backend->module_unload(gpu->device, gpu->builtins);
     for (int32_t k = 0; k < WF_PROGRAM_BUCKETS; k++) {
-        for (wf_program *program = gpu->programs[k], *next = NULL; program; program = next) {
+        for (wf_gpu_program *program = gpu->programs[k], *next = NULL; program; program = next) {
             next = program->next;
             if (program->module)
-                gpu->backend->module_unload(gpu->card, program->module);
+                gpu->backend->module_unload(gpu->device, program->module);
             free(program->log);
             free(program);
         }

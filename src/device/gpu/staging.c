@@ -1,28 +1,31 @@
-/* Transfers of host memory that is not pinned.
+/* Staged transfers, for host memory that is not pinned.
  *
- * The driver would copy it through pinned memory with one thread, far below the link's speed. Here
- * a transfer is cut into pieces, and several threads take them in turn, each through two pinned
- * slots of its own: it fills or empties one while the other is on the link. That copy also
- * converts between layouts. */
+ * The driver would copy such memory through a pinned buffer with one thread, far below the link's
+ * speed. Here a transfer is cut into pieces, and several staging threads take the pieces in turn.
+ * Each thread has two pinned slots: it fills or empties one while the other is being transferred.
+ * The copy on the host also converts between layouts. In this file, "the lock" is the staging
+ * lock. */
 #include <math.h>
 #include <stdlib.h>
 
+#include "device/gpu/direct_transfer.h"
 #include "device/gpu/state.h"
-#include "device/host.h"
+#include "device/host/host.h"
 #include "region/tiling.h"
 #include "util/clock.h"
 #include "util/error.h"
 
 /* A slot is small enough to stay in the cache between the processor's copy and the link's. */
-enum { SLOT_BYTES = 1 << 20, SLOTS = 2, FEWEST_STAGERS = 2, MOST_STAGERS = 16 };
+enum { SLOT_BYTES = 1 << 20, SLOTS = 2, FEWEST_THREADS = 2, MAX_THREADS = 16 };
 
 typedef struct {
     wf_op *op; /* NULL when the slot is free */
     char *memory;
-    wf_card_event *event;
-    wf_move_op unpacking; /* what is left to do for a download; `to` is NULL for nothing */
-    wf_card_result result;
-    bool lacked_memory; /* and that is why it failed */
+    wf_backend_event *event;
+    /* The copy on the host that completes a download. Its `to` is NULL if there is none. */
+    wf_move_op unpacking;
+    wf_backend_result result;
+    bool lacked_memory; /* it failed because the slot has no memory */
 } slot;
 
 typedef struct {
@@ -30,7 +33,7 @@ typedef struct {
     pthread_t thread;
     wf_pin pin;
     slot slots[SLOTS];
-} stager;
+} staging_thread;
 
 typedef struct {
     wf_work_list transfers; /* those with pieces left to take */
@@ -44,23 +47,12 @@ struct wf_staging {
     direction directions[2]; /* up, down */
     int32_t started, idle, most;
     bool stopping;
-    stager stagers[MOST_STAGERS];
+    staging_thread threads[MAX_THREADS];
 };
 
 static bool is_download(const wf_move_op *move)
 {
     return move->purpose == WF_DOWN;
-}
-
-static bool is_pinned(wf_gpu *gpu, const wf_move_op *move)
-{
-    const char *const start = is_download(move) ? move->to : move->from;
-    const int64_t *const stride = is_download(move) ? move->to_stride : move->from_stride;
-    int64_t span = move->element_size;
-    for (int32_t d = 0; d < move->shape.rank; d++)
-        span += (move->shape.dim[d].hi - 1) * stride[d];
-    return gpu->backend->is_pinned(gpu->card, start, (size_t)span) &&
-           !wf_pins_lent(start, gpu->config.options);
 }
 
 bool wf_needs_staging(wf_gpu *gpu, const wf_move_op *move)
@@ -69,16 +61,16 @@ bool wf_needs_staging(wf_gpu *gpu, const wf_move_op *move)
         return false;
     if (wf_move_converts(move))
         return true;
-    /* One call of the driver's takes three dimensions, and packing may leave no more. */
+    /* One driver call copies at most three dimensions, and packing into a slot leaves no more. */
     if (move->shape.rank > 3 || wf_move_bytes(move) <= WF_SMALL_BYTES)
         return move->shape.rank > 3;
-    void *const previous = gpu->backend->enter(gpu->card);
-    const bool pinned = is_pinned(gpu, move);
-    gpu->backend->leave(gpu->card, previous);
+    void *const previous = gpu->backend->enter(gpu->device);
+    const bool pinned = wf_transfer_is_pinned(gpu, move);
+    gpu->backend->leave(gpu->device, previous);
     return !pinned;
 }
 
-/* In bytes, so that an element may be larger than a slot. */
+/* Makes the move count bytes instead of elements, so that an element may be larger than a slot. */
 static void count_in_bytes(wf_move_op *move)
 {
     const int32_t last = move->shape.rank - 1;
@@ -88,7 +80,7 @@ static void count_in_bytes(wf_move_op *move)
     move->element_size = move->to_stride[last] = move->from_stride[last] = 1;
 }
 
-/* Where the two sides are contiguous along different dimensions, a piece is long in both. */
+/* If the two sides are contiguous along different dimensions, a piece is long in both of them. */
 static wf_tiling pieces_of(const wf_move_op *move)
 {
     const int32_t last = move->shape.rank - 1;
@@ -119,12 +111,13 @@ void wf_staging_add(wf_gpu *gpu, wf_op *op)
     count_in_bytes(move);
     move->pieces = (uint32_t)pieces_of(move).total;
     (void)pthread_mutex_lock(&staging->lock);
-    wf_line_up(gpu, &staging->directions[is_download(op->payload)].transfers, op);
+    wf_insert_by_priority(gpu, &staging->directions[is_download(op->payload)].transfers, op);
     (void)pthread_cond_signal(&staging->filled);
     (void)pthread_mutex_unlock(&staging->lock);
 }
 
-/* Splits a piece into its way over the link, which is returned, and its copy on the host. */
+/* Splits a piece into two moves through the slot's memory. Returns the move over the link, and sets
+ * *on_host to the copy on the host. */
 static wf_move_op route_through(char *memory, const wf_move_op *piece, wf_move_op *on_host)
 {
     const int64_t size = piece->element_size;
@@ -146,41 +139,45 @@ static wf_move_op route_through(char *memory, const wf_move_op *piece, wf_move_o
     return is_download(piece) ? in : out;
 }
 
-static wf_card_stream *stream_of(const wf_gpu *gpu, const wf_move_op *move)
+static wf_backend_stream *stream_of(const wf_gpu *gpu, const wf_move_op *move)
 {
     return gpu->streams[is_download(move) ? WF_STREAM_DOWN : WF_STREAM_UP].handle;
 }
 
-/* Without memory for slots, the driver does the staging. A transfer that is pinned but for its ends
- * has most pieces go directly. */
+static wf_backend_result copy_through_slot(wf_gpu *gpu, slot *into, const wf_move_op *piece)
+{
+    const wf_move_op on_link = route_through(into->memory, piece, &into->unpacking);
+    if (!is_download(piece)) {
+        wf_host_move(&into->unpacking);
+        into->unpacking.to = NULL;
+    }
+    return wf_gpu_copy(gpu, &on_link, stream_of(gpu, piece));
+}
+
+/* A piece goes directly if it is pinned, as most are when only a transfer's ends are not. It also
+ * goes directly if the slots have no memory, and the driver then stages it. A piece that cannot go
+ * directly after all uses the slot, so a wrong guess about pins costs only time. */
 static void start_piece(wf_gpu *gpu, slot *into, wf_move_op piece)
 {
-    wf_card_stream *const stream = stream_of(gpu, &piece);
+    wf_backend_stream *const stream = stream_of(gpu, &piece);
+    const bool tries_directly =
+        !wf_move_converts(&piece) && (!into->memory || wf_transfer_is_pinned(gpu, &piece));
     into->unpacking.to = NULL;
-    into->lacked_memory = !into->memory && wf_move_converts(&piece);
-    if (into->lacked_memory) {
-        into->result = WF_CARD_FULL;
-        return;
-    }
-    if (into->memory && (wf_move_converts(&piece) || !is_pinned(gpu, &piece))) {
-        piece = route_through(into->memory, &piece, &into->unpacking);
-        if (!is_download(&piece)) {
-            wf_host_move(&into->unpacking);
-            into->unpacking.to = NULL;
-        }
-    }
-    into->result = wf_gpu_copy(gpu, &piece, stream);
-    into->lacked_memory = !into->memory && into->result == WF_CARD_MIXED;
-    if (into->result != WF_CARD_OK || !into->event ||
-        gpu->backend->event_record(gpu->card, into->event, stream) != WF_CARD_OK) {
-        const wf_card_result drained = gpu->backend->stream_finish(gpu->card, stream);
-        into->result = into->result == WF_CARD_OK ? drained : into->result;
+    into->result = tries_directly ? wf_transfer_directly(gpu, &piece, stream) : WF_DEVICE_MIXED;
+    into->lacked_memory = into->result == WF_DEVICE_MIXED && !into->memory;
+    if (into->result == WF_DEVICE_MIXED && into->memory)
+        into->result = copy_through_slot(gpu, into, &piece);
+    if (into->result != WF_DEVICE_OK || !into->event ||
+        gpu->backend->event_record(gpu->device, into->event, stream) != WF_DEVICE_OK) {
+        const wf_backend_result drained = gpu->backend->stream_finish(gpu->device, stream);
+        into->result = into->result == WF_DEVICE_OK ? drained : into->result;
     } else {
-        into->result = WF_CARD_PENDING;
+        into->result = WF_DEVICE_PENDING;
     }
 }
 
-/* Needs the lock. Transfers of one direction overlap a little, which a trace's row cannot show. */
+/* Needs the lock. Transfers in one direction overlap a little, which a row of the trace cannot
+ * show, so each span starts no earlier than the previous one ended. */
 static void account_for(wf_gpu *gpu, const wf_op *op)
 {
     const wf_move_op *const move = op->payload;
@@ -194,7 +191,7 @@ static void account_for(wf_gpu *gpu, const wf_op *op)
     if (op->failed)
         return;
     wf_gpu_count_transfer(gpu, move);
-    wf_gpu_learn_link(gpu, move, span.end - span.start);
+    wf_gpu_update_link_cost(gpu, move, span.end - span.start);
 }
 
 static void finish_piece(wf_gpu *gpu, slot *from)
@@ -202,13 +199,13 @@ static void finish_piece(wf_gpu *gpu, slot *from)
     wf_op *const op = from->op;
     wf_move_op *const move = op->payload;
     from->op = NULL;
-    if (from->result == WF_CARD_PENDING)
-        from->result = gpu->backend->event_finish(gpu->card, from->event);
-    if (from->result == WF_CARD_OK && from->unpacking.to)
+    if (from->result == WF_DEVICE_PENDING)
+        from->result = gpu->backend->event_finish(gpu->device, from->event);
+    if (from->result == WF_DEVICE_OK && from->unpacking.to)
         wf_host_move(&from->unpacking);
 
     (void)pthread_mutex_lock(&gpu->staging->lock);
-    if (from->result != WF_CARD_OK)
+    if (from->result != WF_DEVICE_OK)
         wf_gpu_fail(gpu, op,
                     from->lacked_memory ? wf_no_memory() : wf_gpu_check(gpu, from->result));
     const bool is_last = ++move->done == move->pieces;
@@ -219,25 +216,41 @@ static void finish_piece(wf_gpu *gpu, slot *from)
         gpu->config.observer->finished(gpu->config.observer->self, op);
 }
 
-static void *stager_main(void *self);
+static void *staging_main(void *self);
 
-/* Needs the lock. Only the opener and stagers start stagers: a thread inherits its creator's
- * binding, and a worker's is one core. */
-static weft_status hire(wf_gpu *gpu)
+/* Needs the lock. Only the thread that opens the device, and staging threads, start staging
+ * threads: a thread inherits its creator's binding, and a worker is bound to one core. */
+static weft_status start_thread(wf_gpu *gpu)
 {
-    stager *const next = &gpu->staging->stagers[gpu->staging->started];
+    staging_thread *const next = &gpu->staging->threads[gpu->staging->started];
     next->gpu = gpu;
-    WF_TRY(wf_thread_start(&next->thread, "weft-stager", stager_main, next));
+    WF_TRY(wf_thread_start(&next->thread, "weft-staging", staging_main, next));
     gpu->staging->started++;
     return WEFT_OK;
 }
 
-/* Needs the lock. Every other stager looks at downloads first, so that both directions are busy. */
-static wf_op *take_piece(const stager *me, wf_move_op *piece)
+/* Needs the lock. When the process exits, the observer takes back the transfers of wrapped memory
+ * that have not started. */
+static void drop_deferred(const wf_gpu *gpu, wf_work_list *transfers)
+{
+    const wf_observer *const observer = gpu->config.observer;
+    while (transfers->first && !((const wf_move_op *)wf_op_of(transfers->first)->payload)->taken) {
+        wf_work *const work = wf_work_pop(transfers);
+        if (!observer->defers(observer->self, wf_op_of(work))) {
+            wf_work_prepend(transfers, &(wf_work_list){work, work});
+            return;
+        }
+    }
+}
+
+/* Needs the lock. Half of the threads prefer downloads, so that both directions stay busy. */
+static wf_op *take_piece(const staging_thread *me, wf_move_op *piece)
 {
     wf_staging *const staging = me->gpu->staging;
     direction *const ways = staging->directions;
-    const bool prefers_down = (me - staging->stagers) % 2;
+    drop_deferred(me->gpu, &ways[0].transfers);
+    drop_deferred(me->gpu, &ways[1].transfers);
+    const bool prefers_down = (me - staging->threads) % 2;
     wf_work_list *const list =
         &ways[ways[prefers_down].transfers.first ? prefers_down : !prefers_down].transfers;
     if (!list->first)
@@ -255,12 +268,12 @@ static wf_op *take_piece(const stager *me, wf_move_op *piece)
         return op;
     if (staging->idle)
         (void)pthread_cond_signal(&staging->filled);
-    else if (staging->started < staging->most && hire(me->gpu) != WEFT_OK)
+    else if (staging->started < staging->most && start_thread(me->gpu) != WEFT_OK)
         staging->most = staging->started;
     return op;
 }
 
-static void equip(stager *me)
+static void allocate_slots(staging_thread *me)
 {
     wf_gpu *const gpu = me->gpu;
     me->pin = (wf_pin){.backend = gpu->backend,
@@ -270,17 +283,17 @@ static void equip(stager *me)
     for (int64_t k = 0; k < SLOTS; k++) {
         me->slots[k].memory = has_memory ? me->pin.memory + k * SLOT_BYTES : NULL;
         if (!me->slots[k].event &&
-            gpu->backend->event_create(gpu->card, false, &me->slots[k].event) != WF_CARD_OK)
+            gpu->backend->event_create(gpu->device, false, &me->slots[k].event) != WF_DEVICE_OK)
             me->slots[k].event = NULL;
     }
 }
 
-static void *stager_main(void *self)
+static void *staging_main(void *self)
 {
-    stager *const me = self;
+    staging_thread *const me = self;
     wf_gpu *const gpu = me->gpu;
     wf_staging *const staging = gpu->staging;
-    void *const previous = gpu->backend->enter(gpu->card);
+    void *const previous = gpu->backend->enter(gpu->device);
     for (int32_t turn = 0;; turn = !turn) {
         slot *const next = &me->slots[turn];
         slot *const busy = &me->slots[!turn];
@@ -295,13 +308,13 @@ static void *stager_main(void *self)
         if (!next->op && !busy->op)
             break;
         if (!me->pin.memory)
-            equip(me);
+            allocate_slots(me);
         if (next->op)
             start_piece(gpu, next, piece);
         if (busy->op)
             finish_piece(gpu, busy);
     }
-    gpu->backend->leave(gpu->card, previous);
+    gpu->backend->leave(gpu->device, previous);
     return NULL;
 }
 
@@ -312,13 +325,13 @@ weft_status wf_staging_open(wf_gpu *gpu)
         return wf_no_memory();
     (void)pthread_mutex_init(&staging->lock, NULL);
     (void)pthread_cond_init(&staging->filled, NULL);
-    staging->most = (int32_t)wf_clamp(gpu->config.options->threads, FEWEST_STAGERS, MOST_STAGERS);
+    staging->most = (int32_t)wf_clamp(gpu->config.options->threads, FEWEST_THREADS, MAX_THREADS);
     staging->directions[0].row =
         wf_trace_add_row(gpu->config.trace, "%s staged up", gpu->config.name);
     staging->directions[1].row =
         wf_trace_add_row(gpu->config.trace, "%s staged down", gpu->config.name);
     (void)pthread_mutex_lock(&staging->lock);
-    const weft_status status = hire(gpu);
+    const weft_status status = start_thread(gpu);
     (void)pthread_mutex_unlock(&staging->lock);
     return status;
 }
@@ -333,7 +346,7 @@ void wf_staging_stop(wf_gpu *gpu)
     (void)pthread_cond_broadcast(&staging->filled);
     (void)pthread_mutex_unlock(&staging->lock);
     for (int32_t k = 0; k < staging->started; k++)
-        (void)pthread_join(staging->stagers[k].thread, NULL);
+        (void)pthread_join(staging->threads[k].thread, NULL);
 }
 
 void wf_staging_free(wf_gpu *gpu)
@@ -341,10 +354,11 @@ void wf_staging_free(wf_gpu *gpu)
     wf_staging *const staging = gpu->staging;
     if (!staging)
         return;
-    for (stager *each = staging->stagers; each < staging->stagers + staging->started; each++) {
+    for (staging_thread *each = staging->threads; each < staging->threads + staging->started;
+         each++) {
         for (int32_t k = 0; k < SLOTS; k++)
             if (each->slots[k].event)
-                gpu->backend->event_destroy(gpu->card, each->slots[k].event);
+                gpu->backend->event_destroy(gpu->device, each->slots[k].event);
         wf_pin_unmap(&each->pin);
     }
     (void)pthread_cond_destroy(&staging->filled);

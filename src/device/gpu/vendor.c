@@ -8,7 +8,7 @@
 
 #include "util/clock.h"
 
-#define ANCHOR_LIFE (250 * WF_MILLISECOND)
+#define REFERENCE_LIFE (250 * WF_MILLISECOND)
 
 static _Thread_local char message[4096];
 
@@ -17,7 +17,7 @@ const char *wf_vendor_error(void)
     return message;
 }
 
-void wf_vendor_say(const char *format, ...)
+void wf_vendor_set_error(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -50,55 +50,57 @@ bool wf_vendor_load(wf_vendor_loading *loading, void (*load)(void))
 {
     (void)pthread_once(&loading->once, load);
     if (*loading->problem)
-        wf_vendor_say("%s", loading->problem);
+        wf_vendor_set_error("%s", loading->problem);
     return !*loading->problem;
 }
 
-/* The host's clock is read just after the GPU's, so the closest of a few tries is kept. */
-static void drop_anchor(wf_vendor_clock *clock, wf_card *card)
+/* Records a new reference event. The host's clock is read a little after the GPU's, so this tries a
+ * few times for a small gap. */
+static void renew_reference(wf_vendor_clock *clock, wf_backend_device *device)
 {
     for (int32_t attempt = 0; attempt < 4; attempt++) {
         const int64_t before = wf_now();
-        (void)weft_backend.event_record(card, clock->anchor, clock->idle);
-        (void)weft_backend.event_finish(card, clock->anchor);
-        clock->anchor_time = wf_now();
-        if (clock->anchor_time - before < 20 * WF_MICROSECOND)
+        (void)weft_backend.event_record(device, clock->reference, clock->idle);
+        (void)weft_backend.event_finish(device, clock->reference);
+        clock->reference_time = wf_now();
+        if (clock->reference_time - before < 20 * WF_MICROSECOND)
             break;
     }
 }
 
-wf_card_result wf_vendor_clock_start(wf_vendor_clock *clock, wf_card *card, bool traced)
+wf_backend_result wf_vendor_clock_start(wf_vendor_clock *clock, wf_backend_device *device,
+                                        bool traced)
 {
-    wf_card_result result = weft_backend.stream_create(card, 0, &clock->idle);
-    if (result == WF_CARD_OK && traced)
-        result = weft_backend.event_create(card, true, &clock->anchor);
-    if (result == WF_CARD_OK && traced)
-        drop_anchor(clock, card);
+    wf_backend_result result = weft_backend.stream_create(device, 0, &clock->idle);
+    if (result == WF_DEVICE_OK && traced)
+        result = weft_backend.event_create(device, true, &clock->reference);
+    if (result == WF_DEVICE_OK && traced)
+        renew_reference(clock, device);
     return result;
 }
 
-void wf_vendor_clock_stop(wf_vendor_clock *clock, wf_card *card)
+void wf_vendor_clock_stop(wf_vendor_clock *clock, wf_backend_device *device)
 {
-    if (clock->anchor)
-        weft_backend.event_destroy(card, clock->anchor);
+    if (clock->reference)
+        weft_backend.event_destroy(device, clock->reference);
     if (clock->idle)
-        weft_backend.stream_destroy(card, clock->idle);
+        weft_backend.stream_destroy(device, clock->idle);
 }
 
-void wf_vendor_clock_times(wf_vendor_clock *clock, wf_card *card, wf_card_event *start,
-                           wf_card_event *end, int64_t times[2])
+void wf_vendor_clock_times(wf_vendor_clock *clock, wf_backend_device *device,
+                           wf_backend_event *start, wf_backend_event *end, int64_t times[2])
 {
-    if (wf_now() - clock->anchor_time > ANCHOR_LIFE)
-        drop_anchor(clock, card);
-    times[1] = clock->anchor_time + weft_backend.event_interval(card, clock->anchor, end);
-    times[0] = times[1] - weft_backend.event_interval(card, start, end);
+    if (wf_now() - clock->reference_time > REFERENCE_LIFE)
+        renew_reference(clock, device);
+    times[1] = clock->reference_time + weft_backend.event_interval(device, clock->reference, end);
+    times[0] = times[1] - weft_backend.event_interval(device, start, end);
 }
 
-wf_card_result wf_vendor_copy_refused(wf_card *card, wf_card_stream *stream,
-                                      const wf_card_copy *copy)
+wf_backend_result wf_vendor_copy_refused(wf_backend_device *device, wf_backend_stream *stream,
+                                         const wf_backend_copy *copy)
 {
     if (!copy->to_host && !copy->from_host)
-        return WF_CARD_FAILED;
-    (void)weft_backend.stream_finish(card, stream); /* earlier rows may have gone */
-    return WF_CARD_MIXED;
+        return WF_DEVICE_FAILED;
+    (void)weft_backend.stream_finish(device, stream); /* earlier rows may be running */
+    return WF_DEVICE_MIXED;
 }

@@ -1,4 +1,5 @@
-/* HIP on ROCm. Structs differ between major versions, so only that of the headers is loaded. */
+/* HIP on ROCm. Its structs differ between major versions, so only the major version of the build's
+ * headers is loaded. */
 #include <dlfcn.h>
 #include <elf.h>
 #include <errno.h>
@@ -18,7 +19,7 @@
 struct wf_hip_calls wf_hip;
 
 const struct wf_hip_dialect wf_hip_dialect = {
-    {"-std=c++17", "-O3", "-w"},
+    {"-std=c++17", "-O3", "-w", "-fbracket-depth=8192"},
     "#pragma clang force_cuda_host_device begin\n"
     "#pragma clang attribute push(__attribute__((device)), apply_to = variable(is_global))\n"
     "#line 1 \"weft\"\n",
@@ -28,8 +29,8 @@ static wf_vendor_loading runtime = {.once = PTHREAD_ONCE_INIT};
 static wf_vendor_loading compiler = {.once = PTHREAD_ONCE_INIT};
 static char compiler_version[NAME_MAX + 1];
 
-/* Of the code object manager, the library that holds hiprtc's compiler. They return 0 for success.
- */
+/* Functions of the code object manager (comgr), the library that holds hiprtc's compiler. They
+ * return 0 for success. */
 static int (*count_targets)(size_t *count);
 static int (*name_target)(size_t index, const char **name);
 
@@ -44,7 +45,7 @@ static void load_runtime(void)
                        missing);
 }
 
-/* hiprtcVersion says 9.0 in every release. The library's file has the real one in its name. */
+/* hiprtcVersion returns 9.0 in every release. The real version is in the library's file name. */
 static void read_version(void *library)
 {
     Dl_info about;
@@ -56,7 +57,7 @@ static void read_version(void *library)
     free(path);
 }
 
-/* hiprtc loads the manager that belongs to it, with the first program. */
+/* hiprtc loads its own version of the code object manager when the first program is created. */
 static void find_the_list_of_targets(void)
 {
     static const char *const managers[] = {"libamd_comgr.so.3", "libamd_comgr.so.2"};
@@ -96,7 +97,7 @@ bool wf_hip_load_compiler(void)
     return wf_vendor_load(&compiler, load_compiler);
 }
 
-/* Before ROCm 7, a compile for a target that it does not know crashes the process. */
+/* Before ROCm 7, compiling for a target that hiprtc does not know crashes the process. */
 bool wf_hip_knows_target(const char *target)
 {
     size_t count = 0;
@@ -111,7 +112,8 @@ bool wf_hip_knows_target(const char *target)
         if (name)
             (void)snprintf(known + strlen(known), sizeof known - strlen(known), " %s", name);
     }
-    wf_vendor_say("the hiprtc of %s does not know %s, only%s", compiler_version, target, known);
+    wf_vendor_set_error("the hiprtc of %s does not know %s, only%s", compiler_version, target,
+                        known);
     return false;
 }
 
@@ -128,14 +130,15 @@ const char *wf_hip_compiler_version(void)
     return compiler_version;
 }
 
-/* The card says gfx90a:sramecc+:xnack-. Code for the bare name runs whatever those settings are. */
+/* The device reports a name such as gfx90a:sramecc+:xnack-. Code for the bare name runs with any of
+ * those settings. */
 void wf_hip_name_target(const hipDeviceProp_t *properties, char *target, size_t size)
 {
     const char *const name = properties->gcnArchName;
     (void)snprintf(target, size, "%.*s", (int)strcspn(name, ":"), name);
 }
 
-/* The table of sections ends the file. */
+/* The code is an ELF file, which ends with its section table. */
 size_t wf_hip_code_size(const void *code)
 {
     const Elf64_Ehdr *const header = code;
@@ -147,14 +150,14 @@ hipError_t wf_hip_load_code(const void *code, hipModule_t *module)
     return wf_hip.hipModuleLoadData(module, code);
 }
 
-/* A block may have all 64 KiB without asking. */
+/* On ROCm a block may use all 64 KiB without asking. */
 void wf_hip_allow_shared_memory(hipFunction_t function)
 {
     (void)function;
 }
 
-/* Releases of ROCm 5 refuse a module's function in a graph, or mix up the arguments of its nodes.
- */
+/* Releases of ROCm 5 refuse a module's function in a graph, or mix up the arguments of the
+ * nodes. */
 bool wf_hip_has_sound_graphs(void)
 {
     enum { ROCM_6 = 60000000 };

@@ -3,9 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "device/hip/card.h"
+#include "device/hip/device.h"
 
-/* HIP does not promise to copy the image, as CUDA does, so it lasts as long as the module. */
+/* Unlike CUDA, HIP does not promise to copy the image, so a copy is kept for as long as the
+ * module. */
 typedef struct {
     hipModule_t module;
     max_align_t image[];
@@ -15,21 +16,21 @@ const char *wf_hip_compiler(void)
 {
     static _Thread_local char identity[512];
     const char *const *const options = wf_hip_dialect.options;
-    (void)snprintf(identity, sizeof identity, "hiprtc %s %s %s %s",
+    (void)snprintf(identity, sizeof identity, "hiprtc %s %s %s %s %s",
                    wf_hip_load_compiler() ? wf_hip_compiler_version() : "missing", options[0],
-                   options[1], options[2]);
+                   options[1], options[2], options[3]);
     return identity;
 }
 
-/* The size of a log counts its closing zero in some releases only. */
-static void say_log(hiprtcProgram program, hiprtcResult result)
+/* Only some releases count the terminating zero in the size of a log. */
+static void set_error_from_log(hiprtcProgram program, hiprtcResult result)
 {
     size_t size = 0;
     if (program)
         (void)wf_hip.hiprtcGetProgramLogSize(program, &size);
     char *const log = size > 1 ? calloc(size + 1, 1) : NULL;
     const bool has_log = log && wf_hip.hiprtcGetProgramLog(program, log) == HIPRTC_SUCCESS;
-    wf_vendor_say("%s", has_log ? log : wf_hip.hiprtcGetErrorString(result));
+    wf_vendor_set_error("%s", has_log ? log : wf_hip.hiprtcGetErrorString(result));
     free(log);
 }
 
@@ -55,69 +56,71 @@ static hiprtcResult compile(const char *source, const char *target, void **code,
         result = *code ? wf_hip.hiprtcGetCode(program, *code) : HIPRTC_ERROR_OUT_OF_MEMORY;
     }
     if (result != HIPRTC_SUCCESS)
-        say_log(program, result);
+        set_error_from_log(program, result);
     if (program)
         (void)wf_hip.hiprtcDestroyProgram(&program);
     return result;
 }
 
-/* One at a time: the compiler is LLVM inside this process, whose options are global. */
-wf_card_result wf_hip_compile(const char *source, const char *target, void **code, size_t *size)
+/* Only one compile runs at a time: the compiler is LLVM inside this process, and its options are
+ * global. */
+wf_backend_result wf_hip_compile(const char *source, const char *target, void **code, size_t *size)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     *code = NULL;
     if (!wf_hip_load_compiler() || !wf_hip_knows_target(target))
-        return WF_CARD_FAILED;
+        return WF_DEVICE_FAILED;
     (void)pthread_mutex_lock(&lock);
     const hiprtcResult result = compile(source, target, code, size);
     (void)pthread_mutex_unlock(&lock);
     if (result == HIPRTC_SUCCESS)
-        return WF_CARD_OK;
+        return WF_DEVICE_OK;
     free(*code);
     *code = NULL;
-    return result == HIPRTC_ERROR_OUT_OF_MEMORY ? WF_CARD_FULL : WF_CARD_FAILED;
+    return result == HIPRTC_ERROR_OUT_OF_MEMORY ? WF_DEVICE_FULL : WF_DEVICE_FAILED;
 }
 
-wf_card_result wf_hip_module_load(wf_card *card, const void *code, void **module)
+wf_backend_result wf_hip_module_load(wf_backend_device *device, const void *code, void **module)
 {
     const size_t size = wf_hip_code_size(code);
     loaded_code *const loaded = malloc(sizeof *loaded + size);
     if (!loaded)
         return wf_vendor_no_memory();
-    const wf_card_result result =
-        wf_hip_check(card, wf_hip_load_code(memcpy(loaded->image, code, size), &loaded->module));
-    if (result == WF_CARD_OK)
+    const wf_backend_result result =
+        wf_hip_check(device, wf_hip_load_code(memcpy(loaded->image, code, size), &loaded->module));
+    if (result == WF_DEVICE_OK)
         *module = loaded;
     else
         free(loaded);
     return result;
 }
 
-void wf_hip_module_unload(wf_card *card, void *module)
+void wf_hip_module_unload(wf_backend_device *device, void *module)
 {
-    (void)card;
+    (void)device;
     (void)wf_hip_succeeds(wf_hip.hipModuleUnload(((loaded_code *)module)->module));
     free(module);
 }
 
-wf_card_result wf_hip_function(wf_card *card, void *module, const char *name, void **found)
+wf_backend_result wf_hip_function(wf_backend_device *device, void *module, const char *name,
+                                  void **found)
 {
     hipFunction_t entry = NULL;
     const hipError_t error =
         wf_hip.hipModuleGetFunction(&entry, ((loaded_code *)module)->module, name);
     *found = entry;
-    return wf_hip_check(card, error);
+    return wf_hip_check(device, error);
 }
 
-/* The header of ROCm 5.2 calls kernelParams unimplemented. Its library takes them: they are how
- * every <<<...>>> launch passes its arguments. */
-wf_card_result wf_hip_launch(wf_card *card, wf_card_stream *stream, void *entry,
-                             const wf_card_launch *how)
+/* The header of ROCm 5.2 says that kernelParams is not implemented. But the library accepts it:
+ * every <<<...>>> launch passes its arguments that way. */
+wf_backend_result wf_hip_launch(wf_backend_device *device, wf_backend_stream *stream, void *entry,
+                                const wf_backend_launch *how)
 {
     if (how->shared_bytes)
         wf_hip_allow_shared_memory(entry);
-    return wf_hip_check(card, wf_hip.hipModuleLaunchKernel(entry, how->grid[0], how->grid[1], 1,
-                                                           how->block[0], how->block[1], 1,
-                                                           how->shared_bytes, (hipStream_t)stream,
-                                                           how->parameters, NULL));
+    return wf_hip_check(device, wf_hip.hipModuleLaunchKernel(entry, how->grid[0], how->grid[1], 1,
+                                                             how->block[0], how->block[1], 1,
+                                                             how->shared_bytes, (hipStream_t)stream,
+                                                             how->parameters, NULL));
 }

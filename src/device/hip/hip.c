@@ -1,11 +1,14 @@
-/* The back-end table on HIP: devices, streams and events. */
+/* The wf_backend table on HIP, with its slots for devices, streams and events. */
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
-#include "device/hip/card.h"
+#include "device/hip/device.h"
 #include "util/clock.h"
 
-/* For a runtime that reports none, as its header warns that it may. */
+/* The fallback if the runtime reports 0, which its header says it may. */
 enum { USUAL_THREADS_OF_A_PROCESSOR = 2048 };
 
 bool wf_hip_succeeds(hipError_t error)
@@ -15,40 +18,97 @@ bool wf_hip_succeeds(hipError_t error)
     return error == hipSuccess;
 }
 
-/* A fault that does not end the process is sticky, so it shows on a stream that has no work too. */
-wf_card_result wf_hip_check(const wf_card *card, hipError_t error)
+static bool is_about_a_capture(hipError_t error)
+{
+    return error >= hipErrorStreamCaptureUnsupported && error <= hipErrorStreamCaptureWrongThread;
+}
+
+/* A fault that does not end the process is sticky: it also shows on a stream that has no work. So a
+ * query of the idle stream tells a lost device from a call that merely failed. */
+wf_backend_result wf_hip_check(const wf_backend_device *device, hipError_t error)
 {
     if (error == hipErrorNotReady)
-        return WF_CARD_PENDING;
+        return WF_DEVICE_PENDING;
     if (wf_hip_succeeds(error))
-        return WF_CARD_OK;
-    wf_vendor_say("%s", wf_hip.hipGetErrorString(error));
+        return WF_DEVICE_OK;
+    wf_vendor_set_error("%s", wf_hip.hipGetErrorString(error));
     if (error == hipErrorOutOfMemory)
-        return WF_CARD_FULL;
-    hipStream_t idle = (hipStream_t)card->clock.idle;
+        return WF_DEVICE_FULL;
+    if (is_about_a_capture(error))
+        return WF_DEVICE_FAILED;
+    hipStream_t idle = (hipStream_t)device->clock.idle;
     const hipError_t health = idle ? wf_hip.hipStreamQuery(idle) : hipSuccess;
-    return health == hipErrorNotReady || wf_hip_succeeds(health) ? WF_CARD_FAILED : WF_CARD_LOST;
+    return health == hipErrorNotReady || wf_hip_succeeds(health) || is_about_a_capture(health)
+               ? WF_DEVICE_FAILED
+               : WF_DEVICE_LOST;
 }
 
 static int32_t count(void)
 {
     if (!wf_hip_load_runtime())
         return 0;
-    int cards = 0;
-    hipError_t error = wf_hip.hipGetDeviceCount(&cards);
-    if (error == hipSuccess && cards)
+    int devices = 0;
+    hipError_t error = wf_hip.hipGetDeviceCount(&devices);
+    if (error == hipSuccess && devices)
         error = wf_hip.hipInit(0);
-    if (!wf_hip_succeeds(error) || !cards) {
-        wf_vendor_say("the HIP runtime finds no GPU (%s)%s",
-                      wf_hip.hipGetErrorString(error ? error : hipErrorNoDevice), wf_hip_advice());
+    if (!wf_hip_succeeds(error) || !devices) {
+        wf_vendor_set_error("the HIP runtime finds no GPU (%s)%s",
+                            wf_hip.hipGetErrorString(error ? error : hipErrorNoDevice),
+                            wf_hip_advice());
         return 0;
     }
-    return wf_hip_load_compiler() ? cards : 0;
+    return wf_hip_load_compiler() ? devices : 0;
 }
 
-/* A new thread reports device 0 before it has any, so the device is set whatever it was. */
+/* The runtime also finds no device if the user may not access the driver. In that case the answer
+ * is unknown, and the caller looks at the driver's files. */
+static wf_backend_presence presence(void)
+{
+    int devices = 0;
+    if (!wf_hip_load_runtime())
+        return WF_GPUS_UNKNOWN;
+    if (wf_hip_succeeds(wf_hip.hipGetDeviceCount(&devices)) && devices)
+        return WF_GPUS_PRESENT;
+    return access("/dev/kfd", R_OK | W_OK) != 0 && errno == EACCES ? WF_GPUS_UNKNOWN
+                                                                   : WF_GPUS_ABSENT;
+}
+
+/* If the runtime cannot describe the device, this returns true, so that `open` reports the
+ * reason. */
+static bool can_compile_for(int32_t ordinal)
+{
+    hipDeviceProp_t about = {0};
+    char target[32];
+    if (!wf_hip_succeeds(wf_hip.hipGetDeviceProperties(&about, ordinal)))
+        return true;
+    wf_hip_name_target(&about, target, sizeof target);
+    return wf_hip_knows_target(target);
+}
+
+/* Devices without a serial number all report one UUID, so the PCI address is added. */
+static bool identify(int32_t ordinal, wf_backend_id *id)
+{
+    hipUUID uuid = {0};
+    *id = (wf_backend_id){0};
+    if (!wf_hip_succeeds(wf_hip.hipDeviceGetUuid(&uuid, ordinal)) ||
+        !wf_hip_succeeds(wf_hip.hipDeviceGetPCIBusId(id->bus, sizeof id->bus, ordinal)))
+        return false;
+    memcpy(id->uuid, uuid.bytes, sizeof id->uuid);
+    return true;
+}
+
+static _Thread_local struct {
+    int32_t depth;
+    hipStreamCaptureMode own_mode;
+} relaxation;
+
+/* A new thread reports device 0 before any device is set, so the device is always set. */
 int wf_hip_enter(int ordinal)
 {
+    if (!relaxation.depth++) {
+        relaxation.own_mode = hipStreamCaptureModeRelaxed;
+        (void)wf_hip_succeeds(wf_hip.hipThreadExchangeStreamCaptureMode(&relaxation.own_mode));
+    }
     int previous = ordinal;
     (void)wf_hip_succeeds(wf_hip.hipGetDevice(&previous));
     (void)wf_hip_succeeds(wf_hip.hipSetDevice(ordinal));
@@ -59,36 +119,38 @@ void wf_hip_leave(int ordinal, int previous)
 {
     if (previous != ordinal)
         (void)wf_hip_succeeds(wf_hip.hipSetDevice(previous));
+    if (!--relaxation.depth && relaxation.own_mode != hipStreamCaptureModeRelaxed)
+        (void)wf_hip_succeeds(wf_hip.hipThreadExchangeStreamCaptureMode(&relaxation.own_mode));
 }
 
-static void *enter(wf_card *card)
+static void *enter(wf_backend_device *device)
 {
-    return (void *)(intptr_t)wf_hip_enter(card->ordinal);
+    return (void *)(intptr_t)wf_hip_enter(device->ordinal);
 }
 
-static void leave(wf_card *card, void *previous)
+static void leave(wf_backend_device *device, void *previous)
 {
-    wf_hip_leave(card->ordinal, (int)(intptr_t)previous);
+    wf_hip_leave(device->ordinal, (int)(intptr_t)previous);
 }
 
-static void close_card(wf_card *card)
+static void close_device(wf_backend_device *device)
 {
-    void *const previous = enter(card);
-    wf_vendor_clock_stop(&card->clock, card);
-    leave(card, previous);
-    free(card);
+    void *const previous = enter(device);
+    wf_vendor_clock_stop(&device->clock, device);
+    leave(device, previous);
+    free(device);
 }
 
-static wf_card_result describe(wf_card *card, wf_card_info *info)
+static wf_backend_result describe(wf_backend_device *device, wf_backend_info *info)
 {
     hipDeviceProp_t about = {0};
-    const wf_card_result result =
-        wf_hip_check(card, wf_hip.hipGetDeviceProperties(&about, card->ordinal));
+    const wf_backend_result result =
+        wf_hip_check(device, wf_hip.hipGetDeviceProperties(&about, device->ordinal));
     const int threads = about.maxThreadsPerMultiProcessor;
-    card->max_pitch =
+    device->max_pitch =
         (int64_t)about.memPitch > 0 ? wf_min((int64_t)about.memPitch, INT32_MAX) : INT32_MAX;
     info->memory = (int64_t)about.totalGlobalMem;
-    info->lanes =
+    info->concurrency =
         (int64_t)about.multiProcessorCount * (threads ? threads : USUAL_THREADS_OF_A_PROCESSOR);
     info->bandwidth = WF_USUAL_BANDWIDTH;
     wf_hip_name_target(&about, info->target, sizeof info->target);
@@ -97,27 +159,31 @@ static wf_card_result describe(wf_card *card, wf_card_info *info)
     return result;
 }
 
-static wf_card_result open_card(const wf_card_config *config, wf_card **opened, wf_card_info *info)
+static wf_backend_result open_device(const wf_backend_config *config, wf_backend_device **opened,
+                                     wf_backend_info *info)
 {
-    wf_card *const card = calloc(1, sizeof *card);
-    if (!card)
+    wf_backend_device *const device = calloc(1, sizeof *device);
+    if (!device)
         return wf_vendor_no_memory();
-    card->ordinal = config->ordinal;
-    void *const previous = enter(card);
-    /* Again, since entering cannot tell that another process has the card to itself. */
-    const bool works = wf_hip_check(card, wf_hip.hipSetDevice(card->ordinal)) == WF_CARD_OK &&
-                       describe(card, info) == WF_CARD_OK &&
-                       wf_vendor_clock_start(&card->clock, card, config->traced) == WF_CARD_OK;
-    leave(card, previous);
+    device->ordinal = config->ordinal;
+    void *const previous = enter(device);
+    /* Set the device again, since `enter` cannot report that another process has exclusive use of
+     * it. */
+    const bool works =
+        wf_hip_check(device, wf_hip.hipSetDevice(device->ordinal)) == WF_DEVICE_OK &&
+        describe(device, info) == WF_DEVICE_OK &&
+        wf_vendor_clock_start(&device->clock, device, config->traced) == WF_DEVICE_OK;
+    leave(device, previous);
     if (!works) {
-        close_card(card);
-        return WF_CARD_FAILED;
+        close_device(device);
+        return WF_DEVICE_FAILED;
     }
-    *opened = card;
-    return WF_CARD_OK;
+    *opened = device;
+    return WF_DEVICE_OK;
 }
 
-static wf_card_result stream_create(wf_card *card, int32_t urgency, wf_card_stream **stream)
+static wf_backend_result stream_create(wf_backend_device *device, int32_t urgency,
+                                       wf_backend_stream **stream)
 {
     int least = 0;
     int most = 0;
@@ -125,80 +191,105 @@ static wf_card_result stream_create(wf_card *card, int32_t urgency, wf_card_stre
     hipStream_t created = NULL;
     const hipError_t error = wf_hip.hipStreamCreateWithPriority(
         &created, hipStreamNonBlocking, wf_vendor_priority(urgency, least, most));
-    *stream = (wf_card_stream *)created;
-    return wf_hip_check(card, error);
+    *stream = (wf_backend_stream *)created;
+    return wf_hip_check(device, error);
 }
 
-static void stream_destroy(wf_card *card, wf_card_stream *stream)
+static void stream_destroy(wf_backend_device *device, wf_backend_stream *stream)
 {
-    (void)card;
+    (void)device;
     (void)wf_hip_succeeds(wf_hip.hipStreamDestroy((hipStream_t)stream));
 }
 
-static wf_card_result stream_finish(wf_card *card, wf_card_stream *stream)
+static wf_backend_result stream_finish(wf_backend_device *device, wf_backend_stream *stream)
 {
-    return wf_hip_check(card, wf_hip.hipStreamSynchronize((hipStream_t)stream));
+    return wf_hip_check(device, wf_hip.hipStreamSynchronize((hipStream_t)stream));
 }
 
-static wf_card_result stream_wait(wf_card *card, wf_card_stream *stream, wf_card_event *event)
+/* The query fails for the default stream while a stream that it waits for is being captured. */
+static bool stream_is_capturing(wf_backend_device *device, wf_backend_stream *stream)
 {
-    return wf_hip_check(card, wf_hip.hipStreamWaitEvent((hipStream_t)stream, (hipEvent_t)event, 0));
+    (void)device;
+    hipStreamCaptureStatus status = hipStreamCaptureStatusNone;
+    const hipError_t error = wf_hip.hipStreamIsCapturing((hipStream_t)stream, &status);
+    return wf_hip_succeeds(error) ? status != hipStreamCaptureStatusNone
+                                  : is_about_a_capture(error);
 }
 
-static wf_card_result event_create(wf_card *card, bool timed, wf_card_event **event)
+static wf_backend_result stream_wait(wf_backend_device *device, wf_backend_stream *stream,
+                                     wf_backend_event *event)
+{
+    return wf_hip_check(device,
+                        wf_hip.hipStreamWaitEvent((hipStream_t)stream, (hipEvent_t)event, 0));
+}
+
+static wf_backend_result event_create(wf_backend_device *device, bool timed,
+                                      wf_backend_event **event)
 {
     hipEvent_t created = NULL;
     const hipError_t error =
         wf_hip.hipEventCreateWithFlags(&created, timed ? hipEventDefault : hipEventDisableTiming);
-    *event = (wf_card_event *)created;
-    return wf_hip_check(card, error);
+    *event = (wf_backend_event *)created;
+    return wf_hip_check(device, error);
 }
 
-static void event_destroy(wf_card *card, wf_card_event *event)
+static void event_destroy(wf_backend_device *device, wf_backend_event *event)
 {
-    (void)card;
+    (void)device;
     (void)wf_hip_succeeds(wf_hip.hipEventDestroy((hipEvent_t)event));
 }
 
-static wf_card_result event_record(wf_card *card, wf_card_event *event, wf_card_stream *stream)
+static wf_backend_result event_record(wf_backend_device *device, wf_backend_event *event,
+                                      wf_backend_stream *stream)
 {
-    return wf_hip_check(card, wf_hip.hipEventRecord((hipEvent_t)event, (hipStream_t)stream));
+    return wf_hip_check(device, wf_hip.hipEventRecord((hipEvent_t)event, (hipStream_t)stream));
 }
 
-static wf_card_result event_query(wf_card *card, wf_card_event *event)
+/* Some releases of ROCm refuse this query during the program's capture, even in the relaxed mode.
+ * The refusal says nothing about the work, so it counts as pending, and Weft asks again later. */
+static wf_backend_result event_query(wf_backend_device *device, wf_backend_event *event)
 {
-    return wf_hip_check(card, wf_hip.hipEventQuery((hipEvent_t)event));
+    const hipError_t error = wf_hip.hipEventQuery((hipEvent_t)event);
+    const wf_backend_result result = wf_hip_check(device, error);
+    return error == hipErrorStreamCaptureUnsupported ? WF_DEVICE_PENDING : result;
 }
 
-static wf_card_result event_finish(wf_card *card, wf_card_event *event)
+static wf_backend_result event_finish(wf_backend_device *device, wf_backend_event *event)
 {
-    return wf_hip_check(card, wf_hip.hipEventSynchronize((hipEvent_t)event));
+    return wf_hip_check(device, wf_hip.hipEventSynchronize((hipEvent_t)event));
 }
 
-static int64_t event_interval(wf_card *card, wf_card_event *start, wf_card_event *end)
+static int64_t event_interval(wf_backend_device *device, wf_backend_event *start,
+                              wf_backend_event *end)
 {
-    (void)card;
+    (void)device;
     float milliseconds = 0;
     (void)wf_hip_succeeds(
         wf_hip.hipEventElapsedTime(&milliseconds, (hipEvent_t)start, (hipEvent_t)end));
     return (int64_t)((double)milliseconds * (double)WF_MILLISECOND);
 }
 
-static void event_times(wf_card *card, wf_card_event *start, wf_card_event *end, int64_t times[2])
+static void event_times(wf_backend_device *device, wf_backend_event *start, wf_backend_event *end,
+                        int64_t times[2])
 {
-    wf_vendor_clock_times(&card->clock, card, start, end, times);
+    wf_vendor_clock_times(&device->clock, device, start, end, times);
 }
 
 const wf_backend weft_backend = {
     .version = WF_BACKEND_VERSION,
     .error = wf_vendor_error,
     .count = count,
-    .open = open_card,
-    .close = close_card,
+    .presence = presence,
+    .can_compile_for = can_compile_for,
+    .identify = identify,
+    .open = open_device,
+    .close = close_device,
     .enter = enter,
     .leave = leave,
     .allocate = wf_hip_allocate,
     .release = wf_hip_release,
+    .allocate_mapped = wf_hip_allocate_mapped,
+    .release_mapped = wf_hip_release_mapped,
     .available = wf_hip_available,
     .owns = wf_hip_owns,
     .link = wf_hip_link,
@@ -208,6 +299,7 @@ const wf_backend weft_backend = {
     .stream_create = stream_create,
     .stream_destroy = stream_destroy,
     .stream_finish = stream_finish,
+    .stream_is_capturing = stream_is_capturing,
     .stream_wait = stream_wait,
     .event_create = event_create,
     .event_destroy = event_destroy,

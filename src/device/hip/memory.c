@@ -1,5 +1,5 @@
 /* Device memory, pinned host memory, and copies. */
-#include "device/hip/card.h"
+#include "device/hip/device.h"
 
 #if HIP_VERSION_MAJOR < 6
 #define TYPE_OF(attributes) (attributes).memoryType
@@ -7,29 +7,39 @@
 #define TYPE_OF(attributes) (attributes).type
 #endif
 
-_Thread_local size_t wf_hip_device_copies;
-
-wf_card_result wf_hip_allocate(wf_card *card, size_t size, void **memory)
+wf_backend_result wf_hip_allocate(wf_backend_device *device, size_t size, void **memory)
 {
-    return wf_hip_check(card, wf_hip.hipMalloc(memory, size));
+    return wf_hip_check(device, wf_hip.hipMalloc(memory, size));
 }
 
-void wf_hip_release(wf_card *card, void *memory, size_t size)
+void wf_hip_release(wf_backend_device *device, void *memory, size_t size)
 {
-    (void)card;
+    (void)device;
     (void)size;
     (void)wf_hip_succeeds(wf_hip.hipFree(memory));
 }
 
-int64_t wf_hip_available(wf_card *card)
+wf_backend_result wf_hip_allocate_mapped(wf_backend_device *device, size_t size, void **memory)
 {
-    (void)card;
+    return wf_hip_check(device, wf_hip.hipHostMalloc(memory, size, hipHostMallocMapped));
+}
+
+void wf_hip_release_mapped(wf_backend_device *device, void *memory)
+{
+    (void)device;
+    (void)wf_hip_succeeds(wf_hip.hipHostFree(memory));
+}
+
+int64_t wf_hip_available(wf_backend_device *device)
+{
+    (void)device;
     size_t unused = 0;
     size_t total = 0;
     return wf_hip_succeeds(wf_hip.hipMemGetInfo(&unused, &total)) ? (int64_t)unused : 0;
 }
 
-/* Memory that HIP does not know is an error in ROCm 5, and a type of its own later. */
+/* For memory that HIP does not know, ROCm 5 returns an error, and later releases a separate
+ * type. */
 static bool has_type(const void *address, hipMemoryType type, int *ordinal)
 {
     hipPointerAttribute_t about = {0};
@@ -38,24 +48,25 @@ static bool has_type(const void *address, hipMemoryType type, int *ordinal)
     return known && TYPE_OF(about) == type;
 }
 
-bool wf_hip_owns(wf_card *card, const void *address)
+bool wf_hip_owns(wf_backend_device *device, const void *address)
 {
     int ordinal = -1;
-    return has_type(address, hipMemoryTypeDevice, &ordinal) && ordinal == card->ordinal;
+    return has_type(address, hipMemoryTypeDevice, &ordinal) && ordinal == device->ordinal;
 }
 
-bool wf_hip_link(wf_card *card, wf_card *peer)
+bool wf_hip_link(wf_backend_device *device, wf_backend_device *peer)
 {
     int possible = 0;
-    if (!wf_hip_succeeds(wf_hip.hipDeviceCanAccessPeer(&possible, card->ordinal, peer->ordinal)) ||
+    if (!wf_hip_succeeds(
+            wf_hip.hipDeviceCanAccessPeer(&possible, device->ordinal, peer->ordinal)) ||
         !possible)
         return false;
     const hipError_t error = wf_hip.hipDeviceEnablePeerAccess(peer->ordinal, 0);
     return wf_hip_succeeds(error) || error == hipErrorPeerAccessAlreadyEnabled;
 }
 
-/* ROCm has no read-only pins: it lacks the flag or ignores it, and asks for the right to write. A
- * range that is pinned already would be pinned again, and the first unpin would end both. */
+/* ROCm has no read-only pins: it lacks the flag or ignores it, and requires write access. It would
+ * also pin a pinned range again, and the first unpin would end both pins, so this checks first. */
 bool wf_hip_pin(int32_t ordinal, void *memory, size_t size, bool read_only)
 {
     (void)read_only;
@@ -76,11 +87,11 @@ void wf_hip_unpin(int32_t ordinal, void *memory)
     wf_hip_leave(ordinal, previous);
 }
 
-/* In ROCm the attribute has only 32 bits of the size, and hipMemGetAddressRange has no start for
- * registered memory. */
-bool wf_hip_is_pinned(wf_card *card, const void *memory, size_t size)
+/* Two queries are needed. In ROCm the size attribute has only 32 bits, and hipMemGetAddressRange
+ * gives no start for registered memory. */
+bool wf_hip_is_pinned(wf_backend_device *device, const void *memory, size_t size)
 {
-    (void)card;
+    (void)device;
     hipPointer_attribute asked[] = {HIP_POINTER_ATTRIBUTE_RANGE_START_ADDR,
                                     HIP_POINTER_ATTRIBUTE_RANGE_SIZE};
     const uintptr_t address = (uintptr_t)memory;
@@ -108,16 +119,14 @@ static hipPitchedPtr pitched(const void *address, const int64_t pitch[2], int64_
                            .ysize = (size_t)(pitch[1] / pitch[0])};
 }
 
-static hipError_t copy_box(const wf_card *card, hipStream_t stream, const wf_card_copy *what)
+static hipError_t copy_box(const wf_backend_device *device, hipStream_t stream,
+                           const wf_backend_copy *what)
 {
     const hipMemcpyKind kind = what->to_host     ? hipMemcpyDeviceToHost
                                : what->from_host ? hipMemcpyHostToDevice
                                                  : hipMemcpyDeviceToDevice;
     const size_t width = (size_t)what->width;
-    const bool by_rows = wf_copy_goes_by_rows(what, card->max_pitch);
-    if (kind == hipMemcpyDeviceToDevice)
-        wf_hip_device_copies += by_rows ? (size_t)(what->height * what->depth) : 1;
-    if (by_rows) {
+    if (wf_copy_goes_by_rows(what, device->max_pitch)) {
         hipError_t error = hipSuccess;
         for (int64_t row = 0; row < what->height * what->depth && error == hipSuccess; row++)
             error = wf_hip.hipMemcpyAsync(
@@ -138,17 +147,18 @@ static hipError_t copy_box(const wf_card *card, hipStream_t stream, const wf_car
     return wf_hip.hipMemcpy3DAsync(&box, stream);
 }
 
-wf_card_result wf_hip_copy(wf_card *card, wf_card_stream *stream, const wf_card_copy *what)
+wf_backend_result wf_hip_copy(wf_backend_device *device, wf_backend_stream *stream,
+                              const wf_backend_copy *what)
 {
-    const hipError_t error = copy_box(card, (hipStream_t)stream, what);
-    const wf_card_result result = wf_hip_check(card, error);
-    return result == WF_CARD_FAILED && error == hipErrorInvalidValue
-               ? wf_vendor_copy_refused(card, stream, what)
+    const hipError_t error = copy_box(device, (hipStream_t)stream, what);
+    const wf_backend_result result = wf_hip_check(device, error);
+    return result == WF_DEVICE_FAILED && error == hipErrorInvalidValue
+               ? wf_vendor_copy_refused(device, stream, what)
                : result;
 }
 
-wf_card_result wf_hip_set(wf_card *card, wf_card_stream *stream, void *to, uint8_t byte,
-                          size_t size)
+wf_backend_result wf_hip_set(wf_backend_device *device, wf_backend_stream *stream, void *to,
+                             uint8_t byte, size_t size)
 {
-    return wf_hip_check(card, wf_hip.hipMemsetAsync(to, byte, size, (hipStream_t)stream));
+    return wf_hip_check(device, wf_hip.hipMemsetAsync(to, byte, size, (hipStream_t)stream));
 }

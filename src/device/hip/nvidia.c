@@ -1,10 +1,10 @@
-/* HIP on CUDA, which lets the module be tested on an NVIDIA card. There HIP's calls are inline
+/* HIP on CUDA, which lets the module be tested on an NVIDIA device. There HIP's calls are inline
  * functions of its headers, so the module links CUDA's libraries. */
 #include <stdio.h>
 #include <string.h>
 #include <weft/detail/launch.h>
 
-#include "device/cuda/hazards.h"
+#include "device/cuda/assembler_bug.h"
 #include "device/hip/runtime.h"
 
 #define CALL(name) .name = name,
@@ -12,7 +12,9 @@
 struct wf_hip_calls wf_hip = {WF_HIP_CALLS(CALL) WF_HIPRTC_CALLS(CALL)};
 
 const struct wf_hip_dialect wf_hip_dialect = {
-    {"--std=c++17", "--device-as-default-execution-space", "--disable-warnings"}, "", ""};
+    {"--std=c++17", "--device-as-default-execution-space", "--disable-warnings", "--device-int128"},
+    "",
+    ""};
 
 bool wf_hip_load_runtime(void)
 {
@@ -28,7 +30,8 @@ bool wf_hip_knows_target(const char *target)
 {
     const bool is_ptx = strncmp(target, "compute_", strlen("compute_")) == 0;
     if (!is_ptx)
-        wf_vendor_say("the HIP module was built for NVIDIA's platform, which has no %s", target);
+        wf_vendor_set_error("the HIP module was built for NVIDIA's platform, which has no %s",
+                            target);
     return is_ptx;
 }
 
@@ -68,7 +71,7 @@ hipError_t wf_hip_load_code(const void *code, hipModule_t *module)
     return hipModuleLoadDataEx(module, code, 1, &level, &none);
 }
 
-/* hipFuncSetAttribute takes no function of a module. */
+/* hipFuncSetAttribute does not accept a module's function. */
 void wf_hip_allow_shared_memory(hipFunction_t function)
 {
     (void)cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,

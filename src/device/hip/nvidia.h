@@ -18,6 +18,11 @@ WF_AS_CUDA(GraphCreate, (hipGraph_t *graph, unsigned flags), (graph, flags))
 WF_AS_CUDA(GraphDestroy, (hipGraph_t graph), (graph))
 WF_AS_CUDA(GraphAddChildGraphNode, (WF_NEW_NODE, hipGraph_t child), (node, graph, after, count, child))
 WF_AS_CUDA(GraphAddEmptyNode, (WF_NEW_NODE), (node, graph, after, count))
+WF_AS_CUDA(GraphAddMemsetNode, (WF_NEW_NODE, const hipMemsetParams *row), (node, graph, after, count, row))
+WF_AS_CUDA(GraphAddMemcpyNode1D, (WF_NEW_NODE, void *to, const void *from, size_t size, hipMemcpyKind kind),
+           (node, graph, after, count, to, from, size, kind))
+WF_AS_CUDA(StreamIsCapturing, (hipStream_t stream, hipStreamCaptureStatus *status), (stream, status))
+WF_AS_CUDA(ThreadExchangeStreamCaptureMode, (hipStreamCaptureMode *mode), (mode))
 WF_AS_CUDA(GraphGetNodes, (hipGraph_t graph, hipGraphNode_t *nodes, size_t *count), (graph, nodes, count))
 WF_AS_CUDA(GraphNodeGetType, (hipGraphNode_t node, hipGraphNodeType *type), (node, type))
 WF_AS_CUDA(StreamBeginCapture, (hipStream_t stream, hipStreamCaptureMode mode), (stream, mode))
@@ -28,7 +33,7 @@ WF_AS_CUDA(GraphExecDestroy, (hipGraphExec_t executable), (executable))
 WF_AS_CUDA(GraphLaunch, (hipGraphExec_t executable, hipStream_t stream), (executable, stream))
 /* clang-format on */
 
-/* CUDA's runtime takes no function of a module in a node, so these two go to its driver. */
+/* CUDA's runtime does not accept a module's function in a node, so these two use the driver API. */
 static inline CUDA_KERNEL_NODE_PARAMS wf_as_driver_launch(const hipKernelNodeParams *launch)
 {
     return (CUDA_KERNEL_NODE_PARAMS){.func = launch->func,

@@ -1,10 +1,10 @@
 #include "device/patterns/patterns.h"
 
-enum { SMALLEST_BLOCK = 1 << 15, MOST_BLOCKS = 1024 };
+enum { SMALLEST_BLOCK = 1 << 15, MAX_BLOCKS = 1024 };
 
 int64_t wf_pattern_blocks(const wf_pattern_op *op)
 {
-    return wf_clamp(op->count / SMALLEST_BLOCK, 1, MOST_BLOCKS);
+    return wf_clamp(op->count / SMALLEST_BLOCK, 1, MAX_BLOCKS);
 }
 
 int64_t wf_pattern_block_start(const wf_pattern_op *op, int64_t block)
@@ -13,7 +13,7 @@ int64_t wf_pattern_block_start(const wf_pattern_op *op, int64_t block)
     return op->count / blocks * block + wf_min(block, op->count % blocks);
 }
 
-/* For each block a sort counts every digit, and a scan keeps one total. */
+/* For each block, a sort keeps a count for every digit, and a scan keeps one total. */
 int64_t wf_pattern_host_work_size(const wf_pattern_op *op)
 {
     const int64_t blocks = wf_pattern_blocks(op);

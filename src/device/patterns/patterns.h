@@ -1,4 +1,5 @@
-/* Scans and sorts as operations, and how the host's threads run them. */
+/* device/patterns/ defines the operation for scans and sorts, and runs it on the host.
+ * device/gpu/patterns.c runs it on a GPU. This folder calls only codegen/patterns.h and util/. */
 #ifndef WF_DEVICE_PATTERNS_H
 #define WF_DEVICE_PATTERNS_H
 
@@ -12,36 +13,39 @@ typedef struct {
 
 typedef struct {
     wf_pattern pattern;
-    const char *name;                  /* later in the payload */
-    const wf_pattern_program *program; /* NULL where the host's code runs it */
-    int64_t count;                     /* at least 1 */
-    void *to;                          /* these two of a scan */
+    const char *name; /* stored later in the payload */
+    /* NULL if the host's code runs it */
+    const wf_pattern_program *program;
+    int64_t count; /* at least 1 */
+    /* `to` and `from` are for a scan */
+    void *to;
     const void *from;
-    wf_sort_side sides[2]; /* the user's slices, and the spare ones that passes alternate with */
-    void *work;            /* scratch memory, with any contents */
+    /* For a sort: the user's slices, and the spare ones. Passes alternate between the two. */
+    wf_sort_side sides[2];
+    void *work; /* scratch memory, not initialised */
     int64_t work_size;
 
-    /* How far the host has got. */
-    int64_t started; /* if it is timed */
+    /* The progress on the host. */
+    int64_t started; /* the start time, if it is timed */
     int32_t round;
-    int32_t side; /* that holds the keys */
+    int32_t side; /* which of `sides` holds the keys now */
 } wf_pattern_op;
 
-/* On the host it takes several rounds, whose blocks may run at once. The blocks depend only on the
- * count, so that rounding does not depend on the threads. */
+/* On the host an operation takes several rounds, and the blocks of one round may run in parallel.
+ * The blocks depend only on `count`, so that rounding does not depend on the number of threads. */
 int64_t wf_pattern_blocks(const wf_pattern_op *op);
 int64_t wf_pattern_host_work_size(const wf_pattern_op *op);
 void wf_pattern_run_block(const wf_pattern_op *op, int64_t block);
 
-/* After all blocks of a round. Returns whether another round follows. */
+/* Call this after all blocks of a round. Returns whether another round follows. */
 bool wf_pattern_end_round(wf_pattern_op *op);
 
-/* All of it on the calling thread, with the same result. */
+/* Runs the whole operation on the calling thread, with the same result. */
 void wf_pattern_run(wf_pattern_op *op);
 
-/* ---- Among this folder's files. */
+/* ---- Only for the files of this folder. */
 
-/* A block's first element; the count for the block after the last. */
+/* Returns a block's first element. For the block after the last, it returns `count`. */
 int64_t wf_pattern_block_start(const wf_pattern_op *op, int64_t block);
 
 void wf_scan_run_block(const wf_pattern_op *op, int64_t block);

@@ -1,18 +1,18 @@
-/* Scans on the host. One round totals each block, and a second writes the results.
+/* Scans on the host. The first round totals each block, and the second writes the results.
  *
- * A result is the prefix of its block combined with a running total that starts afresh in the
- * block. So one thread gets the same bits in a single pass. */
+ * A result is the prefix of its block, combined with a running total that restarts in each block.
+ * So a single thread can compute the same bits in one pass. */
 #include <math.h>
 
 #include "device/patterns/patterns.h"
 
 enum { TOTAL_ROUND, WRITE_ROUND };
 
-/* Numbers are passed as their bits. */
+/* The loops for one operator and one type. Numbers are passed as their bit patterns. */
 typedef struct {
     uint64_t (*combine)(uint64_t a, uint64_t b);
     uint64_t (*total)(const wf_pattern_op *op, int64_t first, int64_t end);
-    /* Returns the total too. */
+    /* It also returns the block's total. */
     uint64_t (*write)(const wf_pattern_op *op, int64_t first, int64_t end, uint64_t prefix);
 } scanner;
 
@@ -87,7 +87,7 @@ SCANNER(maximum_u64, uint64_t, uint64_t, MAXIMUM)
 SCANNER(maximum_f32, float, uint32_t, REAL_MAXIMUM)
 SCANNER(maximum_f64, double, uint64_t, REAL_MAXIMUM)
 
-/* Signed sums and products come as unsigned ones, which wrap. */
+/* Signed sums and products arrive here as unsigned ones, which wrap around. */
 static const scanner *scanner_of(const wf_pattern *pattern)
 {
     static const scanner *const scanners[][WEFT_KIND_FLOAT_ + 1][2] = {

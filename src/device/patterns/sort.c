@@ -1,10 +1,11 @@
-/* A radix sort on the host, lowest byte first. For each byte one round counts the digits of every
- * block, and another moves the keys to the other side. A last one may have to bring them back. */
+/* A radix sort on the host, least significant byte first. For each byte, one round counts the
+ * digits in every block, and another moves the keys to the other side. If the keys end on the spare
+ * side, a last round copies them back. */
 #include <string.h>
 
 #include "device/patterns/patterns.h"
 
-/* Called with constant sizes, so that each combination gets its own loop. */
+/* These functions are called with constant sizes, so that each combination gets its own loop. */
 #define SPECIALISED static inline __attribute__((always_inline))
 
 #define FLOAT_INFINITY UINT64_C(0x7f800000)
@@ -13,7 +14,7 @@
 typedef struct {
     wf_sort_side to, from;
     int64_t first, end;
-    int64_t *tally; /* for each digit: its count, or the place of its first key */
+    int64_t *counters; /* for each digit: its count, or where its first key goes */
     uint32_t shift;
     bool is_signed, moves;
     size_t value_size;
@@ -31,7 +32,8 @@ SPECIALISED uint64_t key_at(const char *keys, int64_t k, size_t size)
     return size == 1 ? key.of1 : size == 2 ? key.of2 : size == 4 ? key.of4 : key.of8;
 }
 
-/* Of an unsigned number that orders the keys. Both zeros have one, and so have all NaNs. */
+/* Maps the key to an unsigned number with the same order, and returns one digit of that. Both zeros
+ * map to the same number, and so do all NaNs. */
 SPECIALISED uint8_t digit_at(const sweep *s, int64_t k, size_t size, bool is_real)
 {
     const uint64_t bits = key_at(s->from.keys, k, size);
@@ -47,11 +49,11 @@ SPECIALISED uint8_t digit_at(const sweep *s, int64_t k, size_t size, bool is_rea
 SPECIALISED void move(sweep s, size_t size, bool is_real, size_t value_size)
 {
     int64_t places[WF_RADIX];
-    memcpy(places, s.tally, sizeof places);
+    memcpy(places, s.counters, sizeof places);
     for (int64_t k = s.first; k < s.end; k++) {
         const size_t place = (size_t)places[digit_at(&s, k, size, is_real)]++;
         memcpy(s.to.keys + place * size, s.from.keys + (size_t)k * size, size);
-        /* There are too many streams for the hardware to follow. */
+        /* There are too many output streams for the hardware's prefetcher to follow. */
         __builtin_prefetch((const void *)((uintptr_t)s.to.keys + place * size + WF_CACHE_LINE), 1);
         if (!value_size)
             continue;
@@ -66,7 +68,7 @@ SPECIALISED void count(sweep s, size_t size, bool is_real)
     int64_t counts[WF_RADIX] = {0};
     for (int64_t k = s.first; k < s.end; k++)
         counts[digit_at(&s, k, size, is_real)]++;
-    memcpy(s.tally, counts, sizeof counts);
+    memcpy(s.counters, counts, sizeof counts);
 }
 
 SPECIALISED void run(sweep s, size_t size, bool is_real)
@@ -103,7 +105,7 @@ void wf_sort_run_block(const wf_pattern_op *op, int64_t block)
                      .from = op->sides[op->side],
                      .first = wf_pattern_block_start(op, block),
                      .end = wf_pattern_block_start(op, block + 1),
-                     .tally = (int64_t *)op->work + block * WF_RADIX,
+                     .counters = (int64_t *)op->work + block * WF_RADIX,
                      .shift = (uint32_t)op->round / 2 * 8,
                      .is_signed = op->pattern.number_kind == WEFT_KIND_SIGNED_,
                      .moves = op->round % 2,
@@ -126,15 +128,16 @@ void wf_sort_run_block(const wf_pattern_op *op, int64_t block)
     }
 }
 
-/* Turns the counts into places. Returns false if all keys have one digit, and so need not move. */
+/* Turns the counts into positions. Returns false if all keys have the same digit, and so need not
+ * move. */
 static bool find_places(const wf_pattern_op *op)
 {
-    int64_t(*const tallies)[WF_RADIX] = op->work;
+    int64_t(*const counters)[WF_RADIX] = op->work;
     const int64_t blocks = wf_pattern_blocks(op);
     int64_t places[WF_RADIX] = {0};
     for (int64_t block = 0; block < blocks; block++)
         for (int32_t digit = 0; digit < WF_RADIX; digit++)
-            places[digit] += tallies[block][digit];
+            places[digit] += counters[block][digit];
     for (int64_t digit = 0, place = 0; digit < WF_RADIX; digit++) {
         const int64_t total = places[digit];
         if (total == op->count)
@@ -144,8 +147,8 @@ static bool find_places(const wf_pattern_op *op)
     }
     for (int64_t block = 0; block < blocks; block++) {
         for (int32_t digit = 0; digit < WF_RADIX; digit++) {
-            const int64_t own = tallies[block][digit];
-            tallies[block][digit] = places[digit];
+            const int64_t own = counters[block][digit];
+            counters[block][digit] = places[digit];
             places[digit] += own;
         }
     }

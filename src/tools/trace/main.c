@@ -1,4 +1,10 @@
-/* weft-trace: says where the time of a traced run went. */
+/* weft-trace says where the time of a traced run went. It does not link libweft. The data flows
+ * through the subfolders in this order:
+ *
+ *   read/      parses the files
+ *   run/       holds the run in flat arrays, on one clock
+ *   analysis/  finds totals, paths and findings
+ *   output/    writes a report, a page (with the files of page/), a picture or a graph */
 #include <errno.h>
 #include <getopt.h>
 #include <math.h>
@@ -6,7 +12,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "tools/trace/output.h"
+#include "tools/trace/output/output.h"
 
 enum { EXIT_USAGE = 2, NARROWEST = 300, USUAL_WIDTH = 900, WIDEST = 100000 };
 
@@ -93,7 +99,8 @@ static void check_request(request *asked, const char *word)
         quit(EXIT_USAGE, "--to must be later than --from");
 }
 
-/* The word that getopt_long reads next. `optind` does not tell which one it has refused. */
+/* Returns the word that getopt_long reads next. After an error, `optind` does not show which
+ * word was refused. */
 static const char *next_option(char **words)
 {
     while (*words && (**words != '-' || !(*words)[1]))
@@ -174,7 +181,7 @@ static void load(wf_run *run, wf_analysis *analysis, char **paths, int count,
         if (file != stdin)
             (void)fclose(file);
     }
-    if (!wf_run_settle(run, is_whole ? NULL : excerpt))
+    if (!wf_run_prepare(run, is_whole ? NULL : excerpt))
         quit(EXIT_FAILURE, "%s", run->error);
     wf_analyse(analysis, run);
 }

@@ -41,7 +41,8 @@ static uint32_t *double_buckets(uint32_t *buckets, uint32_t *count)
     return memset(buckets, 0xff, *count * sizeof *buckets);
 }
 
-/* Keys that follow one another, as operations' numbers do, stay neighbours in memory. */
+/* Consecutive keys, such as operations' ids, get neighbouring buckets, which is good for the
+ * cache. */
 static uint32_t *bucket_of(const wf_index *index, uint64_t key)
 {
     return &index->buckets[(key + mix(key >> 8)) & (index->bucket_count - 1)];

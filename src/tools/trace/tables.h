@@ -1,4 +1,4 @@
-/* Lists and look-up tables. When memory runs out, the program says so and ends. */
+/* Lists and look-up tables. If memory runs out, the program prints a message and exits. */
 #ifndef WF_TOOLS_TRACE_TABLES_H
 #define WF_TOOLS_TRACE_TABLES_H
 
@@ -14,7 +14,7 @@
 void *wf_zeroed(size_t count, size_t size);
 _Noreturn void wf_out_of_memory(void);
 
-/* Zero is empty; free `at`. */
+/* A zeroed array is empty, and the owner frees `at`. */
 #define WF_ARRAY(type)                                                                             \
     struct {                                                                                       \
         type *at;                                                                                  \
@@ -23,7 +23,8 @@ _Noreturn void wf_out_of_memory(void);
 
 void *wf_array_grow(void *items, uint32_t *room, size_t item_size);
 
-/* The place of a new last item, to assign to. The value assigned must not read the array. */
+/* Appends an item, and gives it as an lvalue to assign to. The assigned expression must not read
+ * the array, which may move. */
 #define WF_PUSH(array)                                                                             \
     (*((array).count == (array).room                                                               \
            ? (void)((array).at = wf_array_grow((array).at, &(array).room, sizeof *(array).at))     \
@@ -41,19 +42,21 @@ static inline int wf_compare(double a, double b)
     return (a > b) - (a < b);
 }
 
-/* Numbers keys from 0, in the order in which they are first seen. Zero is empty. */
+/* Gives keys the numbers 0, 1, 2 and so on, in the order in which they are first seen. A zeroed
+ * index is empty. */
 typedef struct {
     WF_ARRAY(uint64_t) keys;
     WF_ARRAY(uint32_t) next;
     uint32_t *buckets, bucket_count;
 } wf_index;
 
-/* A new key gets the count so far. */
+/* Returns the key's number, and adds the key if it is new. */
 uint32_t wf_index_of(wf_index *index, uint64_t key);
 uint32_t wf_index_find(const wf_index *index, uint64_t key);
 void wf_index_free(wf_index *index);
 
-/* Likewise for strings of bytes, which it keeps, each aligned and followed by a zero. */
+/* A pool numbers byte strings in the same way. It keeps an aligned copy of each, followed by a
+ * zero byte. */
 typedef struct {
     uint32_t size, next;
     void *bytes;

@@ -8,7 +8,7 @@
 
 enum { WIDEST = 80, WIDTH_IN_A_SENTENCE = 48 };
 
-WF_PRINTF(1, 2) static wf_words said(const char *format, ...)
+WF_PRINTF(1, 2) static wf_words format_words(const char *format, ...)
 {
     wf_words words;
     va_list arguments;
@@ -18,14 +18,14 @@ WF_PRINTF(1, 2) static wf_words said(const char *format, ...)
     return words;
 }
 
-/* Three digits, in the first unit that needs no more. */
+/* Formats three significant digits, in the smallest unit that needs no more. */
 static wf_words scaled(double value, double step, const char *const *units, size_t unit_count)
 {
     size_t unit = 0;
     for (; fabs(value) >= 999.5 && unit + 1 < unit_count; unit++)
         value /= step;
     const int decimals = !unit || fabs(value) >= 99.95 ? 0 : fabs(value) >= 9.995 ? 1 : 2;
-    return said("%.*f %s", decimals, value, units[unit]);
+    return format_words("%.*f %s", decimals, value, units[unit]);
 }
 
 wf_words wf_time_words(double nanoseconds)
@@ -45,12 +45,12 @@ wf_words wf_rate_words(double bytes, double nanoseconds)
     static const char *const units[] = {"B/s", "kB/s", "MB/s", "GB/s", "TB/s"};
     return bytes > 0 && nanoseconds > 0
                ? scaled(1e9 * bytes / nanoseconds, 1000, units, WF_COUNT(units))
-               : said("-");
+               : format_words("-");
 }
 
 wf_words wf_count_words(double count)
 {
-    const wf_words digits = said("%.0f", fmin(count, 1e30));
+    const wf_words digits = format_words("%.0f", fmin(count, 1e30));
     wf_words words = {""};
     for (size_t k = 0, length = strlen(digits.text), size = 0; k < length; k++) {
         if (k && (length - k) % 3 == 0)
@@ -63,12 +63,12 @@ wf_words wf_count_words(double count)
 wf_words wf_share_words(double part, double whole)
 {
     const double percent = whole > 0 ? 100 * part / whole : 0;
-    return percent > 0 && percent < 0.5 ? said("<1%%") : said("%.0f%%", percent);
+    return percent > 0 && percent < 0.5 ? format_words("<1%%") : format_words("%.0f%%", percent);
 }
 
 wf_words wf_counted(double count, const char *one, const char *several)
 {
-    return said("%s %s", wf_count_words(count).text, count == 1 ? one : several);
+    return format_words("%s %s", wf_count_words(count).text, count == 1 ? one : several);
 }
 
 size_t wf_width(const char *text)
@@ -79,23 +79,24 @@ size_t wf_width(const char *text)
     return width;
 }
 
-/* Terminals obey control characters, XML has no U+FFFE or U+FFFF, and some turn text round. */
+/* Escapes characters that are unsafe to show: terminals obey control characters, XML forbids
+ * U+FFFE and U+FFFF, and some characters reverse the direction of text. */
 static wf_words visible_character(const char *text, size_t length)
 {
     const unsigned char *const bytes = (const unsigned char *)text;
     if (!length)
-        return said("\xef\xbf\xbd");
+        return format_words("\xef\xbf\xbd");
     uint32_t point = length == 1 ? *bytes : *bytes & (0x7fU >> length);
     for (size_t k = 1; k < length; k++)
         point = point << 6 | (bytes[k] & 0x3fU);
     if (point == '\n' || point == '\t' || point == '\r')
-        return said("\\%c", point == '\n' ? 'n' : point == '\t' ? 't' : 'r');
+        return format_words("\\%c", point == '\n' ? 'n' : point == '\t' ? 't' : 'r');
     if (point < 0x20 || (point >= 0x7f && point < 0xa0))
-        return said("\\x%02x", point);
+        return format_words("\\x%02x", point);
     if ((point >= 0x2028 && point <= 0x202e) || (point >= 0x2066 && point <= 0x2069) ||
         point == 0xfffe || point == 0xffff)
-        return said("\\u%04x", point);
-    return said("%.*s", (int)length, text);
+        return format_words("\\u%04x", point);
+    return format_words("%.*s", (int)length, text);
 }
 
 wf_words wf_visible(const char *name, size_t width)
@@ -126,19 +127,19 @@ wf_words wf_padded(const char *name, size_t width)
 {
     const wf_words words = wf_visible(name, width);
     const size_t used = wf_width(words.text);
-    return said("%s%*s", words.text, (int)(width > used ? width - used : 0), "");
+    return format_words("%s%*s", words.text, (int)(width > used ? width - used : 0), "");
 }
 
 wf_words wf_quoted(const wf_run *run, uint32_t name)
 {
-    return said("'%s'", wf_visible(wf_name(run, name), WIDTH_IN_A_SENTENCE).text);
+    return format_words("'%s'", wf_visible(wf_name(run, name), WIDTH_IN_A_SENTENCE).text);
 }
 
 wf_words wf_row_words(const wf_run *run, const wf_row *row)
 {
     const wf_words name = wf_visible(wf_name(run, row->name), WIDTH_IN_A_SENTENCE);
     return run->processes.count > 1
-               ? said("rank %u: %s", run->processes.at[row->process].rank, name.text)
+               ? format_words("rank %u: %s", run->processes.at[row->process].rank, name.text)
                : name;
 }
 
@@ -156,13 +157,13 @@ wf_words wf_link_words(const wf_run *run, const wf_link *link)
                                          "join",
                                          "message"};
     if (link->buffer == WF_NONE)
-        return said("%s", causes[link->cause]);
+        return format_words("%s", causes[link->cause]);
     char box[160] = "";
     const wf_bounds bounds = wf_bounds_of(run, WF_NONE, link->box);
     for (size_t k = 0, size = 0; k < bounds.count && size < sizeof box; k += 2)
         size += (size_t)snprintf(box + size, sizeof box - size, "%s%.0f:%.0f%s", k ? ", " : "[",
                                  bounds.at[k], bounds.at[k + 1], k + 2 < bounds.count ? "" : "]");
-    return said(
+    return format_words(
         "%s on %s%s", causes[link->cause],
         wf_visible(wf_name(run, run->buffers.at[link->buffer].name), WIDTH_IN_A_SENTENCE).text,
         box);

@@ -1,8 +1,9 @@
-/* Numbers and users' names as text for people, and safely inside other languages. */
+/* Formats numbers and users' names for people to read, and escapes them for JSON, XML and
+ * Graphviz. */
 #ifndef WF_TOOLS_TRACE_WORDS_H
 #define WF_TOOLS_TRACE_WORDS_H
 
-#include "tools/trace/run.h"
+#include "tools/trace/run/run.h"
 
 /* Returned by value, so that several can stand in one printf. */
 typedef struct {
@@ -18,16 +19,17 @@ wf_words wf_share_words(double part, double whole);
 /* "1 task", "2,000 tasks" */
 wf_words wf_counted(double count, const char *one, const char *several);
 
-/* On one line, with control characters spelt out, and cut to `width` characters, up to 80. */
+/* Returns the name on one line, with control characters escaped, and cut to `width` characters
+ * (at most 80). */
 wf_words wf_visible(const char *name, size_t width);
 
-/* Likewise, and filled with spaces to that width. */
+/* As wf_visible, and padded with spaces to that width. */
 wf_words wf_padded(const char *name, size_t width);
 
-/* A name of the run's, visible and in quotes. */
+/* Returns one of the run's names, as wf_visible does, and in quotes. */
 wf_words wf_quoted(const wf_run *run, uint32_t name);
 
-/* With its rank, if the run has several. */
+/* Returns the row's name, with its rank if the run has several. */
 wf_words wf_row_words(const wf_run *run, const wf_row *row);
 
 /* "read after write on x[0:8, 4:6]" */
@@ -38,10 +40,10 @@ size_t wf_width(const char *text);
 /* The caller frees it. */
 WF_PRINTF(1, 2) char *wf_formatted(const char *format, ...);
 
-/* In quotes, and safe inside an HTML script too. Any bytes will do. */
+/* Writes a JSON string that is also safe inside an HTML script. The text may hold any bytes. */
 void wf_put_json(FILE *out, const char *text);
 
-/* These take what wf_visible gives, and add no quotes. */
+/* These take a result of wf_visible, and add no quotes. */
 void wf_put_xml(FILE *out, const char *visible);
 void wf_put_dot(FILE *out, const char *visible);
 

@@ -1,1 +1,1 @@
-"""What run.py and publish.py are made of."""
+"""The modules that run.py and publish.py use."""

@@ -33,7 +33,7 @@ class Benchmark:
 
 @dataclass(frozen=True)
 class Program:
-    """One that prints its rows as bench.h does. `needs` is what it is not built without."""
+    """A program that prints its rows with bench.h. It is only built if `needs` is found."""
 
     name: str
     needs: str = ""
@@ -78,6 +78,11 @@ BENCHMARKS = (
     Benchmark("kernels", "Kernels on the CPU", Program("kernels")),
     Benchmark("lbm", "The example lbm on the CPU", Program("lbm")),
     Benchmark("replays", "Eight replayed kernels on the CPU", Program("replays")),
+    Benchmark("sums", "Sums in a body on 2 cores", Program("sums", cores=2), least_cores=2),
+    Benchmark("sums-all", "Sums in a body on all cores", Program("sums"), least_cores=3),
+    Benchmark("compiler", "The kernel compiler on the CPU", Program("compiler", "", ("cpu",))),
+    on_gpu("compiler-gpu", "The kernel compiler on the GPU", Program("compiler", "", ("gpu",))),
+    on_gpu("irregular", "Sums and guards on the GPU", Program("irregular", "nvcc, CUB and cuBLAS")),
     on_gpu("launches", "Tiny kernels on the GPU"),
     on_gpu("bandwidth", "Kernels on the GPU"),
     on_gpu("scan", "Scans and sorts on the GPU", Program("scan", "nvcc and CUB")),

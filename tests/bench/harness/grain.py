@@ -63,7 +63,7 @@ def point_of(grain: int, samples: list[Sample], threads: int) -> Point:
 
 
 def is_beaten(search: Search, rivals: list[Search]) -> bool:
-    """Whether it is inefficient at a grain at which another peer is not."""
+    """Whether this peer is inefficient at a grain at which another peer is efficient."""
     below = search.sides()[0]
     aboves = (rival.sides()[1] for rival in rivals)
     return below is not None and any(above and above.grain <= below.grain for above in aboves)

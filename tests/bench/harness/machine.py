@@ -63,7 +63,7 @@ class Machine:
 def run_program(
     command: Sequence[str | Path], seconds: float, settings: Mapping[str, str]
 ) -> Outcome:
-    """The user's own options of Weft and its peers are left out: each contender has its own."""
+    """Ignores the user's options for Weft and its peers, since each contender sets its own."""
     inherited = {name: value for name, value in os.environ.items() if not SETTINGS.match(name)}
     with subprocess.Popen(
         command,
@@ -103,6 +103,7 @@ def examine(scratch: Path, quick: bool, rounds: int | None) -> Machine:
     for name in ("CC", "NVCC", "MPIEXEC"):
         words = os.environ.get(f"BENCH_{name}", "").split()
         lines = run_program([*words, "--version"], 60, {}).output.splitlines() if words else []
-        description.update({name: line for line in reversed(lines) if re.search(r"\d\.\d", line)})
+        if versions := [line for line in lines if re.search(r"\d\.\d", line)]:
+            description[name] = versions[0]
     cores = one_processor_of_each_core()[: int(threads[1])]
     return Machine(cores, "cuda:0" in description, description, scratch, quick, rounds)

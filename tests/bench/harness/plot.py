@@ -22,7 +22,7 @@ text { font: 10px sans-serif; fill: #222 }
 
 
 def across(lead: float) -> float:
-    """Bars end at the scale's ends. The figure beside a bar is exact."""
+    """Bars are cut off at the ends of the scale, but the figure beside a bar is exact."""
     within = min(max(lead, LEAST), MOST)
     return LABELS + BARS * math.log(within / LEAST) / math.log(MOST / LEAST)
 

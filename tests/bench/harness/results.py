@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Union
+from typing import Any, Union
 
 FORMAT = 1
 
@@ -14,8 +14,8 @@ FORMAT = 1
 class Row:
     """One figure of Weft's.
 
-    A `cost` is better when less and a `rate` when more; their target is the least lead over the
-    peer. An `amount` has no peer, and its target is a limit.
+    A lower `cost` is better, and so is a higher `rate`. Their target is the smallest accepted lead
+    over the peer. An `amount` has no peer, and its target is a limit.
     """
 
     kind: str
@@ -84,7 +84,7 @@ def parse_line(line: str) -> Finding:
 
 
 def save(results: Results, path: Path) -> None:
-    document = {"format": FORMAT, **asdict(results)}
+    document: dict[str, Any] = {"format": FORMAT, **asdict(results)}
     for section, saved in zip(results.sections, document["sections"]):
         for row, saved_row in zip(section.rows, saved["rows"]):
             saved_row.update(lead=row.lead, met=row.met)

@@ -1,4 +1,4 @@
-"""The runtimes that run empty tasks, the settings of each, and races between them."""
+"""The runtimes that run empty tasks, the settings of each, and comparisons of them."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ DECLINED = 77
 PATTERNS = ("chain", "independent", "stencil", "fan", "random")
 NEEDS = {"libgomp": "gcc", "libomp": "clang and libomp", "StarPU": "StarPU"}
 
-# Some settings make a peer take minutes. Weft is never excused.
+# With some settings a peer takes minutes and may time out. For Weft a timeout is a failure.
 PEERS_SECONDS = 1.5
 WEFTS_SECONDS = 120
 
@@ -66,7 +66,7 @@ def starpu_settings() -> Iterator[Contender]:
 
 
 def sample(machine: Machine, who: Contender, threads: int, arguments: Sequence[str]) -> Sample:
-    """The process gets as many cores as threads, for its submitting thread too."""
+    """The process gets as many cores as threads, and its submitting thread must share them."""
     is_weft = who.runtime == "Weft"
     threads = who.cores or threads
     program = PROGRAMS / f"sample-{who.runtime.lower()}"
@@ -109,7 +109,7 @@ def race(
 ) -> dict[Contender, float]:
     """Median nanoseconds for each task, from samples taken in turn.
 
-    A peer's setting drops out once its quickest sample is far behind the usual one of another.
+    A peer's setting drops out once its quickest sample is far slower than another setting's median.
     """
     samples: dict[Contender, list[float]] = {who: [] for who in contenders}
     running = list(contenders)
@@ -123,10 +123,10 @@ def race(
 
 
 def best_of(figures: dict[Contender, float], runtime: str | None = None) -> Contender | None:
-    """Among the peers, or the settings of one."""
+    """Chooses among all peers, or among the settings of one peer."""
     rivals = [
         who
         for who, figure in figures.items()
         if who.runtime != "Weft" and runtime in (None, who.runtime) and figure < math.inf
     ]
-    return min(rivals, key=figures.__getitem__, default=None)
+    return min(rivals, key=figures.__getitem__) if rivals else None

@@ -14,7 +14,7 @@ MILLION = 1_000_000
 
 
 def length(machine: Machine) -> list[str]:
-    """A sample ends early when its time is up, which spares a slow peer the longer backlog."""
+    """A sample ends early when its time is up, so a slow peer does not build a longer backlog."""
     return ["-m", "5" if machine.quick else "50"]
 
 

@@ -19,7 +19,7 @@ TOOL = Path("./weft-trace")
 
 
 def run_tasks(machine: Machine, pattern: str, count: int, trace: Path | None) -> float:
-    """On all cores, so that the trace's threads have their own where there are some to spare."""
+    """Runs on all cores, so that the trace's threads can use spare cores if there are any."""
     variables = (("WEFT_TRACE", str(trace)),) if trace else ()
     who = Contender(WEFT.runtime, "traced", ("-t", str(FEW)), variables)
     if trace:

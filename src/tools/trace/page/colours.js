@@ -1,4 +1,4 @@
-// The theme's colours, and which belongs to what.
+// The theme's colours, and the colour of each kind of item.
 
 const colours = {};
 
@@ -11,7 +11,7 @@ function readColours() {
   colours.kernels = style.getPropertyValue('--kernels').trim().split(' ');
 }
 
-// The longest kernels get colours that differ.
+// The kernels with the most time get distinct colours.
 const kernelPlaces = new Map();
 for (const kernel of model.report.kernels) {
   const name = visible(kernel.name);

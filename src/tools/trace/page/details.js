@@ -1,6 +1,6 @@
 // The panel under the timeline: what the selected operation is, what it waited for, and why.
 
-const MOST_LISTED = 60;
+const MAX_LISTED = 60;
 
 function causeWords(link) {
   const {cause, buffer, box} = model.links;
@@ -26,7 +26,7 @@ function linkWords(links, from) {
   return [...new Set(words)].slice(0, 4).join('; ');
 }
 
-// What kept the operation from starting sooner.
+// Says what kept the operation from starting sooner.
 function startWords(op, last) {
   if (ops.flags[op] & Flag.SKIPPED) return 'It was skipped, because what it reads is spoiled.';
   const waited = last && ops.end[last.op] > ops.submitted[op];
@@ -52,21 +52,21 @@ function factsOf(op) {
   add('Submitted', `${momentWords(ops.submitted[op], step)} by ${rowWords(ops.by[op])}`);
   if (ops.bytes[op]) add('Data', `${sizeWords(ops.bytes[op])}, ${rateWords(ops.bytes[op], ops.length[op])}`);
   if (ops.iterations[op]) add('Iterations', countWords(ops.iterations[op]));
-  const {copies, touches, names} = model;
+  const {copies, uses, names} = model;
   const copy = ops.copy[op];
   if (copy >= 0) {
     add('Copies', sliceWords(copies.buffer[copy], copies.box[copy]));
     add('Direction', `${names[copies.from[copy]] || 'zeros'} \u2192 ${names[copies.to[copy]]}`);
     add('For', copies.isEviction[copy] ? 'an eviction' : names[copies.neededBy[copy]]);
   }
-  for (const touch of touchesOf(op).slice(0, MOST_LISTED)) {
-    add(['Names', 'Reads', 'Writes', 'Updates'][touches.mode[touch]], sliceWords(touches.buffer[touch], touches.box[touch]));
+  for (const use of usesOf(op).slice(0, MAX_LISTED)) {
+    add(['Names', 'Reads', 'Writes', 'Updates'][uses.mode[use]], sliceWords(uses.buffer[use], uses.box[use]));
   }
   return element('dl', facts);
 }
 
 function listOf(title, others, describe) {
-  const entries = others.slice(0, MOST_LISTED).map((other, k) => {
+  const entries = others.slice(0, MAX_LISTED).map((other, k) => {
     const {why, badge} = describe(other, k);
     return clickable(element('button.entry',
         element('div.line', swatch(colourOf(other.op)), element('span.name', titleOf(other.op)),
@@ -118,7 +118,7 @@ function showDetails() {
           listOf('Needed by', after, (other) => ({why: linkWords(other.links, op)}))));
 }
 
-// The lines of the tip for what the pointer is over.
+// Returns the lines of the tooltip for the item under the pointer.
 function tipFor({lane, place: k}) {
   const item = lane.track.items[k];
   const {decisions, activities, names} = model;

@@ -1,6 +1,7 @@
 // The mouse, fingers and keys.
 
-// Calls onMove while the pointer is dragged, and then onEnd with whether it was.
+// Calls onMove while the pointer is dragged. Then calls onEnd, and says whether the pointer
+// moved.
 function follow(canvas, down, onMove, onEnd) {
   if (down.button) return;
   const listeners = new AbortController();
@@ -41,7 +42,7 @@ function hover(event) {
                top: `${event.clientY + 18}px`});
 }
 
-// Where each pointer that is down was last seen. Two of them pinch.
+// The last position of each pointer that is down. Two pointers make a pinch gesture.
 const pressed = new Map();
 
 function drag(move) {

@@ -1,11 +1,12 @@
-// The timeline's lanes: what each holds, in order of time, and where it lies.
+// The timeline's swimlanes, called lanes here: the items of each, in order of time, and its place.
 
 const LANE_HEIGHT = 26;
 const GROUP_HEIGHT = 24;
 const MEMORY_HEIGHT = 40;
 
-// Items of a table, with what lets any stretch of time be drawn without a look at each item:
-// `reach` is the latest end so far, and `busy` the length of all before.
+// A track holds items of a table, and lets any interval be drawn without visiting each item. For
+// each item, `reach` is the latest end so far, and `busy` is the total length of the items
+// before it.
 function makeTrack(table, items) {
   const starts = Float64Array.from(items, (item) => table.start[item]);
   const ends = Float64Array.from(items, (item) => table.start[item] + (table.length?.[item] ?? 0));
@@ -70,7 +71,7 @@ function makeLanes() {
       if (doings.length || lanes.length === first) add('activities', label, doings, row);
       for (const lane of lanes.slice(first + 1)) lane.label = '';
     }
-    // The host's memory goes with the program if the CPU ran nothing.
+    // If the CPU ran nothing, the host's memory is shown in the program's group.
     const host = `${process} ${model.names.indexOf('cpu')}`;
     const samples = device >= 0 ? memories.get(key) : !groups.has(host) && memories.get(host);
     if (samples) {
@@ -87,7 +88,7 @@ function makeLanes() {
 
 const lanes = makeLanes();
 
-// A few lanes grow into the room that they have. Returns the height of all.
+// If there are few lanes, they grow to fill the room. Returns their total height.
 function layOutLanes(room) {
   const least = lanes.reduce((sum, lane) => sum + lane.leastHeight, 0);
   let top = 0;
@@ -99,7 +100,7 @@ function layOutLanes(room) {
   return top;
 }
 
-// A row's operations, or else the last of its lanes.
+// For each row, the lane of its operations, or else its last lane.
 const laneOfRow = new Map([...lanes, ...lanes.filter((lane) => lane.table === 'spans')]
     .map((lane) => [lane.row, lane]));
 const laneOf = (op) => laneOfRow.get(model.spans.row[ops.firstSpan[op]]);

@@ -1,6 +1,6 @@
 // The run, from the tables that html.c writes. Times are nanoseconds, and -1 is none.
 
-// The enums of run.h.
+// These must match the enums of run/run.h.
 const Kind = {UNSEEN: 0, JOIN: 1, TASK: 2, KERNEL: 3, UPKEEP: 4, TRANSFER: 5, HOLD: 6};
 const Cause = {RAW: 0, WAR: 1, WAW: 2, COPY: 3, QUEUE: 4, EVENT: 5, MEMORY: 6, REPLAY: 7, GATE: 8,
                JOIN: 9, MESSAGE: 10};
@@ -21,14 +21,14 @@ function columns(numbers, fields) {
 
 function readModel(data) {
   const operations = columns(data.operations, 'id process kind name category flags submitted ' +
-      'delay length by firstSpan firstLink linkCount firstTouch touchCount copy bytes ' +
+      'delay length by firstSpan firstLink linkCount firstUse useCount copy bytes ' +
       'iterations chunk chunks');
   operations.start = operations.submitted.map((time, k) => time + operations.delay[k]);
   operations.end = operations.start.map((time, k) => time + operations.length[k]);
   return {
     operations,
     links: columns(data.links, 'from cause buffer box'),
-    touches: columns(data.touches, 'buffer mode box'),
+    uses: columns(data.uses, 'buffer mode box'),
     copies: columns(data.copies, 'buffer box from to neededBy isEviction'),
     buffers: columns(data.buffers, 'name shape elementSize'),
     processes: columns(data.processes, 'rank program isComplete'),
@@ -59,7 +59,7 @@ const hasRun = (op) => ops.firstSpan[op] >= 0;
 const computes = (op) => ops.kind[op] === Kind.TASK || ops.kind[op] === Kind.KERNEL;
 const indices = (first, count) => Array.from({length: count}, (_, k) => first + k);
 const linksOf = (op) => indices(ops.firstLink[op], ops.linkCount[op]);
-const touchesOf = (op) => indices(ops.firstTouch[op], ops.touchCount[op]);
+const usesOf = (op) => indices(ops.firstUse[op], ops.useCount[op]);
 
 function titleOf(op) {
   const copy = ops.copy[op];
@@ -110,7 +110,8 @@ function stepsOn(op) {
       .map((k) => ({op: leaving.to[k], link: leaving.link[k]}));
 }
 
-// The operations next to one, each with its links. Joins do nothing, so they are looked through.
+// Returns the neighbours of an operation, each with its links. Joins do no work, so the search
+// passes through them.
 function neighbours(op, stepsOf) {
   const found = new Map();
   const passed = new Set([op]);

@@ -54,7 +54,8 @@ function drawOverview() {
   });
 }
 
-// A drag inside the frame moves it, any other marks a new one, and a click goes there.
+// A drag inside the frame moves the frame. Any other drag marks a new frame, and a click centres
+// the view there.
 overview.canvas.addEventListener('pointerdown', (down) => {
   const grabbed = overviewTime(down.offsetX);
   const {from, to} = view;

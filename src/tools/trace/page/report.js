@@ -1,6 +1,6 @@
 // The report beside the timeline: what `weft-trace report --json` gives.
 
-const MOST_ROWS = 14;
+const MAX_ROWS = 14;
 
 function warnings(report) {
   const texts = model.paths.filter((path, k) => !model.processes.isComplete[k]).map((path) =>
@@ -44,7 +44,7 @@ function findings(report) {
 
 // Each row is a list of cells, and may have an `action`.
 function table(kind, headings, rows) {
-  const made = rows.slice(0, MOST_ROWS).map((row) => {
+  const made = rows.slice(0, MAX_ROWS).map((row) => {
     const line = element(row.action ? 'tr.live' : 'tr', row.cells.map((cell) => element('td', cell)));
     return row.action ? clickable(line, row.action) : line;
   });
@@ -111,7 +111,7 @@ function buffers(report) {
 }
 
 function rowLoads(report) {
-  return table('table', ['', 'busy', 'idle', ''], report.rows.filter((row) => row.busy_s || report.rows.length <= MOST_ROWS).map((row) => ({cells: [
+  return table('table', ['', 'busy', 'idle', ''], report.rows.filter((row) => row.busy_s || report.rows.length <= MAX_ROWS).map((row) => ({cells: [
     named((report.ranks > 1 ? `${row.rank}: ` : '') + visible(row.name)),
     secondsWords(row.busy_s), secondsWords(row.idle_s),
     element('div.meter', styled(element('div'), {width: `${100 * row.busy_s / report.makespan_s}%`}))]})));

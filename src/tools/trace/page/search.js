@@ -9,9 +9,9 @@ function findMatches(text) {
   const isMatch = new Uint8Array(ops.count);
   for (let op = 0; op < ops.count; op++) {
     let found = fits[ops.name[op]];
-    const end = ops.firstTouch[op] + ops.touchCount[op];
-    for (let touch = ops.firstTouch[op]; touch < end && !found; touch++) {
-      found = bufferFits[model.touches.buffer[touch]];
+    const end = ops.firstUse[op] + ops.useCount[op];
+    for (let use = ops.firstUse[op]; use < end && !found; use++) {
+      found = bufferFits[model.uses.buffer[use]];
     }
     isMatch[op] = found && hasRun(op);
   }

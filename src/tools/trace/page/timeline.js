@@ -1,13 +1,15 @@
-// Drawing the timeline. A frame's cost follows its pixels, however many operations they cover.
+// Draws the timeline. The cost of a frame depends on its pixels, and not on how many operations
+// they cover.
 
 const INSET = 3;
-const MOST_ARROWS = 200;
+const MAX_ARROWS = 200;
 
 const topOf = (lane) => RULER + lane.top - timeline.scrolled;
 const middleOf = (lane) => topOf(lane) + lane.height / 2;
 
-// Calls visit(place, x, width, fullness) for each item that is wide enough to see, and else for
-// each column of pixels, with the part of it that is busy.
+// Calls visit(place, x, width, fullness) for each item that is wide enough to see. Narrower
+// items are visited once for each column of pixels, with the fraction of the column that is
+// busy.
 function eachVisible(track, visit) {
   const pixel = (view.to - view.from) / plotWidth();
   for (let k = countUpTo(track.reach, view.from); k < track.items.length && track.starts[k] < view.to;) {
@@ -100,7 +102,7 @@ function drawArrow(fromTime, fromLane, toTime, toLane, colour) {
   if (!fromLane || !toLane || Math.max(fromTime, toTime) < view.from || Math.min(fromTime, toTime) > view.to) return;
   const {pen} = timeline;
   const [x0, x1] = [fromTime, toTime].map((time) => clamp(xOf(time), GUTTER - 60, timeline.width + 60));
-  // Within a lane it arches over what lies between.
+  // An arrow within one lane arches over the items in between.
   const [y0, y1] = [fromLane, toLane].map((lane) => fromLane === toLane ? topOf(lane) + 2 * INSET : middleOf(lane));
   if (y0 === y1 && x1 - x0 < 8) return;
   const bend = clamp(Math.abs(x1 - x0) / 2, 14, 70);
@@ -127,22 +129,22 @@ const messagesInOrder = indices(0, model.messages.count)
     .sort((a, b) => model.messages.received[a] - model.messages.received[b]);
 const arrivals = Float64Array.from(messagesInOrder, (k) => model.messages.received[k]);
 
-// Arrows that would only make a thicket are left out, until one zooms in.
+// Where there are too many arrows to read, they are left out until the user zooms in.
 function drawArrows() {
   const {messages, critical} = model;
   const [firstMessage, lastMessage] = [view.from, view.to].map((time) => countUpTo(arrivals, time));
-  for (let k = firstMessage; k < lastMessage && lastMessage - firstMessage < 4 * MOST_ARROWS; k++) {
+  for (let k = firstMessage; k < lastMessage && lastMessage - firstMessage < 4 * MAX_ARROWS; k++) {
     const message = messagesInOrder[k];
     drawArrow(messages.sent[message], laneOfRow.get(messages.fromRow[message]),
               messages.received[message], laneOfRow.get(messages.toRow[message]), colours.soft);
   }
   const [first, last] = [view.from, view.to].map((time) => countUpTo(criticalEnds, time));
-  for (let k = Math.max(first, 1); view.onlyCritical && last - first < MOST_ARROWS && k <= last + 1 && k < critical.length; k++) {
+  for (let k = Math.max(first, 1); view.onlyCritical && last - first < MAX_ARROWS && k <= last + 1 && k < critical.length; k++) {
     drawLink(critical[k - 1], critical[k], colours.critical);
   }
   if (view.selected < 0) return;
-  for (const {op} of view.neighbours.after.slice(0, MOST_ARROWS)) drawLink(view.selected, op, colours.accent);
-  for (const {op} of view.neighbours.before.slice(0, MOST_ARROWS)) drawLink(op, view.selected, colours.text);
+  for (const {op} of view.neighbours.after.slice(0, MAX_ARROWS)) drawLink(view.selected, op, colours.accent);
+  for (const {op} of view.neighbours.before.slice(0, MAX_ARROWS)) drawLink(op, view.selected, colours.text);
 }
 
 function drawOutline(lane, start, end, colour, thickness) {
@@ -243,7 +245,8 @@ function drawTimeline() {
   if (view.measured) drawMeasure();
 }
 
-// The lane under a point and the place in its track, with some leeway for what is thin; or null.
+// Returns the lane under a point and the place in its track, or null. Thin items get a few
+// pixels of tolerance.
 function pick(x, y) {
   const lane = lanes.find((each) => y >= topOf(each) && y < topOf(each) + each.height);
   if (!lane?.table || x < GUTTER || y < RULER) return null;

@@ -45,7 +45,7 @@ function show(from, to) {
   place(from, to);
 }
 
-// Glides there, so that one keeps one's bearings.
+// Animates the change of view, so that the user can follow it.
 function flyTo(from, to) {
   const own = ++flight;
   const began = performance.now();
@@ -87,7 +87,8 @@ function select(op) {
   redraw();
 }
 
-// Selects the operation and brings it into sight. The zoom stays if it suits, unless `closely`.
+// Selects the operation and brings it into view. The zoom is kept if it suits, unless `closely`
+// is set.
 function goTo(op, closely = false) {
   select(op);
   const shown = view.to - view.from;

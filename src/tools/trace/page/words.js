@@ -48,7 +48,7 @@ function shareWords(part, whole) {
   return percent > 0 && percent < 0.5 ? '<1%' : `${Math.round(percent)}%`;
 }
 
-// A time of the run, with the digits that tell it from one `step` away.
+// Formats a time of the run, with enough digits to distinguish it from a time one `step` away.
 function momentWords(time, step) {
   const unit = clamp(Math.floor(Math.log10(Math.max(Math.abs(time), step, 1)) / 3), 0, 3);
   const digits = clamp(Math.ceil(3 * unit - Math.log10(step) - 1e-9), 0, 9);
