@@ -22,7 +22,7 @@ WEFT_API weft_context *weft_open_with_arguments(const char *options, int *argc, 
  * with WEFT_ERR_DEADLOCK, the context stays open. */
 WEFT_API weft_status weft_close(weft_context *context);
 
-/* Returns a counter: "tasks", "launches", "bytes_up", "bytes_down", "bytes_peer",
+/* Returns a counter: "tasks", "tiled", "launches", "bytes_up", "bytes_down", "bytes_peer",
  * "device_bytes_peak", or one that <weft/mpi.h> adds. The value is exact after a wait. Returns -1
  * on failure. */
 WEFT_API int64_t weft_counter(weft_context *context, const char *name);

@@ -26,6 +26,8 @@ static int64_t read_counter(weft_context *context, size_t which)
     wf_planner *const planner = &context->planner;
     if (which == WF_GPU_COUNTER_COUNT)
         return wf_graph_submissions_run(&planner->graph) + context->replays.steps_run;
+    if (which == WF_GPU_COUNTER_COUNT + 1)
+        return wf_cpu_tiled_count(planner->devices.cpu);
     int64_t total = 0;
     for (uint32_t k = 0; k < WF_MAX_DEVICES; k++) {
         const wf_gpu *const gpu = wf_devices_gpu(&planner->devices, k);
@@ -39,9 +41,9 @@ static int64_t read_counter(weft_context *context, size_t which)
 
 int64_t weft_counter(weft_context *context, const char *name)
 {
-    /* The first names are in the order of wf_gpu_counter_kind. read_counter knows the last two. */
-    static const char *const names[] = {"launches",   "bytes_up", "bytes_down",
-                                        "bytes_peer", "tasks",    "device_bytes_peak"};
+    /* The first names are in the order of wf_gpu_counter_kind. read_counter knows the others. */
+    static const char *const names[] = {"launches", "bytes_up", "bytes_down",       "bytes_peer",
+                                        "tasks",    "tiled",    "device_bytes_peak"};
     if (wf_prefix_message(__func__, wf_context_check(context)) != WEFT_OK)
         return -1;
     for (size_t k = 0; k < WF_COUNT(names) && name; k++) {

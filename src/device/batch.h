@@ -5,22 +5,10 @@
 #ifndef WF_DEVICE_BATCH_H
 #define WF_DEVICE_BATCH_H
 
-#include "device/op.h"
-#include "region/skew.h"
+#include "device/time_tiling.h"
 
 /* The most recorded submissions in one item. */
 enum { WF_MAX_ITEM_STEPS = 64 };
-
-/* A time tiling: kernels, its stages, that the host runs tile by tile. Each stage may be a fusion,
- * and none has a reduction. */
-typedef struct {
-    wf_skew skew;
-    wf_kernel_op *stages;
-    const char *name;
-    uint64_t skipped; /* a bit for each stage */
-    /* It is in its second round, which fills in the borders between the bands. */
-    bool is_at_borders;
-} wf_time_tiling_op;
 
 typedef struct {
     wf_merge_op op;
@@ -35,6 +23,13 @@ typedef struct {
     uint32_t merge_count;
     wf_item_merge *merges;
 } wf_item_kernel;
+
+/* The payload of an item that is a time tiling. The merges of all its stages come after it. */
+typedef struct {
+    wf_time_tiling_op op;
+    uint32_t merge_count;
+    wf_item_merge *merges;
+} wf_item_tiling;
 
 typedef struct {
     wf_step_op step;
@@ -103,13 +98,5 @@ void wf_item_begin(wf_item *item, uint64_t skipped);
 
 /* Combines the partial results of the item's reductions on the host, after its operation. */
 void wf_item_merge_on_host(const wf_item *item);
-
-/* The number of blocks in a time tiling's current round. The blocks of the first round are its
- * bands, and those of the second are the borders between them. */
-int64_t wf_time_tiling_blocks(const wf_time_tiling_op *tiling);
-weft_status wf_time_tiling_run_block(const wf_time_tiling_op *tiling, int64_t block);
-
-/* Returns whether another round follows. */
-bool wf_time_tiling_end_round(wf_time_tiling_op *tiling);
 
 #endif

@@ -24,6 +24,15 @@ const weft_policy *wf_policy_keep(const weft_policy *policy, void *room)
     return kept;
 }
 
+bool wf_has_cut_policy(const weft_policy *policy)
+{
+    bool has_one =
+        policy && (policy->schedule || policy->threads || policy->columns || policy->min_blocks);
+    for (int32_t d = 0; d < WEFT_MAX_RANK && policy; d++)
+        has_one |= policy->tile[d] != 0;
+    return has_one;
+}
+
 static bool is_descending(const int64_t *strides, int32_t count)
 {
     for (int32_t d = 1; d < count; d++)
@@ -61,16 +70,21 @@ static void sort_dimensions(wf_move_op *move)
     move->shape.rank++;
 }
 
+void wf_move_keep_dimensions(wf_move_op *move, const weft_box *box, const int64_t *to_stride,
+                             const int64_t *from_stride)
+{
+    move->shape = wf_box_shape(box);
+    for (int32_t d = 0; d < box->rank; d++) {
+        move->to_stride[d] = to_stride[d] * move->element_size;
+        move->from_stride[d] = from_stride ? from_stride[d] * move->element_size : 0;
+    }
+}
+
 void wf_move_lay_out(wf_move_op *move, const weft_box *box, const int64_t *to_stride,
                      const int64_t *from_stride)
 {
     const int32_t last = box->rank - 1;
-    move->shape = (weft_box){.rank = box->rank};
-    for (int32_t d = 0; d <= last; d++) {
-        move->shape.dim[d].hi = wf_box_extent(box, d);
-        move->to_stride[d] = to_stride[d] * move->element_size;
-        move->from_stride[d] = from_stride ? from_stride[d] * move->element_size : 0;
-    }
+    wf_move_keep_dimensions(move, box, to_stride, from_stride);
     if (to_stride[last] != 1 || (from_stride && from_stride[last] != 1) ||
         !is_descending(move->to_stride, box->rank) || !is_descending(move->from_stride, box->rank))
         sort_dimensions(move);

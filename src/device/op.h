@@ -31,7 +31,7 @@ typedef enum {
     WF_OP_MERGE,
     WF_OP_PATTERN,     /* wf_pattern_op */
     WF_OP_BATCH,       /* starts with a wf_batch_op */
-    WF_OP_TIME_TILING, /* wf_time_tiling_op, only in a batch */
+    WF_OP_TIME_TILING, /* wf_time_tiling_op; never a node */
     WF_OP_MOVE,        /* wf_move_op, inside one memory */
     WF_OP_TRANSFER,    /* wf_move_op, between two */
 } wf_op_kind;
@@ -75,10 +75,11 @@ typedef struct {
     _Atomic wf_mark mark; /* set when it is issued */
     uint8_t kind, device, executor;
     int8_t priority;
-    bool is_pipelined : 1; /* a chunk of a pipelined launch: see gpu/gpu.h */
-    bool is_timed : 1;     /* the observer is told how long it ran */
-    bool has_claims : 1;   /* for the graph: it is a member of commutative groups */
-    bool is_step : 1;      /* it is the start of a wf_step_op, not of a node */
+    bool is_pipelined : 1;  /* a chunk of a pipelined launch: see gpu/gpu.h */
+    bool is_timed : 1;      /* the observer is told how long it ran */
+    bool has_claims : 1;    /* for the graph: it is a member of commutative groups */
+    bool is_step : 1;       /* it is the start of a wf_step_op, not of a node */
+    bool is_in_backlog : 1; /* a worker must call the observer's `starts` first */
     bool skipped, failed, has_run;
 } wf_op;
 
@@ -86,6 +87,13 @@ static inline wf_op *wf_op_of(wf_work *work)
 {
     return (wf_op *)(void *)work;
 }
+
+/* What a worker is to do with an operation of the backlog. */
+typedef enum {
+    WF_RUN_IT,
+    WF_FINISH_IT, /* a time tiling has done its work */
+    WF_LEAVE_IT,  /* the observer has kept it, or has skipped and finished it */
+} wf_start;
 
 /* How a device reports to the graph, which fills in this table (graph/advance.c). No slot may be
  * NULL, except in the observer of a wf_step_op.
@@ -122,6 +130,10 @@ typedef struct {
     /* On a CPU thread, under no lock, just before the operation starts. Like `skips`, for a
      * cancellation since the operation became ready. Ask only if *has_failures is set. */
     bool (*cancels)(void *self, wf_op *op);
+    /* On a worker, under no lock, before anything else is done with an operation that has
+     * `is_in_backlog`. It may take the graph's lock, and may push work to the pool. */
+    wf_start (*starts)(void *self, wf_op *op);
+
     /* It is set by the first failure or cancellation, and when the process exits. */
     const atomic_bool *has_failures;
     /* Only under ThreadSanitizer, under no lock: the calling thread is about to run a part of the
@@ -134,8 +146,9 @@ typedef struct {
     bool (*defers)(void *self, wf_op *op);
 } wf_observer;
 
-/* An operation of a batch on the host. Its observer needs only `admit`, `fail`, `finished`,
- * `cancels` and `acquire`. The other slots may be NULL. */
+/* An operation on the host that is not a node: an item of a batch, or a time tiling of the backlog.
+ * Its observer needs only `fail`, `finished` and `cancels`. An item's also needs `admit` and
+ * `acquire`. The other slots may be NULL. */
 typedef struct {
     wf_op op;
     const wf_observer *observer;
@@ -247,6 +260,14 @@ size_t wf_policy_size(const weft_policy *policy);
 
 /* Copies a policy and its label into `room`, but not its events. NULL gives NULL. */
 const weft_policy *wf_policy_keep(const weft_policy *policy, void *room);
+
+/* Whether the policy says how to cut the range, which rules out fusion and time tiling. It may be
+ * NULL. */
+bool wf_has_cut_policy(const weft_policy *policy);
+
+/* Like wf_move_lay_out, but the move keeps the dimensions of the box. */
+void wf_move_keep_dimensions(wf_move_op *move, const weft_box *box, const int64_t *to_stride,
+                             const int64_t *from_stride);
 
 /* Sets the move's shape and strides from strides in elements, and merges dimensions that are
  * contiguous on both sides. `element_size` must be set already. `from_stride` is NULL for a

@@ -6,6 +6,7 @@
 #include <float.h>
 #include <math.h>
 
+#include "graph/backlog.h"
 #include "graph/cancel.h"
 #include "graph/deferral.h"
 #include "graph/groups.h"
@@ -20,16 +21,20 @@ static void keep_failure(wf_graph *graph, wf_op *op, const wf_cause *cause)
         wf_report_add(&graph->failures, slot->report, (wf_report){cause, slot->serial});
 }
 
-void wf_graph_fail(wf_graph *graph, wf_op *op, weft_status status, int code)
+void wf_graph_fail_for(wf_graph *graph, wf_op *op, const wf_cause *cause)
 {
-    if (op->failed || op->skipped)
-        return;
     op->failed = true;
     if (op->executor == WF_ON_EXTERNAL)
         atomic_store(&graph->has_external_failure, true);
-    keep_failure(
-        graph, op,
-        wf_cause_with_code(&graph->failures, status, code, wf_slot_at(graph, op->id)->serial));
+    keep_failure(graph, op, cause);
+}
+
+void wf_graph_fail(wf_graph *graph, wf_op *op, weft_status status, int code)
+{
+    if (!op->failed && !op->skipped)
+        wf_graph_fail_for(
+            graph, op,
+            wf_cause_with_code(&graph->failures, status, code, wf_slot_at(graph, op->id)->serial));
 }
 
 static void fail(void *self, wf_op *op, weft_status status)
@@ -232,7 +237,7 @@ static void dispatch(wf_graph *graph, wf_op *op, wf_work_list *moving)
             return;
         wf_tsan_release(op);
     }
-    const bool skipped = skips(graph, op);
+    const bool skipped = !op->is_in_backlog && skips(graph, op);
     if (op->kind == WF_OP_HOLD) {
         const wf_external_op *const external = op->executor == WF_ON_EXTERNAL ? op->payload : NULL;
         atomic_store(&op->mark, 0);
@@ -348,6 +353,7 @@ wf_observer wf_graph_observer(wf_graph *graph)
                          .issued = issued,
                          .finished = finished,
                          .cancels = cancels,
+                         .starts = wf_backlog_start,
                          .has_failures = &graph->failures.any,
                          .acquire = acquire,
                          .defers = defers};

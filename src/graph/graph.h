@@ -1,6 +1,7 @@
 /* graph/ holds a context's task graph. It starts each node when its predecessors allow, spreads
  * failures, and lets threads wait for nodes. It knows nothing of buffers. It may call device/,
- * workers/, trace/, region/ and util/. Devices call back through the wf_observer of advance.c.
+ * workers/, trace/, timetile/, region/ and util/. Devices call back through the wf_observer of
+ * advance.c.
  *
  * TERMS
  *
@@ -26,7 +27,7 @@
  * 1. One lock orders all planning in a context. Never call a driver, compile, wait or run user
  *    code under it. Those may need a task to finish, and that task may be waiting for the lock in
  *    order to submit. Running and finishing nodes does not take the lock, except that a replay
- *    posts its items under it.
+ *    posts its items under it, and that time tilings of the backlog form and end under it.
  * 2. A node's predecessors are fixed when it is added, and are all older. So there is no cycle.
  * 3. A node starts when each predecessor has finished, or has been issued to a stream that the
  *    node can follow on the device. Even then it does not finish before its predecessors.
@@ -47,6 +48,7 @@
 #include "device/devices.h"
 #include "graph/failure.h"
 #include "graph/refs.h"
+#include "timetile/sizes.h"
 #include "util/thread.h"
 
 typedef struct wf_node_slab wf_node_slab;
@@ -79,6 +81,22 @@ typedef struct {
 } wf_deferral;
 
 typedef struct {
+    wf_ref node;
+    uint64_t number; /* how many nodes came into the backlog before it */
+} wf_listed_node;
+
+/* The state of backlog.h. The atomic fields are hints for a leader, and the others are constant or
+ * under the graph's lock. */
+typedef struct {
+    wf_caches caches;
+    wf_listed_node *list; /* oldest first; it may still have nodes that have finished */
+    uint32_t count, capacity;
+    void *tiler; /* a wf_tiler, once one has been needed */
+    alignas(WF_CACHE_LINE) _Atomic uint64_t added;
+    atomic_bool may_grow; /* no thread has begun to wait since the latest node came */
+} wf_backlog;
+
+typedef struct {
     wf_devices *devices;
     wf_submit_ring *submit_ring; /* of the devices' pool of workers */
     wf_node_slab **slabs;
@@ -105,6 +123,7 @@ typedef struct {
         wf_claim *buckets[1024];
     } held; /* the claims that are held on groups, hashed by base: see groups.h */
 
+    wf_backlog backlog;
     alignas(WF_CACHE_LINE) wf_deferral deferral;
     atomic_bool has_external_failure; /* an operation of the extension has failed */
 } wf_graph;
@@ -239,6 +258,9 @@ void wf_graph_end_hold(wf_graph *graph, wf_ref hold);
 /* Fails a node with the thread's message. Only the thread that runs the node may call this. A node
  * keeps its first failure. */
 void wf_graph_fail(wf_graph *graph, wf_op *op, weft_status status, int code);
+
+/* The same, for a node that has not failed, with a cause that was made earlier. */
+void wf_graph_fail_for(wf_graph *graph, wf_op *op, const wf_cause *cause);
 
 /* Waits until the node is in a stream, and returns its mark. Returns 0 if it has finished. */
 wf_mark wf_graph_wait_for_issue(wf_graph *graph, wf_ref ref);

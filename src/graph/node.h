@@ -43,12 +43,20 @@ typedef struct {
     atomic_bool is_cancelled;
 } wf_slot;
 
+/* The part of a node that only the backlog needs: see backlog.h. */
+typedef struct {
+    _Atomic uint32_t state;
+    uint64_t number; /* as in wf_listed_node */
+    struct wf_backlog_entry *entry;
+} wf_backlog_slot;
+
 /* The slots of WF_SLAB_NODES nodes. Each kind of data has its own array, so that the planner and
  * the workers share few cache lines. */
 struct wf_node_slab {
     wf_node nodes[WF_SLAB_NODES];
     wf_slot slots[WF_SLAB_NODES];
     wf_note notes[WF_SLAB_NODES];
+    wf_backlog_slot backlog[WF_SLAB_NODES];
     wf_ref latest[WF_SLAB_NODES]; /* the slot's newest node; WF_FINISHED is added by a sweep */
     _Atomic wf_ref ended[WF_SLAB_NODES];
     _Atomic wf_ref deferred[WF_SLAB_NODES];    /* the node, if it or an item of it is deferred */

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "graph/backlog.h"
 #include "graph/slots.h"
 #include "graph/traced.h"
 #include "util/aligned.h"
@@ -66,6 +67,7 @@ void wf_graph_free(wf_graph *graph)
         free(graph->slabs[k]);
     free(graph->slabs);
     free(graph->free_slots);
+    wf_backlog_free(&graph->backlog);
     wf_failures_free(&graph->failures);
 }
 

@@ -1,4 +1,5 @@
 /* Lets the program's threads wait for nodes. */
+#include "graph/backlog.h"
 #include "graph/deferral.h"
 #include "graph/traced.h"
 #include "util/clock.h"
@@ -50,6 +51,7 @@ static bool poll_or_sleep(wf_graph *graph, wf_ref ref, uint64_t enough, int64_t 
         if (!start) {
             start = now;
             wf_graph_resume_if_exiting(graph);
+            wf_backlog_note_wait(&graph->backlog);
             wf_pool_note_wait(graph->devices->pool);
         }
         if (mark && !*is_poller)

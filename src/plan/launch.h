@@ -224,6 +224,12 @@ weft_status wf_boundaries_close(wf_attempt *attempt, wf_launch *launch, const wf
 bool wf_wraps_to_another_process(const wf_launch *launch);
 weft_status wf_place_joined(wf_attempt *attempt, wf_launch *launch);
 
+/* ---- split/backlog.c */
+
+/* Call it for the node of a launch, before its commit. If the node could be a stage of a time
+ * tiling, this puts it into the graph's backlog. */
+void wf_offer_to_backlog(wf_planner *planner, const wf_launch *launch, wf_op *op);
+
 /* ---- split/chunks.c */
 /* Adds all the nodes of a launch whose devices have been assigned. */
 weft_status wf_plan_launch(wf_attempt *attempt, wf_launch *launch);

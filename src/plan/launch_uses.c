@@ -80,15 +80,7 @@ static weft_status place(wf_attempt *attempt, const wf_launch *launch)
 /* The number of a reduction's first block within `launch->footprints_range`. */
 static int64_t first_block(const wf_launch *launch)
 {
-    const weft_box *const range = &launch->op.range;
-    const wf_cut cut = launch->op.cut;
-    int64_t block = 0;
-    for (int32_t d = 0; d <= cut.dim; d++) {
-        const int64_t step = d == cut.dim ? cut.step : 1;
-        block = block * wf_divide_up(wf_box_extent(range, d), step) +
-                (launch->footprints_range.dim[d].lo - range->dim[d].lo) / step;
-    }
-    return block;
+    return wf_cut_number(launch->op.cut, &launch->op.range, &launch->footprints_range);
 }
 
 /* `with_results` includes the result of a reduction that has partials. Only the merge writes that

@@ -14,6 +14,7 @@ weft_status wf_planner_open(wf_planner *planner, const char *options, const wf_a
     const wf_observer observer = wf_graph_observer(&planner->graph);
     WF_TRY(wf_devices_open(&planner->devices, &planner->options, &observer));
     planner->graph.submit_ring = wf_pool_submit_ring(planner->devices.pool);
+    planner->graph.backlog.caches = wf_caches_find(&planner->options);
     planner->graph.trace = planner->devices.trace;
     planner->memory.row = wf_trace_add_row(planner->devices.trace, "planner");
     return WEFT_OK;

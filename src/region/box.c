@@ -68,6 +68,17 @@ int64_t wf_cut_count(wf_cut cut, const weft_box *box)
     return count;
 }
 
+int64_t wf_cut_number(wf_cut cut, const weft_box *box, const weft_box *part)
+{
+    int64_t block = 0;
+    for (int32_t d = 0; d <= cut.dim; d++) {
+        const int64_t step = d == cut.dim ? cut.step : 1;
+        block = block * wf_divide_up(wf_box_extent(box, d), step) +
+                (part->dim[d].lo - box->dim[d].lo) / step;
+    }
+    return block;
+}
+
 int64_t wf_cut_run(wf_cut cut, const weft_box *box, int64_t first, int64_t most, weft_box *run)
 {
     const int64_t per_line = wf_divide_up(wf_box_extent(box, cut.dim), cut.step);

@@ -138,6 +138,9 @@ typedef struct {
 wf_cut wf_cut_into(const weft_box *box, int64_t wanted);
 int64_t wf_cut_count(wf_cut cut, const weft_box *box);
 
+/* The number of the block that starts at the first corner of `part`. */
+int64_t wf_cut_number(wf_cut cut, const weft_box *box, const weft_box *part);
+
 /* Sets *run to the box of `most` blocks from `first` on, or of fewer if no more of them form a box.
  * Returns the number of blocks. */
 int64_t wf_cut_run(wf_cut cut, const weft_box *box, int64_t first, int64_t most, weft_box *run);

@@ -44,6 +44,20 @@ static void put_obstacle(FILE *out, const wf_obstacle *obstacle)
         put_text(out, obstacle->buffer->descriptor.name);
 }
 
+static void put_tile_end(FILE *out, const wf_graph_ir *ir, const wf_tile_obstacle *obstacle)
+{
+    static const char *const reasons[] = {
+        [WF_CANNOT_BE_CUT] = "it cannot be cut into tiles, or has another priority",
+        [WF_TOO_MANY_STAGES] = "there would be too many kernels or arrays",
+        [WF_OTHER_SHAPE] = "its range does not fit the tiles",
+        [WF_READS_A_RESULT] = "it needs the whole reduction into ",
+        [WF_REACHES_TOO_FAR] = "it would lag too far behind for ",
+        [WF_NO_GAIN] = "that would save no time"};
+    (void)fprintf(out, "\\nthe next step is not tiled with these:\\n%s", reasons[obstacle->kind]);
+    if (obstacle->kind == WF_READS_A_RESULT || obstacle->kind == WF_REACHES_TOO_FAR)
+        put_text(out, ir->buffers[obstacle->buffer]->descriptor.name);
+}
+
 static void put_steps(FILE *out, const wf_exec_plan *plan, const wf_step_range *steps)
 {
     for (uint32_t k = steps->first; k < steps->first + steps->count; k++) {
@@ -79,12 +93,16 @@ static void put_segment(FILE *out, const wf_exec_plan *plan, const wf_segment *s
     (void)fprintf(out, "subgraph cluster_batch_%u {\nlabel=\"one batch\";\n", segment->steps.first);
     for (uint32_t k = segment->first_work; k < segment->end_work; k++) {
         const wf_unit *const unit = &segment->units[k];
-        if (unit->skew)
-            (void)fprintf(out, "subgraph cluster_tiled_%u {\nlabel=\"tile by tile\";\n",
-                          unit->groups->steps.first);
+        const bool is_framed = unit->skew || unit->tile_end.kind;
+        if (is_framed)
+            (void)fprintf(out, "subgraph cluster_tiled_%u {\nlabel=\"%s", unit->groups->steps.first,
+                          unit->skew ? "tile by tile" : "not tiled");
+        if (unit->tile_end.kind)
+            put_tile_end(out, segment->steps.ir, &unit->tile_end);
+        (void)fputs(is_framed ? "\";\n" : "", out);
         for (uint32_t n = 0; n < (unit->skew ? unit->skew->count : 1); n++)
             put_group(out, plan, &unit->groups[n]);
-        (void)fputs(unit->skew ? "}\n" : "", out);
+        (void)fputs(is_framed ? "}\n" : "", out);
     }
     (void)fputs("}\n", out);
 }

@@ -41,7 +41,7 @@ static bool admit_batch(wf_worker *worker, uint64_t taken, uint64_t end)
     wf_submit_ring *const submit_ring = &pool->submit_ring;
     for (uint64_t soon = taken; soon < end && soon < taken + PREFETCH_DISTANCE; soon++)
         prefetch(entry_at(submit_ring, soon));
-    while (taken < end && !WF_UNLIKELY(wf_pool_has_urgent_work(pool))) {
+    while (taken < end && !WF_UNLIKELY(wf_urgent_work_waits(pool))) {
         if (taken + PREFETCH_DISTANCE < end)
             prefetch(entry_at(submit_ring, taken + PREFETCH_DISTANCE));
         if (taken + (uint64_t)2 * WF_ENTRY_PREFETCH < end)

@@ -57,6 +57,11 @@ bool wf_pool_has_sleeper(const wf_pool *pool)
     return atomic_load(&pool->submit_ring.sleeping) > 0;
 }
 
+bool wf_pool_has_urgent_work(const wf_pool *pool)
+{
+    return wf_urgent_work_waits(pool);
+}
+
 static void run_tiny(wf_worker *worker, wf_work *work)
 {
     wf_pool *const pool = worker->pool;
@@ -86,7 +91,7 @@ static wf_work *take_next(wf_worker *worker)
 void wf_worker_clear_next(wf_worker *worker)
 {
     for (wf_work *work; (work = take_next(worker));) {
-        if (is_tiny(worker, work) && !wf_pool_has_urgent_work(worker->pool))
+        if (is_tiny(worker, work) && !wf_urgent_work_waits(worker->pool))
             run_tiny(worker, work);
         else
             wf_ready_push(&worker->ready, work);

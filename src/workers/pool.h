@@ -71,6 +71,9 @@ void wf_pool_ask_for_core(wf_pool *pool);
 void wf_pool_set_poll(wf_pool *pool, void (*poll)(void *), void *self);
 bool wf_pool_has_sleeper(const wf_pool *pool);
 
+/* Whether work with a priority above 0 is ready, and waits for a worker. */
+bool wf_pool_has_urgent_work(const wf_pool *pool);
+
 /* Adds ready work. Pass `by_client` only if the caller is outside user code: either a worker inside
  * one of the client's slots, or a thread that is not a worker. A worker then runs the first work
  * that it pushed as its next, where no other worker can steal it. */

@@ -120,7 +120,7 @@ static inline void wf_worker_mark_progress(wf_worker *worker, bool is_in_tiny_wo
                           memory_order_relaxed);
 }
 
-static inline bool wf_pool_has_urgent_work(const wf_pool *pool)
+static inline bool wf_urgent_work_waits(const wf_pool *pool)
 {
     return atomic_load_explicit(&pool->by_priority.top, memory_order_relaxed) > 0;
 }

@@ -20,7 +20,7 @@ WEFT_KERNEL(ring, (i), (WEFT_IN(int32_t, x, WEFT_PERIODIC(i, 2)), WEFT_OUT(int32
 
 TEST_EVERYWHERE(counters_start_at_zero)
 {
-    const char *const names[] = {"tasks",      "launches",   "bytes_up",
+    const char *const names[] = {"tasks",      "tiled",      "launches",         "bytes_up",
                                  "bytes_down", "bytes_peer", "device_bytes_peak"};
     for (size_t k = 0; k < COUNT_OF(names); k++)
         CHECK_EQ(counter(names[k]), 0);

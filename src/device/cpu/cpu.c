@@ -113,8 +113,6 @@ static void take_part(void *self, wf_work *work, wf_job_cursor *cursor, int32_t 
             wf_cpu_report(cpu, op, wf_host_kernel(launch, block, block + 1));
         else if (op->kind == WF_OP_PATTERN)
             wf_pattern_run_block(op->payload, block);
-        else if (op->kind == WF_OP_TIME_TILING)
-            wf_cpu_report(cpu, op, wf_time_tiling_run_block(op->payload, block));
         else
             wf_host_move_block(op->payload, block);
     }
@@ -311,18 +309,21 @@ void wf_cpu_push_serial(const wf_cpu *cpu, wf_op *op)
     wf_serial_push(cpu->serial, op);
 }
 
-/* The last worker to leave a round queues the next round, so no worker waits at a barrier. */
+void wf_cpu_queue_next_round(const wf_cpu *cpu, wf_op *op)
+{
+    if (op->priority)
+        wf_pool_push_with_priority(cpu->pool, &op->work, op->priority);
+    else
+        wf_pool_push(cpu->pool, &op->work, true);
+}
+
 static void finish_round(void *self, wf_work *work)
 {
-    const wf_cpu *const cpu = self;
-    const wf_op *const op = wf_op_of(work);
-    if (!(op->kind == WF_OP_TIME_TILING ? wf_time_tiling_end_round(op->payload)
-                                        : wf_pattern_end_round(op->payload)))
-        wf_cpu_finish(self, work);
-    else if (op->priority)
-        wf_pool_push_with_priority(cpu->pool, work, op->priority);
+    wf_op *const op = wf_op_of(work);
+    if (wf_pattern_end_round(op->payload))
+        wf_cpu_queue_next_round(self, op);
     else
-        wf_pool_push(cpu->pool, work, true);
+        wf_cpu_finish(self, work);
 }
 
 static void run_pattern(wf_cpu *cpu, wf_op *op, int32_t worker)
@@ -338,30 +339,36 @@ static void run_pattern(wf_cpu *cpu, wf_op *op, int32_t worker)
         wf_cpu_run_whole(cpu, op, worker);
 }
 
-static void run_time_tiling(wf_cpu *cpu, wf_op *op, int32_t worker)
-{
-    const wf_job job = {cpu,   &op->work, 0,           wf_time_tiling_blocks(op->payload),
-                        false, take_part, finish_round};
-    wf_pool_run_job(cpu->pool, &job, worker);
-}
-
 bool wf_cpu_defer_or_cancel(const wf_cpu *cpu, wf_op *op)
 {
     if (cpu->observer.defers(cpu->observer.self, op))
         return true;
     const wf_observer *const observer = wf_cpu_observer_of(cpu, op);
     const bool is_later_round =
-        (op->kind == WF_OP_PATTERN && ((const wf_pattern_op *)op->payload)->round) ||
-        (op->kind == WF_OP_TIME_TILING && ((const wf_time_tiling_op *)op->payload)->is_at_borders);
+        op->kind == WF_OP_PATTERN && ((const wf_pattern_op *)op->payload)->round;
     if (is_later_round || !observer->cancels(observer->self, op))
         return false;
     observer->finished(observer->self, op);
     return true;
 }
 
+/* Returns whether the operation has still to run. One that has run in a time tiling gets an empty
+ * span, so that a trace has every node. */
+static bool start_from_backlog(wf_cpu *cpu, wf_op *op, int32_t worker)
+{
+    const wf_start start = cpu->observer.starts(cpu->observer.self, op);
+    if (start == WF_FINISH_IT) {
+        wf_cpu_begin_span(cpu, op, worker);
+        wf_cpu_end_span(cpu, op, worker, cpu->is_instrumented ? wf_now() : 0);
+        wf_cpu_finish(cpu, &op->work);
+    }
+    return start == WF_RUN_IT;
+}
+
 __attribute__((noinline)) static void run_any(wf_cpu *cpu, wf_op *op, int32_t worker)
 {
-    if (wf_cpu_must_not_start(cpu, op))
+    if ((op->is_in_backlog && !start_from_backlog(cpu, op, worker)) ||
+        wf_cpu_must_not_start(cpu, op))
         return;
     if (WF_UNLIKELY(op->executor | cpu->workers[worker].leads) && pass_on(cpu, op, worker))
         return;
@@ -373,7 +380,7 @@ __attribute__((noinline)) static void run_any(wf_cpu *cpu, wf_op *op, int32_t wo
     else if (op->kind == WF_OP_PATTERN)
         run_pattern(cpu, op, worker);
     else if (op->kind == WF_OP_TIME_TILING)
-        run_time_tiling(cpu, op, worker);
+        wf_cpu_run_time_tiling(cpu, op, worker);
     else if (op->kind == WF_OP_BATCH)
         ((const wf_batch_op *)op->payload)->calls->start(op);
     else if (op->kind != WF_OP_MOVE || !move_in_parallel(cpu, op, worker))

@@ -42,7 +42,8 @@ struct wf_cpu {
     bool keeps_activities;
     wf_lock failure_lock;   /* several threads may fail one operation at once */
     wf_cpu_worker *workers; /* one more entry follows, for the device `serial` */
-    wf_serial *serial;      /* NULL until a queue needs it */
+    _Atomic int64_t tiled_count;
+    wf_serial *serial; /* NULL until a queue needs it */
 };
 
 static inline const wf_observer *wf_cpu_observer_of(const wf_cpu *cpu, const wf_op *op)
@@ -99,6 +100,13 @@ void wf_cpu_finish(void *self, wf_work *work);
 /* cpu.c. Fails the operation unless the status is WEFT_OK, and returns whether it is. Any thread
  * that runs a part of the operation may call this. */
 bool wf_cpu_report(wf_cpu *cpu, wf_op *op, weft_status status);
+
+/* cpu.c. The last worker to leave a round of an operation queues the next round, so no worker waits
+ * at a barrier. */
+void wf_cpu_queue_next_round(const wf_cpu *cpu, wf_op *op);
+
+/* time_tiling.c. Runs the next round. */
+void wf_cpu_run_time_tiling(wf_cpu *cpu, wf_op *op, int32_t worker);
 
 /* teams.c. These are slots of wf_pool_client. */
 int32_t wf_cpu_team_size(void *self, const wf_work *work);

@@ -52,6 +52,18 @@ weft_status wf_host_kernel(const wf_kernel_op *launch, int64_t first, int64_t en
     return WEFT_OK;
 }
 
+weft_status wf_host_kernel_box(const wf_kernel_op *launch, const weft_box *box)
+{
+    if (!launch->reduces)
+        return wf_host_loop(launch->kernel, launch->args, box, NULL);
+    for (int64_t nth = 0, count = wf_cut_count(launch->cut, box); nth < count; nth++) {
+        weft_box block;
+        wf_cut_run(launch->cut, box, nth, 1, &block);
+        WF_TRY(reduce_block(launch, &block, wf_cut_number(launch->cut, &launch->range, &block)));
+    }
+    return WEFT_OK;
+}
+
 static weft_status run_in_parts(wf_kernel_op *launch)
 {
     weft_status status = wf_host_launch_begin(launch, 1);

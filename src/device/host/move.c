@@ -64,7 +64,7 @@ static void transpose_box(const wf_move_op *move, const weft_box *box)
     } while (weft_next_row_(at, &planes, box->rank));
 }
 
-static void move_box(const wf_move_op *move, const weft_box *box)
+void wf_host_move_box(const wf_move_op *move, const weft_box *box)
 {
     if (move->from && move->from_stride[box->rank - 1] != move->element_size) {
         transpose_box(move, box);
@@ -93,10 +93,10 @@ void wf_host_move_block(const wf_move_op *move, int64_t block)
 {
     weft_box box;
     wf_cut_run(move->cut, &move->shape, block, 1, &box);
-    move_box(move, &box);
+    wf_host_move_box(move, &box);
 }
 
 void wf_host_move(const wf_move_op *move)
 {
-    move_box(move, &move->shape);
+    wf_host_move_box(move, &move->shape);
 }

@@ -102,6 +102,7 @@ static weft_status add_node(wf_launch_plan *plan, const wf_part *part, int64_t n
     }
     if (launch->block_count <= 1)
         wf_refs_put(&plan->nodes, op->id);
+    wf_offer_to_backlog(plan->planner, launch, op);
     wf_plan_commit(plan->attempt, uses, launch->use_count, op);
     return WEFT_OK;
 }
@@ -290,6 +291,7 @@ static weft_status add_one_node(wf_attempt *attempt, wf_launch *launch)
     WF_TRY(wf_plan_gather(attempt->queue, planner->current.uses, launch->use_count));
     WF_TRY(
         add_kernel(planner, launch, &launch->op, wf_plan_spec(attempt, WF_OP_KERNEL, true), &op));
+    wf_offer_to_backlog(planner, launch, op);
     wf_plan_commit(attempt, planner->current.uses, launch->use_count, op);
     return WEFT_OK;
 }

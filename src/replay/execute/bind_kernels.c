@@ -1,4 +1,4 @@
-/* Builds the items of a batch that are kernels: a single kernel, a fusion, or a time tiling.
+/* Builds the items of a batch that are kernels: a single kernel, or a fusion.
  *
  * A live launch is bound by the same helpers (wf_bind_argument, wf_variant_complete, wf_cut_blocks
  * and wf_gpu_find_program), and the devices run both kinds with the same code. Only the loops
@@ -15,8 +15,7 @@ enum { LARGEST_EARLY_START = 1 << 19 };
 
 enum { LONGEST_NAME = 120 };
 
-/* The name of several steps together, for traces and messages. */
-static const char *name_of(const wf_binder *b, const wf_step_range *steps)
+const char *wf_name_of_steps(const wf_binder *b, const wf_step_range *steps)
 {
     wf_text name = {0};
     uint32_t k = 0;
@@ -127,7 +126,7 @@ static weft_status find_code(const wf_binder *b, const wf_step_group *group, wf_
 /* Copies the policy into the binding. The policy of a fusion has only a label. */
 static weft_status keep_policy(const wf_binder *b, const wf_step_group *group, wf_kernel_op *op)
 {
-    const weft_policy fused = {.label = group->fusion ? name_of(b, &group->steps) : NULL};
+    const weft_policy fused = {.label = group->fusion ? wf_name_of_steps(b, &group->steps) : NULL};
     const weft_policy *const policy =
         group->fusion ? &fused : wf_step_submission(wf_step_at(&group->steps, 0))->policy;
     void *const room = wf_arena_take(b->arena, wf_policy_size(policy), alignof(weft_policy));
@@ -164,23 +163,9 @@ static weft_status bind_group(wf_binder *b, const wf_step_group *group, wf_item_
     return b->gpu ? find_code(b, group, made) : WEFT_OK;
 }
 
-weft_status wf_bind_kernels(wf_binder *b, const wf_unit *unit, wf_op *op)
+weft_status wf_bind_kernel(wf_binder *b, const wf_step_group *group, wf_op *op)
 {
-    op->kind = unit->skew ? WF_OP_TIME_TILING : WF_OP_KERNEL;
-    if (!unit->skew) {
-        WF_TRY(wf_check_allocated(op->payload = WF_TAKE(b->arena, wf_item_kernel, 1)));
-        return bind_group(b, unit->groups, op->payload);
-    }
-    wf_time_tiling_op *const tiling = op->payload = WF_TAKE(b->arena, wf_time_tiling_op, 1);
-    WF_TRY(wf_check_allocated(tiling));
-    tiling->skew = *unit->skew;
-    WF_TRY(
-        wf_check_allocated(tiling->stages = WF_TAKE(b->arena, wf_kernel_op, tiling->skew.count)));
-    for (uint32_t k = 0; k < tiling->skew.count; k++) {
-        wf_item_kernel stage;
-        WF_TRY(bind_group(b, &unit->groups[k], &stage));
-        tiling->stages[k] = stage.op;
-    }
-    const wf_step_range steps = {b->segment->steps.ir, unit->groups[0].steps.first, unit->count};
-    return wf_check_allocated(tiling->name = name_of(b, &steps));
+    op->kind = WF_OP_KERNEL;
+    WF_TRY(wf_check_allocated(op->payload = WF_TAKE(b->arena, wf_item_kernel, 1)));
+    return bind_group(b, group, op->payload);
 }

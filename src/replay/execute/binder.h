@@ -21,7 +21,10 @@ typedef struct {
     wf_use *uses;
 } wf_binder;
 
-/* Makes the operation of a unit whose steps are kernels. */
-weft_status wf_bind_kernels(wf_binder *b, const wf_unit *unit, wf_op *op);
+/* Makes the operation of a group whose steps are kernels. */
+weft_status wf_bind_kernel(wf_binder *b, const wf_step_group *group, wf_op *op);
+
+/* The name of several steps together, for traces and messages. */
+const char *wf_name_of_steps(const wf_binder *b, const wf_step_range *steps);
 
 #endif

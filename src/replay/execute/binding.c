@@ -1,5 +1,5 @@
-/* Builds the batch of a binding: its items, and the operations of tasks, copies, fills, scans and
- * sorts. bind_kernels.c makes those of kernels. */
+/* Builds the batch of a binding: its items, and the operations of tasks, copies, fills, scans,
+ * sorts and time tilings. bind_kernels.c makes those of kernels. */
 #include "replay/execute/binding.h"
 
 #include <stdlib.h>
@@ -74,7 +74,8 @@ static weft_status bind_task(wf_binder *b, const wf_ir_step *step, wf_op *op, ch
     return WEFT_OK;
 }
 
-static weft_status bind_move(const wf_binder *b, const wf_ir_step *step, wf_op *op, char **values)
+static weft_status bind_move(const wf_binder *b, const wf_ir_step *step, bool is_stage, wf_op *op,
+                             char **values)
 {
     const wf_submission *const submission = wf_step_submission(step);
     const wf_ir_access *const to = &step->accesses[0];
@@ -92,8 +93,9 @@ static weft_status bind_move(const wf_binder *b, const wf_ir_step *step, wf_op *
         .from = copies ? address_of(b, from) : NULL,
         .element = copies ? NULL : *values,
         .name = wf_arena_string(b->arena, label ? label : to->buffer->descriptor.name)};
-    wf_move_lay_out(move, to->box, b->allocations[to->buffer->id]->stride,
-                    copies ? b->allocations[from->buffer->id]->stride : NULL);
+    (is_stage ? wf_move_keep_dimensions
+              : wf_move_lay_out)(move, to->box, b->allocations[to->buffer->id]->stride,
+                                 copies ? b->allocations[from->buffer->id]->stride : NULL);
     return wf_check_allocated(move->name);
 }
 
@@ -114,16 +116,61 @@ static weft_status bind_pattern(const wf_binder *b, const wf_ir_step *step, wf_o
                                   wf_arena_string(b->arena, wf_submission_name(submission)));
 }
 
+/* A failure stops all stages, since an item fails as a whole. */
+static weft_status bind_stage(wf_binder *b, const wf_unit *unit, uint32_t k, wf_item_tiling *tiling)
+{
+    const wf_step_group *const group = &unit->groups[k];
+    const wf_ir_step *const step = wf_step_at(&group->steps, 0);
+    const uint32_t first = group->steps.first - unit->groups->steps.first;
+    wf_op op = {.payload = NULL};
+    WF_TRY(step->kernel ? wf_bind_kernel(b, group, &op)
+                        : bind_move(b, step, true, &op, &b->locations[unit->first + first].values));
+    const wf_item_kernel *const kernel = step->kernel ? op.payload : NULL;
+    tiling->op.stages[k] =
+        (wf_stage_op){kernel ? &kernel->op : NULL, kernel ? NULL : op.payload, UINT64_MAX};
+    for (uint32_t n = 0; kernel && n < kernel->merge_count; n++) {
+        tiling->merges[tiling->merge_count] = kernel->merges[n];
+        tiling->merges[tiling->merge_count++].step += first;
+    }
+    return WEFT_OK;
+}
+
+static weft_status bind_time_tiling(wf_binder *b, const wf_unit *unit, wf_op *op)
+{
+    const wf_step_range steps = {b->segment->steps.ir, unit->groups->steps.first, unit->count};
+    size_t most_merges = 0;
+    for (uint32_t k = 0; k < steps.count; k++) {
+        const wf_kernel *const kernel = wf_step_at(&steps, k)->kernel;
+        most_merges += kernel && kernel->reduces ? kernel->buffer_count : 0;
+    }
+    wf_item_tiling *const tiling = op->payload = WF_TAKE(b->arena, wf_item_tiling, 1);
+    WF_TRY(wf_check_allocated(tiling));
+    op->kind = WF_OP_TIME_TILING;
+    tiling->op.skew = *unit->skew;
+    WF_TRY(wf_check_allocated(tiling->op.name = wf_name_of_steps(b, &steps)));
+    WF_TRY(wf_check_allocated(tiling->merges = WF_TAKE(b->arena, wf_item_merge, most_merges)));
+    WF_TRY(
+        wf_check_allocated(tiling->op.stages = WF_TAKE(b->arena, wf_stage_op, unit->skew->count)));
+    WF_TRY(
+        wf_check_allocated(tiling->op.next_tiles = WF_TAKE(b->arena, int64_t, unit->skew->bands)));
+    for (uint32_t k = 0; k < unit->skew->count; k++)
+        WF_TRY(bind_stage(b, unit, k, tiling));
+    return WEFT_OK;
+}
+
 static weft_status bind_unit(wf_binder *b, const wf_unit *unit, wf_op *op)
 {
     const wf_ir_step *const step = wf_step_at(&b->segment->steps, unit->first);
     char **const values = &b->locations[unit->first].values;
+    if (unit->skew)
+        return bind_time_tiling(b, unit, op);
     if (step->kernel)
-        return wf_bind_kernels(b, unit, op);
+        return wf_bind_kernel(b, unit->groups, op);
     if (wf_step_submission(step)->task)
         return bind_task(b, step, op, values);
-    return wf_step_submission(step)->kind == WF_SUBMIT_PATTERN ? bind_pattern(b, step, op)
-                                                               : bind_move(b, step, op, values);
+    return wf_step_submission(step)->kind == WF_SUBMIT_PATTERN
+               ? bind_pattern(b, step, op)
+               : bind_move(b, step, false, op, values);
 }
 
 static weft_status bind_all(wf_binder *b, wf_binding *binding)

@@ -203,13 +203,15 @@ static void fail(void *self, wf_op *op, weft_status status)
 static bool cancels(void *self, wf_op *op)
 {
     wf_run *const run = self;
+    if (op->kind == WF_OP_TIME_TILING && ((const wf_time_tiling_op *)op->payload)->has_started)
+        return false;
     return wf_run_cancels(run, (uint32_t)(item_of(&op->work) - run->op.batch->items));
 }
 
 static void finished(void *self, wf_op *op)
 {
     wf_work_list moving = {0};
-    if (op->kind == WF_OP_KERNEL)
+    if (op->kind != WF_OP_TASK)
         wf_item_merge_on_host(item_of(&op->work));
     complete(self, item_of(&op->work), &moving);
     if (moving.first)

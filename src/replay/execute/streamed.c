@@ -1,6 +1,8 @@
 /* Streams a time tiling whose data does not fit on the device. Each band of rows goes through all
  * the kernels while it is on the device, so the data is transferred once. The chunks are the
  * planner's ordinary ones (plan/split/chunks.h), but those of several launches are interleaved. */
+#include <stdlib.h>
+
 #include "memory/discard.h"
 #include "plan/split/chunks.h"
 #include "replay/execute/run.h"
@@ -23,7 +25,7 @@ typedef struct {
     wf_planner *planner;
     wf_arena arena;
     wf_step_range steps;
-    wf_time_tiling tiling;
+    const wf_skew *skew;
     wf_hazards hazards;
     stage *stages;
     uint32_t started;      /* how many stages need wf_plan_end */
@@ -40,7 +42,7 @@ static int64_t row_before(const streamer *s, uint32_t k, int64_t band)
     const wf_kernel_op *const op = &s->stages[k].launch.op;
     const struct weft_interval rows = op->range.dim[0];
     const int64_t row =
-        wf_clamp(s->tiling.skew.hull.dim[0].lo + band * s->height - s->tiling.stages[k].lag[0],
+        wf_clamp(s->skew->hull.dim[0].lo + band * s->height - s->skew->stages[k].axes[0].lag,
                  rows.lo, rows.hi);
     return op->reduces && !op->cut.dim && row < rows.hi ? row - (row - rows.lo) % op->cut.step
                                                         : row;
@@ -106,8 +108,7 @@ static int64_t list_uses(const streamer *s, int64_t band, size_t *count)
 static void set_height(streamer *s, int64_t height)
 {
     s->height = height;
-    s->bands =
-        wf_divide_up(wf_box_extent(&s->tiling.skew.hull, 0) + s->tiling.skew.most.lag[0], height);
+    s->bands = wf_divide_up(wf_box_extent(&s->skew->hull, 0) + s->skew->lag[0], height);
 }
 
 /* Halves the height of the bands until enough of them fit in `room`, and returns whether they do.
@@ -115,9 +116,8 @@ static void set_height(streamer *s, int64_t height)
 static bool cut_to_fit(streamer *s, int64_t room)
 {
     size_t count = 0;
-    set_height(s, wf_box_extent(&s->tiling.skew.hull, 0));
-    while (s->height > wf_max(s->tiling.skew.most.lag[0], 1) &&
-           2 * s->bands * s->steps.count <= MAX_CHUNKS &&
+    set_height(s, wf_box_extent(&s->skew->hull, 0));
+    while (s->height > wf_max(s->skew->lag[0], 1) && 2 * s->bands * s->steps.count <= MAX_CHUNKS &&
            (s->bands < BANDS_HELD || list_uses(s, s->bands / 2, &count) > room / BANDS_HELD))
         set_height(s, wf_divide_up(s->height, 2));
     s->band_bytes = 1;
@@ -286,8 +286,14 @@ weft_status wf_stream_time_tiling(const wf_replay_call *call, const wf_step_rang
     const uint32_t most = (uint32_t)wf_min(steps->count, WF_MAX_ITEM_STEPS);
     for (uint32_t k = 0; k < most; k++)
         groups[k] = (wf_step_group){{steps->ir, steps->first + k, 1}, NULL};
-    wf_time_tiling_find(&s.tiling, groups, most, 0);
-    s.steps.count = s.tiling.step_count;
+    /* Without memory for a tiler, the steps are submitted one by one. */
+    wf_tiler *const tiler = malloc(sizeof *tiler);
+    if (tiler) {
+        wf_tiler_start(tiler, NULL);
+        (void)wf_add_stages(tiler, groups, most, NULL);
+        s.skew = &tiler->skew;
+    }
+    s.steps.count = tiler ? tiler->skew.count : 0;
     *taken = 0;
     weft_status status = WEFT_OK;
     if (s.steps.count > 1 && wf_needs_streaming(call, &s.steps) && analyse(&s) == WEFT_OK) {
@@ -300,5 +306,6 @@ weft_status wf_stream_time_tiling(const wf_replay_call *call, const wf_step_rang
         wf_graph_unlock(&s.planner->graph);
     }
     wf_arena_free(&s.arena);
+    free(tiler);
     return status;
 }

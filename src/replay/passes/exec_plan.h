@@ -12,8 +12,9 @@
 typedef struct {
     uint32_t first, count; /* its steps, counted from the segment's first */
     const wf_step_group *groups;
-    const wf_skew *skew; /* NULL unless the unit is a time tiling of several groups */
-    uint32_t *after;     /* the units that it waits for */
+    const wf_skew *skew;       /* NULL unless the unit is a time tiling of several groups */
+    wf_tile_obstacle tile_end; /* why the next group is not tiled with it, if its data is large */
+    uint32_t *after;           /* the units that it waits for */
     uint32_t after_count;
     uint32_t first_exit, exit_count; /* the exits that stand for it */
     int32_t priority;

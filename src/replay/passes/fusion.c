@@ -27,7 +27,6 @@ typedef struct {
 
 wf_obstacle_kind wf_why_not_transformable(const wf_ir_step *step)
 {
-    const weft_policy *const policy = wf_step_submission(step)->policy;
     if (!step->kernel)
         return WF_NO_KERNELS;
     if (wf_step_submission(step)->kernel->is_team)
@@ -35,11 +34,7 @@ wf_obstacle_kind wf_why_not_transformable(const wf_ir_step *step)
     if (step->kernel->sums.copied || step->kernel->sums.in_registers ||
         step->kernel->sums.in_tables)
         return WF_HAS_ATOMICS;
-    bool has_cut_policy =
-        policy && (policy->schedule || policy->threads || policy->columns || policy->min_blocks);
-    for (int32_t d = 0; d < WEFT_MAX_RANK && policy; d++)
-        has_cut_policy |= policy->tile[d] != 0;
-    return has_cut_policy ? WF_HAS_POLICY : WF_FUSED;
+    return wf_has_cut_policy(wf_step_submission(step)->policy) ? WF_HAS_POLICY : WF_FUSED;
 }
 
 /* Whether each iteration names one element, and no other iteration names that. */

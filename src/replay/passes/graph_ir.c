@@ -5,73 +5,7 @@
 #include <string.h>
 
 #include "plan/pattern.h"
-
-/* With this bound, sums of a few offsets cannot overflow, even when multiplied by small numbers. */
-#define LARGEST_OFFSET (INT64_C(1) << 56)
-
-weft_box wf_footprint_hull(const wf_footprint *footprint)
-{
-    weft_box hull = {.rank = footprint->slice.rank};
-    for (uint32_t nth = 0; nth < wf_footprint_pieces(footprint); nth++) {
-        weft_box piece = {0};
-        wf_footprint_piece(footprint, nth, nth ? &piece : &hull);
-        if (nth)
-            wf_box_enclose(&hull, &piece);
-    }
-    return hull;
-}
-
-bool wf_affine_map_is_shift(const wf_affine_map *map, int32_t d)
-{
-    for (int32_t each = 0; each < WEFT_MAX_RANK; each++)
-        if (map->slope[each] != (each == d))
-            return false;
-    return map->is_known;
-}
-
-/* Converts the value of a subscript to an interval. Returns false if the value is too large. */
-static bool read_reach(wf_form form, weft_reach_ reach, struct weft_interval *interval)
-{
-    if (reach.first != wf_clamp(reach.first, -LARGEST_OFFSET, LARGEST_OFFSET) ||
-        reach.second != wf_clamp(reach.second, -LARGEST_OFFSET, LARGEST_OFFSET))
-        return false;
-    *interval = form == WF_SPAN ? (struct weft_interval){reach.first, reach.second}
-                                : (struct weft_interval){reach.first - reach.second,
-                                                         reach.first + reach.second + 1};
-    return true;
-}
-
-/* The values of all subscripts: at the first corner of the range, and then one step further along
- * each index in turn. */
-typedef weft_reach_ samples[1 + WEFT_MAX_RANK][WF_MAX_PARAMETERS * WEFT_MAX_RANK];
-
-/* The map of subscript `s`. It is unknown unless both ends of the interval have the same slopes. */
-static wf_affine_map affine_map_of(const wf_ir_step *step, samples seen, uint32_t s,
-                                   struct weft_interval slice)
-{
-    const wf_subscript *const subscript = &step->kernel->subscripts[s];
-    const weft_box *const range = &step->recorded->range;
-    struct weft_interval first;
-    if (subscript->is_stepped || subscript->form == WF_ALL ||
-        !read_reach(subscript->form, seen[0][s], &first))
-        return (wf_affine_map){0};
-    wf_affine_map map = {
-        true, subscript->form == WF_EXACT, 0, slice.lo + first.lo, slice.lo + first.hi, {0}};
-    double lowest = (double)map.lo;
-    double highest = (double)map.hi;
-    for (int32_t d = 0; d < range->rank; d++) {
-        struct weft_interval next;
-        if (!read_reach(subscript->form, seen[1 + d][s], &next) ||
-            next.lo - first.lo != next.hi - first.hi)
-            return (wf_affine_map){0};
-        map.slope[d] = next.lo - first.lo;
-        *(map.slope[d] < 0 ? &lowest : &highest) +=
-            (double)map.slope[d] * (double)(wf_box_extent(range, d) - 1);
-    }
-    if (subscript->form == WF_PERIODIC && (lowest < (double)slice.lo || highest > (double)slice.hi))
-        map.period = slice.hi - slice.lo;
-    return map;
-}
+#include "replay/passes/time_tiling.h"
 
 /* Fills in a kernel's step, except for its accesses and the buffers of its arguments. */
 static weft_status describe_kernel(wf_arena *arena, wf_planner *planner, wf_ir_step *step)
@@ -87,20 +21,16 @@ static weft_status describe_kernel(wf_arena *arena, wf_planner *planner, wf_ir_s
     WF_TRY(wf_check_allocated(step->arguments ? maps : NULL));
 
     const weft_box *const range = submission->range;
-    samples seen = {{{0}}};
-    for (int32_t nth = 0; nth <= range->rank && !wf_box_empty(range); nth++) {
-        int64_t at[WEFT_MAX_RANK] = {0};
-        for (int32_t d = 0; d < range->rank; d++)
-            at[d] = range->dim[d].lo + (d + 1 == nth);
-        wf_kernel_reach(launch.kernel, submission->args, at, seen[nth]);
-    }
+    wf_subscript_samples samples;
+    if (!wf_box_empty(range))
+        wf_subscripts_sample(&samples, launch.kernel, submission->args, range);
     for (uint32_t k = 0, s = 0; k < submission->count; k++) {
         const wf_footprint *const footprint = &launch.footprints[k];
         const uint32_t rank = launch.kernel->buffers[k]->rank;
         step->arguments[k] = (wf_ir_argument){NULL, *footprint, wf_footprint_hull(footprint),
                                               rank ? maps + s : NULL};
         for (uint32_t d = 0; d < rank && !wf_box_empty(range); d++, s++)
-            maps[s] = affine_map_of(step, seen, s, footprint->slice.dim[d]);
+            maps[s] = wf_affine_map_of(&samples, s, footprint->slice.dim[d]);
     }
     return WEFT_OK;
 }
@@ -322,7 +252,7 @@ bool wf_step_differs_only_in_values(const wf_ir_step *step, wf_planner *planner,
     wf_ir_step changed = {.recorded = entry};
     same = wf_box_equal(old->range, now->range) &&
            describe_kernel(&scratch_arena, planner, &changed) == WEFT_OK &&
-           same_footprints(step, &changed);
+           same_footprints(step, &changed) && wf_steps_tile_alike(step, &changed, &scratch_arena);
     wf_arena_free(&scratch_arena);
     return same;
 }

@@ -2,6 +2,7 @@
 #ifndef WF_REPLAY_PASSES_GRAPH_IR_H
 #define WF_REPLAY_PASSES_GRAPH_IR_H
 
+#include "kernel/affine.h"
 #include "plan/launch.h"
 #include "replay/recording.h"
 #include "util/arena.h"
@@ -25,15 +26,6 @@ typedef struct {
     weft_mode mode;
     const weft_box *box; /* may be empty */
 } wf_ir_access;
-
-/* How one subscript depends on the iteration. At the first corner of the range, the subscript names
- * [lo, hi) of the buffer. Both ends move by slope[d] for each step along index d. */
-typedef struct {
-    bool is_known;  /* false if the subscript has no such form; all else is then zero */
-    bool is_exact;  /* each iteration names exactly one element */
-    int64_t period; /* 0 unless the subscript crosses a periodic boundary */
-    int64_t lo, hi, slope[WEFT_MAX_RANK];
-} wf_affine_map;
 
 /* An array or a reduction that is passed to a kernel. */
 typedef struct {
@@ -95,11 +87,5 @@ static inline bool wf_arguments_conflict(const wf_ir_argument *a, const wf_ir_ar
 {
     return (a->footprint.mode | b->footprint.mode) & WEFT_WRITE && wf_arguments_overlap(a, b);
 }
-
-/* Whether the subscript is index `d` plus a constant, or a fixed interval around that. */
-bool wf_affine_map_is_shift(const wf_affine_map *map, int32_t d);
-
-/* The smallest box of the buffer that contains the footprint. */
-weft_box wf_footprint_hull(const wf_footprint *footprint);
 
 #endif

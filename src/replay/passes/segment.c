@@ -1,13 +1,7 @@
 /* The passes that make a segment of a partition: its hazards, its workspace and its work units. */
-#include <unistd.h>
+#include <stdlib.h>
 
 #include "replay/passes/passes.h"
-
-/* Bytes of level 2 cache, if the system does not say. */
-enum { USUAL_CACHE = 512 * 1024 };
-
-/* Data smaller than this many cache blocks for each worker stays in the caches without tiling. */
-enum { BLOCKS_WORTH_TILING = 2 };
 
 weft_status wf_pass_find_hazards(wf_segment_builder *builder)
 {
@@ -102,45 +96,35 @@ weft_status wf_pass_find_properties(wf_segment_builder *builder)
     return WEFT_OK;
 }
 
-/* The bytes that one worker should keep in use. */
-static int64_t cache_block(const wf_options *options)
-{
-    if (options->cache_block)
-        return options->cache_block;
-#ifdef _SC_LEVEL2_CACHE_SIZE
-    const long size = sysconf(_SC_LEVEL2_CACHE_SIZE);
-#else
-    const long size = 0;
-#endif
-    return (size > 0 ? size : USUAL_CACHE) / 2;
-}
-
 /* Extends the unit to a time tiling of the groups that follow, if that is possible and worthwhile.
- * Sets *taken to the number of groups in the unit. */
-static weft_status find_time_tiling(wf_exec_plan *plan, const wf_options *options, wf_unit *unit,
-                                    uint32_t available, uint32_t *taken)
+ * Sets *taken to the number of groups in the unit. `tiler` is allocated when it is first needed. */
+static weft_status find_time_tiling(const wf_segment_builder *builder, wf_tiler **tiler,
+                                    wf_unit *unit, uint32_t available, uint32_t *taken)
 {
-    *taken = 1;
+    wf_exec_plan *const plan = builder->plan;
+    const wf_caches *const caches = &builder->planner->graph.backlog.caches;
     const wf_step_range *const first = &unit->groups[0].steps;
-    if (plan->key.device != WF_HOST || !options->fuse || !wf_step_at(first, 0)->kernel)
+    *taken = 1;
+    if (plan->key.device != WF_HOST || !builder->planner->options.fuse ||
+        wf_step_submission(wf_step_at(first, 0))->task ||
+        wf_step_range_bytes(first, plan->is_elided) < caches->least_bytes)
         return WEFT_OK;
-    const int64_t cache = cache_block(options);
-    const int64_t least = wf_min(cache, INT32_MAX) * BLOCKS_WORTH_TILING * options->threads;
-    if (wf_step_range_bytes(first, plan->is_elided) < least / 2)
+    if (!*tiler && !(*tiler = malloc(sizeof **tiler)))
+        return wf_no_memory();
+
+    wf_tiler_start(*tiler, caches);
+    unit->tile_end = wf_add_stages(*tiler, unit->groups, available, plan->is_elided);
+    wf_skew skew = (*tiler)->best;
+    if (wf_max(skew.count, 1) < (*tiler)->skew.count)
+        unit->tile_end = (wf_tile_obstacle){WF_NO_GAIN, 0};
+    if (!skew.count)
         return WEFT_OK;
-    wf_time_tiling tiling;
-    wf_time_tiling_find(&tiling, unit->groups, available, options->threads);
-    const int64_t bytes = wf_step_range_bytes(
-        &(wf_step_range){first->ir, first->first, tiling.step_count}, plan->is_elided);
-    if (tiling.skew.count < 2 || bytes < least)
-        return WEFT_OK;
-    wf_time_tiling_choose_sizes(&tiling, bytes, cache, options->threads);
-    tiling.skew.stages = wf_arena_copy(&plan->arena, tiling.stages,
-                                       tiling.skew.count * sizeof(wf_stage), alignof(wf_stage));
-    unit->skew = wf_arena_copy(&plan->arena, &tiling.skew, sizeof tiling.skew, alignof(wf_skew));
-    unit->count = tiling.step_count;
-    *taken = tiling.skew.count;
-    return wf_check_allocated(tiling.skew.stages ? unit->skew : NULL);
+    skew.stages =
+        wf_arena_copy(&plan->arena, skew.stages, skew.count * sizeof(wf_stage), alignof(wf_stage));
+    unit->skew = wf_arena_copy(&plan->arena, &skew, sizeof skew, alignof(wf_skew));
+    for (; *taken < skew.count; ++*taken)
+        unit->count += unit->groups[*taken].steps.count;
+    return wf_check_allocated(skew.stages ? unit->skew : NULL);
 }
 
 weft_status wf_pass_form_units(wf_segment_builder *builder)
@@ -153,16 +137,19 @@ weft_status wf_pass_form_units(wf_segment_builder *builder)
     WF_TRY(wf_check_allocated(segment->units =
                                   WF_TAKE(&plan->arena, wf_unit, 2 * pieces + count + 1)));
     segment->end_work = segment->first_work = pieces;
-    for (uint32_t k = 0, taken = 0; k < count; k += taken) {
+    wf_tiler *tiler = NULL;
+    weft_status status = WEFT_OK;
+    for (uint32_t k = 0, taken = 0; k < count && status == WEFT_OK; k += taken) {
         const wf_step_range *const steps = &groups[k].steps;
         wf_unit *const unit = &segment->units[segment->end_work++];
         *unit = (wf_unit){.first = steps->first - segment->steps.first,
                           .count = steps->count,
                           .groups = &groups[k],
                           .priority = wf_step_submission(wf_step_at(steps, 0))->priority};
-        WF_TRY(find_time_tiling(plan, &builder->planner->options, unit, count - k, &taken));
+        status = find_time_tiling(builder, &tiler, unit, count - k, &taken);
     }
-    return WEFT_OK;
+    free(tiler);
+    return status;
 }
 
 weft_status wf_pass_allocate_scratch(wf_segment_builder *builder)

@@ -1,133 +1,120 @@
-/* Finds the stages of a time tiling and their lags, and chooses the size of its tiles. */
 #include "replay/passes/time_tiling.h"
 
-#include <math.h>
+#include <string.h>
 
 #include "replay/passes/fusion.h"
 
-/* The heights are rows of a band for each row of its borders: the least that is correct, and the
- * least that is efficient. */
-enum { LEAST_HEIGHT = 2, GOOD_HEIGHT = 32, BANDS_PER_WORKER = 4 };
-
-/* In elements. Shorter rows defeat the processor's prefetching. */
-enum { SHORTEST_ROW = 1024, LONGEST_LAG = 1 << 20 };
-
-/* A stage that may be added, with the values that the tiling would then have. */
+/* A step as a tiler sees it. */
 typedef struct {
-    wf_stage stage;
-    uint32_t tiled;
-    int64_t period;
-    bool shares_data;
-} candidate;
+    wf_tiled_launch launch;
+    weft_box shape; /* the range of a fill or a copy */
+    wf_tiled_operand operands[WF_MAX_PARAMETERS];
+} described_step;
 
-/* Along dimension `d`, iteration j of the later kernel conflicts with iterations j - *behind to j +
- * *ahead of the earlier one. Returns false if no such bounds are known. */
-static bool dependence_distance(candidate *next, int32_t d, const wf_ir_argument *earlier,
-                                int64_t earlier_start, const wf_ir_argument *later, int64_t *ahead,
-                                int64_t *behind)
+static wf_tiled_operand operand_of(const wf_ir_buffer *buffer, wf_footprint footprint,
+                                   const bool *is_elided)
 {
-    for (int32_t e = 0; e < later->hull.rank && earlier->maps && later->maps; e++) {
-        const wf_affine_map *const a = &earlier->maps[e];
-        const wf_affine_map *const b = &later->maps[e];
-        const int64_t period = a->period ? a->period : b->period;
-        if (!wf_affine_map_is_shift(a, d) || !wf_affine_map_is_shift(b, d) ||
-            (period &&
-             (d || (b->period && b->period != period) || (next->period && next->period != period))))
-            continue;
-        const int64_t shift = earlier_start - next->stage.range.dim[d].lo;
-        *ahead = b->hi - a->lo - 1 + shift;
-        *behind = a->hi - b->lo - 1 - shift;
-        next->period = period ? period : next->period;
-        return *ahead < LONGEST_LAG && *behind < LONGEST_LAG;
-    }
-    return false;
+    footprint.buffer = buffer->id;
+    return (wf_tiled_operand){
+        footprint, *wf_buffer_shape(&buffer->descriptor),
+        is_elided && is_elided[buffer->id] ? 0 : (int64_t)buffer->descriptor.type.size};
 }
 
-/* Raises the candidate's lags and lead until it respects its dependences on one earlier step. A
- * dimension without a bounded distance is no longer tiled. */
-static void add_constraints(candidate *next, const wf_stage *stage, const wf_ir_step *earlier,
-                            const wf_ir_step *later)
+static void describe_step(described_step *described, const wf_ir_step *step, const bool *is_elided)
 {
-    for (uint32_t m = 0; m < earlier->kernel->buffer_count; m++) {
-        for (uint32_t n = 0; n < later->kernel->buffer_count; n++) {
-            const wf_ir_argument *const a = &earlier->arguments[m];
-            const wf_ir_argument *const b = &later->arguments[n];
-            next->shares_data |= wf_arguments_overlap(a, b);
-            for (int32_t d = 0; d < stage->range.rank && wf_arguments_conflict(a, b); d++) {
-                int64_t ahead = 0;
-                int64_t behind = 0;
-                if (!dependence_distance(next, d, a, stage->range.dim[d].lo, b, &ahead, &behind)) {
-                    next->tiled &= ~(1U << d);
-                    continue;
-                }
-                next->stage.lag[d] = wf_max(next->stage.lag[d], stage->lag[d] + wf_max(ahead, 0));
-                if (!d)
-                    next->stage.lead = wf_max(next->stage.lead, stage->lead + wf_max(behind, 0));
-            }
-        }
+    const wf_submission *const submission = wf_step_submission(step);
+    if (!step->kernel)
+        described->shape = wf_box_shape(step->accesses[0].box);
+    described->launch = (wf_tiled_launch){step->kernel, submission->args,
+                                          step->kernel ? submission->range : &described->shape,
+                                          (uint32_t)submission->count, described->operands};
+    for (uint32_t k = 0; k < submission->count && step->kernel; k++)
+        described->operands[k] =
+            operand_of(step->arguments[k].buffer, step->arguments[k].footprint, is_elided);
+    for (uint32_t k = 0; k < submission->count && !step->kernel; k++) {
+        const wf_ir_access *const access = &step->accesses[k];
+        described->operands[k] = operand_of(
+            access->buffer, (wf_footprint){0, *access->box, access->mode, described->shape}, NULL);
     }
+}
+
+static bool can_be_cut(const wf_tiler *tiler, const wf_ir_step *step, const wf_ir_step *first)
+{
+    const wf_submission *const submission = wf_step_submission(step);
+    const bool moves = submission->kind == WF_SUBMIT_FILL || submission->kind == WF_SUBMIT_COPY;
+    return (moves ? tiler->caches != NULL : !wf_why_not_transformable(step)) &&
+           submission->priority == wf_step_submission(first)->priority;
 }
 
 static bool reduces(const wf_step_range *steps)
 {
     bool any = false;
     for (uint32_t k = 0; k < steps->count; k++)
-        any |= wf_step_at(steps, k)->kernel->reduces;
+        any |= wf_step_at(steps, k)->kernel && wf_step_at(steps, k)->kernel->reduces;
     return any;
 }
 
-/* Adds the next group as a stage. Returns false, and changes nothing, if it cannot be one. */
-static bool add_stage(wf_time_tiling *tiling, const wf_step_group *groups, int64_t bands)
+static wf_tile_obstacle add_stage(wf_tiler *tiler, const wf_step_range *steps,
+                                  const bool *is_elided)
 {
-    wf_skew skew = tiling->skew;
-    const wf_step_range *const steps = &groups[skew.count].steps;
-    const wf_recorded *const entry = wf_step_at(steps, 0)->recorded;
-    const wf_recorded *const first = wf_step_at(&groups[0].steps, 0)->recorded;
-    if (wf_why_not_transformable(wf_step_at(steps, 0)) || entry->range.rank != first->range.rank ||
-        entry->submission.priority != first->submission.priority ||
-        tiling->step_count + steps->count > WF_MAX_ITEM_STEPS || (bands && reduces(steps)))
-        return false;
-
-    candidate next = {{.range = entry->range}, tiling->tiled, tiling->period, !skew.count};
-    for (uint32_t k = 0; k < skew.count; k++)
-        for (uint32_t m = 0; m < groups[k].steps.count; m++)
-            for (uint32_t n = 0; n < steps->count; n++)
-                add_constraints(&next, &tiling->stages[k], wf_step_at(&groups[k].steps, m),
-                                wf_step_at(steps, n));
-    if (!skew.count)
-        skew.hull = entry->range;
-    wf_box_enclose(&skew.hull, &entry->range);
-    skew.most.lead = wf_max(skew.most.lead, next.stage.lead);
-    for (int32_t d = 0; d < entry->range.rank; d++) {
-        skew.most.lag[d] = wf_max(skew.most.lag[d], next.stage.lag[d]);
-        if (wf_box_extent(&skew.hull, d) / 2 >
-            wf_max(wf_box_extent(&entry->range, d), wf_box_extent(&first->range, d)))
-            return false; /* most tiles would be empty */
+    const wf_ir_step *const first = wf_step_at(steps, 0);
+    wf_kernel_op op = {
+        .kernel = first->kernel, .reduces = reduces(steps), .range = first->recorded->range};
+    /* A reduction of one block writes its result at once, and not after the last stage. */
+    if (wf_cut_blocks(&op, false) == 1 && tiler->caches)
+        return (wf_tile_obstacle){WF_CANNOT_BE_CUT, 0};
+    described_step described = {.launch.range = &op.range};
+    for (uint32_t k = 0; k < steps->count; k++) {
+        describe_step(&described, wf_step_at(steps, k), is_elided);
+        wf_tiler_note_launch(tiler, &described.launch);
     }
-    const int64_t rows = wf_box_extent(&skew.hull, 0);
-    if (!(next.tiled & 1) || (bands && !next.shares_data) ||
-        (next.period && (!bands || next.period != rows)) ||
-        rows < bands * wf_max(LEAST_HEIGHT * (skew.most.lag[0] + skew.most.lead), 1))
-        return false;
-    skew.is_periodic = next.period != 0;
-    tiling->stages[skew.count++] = next.stage;
-    tiling->skew = skew;
-    tiling->step_count += steps->count;
-    tiling->tiled = next.tiled;
-    tiling->period = next.period;
-    return true;
+    return wf_tiler_add_stage(tiler, described.launch.range, op.reduces ? &op.cut : NULL);
 }
 
-void wf_time_tiling_find(wf_time_tiling *tiling, const wf_step_group *groups, uint32_t count,
-                         int64_t bands)
+wf_tile_obstacle wf_add_stages(wf_tiler *tiler, const wf_step_group *groups, uint32_t count,
+                               const bool *is_elided)
 {
-    tiling->skew = (wf_skew){.stages = tiling->stages};
-    tiling->step_count = 0;
-    tiling->tiled = UINT32_MAX;
-    tiling->period = 0;
-    while (tiling->skew.count < count && add_stage(tiling, groups, bands))
-        if (reduces(&groups[tiling->skew.count - 1].steps))
-            break;
+    for (uint32_t k = 0, step_count = 0; k < count; k++) {
+        const wf_step_range *const steps = &groups[k].steps;
+        step_count += steps->count;
+        if (step_count > WF_MAX_ITEM_STEPS)
+            return (wf_tile_obstacle){WF_TOO_MANY_STAGES, 0};
+        if (!can_be_cut(tiler, wf_step_at(steps, 0), wf_step_at(&groups->steps, 0)))
+            return (wf_tile_obstacle){WF_CANNOT_BE_CUT, 0};
+        const wf_tile_obstacle obstacle = add_stage(tiler, steps, is_elided);
+        if (obstacle.kind || (!tiler->caches && reduces(steps)))
+            return obstacle;
+    }
+    return (wf_tile_obstacle){WF_TILED, 0};
+}
+
+/* Only the fixed rows within a wide footprint can differ: see timetile/accesses.h. */
+static bool has_wide_fixed_subscript(const wf_ir_step *step)
+{
+    static const int64_t flat[WEFT_MAX_RANK];
+    for (const wf_ir_argument *one = step->arguments;
+         one < step->arguments + step->kernel->buffer_count; one++)
+        for (int32_t e = 0; one->maps && e < one->hull.rank; e++)
+            if (wf_box_extent(&one->hull, e) > 1 &&
+                memcmp(one->maps[e].slope, flat, sizeof flat) == 0)
+                return true;
+    return false;
+}
+
+bool wf_steps_tile_alike(const wf_ir_step *a, const wf_ir_step *b, wf_arena *scratch)
+{
+    if (wf_box_empty(&a->recorded->range) || !has_wide_fixed_subscript(a))
+        return true;
+    const uint32_t room = a->kernel->buffer_count * WF_MAX_ACCESSES_OF_OPERAND;
+    wf_tiled_access *const lists = WF_TAKE(scratch, wf_tiled_access, 2 * room);
+    if (!lists)
+        return false;
+    described_step described;
+    describe_step(&described, a, NULL);
+    const uint32_t count = wf_list_accesses(&described.launch, lists);
+    described.launch.args = wf_step_submission(b)->args;
+    return wf_list_accesses(&described.launch, lists + room) == count &&
+           memcmp(lists, lists + room, count * sizeof *lists) == 0;
 }
 
 /* If a box overlaps an earlier box of the same buffer, only the difference of their sizes
@@ -158,33 +145,4 @@ int64_t wf_step_range_bytes(const wf_step_range *steps, const bool *is_elided)
         }
     }
     return bytes;
-}
-
-/* A worker has the rows of one tile in use, and also the rows by which the stages lag. */
-void wf_time_tiling_choose_sizes(wf_time_tiling *tiling, int64_t bytes, int64_t cache,
-                                 int64_t threads)
-{
-    wf_skew *const skew = &tiling->skew;
-    const int32_t last = skew->hull.rank - 1;
-    double volume = 1;
-    for (int32_t d = 0; d <= last; d++)
-        volume *= (double)wf_box_extent(&skew->hull, d);
-    const double room = fmax(volume * (double)cache / (double)bytes, 1);
-    const int64_t height = wf_max(skew->most.lag[0] / 2, 2);
-    double across = room / (double)(height + skew->most.lag[0] + 1);
-    double plane = 1;
-    for (int32_t d = last; d > 0; d--) {
-        const double extent = (double)wf_box_extent(&skew->hull, d);
-        const double least = d == last ? fmin(SHORTEST_ROW, room / 4) : 0;
-        const double step = fmax(fmax(across, least), (double)(2 * skew->most.lag[d] + 1));
-        const double count = tiling->tiled >> d & 1 ? round(extent / step) : 1;
-        skew->step[d] = count > 1 ? (int64_t)ceil((extent + (double)skew->most.lag[d]) / count) : 0;
-        across /= count > 1 ? step : extent;
-        plane *= count > 1 ? step : extent;
-    }
-    const int64_t rows = wf_box_extent(&skew->hull, 0);
-    skew->step[0] =
-        wf_max((int64_t)fmin(room / plane, (double)rows) - skew->most.lag[0] - 1, height);
-    const int64_t good = rows / wf_max(GOOD_HEIGHT * (skew->most.lag[0] + skew->most.lead), 1);
-    skew->bands = threads * wf_clamp(good / threads, 1, threads > 1 ? BANDS_PER_WORKER : 1);
 }

@@ -1,10 +1,10 @@
-/* Time tiling: which neighbouring kernels can take turns on tiles, and how far each must lag.
- * replay/replay.h has a drawing, and region/skew.h visits the tiles. */
+/* Time tiling for recordings: offers consecutive groups of steps to a tiler (timetile/tiler.h). */
 #ifndef WF_REPLAY_PASSES_TIME_TILING_H
 #define WF_REPLAY_PASSES_TIME_TILING_H
 
 #include "device/batch.h"
 #include "replay/passes/hazards.h"
+#include "timetile/tiler.h"
 
 /* Consecutive steps that become one operation: a fusion, or a single step. */
 typedef struct {
@@ -12,26 +12,17 @@ typedef struct {
     const struct wf_fusion *fusion; /* NULL for a single step */
 } wf_step_group;
 
-typedef struct {
-    wf_skew skew; /* points to `stages`; has no sizes of tiles or bands until they are chosen */
-    wf_stage stages[WF_MAX_ITEM_STEPS];
-    uint32_t step_count;
-    uint32_t tiled; /* a bit for each dimension in which the lags cover all dependences */
-    int64_t period; /* of dimension 0, or 0 if no dependence crosses a periodic boundary */
-} wf_time_tiling;
+/* Adds as many of the first groups to a new tiler as it can, which may be none. Returns why the
+ * next group was not added, where `buffer` is the id of a buffer in the IR. A tiling that is to be
+ * streamed has only kernels, and it ends with its first reduction. `is_elided` may be NULL. */
+wf_tile_obstacle wf_add_stages(wf_tiler *tiler, const wf_step_group *groups, uint32_t count,
+                               const bool *is_elided);
 
-/* Makes stages of as many of the first groups as it can, which may be none. For a tiling on the
- * host, `bands` is the number of workers. It is 0 for a tiling that is streamed through a device:
- * that may end with a reduction, but must not be periodic. */
-void wf_time_tiling_find(wf_time_tiling *tiling, const wf_step_group *groups, uint32_t count,
-                         int64_t bands);
+/* Whether a tiler would see the same accesses in the two steps, whose footprints are equal. It also
+ * returns false if there is no memory to find out. */
+bool wf_steps_tile_alike(const wf_ir_step *a, const wf_ir_step *b, wf_arena *scratch);
 
 /* An estimate of the bytes that the steps access. `is_elided` may be NULL. */
 int64_t wf_step_range_bytes(const wf_step_range *steps, const bool *is_elided);
-
-/* Chooses the size of a tile and the number of bands, so that a worker has about `cache` bytes in
- * use at a time. `bytes` is what all stages access together. */
-void wf_time_tiling_choose_sizes(wf_time_tiling *tiling, int64_t bytes, int64_t cache,
-                                 int64_t threads);
 
 #endif

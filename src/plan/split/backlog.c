@@ -1,0 +1,70 @@
+/* Chooses the nodes that go into the graph's backlog, where they may be tiled together. */
+#include "graph/backlog.h"
+
+#include <stdlib.h>
+
+#include "device/host/launch.h"
+#include "plan/launch.h"
+
+/* A launch that is large enough to lead may have its data in this many buffers. */
+enum { FEW_ARRAYS = 4 };
+
+/* Other ranks wait for the results of a distributed launch, so it must not be delayed. Under
+ * ThreadSanitizer, taking turns on one thread would hide the program's races between launches. */
+static bool suits_the_backlog(const wf_planner *planner, const wf_op *op)
+{
+    return planner->options.fuse && !planner->options.check && !planner->extension.self &&
+           op->device == WF_HOST && op->executor == WF_ON_WORKERS && !op->priority &&
+           !wf_slot_at(&planner->graph, op->id)->has_note && !wf_tsan_is_on();
+}
+
+/* The kernel must have no effects outside its buffers, and any box of its range must be able to run
+ * by itself. A reduction of one block writes its result at once, and not by a merge. */
+static bool can_take_turns(const wf_launch *launch, const wf_kernel_op *op)
+{
+    const wf_kernel *const kernel = op->kernel;
+    return !kernel->is_team && !kernel->is_host_only && !kernel->summary->program->has_printf &&
+           !kernel->summary->program->has_untracked_pointer && !wf_needs_host_launch(kernel) &&
+           !op->strided && !wf_has_cut_policy(op->policy) && launch->block_count != 1;
+}
+
+/* A small launch on a large buffer counts too, since it may be a source or a wall. */
+static bool uses_large_host_buffers(const wf_planner *planner, const wf_launch *launch)
+{
+    int64_t bytes = 0;
+    for (uint32_t k = 0; k < launch->count; k++) {
+        const wf_buffer *const buffer = launch->operands[k].buffer;
+        if (buffer->allocations)
+            return false;
+        bytes = wf_max(bytes, wf_buffer_bytes(buffer, wf_buffer_shape(buffer)));
+    }
+    return bytes >= planner->graph.backlog.caches.least_bytes / FEW_ARRAYS;
+}
+
+void wf_offer_to_backlog(wf_planner *planner, const wf_launch *launch, wf_op *op)
+{
+    if (!suits_the_backlog(planner, op) || !uses_large_host_buffers(planner, launch) ||
+        (launch->kernel && !can_take_turns(launch, op->payload)))
+        return;
+    wf_backlog_entry *const entry =
+        malloc(sizeof *entry + launch->count * sizeof(wf_tiled_operand));
+    if (!entry)
+        return;
+    *entry = (wf_backlog_entry){.bytes = wf_launch_bytes(launch), .count = launch->count};
+    for (uint32_t k = 0; k < launch->count; k++) {
+        const wf_buffer *const buffer = launch->operands[k].buffer;
+        /* Only a merge writes the result of a reduction, and that is a node of its own. */
+        entry->operands[k] =
+            (wf_tiled_operand){launch->footprints[k], *wf_buffer_shape(buffer),
+                               wf_launch_reduces(launch, k) ? 0 : (int64_t)buffer->type.size};
+        /* A buffer's index may be reused while this node waits, but its memory is not. */
+        entry->operands[k].footprint.buffer = (uintptr_t)buffer->host.data;
+    }
+    if (!launch->kernel) {
+        entry->move = *(const wf_move_op *)op->payload;
+        wf_move_keep_dimensions(&entry->move, &launch->op.range,
+                                launch->operands[0].buffer->host.stride,
+                                entry->move.from ? launch->operands[1].buffer->host.stride : NULL);
+    }
+    wf_backlog_add(&planner->graph, op, entry);
+}
