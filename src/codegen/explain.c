@@ -227,7 +227,9 @@ static void add_code(const explainer *x)
     wf_text *const text = x->text;
     wf_text_format(text, "\n  The CPU runs %s. In generated code, weft_k_run is one iteration:\n\n",
                    kernel->needs_generated_loop ? "generated code"
-                                                : "the loop that the program's compiler built");
+                   : kernel->prefers_generated_loop
+                       ? "the compiled-in loop, and in a long run generated code"
+                       : "the loop that the program's compiler built");
     const size_t start = text->length;
     wf_emit_kernel(text, kernel,
                    &(wf_emit_options){.prefix = "weft_k",

@@ -5,6 +5,7 @@
 #include <weft/detail/team.h>
 
 #include "codegen/emit/emit.h"
+#include "codegen/pairs.h"
 #include "util/thread.h"
 
 #define AS_A_LINE(...) WEFT_QUOTE_(__VA_ARGS__) "\n",
@@ -57,15 +58,20 @@ static void add_for_each(wf_text *source, const wf_kernel *kernel, bool is_array
 
 enum { JAMMED_ROWS = 4, VECTOR_LANES = 16 };
 
+/* Which copy of the body an iteration runs. */
+typedef enum { FIRST_OF_PAIR, SECOND_OF_PAIR, IN_INTERIOR, ANYWHERE } body_copy;
+
 /* `row` is added to the index before the last. */
-static void add_iteration(wf_text *source, const wf_kernel *kernel, int32_t row, bool is_interior)
+static void add_iteration(wf_text *source, const wf_kernel *kernel, int32_t row, body_copy copy)
 {
     wf_text_add(source, "    {\n        weft_k_state weft = {&args, {");
     for (uint32_t d = 0; d + 1 < kernel->rank; d++)
         wf_text_format(source, row && d + 2 == kernel->rank ? "at%u + %d, " : "at%u, ", d, row);
     wf_text_add(source, "from + lane}};\n");
-    if (is_interior)
+    if (copy == IN_INTERIOR)
         wf_text_add(source, "        weft.is_interior = 1;\n");
+    else if (copy != ANYWHERE)
+        wf_add_halvings(source, kernel, copy == SECOND_OF_PAIR);
     if (kernel->is_team)
         wf_text_add(source, "        weft.scratch = scratch;\n");
     add_for_each(source, kernel, true, "        weft.p# = base#;\n");
@@ -86,7 +92,7 @@ static void add_jammed_rows(wf_text *source, const wf_kernel *kernel)
         "    if (range.dim[%u].hi - at%u >= %d) {\n    for (long lane = 0; lane < run; lane++) {\n",
         d, d, JAMMED_ROWS);
     for (int32_t row = 0; row < JAMMED_ROWS; row++)
-        add_iteration(source, kernel, row, false);
+        add_iteration(source, kernel, row, ANYWHERE);
     wf_text_format(source, "    }\n    at%u += %d;\n    continue;\n    }\n", d, JAMMED_ROWS - 1);
 }
 
@@ -112,7 +118,7 @@ static void add_interior(wf_text *source, const wf_kernel *kernel, bool may_over
                        VECTOR_LANES, VECTOR_LANES, VECTOR_LANES, VECTOR_LANES);
     else
         wf_text_add(source, "    for (long lane = lo; lane < hi; lane++) {\n");
-    add_iteration(source, kernel, 0, true);
+    add_iteration(source, kernel, 0, IN_INTERIOR);
     wf_text_add(source, "    }\n");
 }
 
@@ -135,7 +141,23 @@ static void add_lanes_around_interior(wf_text *source, const wf_kernel *kernel, 
     wf_text_add(source,
                 "    for (long nth = 0; nth < run - (hi - lo); nth++) {\n    __asm__(\"\");\n"
                 "    const long lane = nth < lo ? nth : nth + (hi - lo);\n");
-    add_iteration(source, kernel, 0, false);
+    add_iteration(source, kernel, 0, ANYWHERE);
+    wf_text_add(source, "    }\n");
+}
+
+/* The lanes after the pairs are few, so that loop is kept from being vectorised as above. */
+static void add_lanes_in_pairs(wf_text *source, const wf_kernel *kernel)
+{
+    wf_add_dividends(source, kernel);
+    wf_text_add(source,
+                "    for (long pair = 0; pair < pairs; pair++) {\n    long lane = 2 * pair;\n");
+    add_iteration(source, kernel, 0, FIRST_OF_PAIR);
+    wf_text_add(source, "    lane++;\n");
+    add_iteration(source, kernel, 0, SECOND_OF_PAIR);
+    wf_text_add(
+        source,
+        "    }\n    for (long lane = 2 * pairs; lane < run; lane++) {\n    __asm__(\"\");\n");
+    add_iteration(source, kernel, 0, ANYWHERE);
     wf_text_add(source, "    }\n");
 }
 
@@ -171,11 +193,13 @@ static void add_loop(wf_text *source, const wf_kernel *kernel, bool is_aliased)
         add_jammed_rows(source, kernel);
     if (kernel->interior_at) {
         add_lanes_around_interior(source, kernel, is_aliased);
+    } else if (wf_runs_in_pairs(kernel)) {
+        add_lanes_in_pairs(source, kernel);
     } else {
         /* A guard keeps the loop from being vectorised, and unrolling wins back its cost. */
         wf_text_format(source, "    %sfor (long lane = 0; lane < run; lane++)\n",
                        kernel->may_fault && kernel->is_simple ? "_Pragma(\"GCC unroll 8\") " : "");
-        add_iteration(source, kernel, 0, false);
+        add_iteration(source, kernel, 0, ANYWHERE);
     }
     wf_text_add(source, "    }\n");
     add_for_each(source, kernel, false, "    memcpy(saved#, lanes#, sizeof lanes#);\n");
@@ -229,10 +253,12 @@ static weft_status add_kernel(void *self)
     add_prelude(asked->source, kernel);
     wf_emit_kernel(asked->source, kernel,
                    &(wf_emit_options){.prefix = "weft_k",
-                                      .contracts = kernel->written->flags & WEFT_CONTRACTS_,
+                                      .contracts = kernel->written->flags & WEFT_CONTRACTS_ &&
+                                                   !kernel->prefers_generated_loop,
                                       .atomic = kernel->proof.accumulated & ~kernel->sums.copied,
                                       .is_private = kernel->sums.copied,
                                       .unrolls = wf_can_unroll(kernel),
+                                      .has_pairs = wf_runs_in_pairs(kernel),
                                       .has_interior = kernel->interior_at != 0});
     add_entry(asked->source, kernel);
     return WEFT_OK;

@@ -204,7 +204,7 @@ weft_status wf_save_launch(const char *folder, const wf_kernel_op *launch)
         return WEFT_OK;
     WF_TRY(wf_save_kernel(folder, kernel, wf_plain_variant(kernel)));
     wf_text text = {0};
-    if (kernel->needs_generated_loop) {
+    if (kernel->needs_generated_loop || kernel->prefers_generated_loop) {
         WF_TRY(wf_source_for_host(&text, kernel));
         WF_TRY(save(folder, kernel->name, ".c", &text));
     }

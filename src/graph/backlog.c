@@ -8,8 +8,8 @@
 
 /* A leader waits for more members for at most this long after the latest arrived. In all it waits
  * about 2% of the time that its own data takes to come from memory. */
-#define LONGEST_GAP (20 * WF_MICROSECOND)
-#define LONGEST_WAIT (200 * WF_MICROSECOND)
+#define LONGEST_GAP (100 * WF_MICROSECOND)
+#define LONGEST_WAIT (500 * WF_MICROSECOND)
 enum { BYTES_PER_NANOSECOND_OF_WAIT = 512, FIRST_CAPACITY = 256 };
 
 /* Drops the nodes that have finished, and grows the list unless that has freed half of it. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "compiler/compiler.h"
+#include "kernel/rounding.h"
 #include "kernel/specialise.h"
 #include "kernel/sums.h"
 #include "util/error.h"
@@ -102,6 +103,8 @@ void wf_kernel_complete(wf_kernel *kernel)
     kernel->needs_generated_loop =
         kernel->relies_on_generated_loop || proof->short_remainders || proof->idle_wraps ||
         kernel->sums.copied & summary->with_atomics || kernel->sums.is_jammed;
+    kernel->prefers_generated_loop =
+        kernel->gains_from_generated_loop && !kernel->needs_generated_loop;
     kernel->packable = packable_arrays(kernel);
 }
 
@@ -112,6 +115,8 @@ static weft_status read_text(void *general)
     weft_status status = wf_parse_kernel(written, &made->program);
     if (status == WEFT_OK)
         status = wf_summarize(written, &made->program, &made->summary);
+    if (status == WEFT_OK)
+        made->kernel.gains_from_generated_loop = wf_gains_from_generated_loop(&made->kernel);
     if (status != WEFT_ERR_COMPILE)
         return status;
     const bool suggests = made->program.suits_the_host && !made->kernel.is_host_only;

@@ -68,6 +68,8 @@ typedef struct {
     /* A bit for each of `buffers`, set if code cannot work on a private copy of its element. */
     uint32_t needs_memory;
 
+    bool gains_from_generated_loop; /* see rounding.h */
+
     /* NULL in a specialisation, and in a general kernel that serves every launch. */
     struct wf_specialisations *specialisations;
 
@@ -76,6 +78,10 @@ typedef struct {
     bool needs_generated_loop;
     bool relies_on_generated_loop; /* for more than speed */
     _Atomic(struct wf_host_code *) host_code;
+
+    /* It needs no generated loop, but gets one in a long run: see device/host/tiering.h. */
+    bool prefers_generated_loop;
+    _Atomic int64_t host_work; /* a guess, in nanoseconds */
 
     /* What the CUDA and HIP compilers said about the kernel under the option `check`. Each is NULL
      * before the compile, "" after a success, and otherwise the compiler's log. */

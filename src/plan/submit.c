@@ -15,7 +15,7 @@
  *
  * Small tasks for the host usually take fast_path.c instead. */
 #include "device/compile.h"
-#include "device/host/code.h"
+#include "device/host/tiering.h"
 #include "plan/diagnose/portability.h"
 #include "plan/extension.h"
 #include "plan/pattern.h"
@@ -34,6 +34,10 @@ static weft_status check_kernel(const wf_attempt *attempt, wf_launch *launch)
     wf_planner *const planner = attempt->queue->planner;
     WF_TRY(wf_launch_check(planner, attempt->submission, launch));
     const wf_kernel *const kernel = launch->kernel;
+    if (wf_host_may_speed_up(kernel) && !attempt->is_prepare_pass &&
+        !wf_may_run_on_a_real_gpu(attempt))
+        wf_host_count_work(kernel, wf_box_volume(&launch->op.range), &planner->options,
+                           planner->devices.trace);
     if (!WF_UNLIKELY(planner->options.check) || kernel->is_host_only)
         return WEFT_OK;
     const wf_device_kind exempt =

@@ -92,13 +92,13 @@ static bool find_distance(const wf_tiler *tiler, wf_skew *skew, stage_access ear
     if (find_fixed_distance(earlier, later, axis, found, &period) &&
         (!period || period == wf_box_extent(&skew->hull, 0))) {
         skew->is_periodic |= period != 0;
-        return true;
+    } else {
+        const struct weft_interval from = positions_touching(earlier, later.access, axis);
+        const struct weft_interval to = positions_touching(later, earlier.access, axis);
+        if (from.lo == from.hi || to.lo == to.hi)
+            return false;
+        *found = (distance){from.lo - (to.hi - 1), from.hi - 1 - to.lo};
     }
-    const struct weft_interval from = positions_touching(earlier, later.access, axis);
-    const struct weft_interval to = positions_touching(later, earlier.access, axis);
-    *found = (distance){from.lo - (to.hi - 1), from.hi - 1 - to.lo};
-    if (from.lo == from.hi || to.lo == to.hi)
-        return false;
     if (!axis)
         shorten_around_ring(tiler, skew, found);
     return true;

@@ -24,8 +24,9 @@ static const double byte_times[WF_CACHE_LEVELS + 1] = {0.1, 0.2, 0.4, 1};
 /* With this many rows for each row of its borders, a band is efficient. */
 enum { GOOD_HEIGHT = 32, BANDS_PER_WORKER = 4 };
 
-/* In iterations. Shorter rows defeat the processor's prefetching. */
-enum { SHORTEST_ROW = 1024 };
+/* In iterations. A processor needs a while to start prefetching each row, so short rows are slow to
+ * load. The second number is that while. */
+enum { SHORTEST_ROW = 1024, ROW_START = 512 };
 
 static int64_t size_or(int name, int64_t usual)
 {
@@ -85,7 +86,8 @@ static bool fit_tiles(const problem *p, double cache, tile_shape *shape)
             count > 1 ? ceil((p->extent[axis] + p->lag[axis]) / count) : p->extent[axis];
         if (count > 1) {
             shape->step[axis] = width;
-            shape->loads *= 1 + 2 * p->lag[axis] / width;
+            shape->loads *=
+                1 + (2 * p->lag[axis] + (axis == p->data->contiguous_axis ? ROW_START : 0)) / width;
             shape->tiles *= count;
         }
         across /= width;

@@ -17,7 +17,9 @@
 #define WEFT_OPTIMISED_
 #define WEFT_FLATTENED_
 #else
-#define WEFT_OPTIMISED_ __attribute__((optimize("O3", "no-math-errno")))
+/* Do not add no-math-errno here. It would not reach sqrt, and gcc would then inline no helper that
+ * has floating-point arithmetic. */
+#define WEFT_OPTIMISED_ __attribute__((optimize("O3")))
 /* Without `flatten`, gcc does not inline a helper into a loop that has other optimisation
  * options. */
 #define WEFT_FLATTENED_ __attribute__((flatten))
@@ -50,6 +52,31 @@
 #define WEFT_ORDER_OF_ARGUMENTS_ WEFT_LAST_ARGUMENT_FIRST_
 #else
 #define WEFT_ORDER_OF_ARGUMENTS_ 0
+#endif
+
+#ifdef __NO_MATH_ERRNO__
+#define WEFT_ERRNO_ 0
+#else
+#define WEFT_ERRNO_ WEFT_KEEPS_ERRNO_
+#endif
+
+/* The base loop has no fused multiply-adds unless the program's flags allow that instruction. A
+ * processor that has it runs the base loop only until a generated one is ready, so gcc is then told
+ * to do without. */
+#if !defined(__x86_64__) || defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) ||             \
+    defined(__RECIPROCAL_MATH__) || defined(__NO_SIGNED_ZEROS__) || __FLT_EVAL_METHOD__ == 2 ||    \
+    defined(__INTEL_LLVM_COMPILER) || defined(__NVCOMPILER)
+#define WEFT_ROUNDING_ 0
+#define WEFT_BASE_TARGET_
+#elif !defined(__FMA__) && !defined(__FMA4__) && !defined(__AVX512F__)
+#define WEFT_ROUNDING_ (WEFT_EXACT_BODY_ | WEFT_EXACT_HELPERS_)
+#define WEFT_BASE_TARGET_
+#elif defined(__clang__) || defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define WEFT_ROUNDING_ 0
+#define WEFT_BASE_TARGET_
+#else
+#define WEFT_ROUNDING_ WEFT_EXACT_BODY_
+#define WEFT_BASE_TARGET_ __attribute__((optimize("O3", "fp-contract=off")))
 #endif
 
 #ifdef __x86_64__

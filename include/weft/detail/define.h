@@ -306,7 +306,8 @@ WEFT_INLINE_ int weft_are_aliased_(const weft_array_use_ *arrays, size_t count)
             {weft_loop_base_##k, weft_loop_avx2_##k, weft_loop_avx512_##k}, &weft_state_,          \
             WEFT_SCRATCH_FUNCTION_##sort(k), "" WEFT_SCRATCHES_(WEFT_SCRATCH_TEXT_, parameters),   \
             __FILE__, __LINE__,                                                                    \
-            (flags) | WEFT_LANGUAGE_ | WEFT_SIGN_OF_CHAR_ | WEFT_ORDER_OF_ARGUMENTS_};             \
+            (flags) | WEFT_LANGUAGE_ | WEFT_SIGN_OF_CHAR_ | WEFT_ORDER_OF_ARGUMENTS_ |             \
+                WEFT_ERRNO_ | WEFT_ROUNDING_};                                                     \
         struct {                                                                                   \
             struct weft_args_##k weft_own_;                                                        \
             int64_t weft_room_[WEFT_DERIVED_ROOM_(rank, WEFT_COUNT_ parameters)];                  \
@@ -324,7 +325,7 @@ WEFT_INLINE_ int weft_are_aliased_(const weft_array_use_ *arrays, size_t count)
                WEFT_DEFINE_BODY_(k, sort, indices, parameters, __VA_ARGS__))                       \
     WEFT_DEFINE_LOOP_(k, weft_aliased_##k, WEFT_AVX2_, WEFT_BASE_PARAMETER_, WEFT_COUNT_ indices,  \
                       parameters)                                                                  \
-    WEFT_BASE_LOOP_(k, base_, , WEFT_COUNT_ indices, parameters)                                   \
+    WEFT_BASE_LOOP_(k, base_, WEFT_BASE_TARGET_, WEFT_COUNT_ indices, parameters)                  \
     WEFT_DEFINE_RESTRICT_LOOP_(k, avx2_, WEFT_AVX2_, WEFT_COUNT_ indices, parameters)              \
     WEFT_DEFINE_RESTRICT_LOOP_(k, avx512_, WEFT_AVX512_, WEFT_COUNT_ indices, parameters)          \
     WEFT_DEFINE_REACH_(k, indices, WEFT_COUNT_ indices, parameters)                                \

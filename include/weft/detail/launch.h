@@ -49,6 +49,12 @@ enum {
     WEFT_CONTRACTS_ = 4, /* its compiler turns a * b + c into a fused multiply-add */
     WEFT_UNSIGNED_CHAR_ = 8,
     WEFT_LAST_ARGUMENT_FIRST_ = 16, /* its compiler evaluates the arguments of a call backwards */
+    WEFT_KEEPS_ERRNO_ = 32,         /* its compiler lets sqrt set errno */
+
+    /* In the loop for WEFT_ISA_BASE_, each operation of the body, or of its helpers, is rounded by
+     * itself. */
+    WEFT_EXACT_BODY_ = 64,
+    WEFT_EXACT_HELPERS_ = 128,
 };
 
 typedef struct weft_parameter_ {

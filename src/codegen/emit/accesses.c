@@ -24,6 +24,11 @@ bool wf_is_idle_wrap(const wf_emitter *e, const wf_expr *expr)
     return wrap && e->options->has_interior && e->kernel->proof.idle_wraps >> (wrap - 1) & 1;
 }
 
+bool wf_is_paired_halving(const wf_emitter *e, const wf_expr *expr)
+{
+    return e->options->has_pairs && e->summary->sites[expr->id].halving;
+}
+
 void wf_emit_state(wf_emitter *e)
 {
     const wf_program *const program = e->program;
@@ -69,6 +74,8 @@ void wf_emit_state(wf_emitter *e)
     for (uint32_t k = 0; k < program->array_count; k++)
         if (e->kernel->watched >> k & 1)
             wf_emit(e, "    long noted%u[%u];\n", k, program->arrays[k].rank);
+    if (e->options->has_pairs)
+        wf_emit(e, "    bool is_paired;\n    long halvings[%u];\n", e->summary->halving_count);
     wf_emit(e,
             "    bool is_interior;\n    char *scratch;\n    const weft_interval *boundary;\n    "
             "weft_faults faults;\n} %s_state;\n",

@@ -13,7 +13,7 @@ static void find_use_of_state(void *self, const wf_expr *expr)
     finder->is_needed |=
         expr->array || (expr->kind == WF_EXPR_BUILTIN && expr->builtin == WF_BUILTIN_FAIL) ||
         e->summary->sites[expr->id].escaped_arrays || wf_is_idle_wrap(e, expr) ||
-        (expr->kind == WF_EXPR_INDEX && wf_is_guarded(e, expr)) ||
+        wf_is_paired_halving(e, expr) || (expr->kind == WF_EXPR_INDEX && wf_is_guarded(e, expr)) ||
         (expr->kind == WF_EXPR_CALL && (!expr->function || e->needs_state[expr->function->id]));
 }
 

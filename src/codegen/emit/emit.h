@@ -32,6 +32,7 @@ typedef struct {
     uint32_t held;     /* its pointer in the state is that of the iteration's one element */
     uint32_t located;  /* it needs its P_own_K */
     bool has_interior; /* the state's `is_interior` tells idle wraps to do nothing */
+    bool has_pairs;    /* the state's `is_paired` says that its `halvings` are set */
     bool unrolls;      /* every loop has a short constant count, and is unrolled */
     bool crosses_boundary;           /* every array is strided, and may be joined at its ends */
     uint8_t unit[WF_MAX_PARAMETERS]; /* 0, or it is strided and dimension unit - 1 is contiguous */

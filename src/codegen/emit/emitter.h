@@ -92,6 +92,7 @@ void wf_emit_indent(wf_emitter *e);
 
 bool wf_is_made_atomic(const wf_emitter *e, const wf_expr *update);
 bool wf_is_idle_wrap(const wf_emitter *e, const wf_expr *expr);
+bool wf_is_paired_halving(const wf_emitter *e, const wf_expr *expr);
 void wf_emit_state(wf_emitter *e);
 void wf_emit_accessors(wf_emitter *e);
 void wf_emit_scratch_layout(wf_emitter *e);

@@ -176,6 +176,11 @@ static void emit_outcome(wf_emitter *e, const wf_expr *wrap)
 static void emit_wrap(wf_emitter *e, const wf_expr *wrap)
 {
     wf_emit(e, "(");
+    if (wf_is_paired_halving(e, wrap)) {
+        wf_emit(e, "weft->is_paired ? ");
+        wf_emit_cast(e, wrap->type);
+        wf_emit(e, "weft->halvings[%u] : ", e->summary->sites[wrap->id].halving - 1U);
+    }
     if (wf_is_idle_wrap(e, wrap)) {
         wf_emit(e, "weft->is_interior ? ");
         emit_outcome(e, wrap);
@@ -315,8 +320,9 @@ static void emit_bare(wf_emitter *e, const wf_expr *expr)
         (expr->op == WF_NOT ? wf_emit_condition : wf_emit_expr)(e, expr->operand[0], WF_POSTFIX);
         break;
     case WF_EXPR_BINARY:
-        (wf_is_idle_wrap(e, expr) || is_short_remainder(e, expr) ? emit_wrap : emit_binary)(e,
-                                                                                            expr);
+        (wf_is_idle_wrap(e, expr) || wf_is_paired_halving(e, expr) || is_short_remainder(e, expr)
+             ? emit_wrap
+             : emit_binary)(e, expr);
         break;
     case WF_EXPR_SELECT:
         wf_emit_condition(e, expr->operand[0], WF_OPERAND);

@@ -148,6 +148,11 @@ void wf_record_wrap(wf_interpreter *in, wf_index_wrap wrap);
 void wf_find_sums(wf_body_summary *summary);
 void wf_find_wraps(wf_interpreter *in);
 
+/* ---- halvings.c. These work like the two above. */
+
+void wf_record_halving(wf_interpreter *in, const wf_expr *site, const wf_term *a, const wf_term *b);
+void wf_find_halvings(wf_interpreter *in);
+
 /* This numbers the terms again, so it comes last. */
 void wf_find_inputs(wf_interpreter *in);
 

@@ -273,6 +273,7 @@ static void summarize(void *interpreter)
     note_own_elements(in);
     wf_find_sums(summary);
     wf_find_wraps(in);
+    wf_find_halvings(in);
     for (uint32_t k = 0; k < program->expr_count; k++)
         summary->has_fixed_guards |= summary->sites[k].escaped_arrays != 0;
     wf_find_inputs(in);

@@ -89,7 +89,7 @@ typedef struct {
     const wf_term *a, *b, *value, *path;
 } wf_index_wrap;
 
-enum { WF_MAX_WRAP_SITES = 32 };
+enum { WF_MAX_WRAP_SITES = 32, WF_MAX_HALVINGS = 32 };
 
 /* How the generated code has to treat a node, whatever the launch. */
 typedef struct {
@@ -98,6 +98,11 @@ typedef struct {
     uint32_t inner_arrays;   /* of one that is updated: it may be inside an element of these */
     uint8_t wrap;            /* 0, or 1 + its number among the sites of wraps */
     bool is_no_wrap;         /* one of its evaluations could not be followed */
+
+    /* For halvings.c. The dividend is the same in all evaluations of a halving. */
+    uint8_t halving; /* 0, or 1 + its place in the summary's list */
+    bool is_no_halving;
+    const wf_term *dividend;
 } wf_site;
 
 typedef struct {
@@ -125,6 +130,9 @@ typedef struct {
     uint32_t wrap_count;
     wf_index_wrap *wraps;
     uint32_t subscript_wrap_count; /* of sites; the sites after these are tests for a boundary */
+
+    uint32_t halving_count;
+    const wf_expr *halvings[WF_MAX_HALVINGS];
 
     bool has_loop;
     bool has_long_loop;    /* one that was not unrolled, a recursion or a backward jump */

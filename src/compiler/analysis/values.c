@@ -74,6 +74,7 @@ static const wf_term *interpret_binary(wf_interpreter *in, const wf_expr *expr)
     const wf_term *const second = wf_interpret(in, right);
     const wf_term *const value =
         compute(in, expr->op, expr->type, expr->operand[0]->type, left, second);
+    wf_record_halving(in, expr, left, second);
     wf_record_wrap(in, (wf_index_wrap){expr, left, second, value, in->now.path});
     return value;
 }

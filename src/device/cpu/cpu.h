@@ -28,7 +28,7 @@ void wf_cpu_resume(wf_cpu *cpu, wf_op *op);
 
 wf_pool *wf_cpu_pool(const wf_cpu *cpu);
 
-/* How many stages all time tilings have had so far. */
+/* How many submissions have started in time tilings so far. */
 int64_t wf_cpu_tiled_count(const wf_cpu *cpu);
 
 /* What one of the CPU's threads is running, for the report of a stall. It is a copy, because the

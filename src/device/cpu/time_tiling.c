@@ -10,6 +10,7 @@
 
 #include "device/cpu/state.h"
 #include "device/host/host.h"
+#include "kernel/fusion.h"
 #include "util/clock.h"
 
 #define LONGEST_ROUND (50 * WF_MILLISECOND)
@@ -101,6 +102,17 @@ static void end_round(void *self, wf_work *work)
     wf_cpu_queue_next_round(self, wf_op_of(work));
 }
 
+static int64_t count_submissions(const wf_time_tiling_op *tiling)
+{
+    int64_t count = 0;
+    for (uint32_t k = 0; k < tiling->skew.count; k++) {
+        const wf_kernel_op *const launch = tiling->stages[k].kernel;
+        const wf_fusion *const fusion = launch ? wf_fusion_of(launch->kernel) : NULL;
+        count += fusion ? fusion->recipe.member_count : 1;
+    }
+    return count;
+}
+
 void wf_cpu_run_time_tiling(wf_cpu *cpu, wf_op *op, int32_t worker)
 {
     wf_time_tiling_op *const tiling = op->payload;
@@ -108,7 +120,7 @@ void wf_cpu_run_time_tiling(wf_cpu *cpu, wf_op *op, int32_t worker)
         tiling->has_started = true;
         tiling->is_at_borders = false;
         rewind_parts(tiling);
-        atomic_fetch_add(&cpu->tiled_count, tiling->skew.count);
+        atomic_fetch_add(&cpu->tiled_count, count_submissions(tiling));
     }
     atomic_store(&tiling->is_paused, false);
     tiling->had_failures = wf_cpu_has_failures(cpu);

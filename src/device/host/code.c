@@ -60,6 +60,7 @@ typedef struct {
     wf_text *source; /* it is also the key in the cache */
     void *bytes;
     size_t size;
+    bool only_cached;
 } object;
 
 /* The key does not name the compiler, so that a machine without one finds code that was prepared
@@ -91,8 +92,9 @@ static weft_status build(object *code)
 {
     free(code->bytes);
     code->bytes = NULL;
-    return code->options->cc ? wf_run_on_large_stack(run_compiler, code)
-                             : wf_fail(WEFT_ERR_NO_DEVICE, "the option cc is off");
+    return code->options->cc && !code->only_cached
+               ? wf_run_on_large_stack(run_compiler, code)
+               : wf_fail(WEFT_ERR_NO_DEVICE, "the option cc is off");
 }
 
 /* The loader remembers an object by its path, and the number of a closed file is used again. So the
@@ -191,7 +193,9 @@ static void report_missing_code(const wf_kernel *kernel)
             kernel->name, wf_message());
 }
 
-weft_status wf_host_compile(const wf_kernel *kernel, const wf_options *options, wf_trace *trace)
+/* With `only_cached`, a kernel whose code is not in the cache stays as it is. */
+static weft_status attach_code(const wf_kernel *kernel, const wf_options *options, wf_trace *trace,
+                               bool only_cached)
 {
     const int64_t start = wf_now();
     wf_text source = {0};
@@ -204,7 +208,7 @@ weft_status wf_host_compile(const wf_kernel *kernel, const wf_options *options, 
     *code = (wf_host_code){.one_thread = PTHREAD_MUTEX_INITIALIZER};
     wf_kept_message kept;
     wf_message_keep(&kept);
-    object found = {.options = options, .source = &source};
+    object found = {.options = options, .source = &source, .only_cached = only_cached};
     bool was_cached = false;
     const weft_status status = find_or_build(&found, kernel->name, code, &was_cached);
     free(found.bytes);
@@ -218,13 +222,23 @@ weft_status wf_host_compile(const wf_kernel *kernel, const wf_options *options, 
     /* If another thread has compiled the same kernel meanwhile, that thread's code is kept. */
     _Atomic(wf_host_code *) *const place = &((wf_kernel *)(uintptr_t)kernel)->host_code;
     wf_tsan_release(place);
-    if (status == WEFT_ERR_NO_MEMORY ||
+    if (status == WEFT_ERR_NO_MEMORY || (only_cached && status != WEFT_OK) ||
         !atomic_compare_exchange_strong(place, &(wf_host_code *){NULL}, code)) {
         if (code->library)
             (void)dlclose(code->library);
         free(code);
     }
     return status == WEFT_ERR_NO_MEMORY ? wf_no_memory() : WEFT_OK;
+}
+
+weft_status wf_host_compile(const wf_kernel *kernel, const wf_options *options, wf_trace *trace)
+{
+    return attach_code(kernel, options, trace, false);
+}
+
+void wf_host_load_cached(const wf_kernel *kernel, const wf_options *options, wf_trace *trace)
+{
+    (void)attach_code(kernel, options, trace, true);
 }
 
 static int32_t isa_named(const char *target)

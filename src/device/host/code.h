@@ -30,6 +30,9 @@ static inline bool wf_host_lacks_code(const wf_kernel *kernel)
  * says so on stderr, once in a process, and still succeeds. */
 weft_status wf_host_compile(const wf_kernel *kernel, const wf_options *options, wf_trace *trace);
 
+/* Sets it only if the cache has the code. */
+void wf_host_load_cached(const wf_kernel *kernel, const wf_options *options, wf_trace *trace);
+
 /* For weft_compile. It only fills the cache. */
 bool wf_is_host_target(const char *target);
 weft_status wf_host_compile_ahead(const wf_options *options, const char *target, wf_text *source);

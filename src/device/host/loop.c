@@ -53,14 +53,18 @@ weft_status wf_host_loop(const wf_kernel *kernel, const void *args, const weft_b
 {
     if (kernel->kind == WF_FUSED_KERNEL)
         return wf_host_fused_loop(args, box, lanes);
-    if (!kernel->needs_generated_loop) {
+    if (!kernel->needs_generated_loop && !kernel->prefers_generated_loop) {
         kernel->written->loop[wf_host_isa()](args, box, lanes);
         return WEFT_OK;
     }
     wf_host_code *const code = atomic_load(&kernel->host_code);
     wf_tsan_acquire(&kernel->host_code);
-    if (code->loop)
+    if (code && code->loop)
         return run_guarded(code->loop, kernel, args, box, lanes);
+    if (!code || kernel->prefers_generated_loop) {
+        kernel->written->loop[WEFT_ISA_BASE_](args, box, lanes);
+        return WEFT_OK;
+    }
     const bool takes_turns = needs_one_thread(kernel);
     if (takes_turns)
         (void)pthread_mutex_lock(&code->one_thread);

@@ -1,5 +1,6 @@
 /* Gets a segment ready to run: finds allocations for its buffers and a binding to them, or decides
  * that its steps are submitted live. */
+#include "device/host/tiering.h"
 #include "plan/launch.h"
 #include "replay/execute/run.h"
 #include "util/clock.h"
@@ -142,6 +143,19 @@ static void throttle(wf_graph *graph, const wf_segment *segment)
     wf_graph_throttle(graph);
 }
 
+static void count_work(wf_planner *planner, wf_segment *segment)
+{
+    segment->may_speed_up = false;
+    for (uint32_t k = 0; k < segment->steps.count; k++) {
+        const wf_ir_step *const step = wf_step_at(&segment->steps, k);
+        if (!step->kernel || !wf_host_may_speed_up(step->kernel))
+            continue;
+        segment->may_speed_up = true;
+        wf_host_count_work(step->kernel, wf_box_volume(&step->recorded->range), &planner->options,
+                           planner->devices.trace);
+    }
+}
+
 bool wf_segment_run(const wf_replay_call *call, wf_segment *segment, wf_ref *event)
 {
     wf_graph *const graph = &call->queue->planner->graph;
@@ -151,5 +165,7 @@ bool wf_segment_run(const wf_replay_call *call, wf_segment *segment, wf_ref *eve
     const bool runs =
         acquire(call, segment) && (!event || wf_run_submit(call, segment, event) == WEFT_OK);
     wf_graph_unlock(graph);
+    if (runs && event && segment->may_speed_up)
+        count_work(call->queue->planner, segment);
     return runs;
 }

@@ -44,6 +44,7 @@ typedef struct {
     wf_hazards hazards;
     bool is_fine_grained;
     bool feeds_a_flush; /* the next partition contains a flush */
+    bool may_speed_up;  /* a kernel of it may still get a faster loop on the host */
     bool has_elided;    /* a step uses an elided temporary */
     int32_t priority;   /* the highest priority of any step; a run starts with it */
     uint32_t unit_count;

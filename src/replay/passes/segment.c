@@ -87,6 +87,9 @@ weft_status wf_pass_find_properties(wf_segment_builder *builder)
         /* A body on the host may block, and must then delay only the work that conflicts with
          * it. */
         segment->is_fine_grained |= wf_step_submission(step)->task && plan->key.device == WF_HOST;
+        segment->may_speed_up |=
+            step->kernel && step->kernel->prefers_generated_loop &&
+            !wf_device_is_real_gpu(&builder->planner->devices.list[plan->key.device]);
         for (uint32_t n = 0; n < step->access_count; n++)
             segment->has_elided |= plan->is_elided[step->accesses[n].buffer->id];
     }
