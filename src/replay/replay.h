@@ -28,16 +28,8 @@
  * A temporary is a buffer that is created and released within the recording. It is elided if one
  * fusion holds all its uses, so that it needs no memory.
  *
- * TIME TILING
- *
- * Consecutive groups of kernels, the stages, take turns on one tile while its data is in the cache.
- * Each stage lags behind the one before by the reach of its stencil. Here three stages have a reach
- * of one row. Each character is a row, and each letter is a tile:
- *
- *                 band 0       band 1
- *     stage 2  aabbbbcccc##|##eeeeffffgg      One worker runs a, b, c, and another d, e, f, g.
- *     stage 1  aaabbbbcccc#|#ddeeeeffffg      Within a tile the stages run in order.
- *     stage 0  aaaabbbbcccc|ddddeeeeffff      The border (#) needs both bands, so it runs last.
+ * In a time tiling, consecutive groups take turns on one tile while its data is in the cache.
+ * timetile/skew.h has a drawing.
  *
  * INVARIANTS
  *
