@@ -16,7 +16,7 @@ typedef struct {
     uint8_t member, parameter; /* the first member that uses it, and as which parameter */
     uint8_t place;             /* its index among the fusion's parameters, unless it is temporary */
     bool is_held;              /* each iteration uses one element, which is held in a register */
-    bool is_temporary;         /* it is held in a register, and never exists in memory */
+    bool is_temporary;         /* it is held in a register, and never loaded or stored */
     bool loads, stores;        /* a temporary array loads zeros */
 } wf_fused_array;
 

@@ -72,17 +72,39 @@ static void put_steps(FILE *out, const wf_exec_plan *plan, const wf_step_range *
     }
 }
 
+static void put_dropped_stores(FILE *out, const wf_exec_plan *plan, const wf_step_group *group)
+{
+    const wf_recipe *const recipe = &group->fusion->recipe;
+    uint32_t seen = 0;
+    for (uint32_t m = 0; m < recipe->member_count; m++) {
+        const wf_ir_step *const step = wf_step_at(&group->steps, m);
+        for (uint32_t k = 0; k < step->kernel->buffer_count; k++) {
+            const uint32_t array = recipe->members[m].arrays[k];
+            const wf_ir_buffer *const buffer = step->arguments[k].buffer;
+            if (!(seen >> array & 1) && recipe->arrays[array].is_temporary &&
+                !wf_is_elided(&plan->storage, buffer)) {
+                (void)fputs("\\nnot stored, since a later step overwrites it: ", out);
+                put_text(out, buffer->descriptor.name);
+            }
+            seen |= 1U << array;
+        }
+    }
+}
+
 static void put_group(FILE *out, const wf_exec_plan *plan, const wf_step_group *group)
 {
     const wf_step_range *const steps = &group->steps;
     if (group->fusion)
         (void)fprintf(out, "subgraph cluster_fused_%u {\nlabel=\"fused", steps->first);
     for (uint32_t k = 0; group->fusion && k < steps->ir->buffer_count; k++) {
-        if (!plan->is_elided[k] || steps->ir->buffers[k]->first_step - steps->first >= steps->count)
+        if (!plan->storage.is_elided[k] ||
+            steps->ir->buffers[k]->first_step - steps->first >= steps->count)
             continue;
         (void)fputs("\\nnever in memory: ", out);
         put_text(out, steps->ir->buffers[k]->descriptor.name);
     }
+    if (group->fusion)
+        put_dropped_stores(out, plan, group);
     (void)fputs(group->fusion ? "\";\n" : "", out);
     put_steps(out, plan, steps);
     (void)fputs(group->fusion ? "}\n" : "", out);

@@ -87,7 +87,7 @@ static weft_status zero_temporaries(const walk *w, const wf_step_range *steps, b
 {
     const wf_graph_ir *const ir = steps->ir;
     for (uint32_t k = 0; ir->needs_zeros && w->events && k < ir->buffer_count; k++)
-        if (ir->buffers[k]->needs_zeros && w->call.plan->is_elided[k] == elided &&
+        if (ir->buffers[k]->needs_zeros && w->call.plan->storage.is_elided[k] == elided &&
             ir->buffers[k]->first_step - steps->first < steps->count)
             WF_TRY(zero_buffer(w, ir->buffers[k]));
     return WEFT_OK;

@@ -178,6 +178,17 @@ TEST(the_picture_shows_fusions_tiles_edges_and_reasons_and_names_stay_text)
     CHECK_INVALID(weft_graph_write_dot(graph, q, NULL));
 }
 
+TEST_EVERYWHERE(the_picture_shows_a_store_that_is_dropped)
+{
+    const weft_buffer x = zeros(weft_shape(4));
+    const weft_buffer t = weft_buffer_create(ctx, "t", WEFT_TYPE(int32_t), weft_shape(4));
+    CHECK_OK(weft_record_begin(q));
+    kernel_double(q, t, x);
+    kernel_double(q, x, t);
+    fill(q, t, 1);
+    CHECK(strstr(dot_of(end_recording(), q), "a later step overwrites it: t\"") != NULL);
+}
+
 TEST_EVERYWHERE(replays_in_flight_keep_the_values_they_were_submitted_with)
 {
     const weft_buffer x = zeros(weft_shape(4)), y = zeros(weft_shape(3));

@@ -251,6 +251,70 @@ TEST_EVERYWHERE(a_temporary_inside_a_fusion_never_exists)
     CHECK_INVALID(read_status(part(t, 0, 1)));
 }
 
+/* Each temporary feeds a stencil, so it needs memory. Two of them are alive at a time. */
+TEST_EVERYWHERE(temporaries_whose_lives_do_not_overlap_share_memory)
+{
+    enum { COUNT = 1 << 16, STEPS = 20 };
+    const weft_box all = weft_shape(COUNT);
+    for (int times = 1; times <= 4; times += 3) {
+        reopen("cache_block=16K");
+        const weft_buffer x = ramp(all);
+        CHECK_OK(weft_record_begin(q));
+        weft_buffer last = x;
+        for (int step = 0; step < STEPS; step++) {
+            const weft_buffer next = zeros(all);
+            behind(q, all, next, last);
+            CHECK(!step || weft_buffer_release(last) == WEFT_OK);
+            last = next;
+        }
+        behind(q, all, x, last);
+        CHECK_OK(weft_buffer_release(last));
+        weft_replay_times(q, end_recording(), times);
+        const int32_t shift = times * (STEPS + 1);
+        CHECK_ALL(part(x, 0, shift), -1);
+        check_line(part(x, shift, COUNT), 1, 0);
+        CHECK(weft_counter(ctx, "device_bytes_peak") <= 3 * 4 * COUNT);
+    }
+}
+
+/* The first temporary dies in the fusion in which the second is born. */
+TEST_EVERYWHERE(temporaries_that_one_fusion_uses_do_not_share)
+{
+    enum { COUNT = 1 << 16 };
+    const weft_box all = weft_shape(COUNT);
+    const weft_buffer x = ramp(all), y = zeros(all);
+    CHECK_OK(weft_record_begin(q));
+    const weft_buffer first = zeros(all), second = zeros(all);
+    bent(q, all, first, x);
+    behind(q, all, y, first);
+    bent(q, all, second, y);
+    behind(q, all, x, second);
+    CHECK_OK(weft_buffer_release(first));
+    CHECK_OK(weft_buffer_release(second));
+    weft_replay(q, end_recording());
+    check_line(part(x, 2, COUNT), 1, 200);
+}
+
+/* The fusion's store to `t` is dead only if all of `t` is overwritten before any of it is read. */
+TEST_EVERYWHERE(a_store_is_dropped_only_if_nothing_can_see_it)
+{
+    enum { OVERWRITTEN, READ_FIRST, PARTLY_OVERWRITTEN, CASES };
+    const weft_box all = weft_shape(N);
+    for (int how = 0; how < CASES; how++) {
+        const weft_buffer x = ramp(all), y = zeros(all), t = zeros(all), seen = zeros(all);
+        CHECK_OK(weft_record_begin(q));
+        bent(q, all, t, x);
+        add_to(q, all, y, t);
+        if (how == READ_FIRST)
+            behind(q, all, seen, t);
+        fill(q, part(t, 0, N - (how == PARTLY_OVERWRITTEN)), 7);
+        weft_replay(q, end_recording());
+        check_line(y, 1, 100);
+        CHECK_INTS(part(t, N - 2, N), 7, how == PARTLY_OVERWRITTEN ? N + 99 : 7);
+        CHECK_INTS(part(seen, 1, 2), how == READ_FIRST ? 100 : 0);
+    }
+}
+
 TEST_EVERYWHERE(a_temporary_of_structs_with_an_offset_and_arrays_with_layouts)
 {
     enum { ROWS = 70, COLUMNS = 45 };

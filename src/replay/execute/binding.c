@@ -173,7 +173,7 @@ static weft_status bind_unit(wf_binder *b, const wf_unit *unit, wf_op *op)
                : bind_move(b, step, false, op, values);
 }
 
-static weft_status bind_all(wf_binder *b, wf_binding *binding)
+static weft_status bind_all(wf_binder *b, wf_binding *binding, const wf_storage_plan *storage)
 {
     const wf_segment *const segment = b->segment;
     const wf_hazards *const hazards = &segment->hazards;
@@ -181,6 +181,8 @@ static weft_status bind_all(wf_binder *b, wf_binding *binding)
                                                        segment->steps.ir->buffer_count)));
     for (uint32_t k = 0; k < hazards->resident_count; k++)
         b->allocations[hazards->residents[k].buffer->id] = &binding->allocations[k];
+    for (uint32_t k = 0; k < segment->steps.ir->buffer_count; k++)
+        b->allocations[k] = b->allocations[storage->owner_of[k]];
     b->workspace = segment->workspace ? binding->allocations[hazards->resident_count].data : NULL;
     WF_TRY(wf_check_allocated(b->locations = binding->locations =
                                   WF_TAKE(b->arena, wf_step_location, segment->steps.count)));
@@ -215,7 +217,7 @@ weft_status wf_binding_complete(wf_binding *binding, const wf_exec_plan *plan,
                    .arena = &binding->arena,
                    .gpu = plan->gpu,
                    .device = plan->key.device};
-    const weft_status status = bind_all(&b, binding);
+    const weft_status status = bind_all(&b, binding, &plan->storage);
     wf_arena_free(&b.scratch_arena);
     return status;
 }

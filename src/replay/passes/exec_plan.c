@@ -9,6 +9,7 @@ static wf_plan_pass *const plan_passes[] = {
     wf_pass_partition,         /* separates the steps that can be batched from the others */
     wf_pass_group_steps,       /* finds the neighbouring kernels that can be fused */
     wf_pass_elide_temporaries, /* finds the temporaries that then need no memory */
+    wf_pass_share_temporaries, /* lets the others share memory, if their lives do not overlap */
     wf_pass_fuse_kernels,      /* makes one kernel of each group of several */
 };
 

@@ -84,9 +84,9 @@ typedef struct {
 typedef struct wf_exec_plan {
     struct wf_exec_plan *next;
     wf_exec_plan_key key;
-    wf_arena arena;         /* must last until all runs have finished, unlike the IR */
-    wf_gpu *gpu;            /* NULL on the host */
-    bool *is_elided;        /* by buffer id */
+    wf_arena arena; /* must last until all runs have finished, unlike the IR */
+    wf_gpu *gpu;    /* NULL on the host */
+    wf_storage_plan storage;
     wf_obstacle *obstacles; /* by step */
     uint32_t partition_count;
     wf_partition *partitions;

@@ -1,4 +1,5 @@
-/* The passes that fuse neighbouring kernels, and that elide the temporaries between them.
+/* The passes that fuse neighbouring kernels, elide the temporaries between them, and drop
+ * their dead stores.
  *
  * The kernels of a fusion are its members. An array is held if each iteration uses one element of
  * it, which can then stay in a register from one member to the next. */
@@ -257,26 +258,55 @@ weft_status wf_pass_elide_temporaries(const wf_plan_builder *builder)
 {
     wf_exec_plan *const plan = builder->plan;
     const wf_graph_ir *const ir = builder->steps.ir;
-    WF_TRY(wf_check_allocated(plan->is_elided = WF_TAKE(&plan->arena, bool, ir->buffer_count)));
+    WF_TRY(wf_check_allocated(plan->storage.is_elided =
+                                  WF_TAKE(&plan->arena, bool, ir->buffer_count)));
     for (uint32_t k = 0; k < ir->buffer_count; k++)
-        plan->is_elided[k] = ir->buffers[k]->is_temporary;
+        plan->storage.is_elided[k] = ir->buffers[k]->is_temporary;
     for (uint32_t k = 0; k < plan->partition_count; k++) {
         const wf_partition *const partition = &plan->partitions[k];
         for (uint32_t n = 0; n < partition->group_count; n++)
-            keep_needed_temporaries(&partition->groups[n].steps, plan->is_elided);
+            keep_needed_temporaries(&partition->groups[n].steps, plan->storage.is_elided);
         for (uint32_t n = 0; n < partition->steps.count && !partition->can_be_batched; n++)
             keep_needed_temporaries(&(wf_step_range){ir, partition->steps.first + n, 1},
-                                    plan->is_elided);
+                                    plan->storage.is_elided);
     }
     return WEFT_OK;
 }
 
-static void choose_array_storage(fusion_builder *g, const bool *is_elided)
+/* Whether one of the `later` steps overwrites all of the argument before any step reads a part of
+ * it. If that step is skipped or fails, the data is spoiled, so nothing can see the old contents.
+ */
+static bool is_overwritten(const wf_ir_argument *argument, const wf_step_range *later)
+{
+    enum { LOOK_AHEAD = 64 };
+    for (uint32_t k = 0; k < later->count && k < LOOK_AHEAD; k++) {
+        const wf_ir_step *const step = wf_step_at(later, k);
+        bool is_covered = false;
+        for (const wf_ir_access *access = step->accesses;
+             access < step->accesses + step->access_count; access++) {
+            if (access->buffer != argument->buffer ||
+                !wf_box_overlaps(access->box, &argument->hull))
+                continue;
+            if (access->mode & WEFT_READ)
+                return false;
+            is_covered |= wf_box_contains(access->box, &argument->hull);
+        }
+        if (is_covered)
+            return true;
+    }
+    return false;
+}
+
+/* An array whose stores are dead is treated like an elided temporary, in this fusion alone. */
+static void choose_array_storage(fusion_builder *g, const bool *is_elided,
+                                 const wf_step_range *later)
 {
     for (uint32_t n = 0, places = 0; n < g->recipe.array_count; n++) {
         wf_fused_array *const array = &g->recipe.arrays[n];
         const wf_ir_buffer *const buffer = g->arrays[n].argument->buffer;
-        array->is_temporary = is_elided[buffer->id];
+        array->is_temporary = is_elided[buffer->id] ||
+                              (array->stores && !array->loads && g->arrays[n].follows_indices &&
+                               is_overwritten(g->arrays[n].argument, later));
         array->is_held =
             g->arrays[n].can_be_held && (array->is_temporary || g->arrays[n].users > 1 ||
                                          buffer->descriptor.type.size <= LARGEST_ALWAYS_HELD);
@@ -286,12 +316,13 @@ static void choose_array_storage(fusion_builder *g, const bool *is_elided)
 
 /* Finds the fusion of these steps in the context's table, or adds it. */
 static weft_status get_fusion(wf_fusions *fusions, const wf_step_range *steps,
-                              const bool *is_elided, const wf_fusion **fusion)
+                              const wf_step_range *later, const bool *is_elided,
+                              const wf_fusion **fusion)
 {
     fusion_builder g;
     wf_obstacle none;
     add_members(&g, steps, &none);
-    choose_array_storage(&g, is_elided);
+    choose_array_storage(&g, is_elided, later);
     uint64_t hash = g.recipe.array_count;
     for (uint32_t m = 0; m < g.recipe.member_count; m++)
         hash = wf_mix(hash ^ (uintptr_t)g.recipe.members[m].kernel);
@@ -315,9 +346,12 @@ weft_status wf_pass_fuse_kernels(const wf_plan_builder *builder)
     for (uint32_t k = 0; k < plan->partition_count; k++) {
         for (uint32_t n = 0; n < plan->partitions[k].group_count; n++) {
             wf_step_group *const group = &plan->partitions[k].groups[n];
+            const wf_step_range *const all = &plan->partitions[k].steps;
+            const uint32_t end = group->steps.first + group->steps.count;
+            const wf_step_range later = {all->ir, end, all->first + all->count - end};
             if (group->steps.count > 1)
-                WF_TRY(
-                    get_fusion(builder->fusions, &group->steps, plan->is_elided, &group->fusion));
+                WF_TRY(get_fusion(builder->fusions, &group->steps, &later, plan->storage.is_elided,
+                                  &group->fusion));
         }
     }
     return WEFT_OK;

@@ -52,7 +52,8 @@ static weft_status find_buffer(const ir_builder *b, const wf_buffer *buffer, uin
         *added = (wf_ir_buffer){.descriptor = {.origin = buffer->origin, .type = buffer->type},
                                 .handle = wf_planner_handle(b->planner, buffer),
                                 .id = ir->buffer_count,
-                                .first_step = step};
+                                .first_step = step,
+                                .has_layout = buffer->orders != NULL};
         wf_allocation_lay_out(&added->descriptor.host, wf_buffer_shape(buffer));
         added->descriptor.type.name = NULL;
         added->descriptor.name =

@@ -34,9 +34,9 @@ typedef struct {
 typedef struct {
     wf_hazards *found;
     const wf_step_range *steps;
-    const bool *is_elided;
+    const wf_storage_plan *storage;
     wf_arena scratch_arena;
-    buffer_map **buffer_maps; /* by buffer id */
+    buffer_map **buffer_maps; /* by the id of the buffer that owns the memory */
     int64_t visits_left;
     size_t part_count, dependence_count, dependence_capacity;
     part **parts; /* by piece */
@@ -47,9 +47,13 @@ static part *part_of(wf_cell *cell)
     return (part *)(void *)cell;
 }
 
+static buffer_map **map_of(const finder *f, const wf_ir_buffer *buffer)
+{
+    return &f->buffer_maps[wf_owner_of(f->storage, buffer)];
+}
+
 #define FOR_PARTS(each, f, access)                                                                 \
-    for (part *each =                                                                              \
-             part_of(wf_map_first(&(f)->buffer_maps[(access)->buffer->id]->map, (access)->box));   \
+    for (part *each = part_of(wf_map_first(&(*map_of(f, (access)->buffer))->map, (access)->box));  \
          each; each = part_of(wf_map_next(&each->cell, (access)->box)))
 
 #define FOR_ACCESSES(access, step)                                                                 \
@@ -81,7 +85,7 @@ static weft_status count_visit(finder *f)
 /* Splits cells until the box of the access is a union of whole cells. */
 static weft_status cut(finder *f, const wf_ir_access *access)
 {
-    buffer_map **const own = &f->buffer_maps[access->buffer->id];
+    buffer_map **const own = map_of(f, access->buffer);
     part *upper = NULL;
     if (!*own) {
         WF_TRY(make_part(f, &upper));
@@ -137,10 +141,12 @@ static wf_dependence dependence_on(uint32_t index, bool is_piece, bool carries_d
 static void add_piece(finder *f, const wf_ir_buffer *buffer, part *each)
 {
     wf_hazards *const found = f->found;
-    buffer_map *const own = f->buffer_maps[buffer->id];
+    buffer_map *const own = *map_of(f, buffer);
     if (own->resident == WF_NONE) {
         own->resident = found->resident_count++;
-        found->residents[own->resident] = (wf_resident){.buffer = buffer, .hull = each->cell.box};
+        found->residents[own->resident] =
+            (wf_resident){.buffer = f->steps->ir->buffers[wf_owner_of(f->storage, buffer)],
+                          .hull = each->cell.box};
     }
     wf_resident *const resident = &found->residents[own->resident];
     wf_box_enclose(&resident->hull, &each->cell.box);
@@ -156,7 +162,7 @@ static void add_piece(finder *f, const wf_ir_buffer *buffer, part *each)
 static weft_status add_dependences(finder *f, uint32_t step, const wf_ir_access *access, part *each)
 {
     const bool reads = access->mode & WEFT_READ;
-    if (each->piece == WF_NONE && !(f->is_elided && f->is_elided[access->buffer->id]))
+    if (each->piece == WF_NONE && !wf_is_elided(f->storage, access->buffer))
         add_piece(f, access->buffer, each);
     if (each->piece != WF_NONE)
         f->found->pieces[each->piece].mode |=
@@ -195,7 +201,7 @@ static weft_status add_step(finder *f, uint32_t k)
     FOR_ACCESSES (access, step) {
         FOR_PARTS (each, f, access)
             WF_TRY(record_access(f, k, access->mode, each));
-        const uint32_t resident = f->buffer_maps[access->buffer->id]->resident;
+        const uint32_t resident = (*map_of(f, access->buffer))->resident;
         if (resident != WF_NONE)
             f->found->residents[resident].is_dead_after =
                 access->buffer->is_temporary &&
@@ -248,11 +254,10 @@ static void leave_to_the_arena(wf_cell *cell)
 }
 
 weft_status wf_hazards_find(wf_hazards *hazards, wf_arena *arena, const wf_step_range *steps,
-                            const bool *is_elided)
+                            const wf_storage_plan *storage)
 {
     *hazards = (wf_hazards){0};
-    finder f = {
-        .found = hazards, .steps = steps, .is_elided = is_elided, .visits_left = FREE_VISITS};
+    finder f = {.found = hazards, .steps = steps, .storage = storage, .visits_left = FREE_VISITS};
     WF_TRY(wf_check_allocated(
         f.buffer_maps = WF_TAKE(&f.scratch_arena, buffer_map *, steps->ir->buffer_count)));
     const weft_status status = find(&f, arena);

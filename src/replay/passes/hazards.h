@@ -17,6 +17,23 @@ static inline const wf_ir_step *wf_step_at(const wf_step_range *steps, uint32_t 
     return &steps->ir->steps[(steps->first + k) % steps->ir->step_count];
 }
 
+/* Where the batches of a plan keep each buffer. Both arrays go by the buffer's id. */
+typedef struct {
+    bool *is_elided;    /* it is a temporary that needs no memory */
+    uint32_t *owner_of; /* the buffer whose memory it uses: itself, or another temporary */
+} wf_storage_plan;
+
+/* In these two, `storage` may be NULL. Each buffer then has memory of its own. */
+static inline bool wf_is_elided(const wf_storage_plan *storage, const wf_ir_buffer *buffer)
+{
+    return storage && storage->is_elided[buffer->id];
+}
+
+static inline uint32_t wf_owner_of(const wf_storage_plan *storage, const wf_ir_buffer *buffer)
+{
+    return storage ? storage->owner_of[buffer->id] : buffer->id;
+}
+
 /* A box whose elements are all accessed in the same way. No two pieces overlap. */
 typedef struct {
     uint32_t resident; /* the index of its buffer among the resident buffers */
@@ -57,9 +74,9 @@ typedef struct {
          dependence < (hazards)->dependences + (hazards)->dependence_starts[(step) + 1];           \
          dependence++)
 
-/* `is_elided` says which buffers have no memory, and may be NULL. Also fails with
+/* `storage` may be NULL. Also fails with
  * WEFT_ERR_NO_MEMORY if the boxes cut each other into too many pieces. */
 weft_status wf_hazards_find(wf_hazards *hazards, wf_arena *arena, const wf_step_range *steps,
-                            const bool *is_elided);
+                            const wf_storage_plan *storage);
 
 #endif

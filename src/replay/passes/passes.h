@@ -26,6 +26,9 @@ weft_status wf_pass_group_steps(const wf_plan_builder *builder);
 weft_status wf_pass_elide_temporaries(const wf_plan_builder *builder);
 weft_status wf_pass_fuse_kernels(const wf_plan_builder *builder);
 
+/* temporaries.c */
+weft_status wf_pass_share_temporaries(const wf_plan_builder *builder);
+
 /* ---- Passes over one segment */
 
 typedef struct {

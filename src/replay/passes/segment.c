@@ -8,7 +8,7 @@ weft_status wf_pass_find_hazards(wf_segment_builder *builder)
     wf_exec_plan *const plan = builder->plan;
     wf_segment *const segment = builder->segment;
     builder->is_rejected = wf_hazards_find(&segment->hazards, &plan->arena, &segment->steps,
-                                           plan->is_elided) != WEFT_OK;
+                                           &plan->storage) != WEFT_OK;
     return WEFT_OK;
 }
 
@@ -91,7 +91,7 @@ weft_status wf_pass_find_properties(wf_segment_builder *builder)
             step->kernel && step->kernel->prefers_generated_loop &&
             !wf_device_is_real_gpu(&builder->planner->devices.list[plan->key.device]);
         for (uint32_t n = 0; n < step->access_count; n++)
-            segment->has_elided |= plan->is_elided[step->accesses[n].buffer->id];
+            segment->has_elided |= plan->storage.is_elided[step->accesses[n].buffer->id];
     }
     const wf_partition *const next = builder->partition + 1;
     segment->feeds_a_flush =
@@ -110,13 +110,13 @@ static weft_status find_time_tiling(const wf_segment_builder *builder, wf_tiler 
     *taken = 1;
     if (plan->key.device != WF_HOST || !builder->planner->options.fuse ||
         wf_step_submission(wf_step_at(first, 0))->task ||
-        wf_step_range_bytes(first, plan->is_elided) < caches->least_bytes)
+        wf_step_range_bytes(first, &plan->storage) < caches->least_bytes)
         return WEFT_OK;
     if (!*tiler && !(*tiler = malloc(sizeof **tiler)))
         return wf_no_memory();
 
     wf_tiler_start(*tiler, caches);
-    unit->tile_end = wf_add_stages(*tiler, unit->groups, available, plan->is_elided);
+    unit->tile_end = wf_add_stages(*tiler, unit->groups, available, &plan->storage);
     wf_skew skew = (*tiler)->best;
     if (wf_max(skew.count, 1) < (*tiler)->skew.count)
         unit->tile_end = (wf_tile_obstacle){WF_NO_GAIN, 0};

@@ -12,15 +12,16 @@ typedef struct {
 } described_step;
 
 static wf_tiled_operand operand_of(const wf_ir_buffer *buffer, wf_footprint footprint,
-                                   const bool *is_elided)
+                                   const wf_storage_plan *storage)
 {
-    footprint.buffer = buffer->id;
+    footprint.buffer = wf_owner_of(storage, buffer);
     return (wf_tiled_operand){
         footprint, *wf_buffer_shape(&buffer->descriptor),
-        is_elided && is_elided[buffer->id] ? 0 : (int64_t)buffer->descriptor.type.size};
+        wf_is_elided(storage, buffer) ? 0 : (int64_t)buffer->descriptor.type.size};
 }
 
-static void describe_step(described_step *described, const wf_ir_step *step, const bool *is_elided)
+static void describe_step(described_step *described, const wf_ir_step *step,
+                          const wf_storage_plan *storage)
 {
     const wf_submission *const submission = wf_step_submission(step);
     if (!step->kernel)
@@ -30,11 +31,12 @@ static void describe_step(described_step *described, const wf_ir_step *step, con
                                           (uint32_t)submission->count, described->operands};
     for (uint32_t k = 0; k < submission->count && step->kernel; k++)
         described->operands[k] =
-            operand_of(step->arguments[k].buffer, step->arguments[k].footprint, is_elided);
+            operand_of(step->arguments[k].buffer, step->arguments[k].footprint, storage);
     for (uint32_t k = 0; k < submission->count && !step->kernel; k++) {
         const wf_ir_access *const access = &step->accesses[k];
-        described->operands[k] = operand_of(
-            access->buffer, (wf_footprint){0, *access->box, access->mode, described->shape}, NULL);
+        described->operands[k] =
+            operand_of(access->buffer,
+                       (wf_footprint){0, *access->box, access->mode, described->shape}, storage);
     }
 }
 
@@ -55,7 +57,7 @@ static bool reduces(const wf_step_range *steps)
 }
 
 static wf_tile_obstacle add_stage(wf_tiler *tiler, const wf_step_range *steps,
-                                  const bool *is_elided)
+                                  const wf_storage_plan *storage)
 {
     const wf_ir_step *const first = wf_step_at(steps, 0);
     wf_kernel_op op = {
@@ -65,14 +67,14 @@ static wf_tile_obstacle add_stage(wf_tiler *tiler, const wf_step_range *steps,
         return (wf_tile_obstacle){WF_CANNOT_BE_CUT, 0};
     described_step described = {.launch.range = &op.range};
     for (uint32_t k = 0; k < steps->count; k++) {
-        describe_step(&described, wf_step_at(steps, k), is_elided);
+        describe_step(&described, wf_step_at(steps, k), storage);
         wf_tiler_note_launch(tiler, &described.launch);
     }
     return wf_tiler_add_stage(tiler, described.launch.range, op.reduces ? &op.cut : NULL);
 }
 
 wf_tile_obstacle wf_add_stages(wf_tiler *tiler, const wf_step_group *groups, uint32_t count,
-                               const bool *is_elided)
+                               const wf_storage_plan *storage)
 {
     for (uint32_t k = 0, step_count = 0; k < count; k++) {
         const wf_step_range *const steps = &groups[k].steps;
@@ -81,7 +83,7 @@ wf_tile_obstacle wf_add_stages(wf_tiler *tiler, const wf_step_group *groups, uin
             return (wf_tile_obstacle){WF_TOO_MANY_STAGES, 0};
         if (!can_be_cut(tiler, wf_step_at(steps, 0), wf_step_at(&groups->steps, 0)))
             return (wf_tile_obstacle){WF_CANNOT_BE_CUT, 0};
-        const wf_tile_obstacle obstacle = add_stage(tiler, steps, is_elided);
+        const wf_tile_obstacle obstacle = add_stage(tiler, steps, storage);
         if (obstacle.kind || (!tiler->caches && reduces(steps)))
             return obstacle;
     }
@@ -119,7 +121,7 @@ bool wf_steps_tile_alike(const wf_ir_step *a, const wf_ir_step *b, wf_arena *scr
 
 /* If a box overlaps an earlier box of the same buffer, only the difference of their sizes
  * counts. */
-int64_t wf_step_range_bytes(const wf_step_range *steps, const bool *is_elided)
+int64_t wf_step_range_bytes(const wf_step_range *steps, const wf_storage_plan *storage)
 {
     enum { MAX_SEEN = 64 };
     wf_ir_access seen[MAX_SEEN];
@@ -128,7 +130,7 @@ int64_t wf_step_range_bytes(const wf_step_range *steps, const bool *is_elided)
         const wf_ir_step *const step = wf_step_at(steps, k);
         for (const wf_ir_access *access = step->accesses;
              access < step->accesses + step->access_count; access++) {
-            if (is_elided && is_elided[access->buffer->id])
+            if (wf_is_elided(storage, access->buffer))
                 continue;
             uint32_t n = 0;
             while (n < count &&

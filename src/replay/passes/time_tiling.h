@@ -14,15 +14,15 @@ typedef struct {
 
 /* Adds as many of the first groups to a new tiler as it can, which may be none. Returns why the
  * next group was not added, where `buffer` is the id of a buffer in the IR. A tiling that is to be
- * streamed has only kernels, and it ends with its first reduction. `is_elided` may be NULL. */
+ * streamed has only kernels, and it ends with its first reduction. `storage` may be NULL. */
 wf_tile_obstacle wf_add_stages(wf_tiler *tiler, const wf_step_group *groups, uint32_t count,
-                               const bool *is_elided);
+                               const wf_storage_plan *storage);
 
 /* Whether a tiler would see the same accesses in the two steps, whose footprints are equal. It also
  * returns false if there is no memory to find out. */
 bool wf_steps_tile_alike(const wf_ir_step *a, const wf_ir_step *b, wf_arena *scratch);
 
-/* An estimate of the bytes that the steps access. `is_elided` may be NULL. */
-int64_t wf_step_range_bytes(const wf_step_range *steps, const bool *is_elided);
+/* An estimate of the bytes that the steps access. `storage` may be NULL. */
+int64_t wf_step_range_bytes(const wf_step_range *steps, const wf_storage_plan *storage);
 
 #endif
