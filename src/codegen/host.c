@@ -28,8 +28,15 @@ static const char builtins[] =
     "memcpy "
     "memmove memset memcmp ";
 
+/* Before version 13, gcc may fuse products that are added and subtracted in turn, even under
+ * -ffp-contract=off. Only the lack of the instruction stops it, and AVX-512 has one of its own. */
+static const char without_fma[] = "#if defined __FMA__ && !defined __clang__ && __GNUC__ < 13\n"
+                                  "#pragma GCC target(\"no-fma,no-avx512f\")\n#endif\n";
+
 static void add_prelude(wf_text *source, const wf_kernel *kernel)
 {
+    if (kernel->prefers_generated_loop)
+        wf_text_add(source, without_fma);
     for (size_t k = 0; k < WF_COUNT(prelude); k++)
         wf_text_add(source, prelude[k]);
     for (size_t k = 0;

@@ -3,10 +3,11 @@
 #include <string.h>
 
 /* IEEE 754 leaves these no choice, so a compiler gives the result that the library does. That is
- * not so for exp, nor for fmax of two zeros with different signs. */
+ * not so for exp, nor for fmax of two zeros with different signs. fma is exact, but would be a
+ * slow call in both loops. */
 static const char *const exact_functions[] = {
-    "sqrt", "fabs",     "copysign", "floor", "ceil",     "trunc",      "round",  "rint",
-    "fma",  "isfinite", "isnan",    "isinf", "isnormal", "isinf_sign", "signbit"};
+    "sqrt", "fabs",     "copysign", "floor", "ceil",     "trunc",      "round",
+    "rint", "isfinite", "isnan",    "isinf", "isnormal", "isinf_sign", "signbit"};
 
 typedef struct {
     bool has_root, has_inexact_call, has_product;

@@ -23,6 +23,10 @@ WEFT_KERNEL(odd_places, (i), (WEFT_INOUT(double, y, i), WEFT_IN(double, x, i)),
     if (i % 2)
         y[i] = 0.1 * x[i] + 0.7 * x[i] * x[i] + 0.3;
 })
+WEFT_KERNEL(alternating, (i), (WEFT_OUT(double, y, i), WEFT_IN(double, x, i)),
+{
+    y[i] = i % 2 ? 0.7 * x[i] + x[i] : 0.7 * x[i] - x[i];
+})
 WEFT_KERNEL(exponentials, (i), (WEFT_OUT(double, y, i), WEFT_IN(double, x, i)),
 {
     y[i] = exp(sqrt(x[i]));
@@ -148,5 +152,6 @@ TEST(only_a_long_run_compiles_and_the_bits_stay_the_same)
     is_recorded = true;
     check_compilations(odd_places, 200, 2);
     check_compilations(roots, 200, 2);
+    check_compilations(alternating, 200, 3);
     folder_remove(folder);
 }

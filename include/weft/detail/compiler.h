@@ -62,7 +62,7 @@
 
 /* The base loop has no fused multiply-adds unless the program's flags allow that instruction. A
  * processor that has it runs the base loop only until a generated one is ready, so gcc is then told
- * to do without. */
+ * to do without. Before version 13 its vectoriser may disregard that, so it is turned off too. */
 #if !defined(__x86_64__) || defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) ||             \
     defined(__RECIPROCAL_MATH__) || defined(__NO_SIGNED_ZEROS__) || __FLT_EVAL_METHOD__ == 2 ||    \
     defined(__INTEL_LLVM_COMPILER) || defined(__NVCOMPILER)
@@ -76,7 +76,7 @@
 #define WEFT_BASE_TARGET_
 #else
 #define WEFT_ROUNDING_ WEFT_EXACT_BODY_
-#define WEFT_BASE_TARGET_ __attribute__((optimize("O3", "fp-contract=off")))
+#define WEFT_BASE_TARGET_ __attribute__((optimize("O3", "fp-contract=off", "no-tree-vectorize")))
 #endif
 
 #ifdef __x86_64__
