@@ -73,7 +73,8 @@ static bool fit_tiles(const problem *p, double cache, tile_shape *shape)
         volume *= p->extent[axis];
     const double room = volume * cache / p->data->distinct_bytes;
     const double kept = p->lag[0] + (double)p->data->halo / (double)p->data->scale;
-    const double least_height = 2;
+    /* With one axis, a row may be a single iteration, which is far too little for a visit. */
+    const double least_height = last ? 2 : fmax(fmin(SHORTEST_ROW, room / 4), 2);
 
     double across = room / (kept + least_height);
     double plane = 1;
