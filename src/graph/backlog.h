@@ -34,7 +34,7 @@
 #include "timetile/tiler.h"
 
 typedef struct wf_backlog_entry {
-    int64_t bytes;   /* that the launch accesses */
+    int64_t bytes;   /* of the data that tiles could keep in the cache */
     wf_move_op move; /* for a fill or a copy: the same move, with no dimensions merged */
 
     /* For a member. */

@@ -20,6 +20,14 @@ WEFT_KERNEL(untracked, (i), (WEFT_INOUT(uint32_t, x, i), WEFT_UNTRACKED(const ui
 {
     MIX(x[i], *more);
 })
+WEFT_KERNEL(look_up, (i), (WEFT_INOUT(uint32_t, x, i), WEFT_IN(uint32_t, table, WEFT_ALL)),
+{
+    MIX(x[i], table[x[i] % WEFT_EXTENT(table, 0)]);
+})
+WEFT_KERNEL(scattered, (i), (WEFT_INOUT(uint32_t, x, gap * i), WEFT_VALUE(int64_t, gap)),
+{
+    MIX(x[gap * i], 1);
+})
 WEFT_KERNEL(two_rows, (j),
     (WEFT_INOUT(uint32_t, u, WEFT_SPAN(0, N), j), WEFT_VALUE(int64_t, row),
      WEFT_VALUE(int64_t, other)), { ROW; })
@@ -222,6 +230,20 @@ TEST(kernels_with_effects_or_a_schedule_take_no_turns)
         untracked(q, all, x, &one);
     for (int step = 0; step < STEPS; step++)
         stir(weft_with(q, (weft_policy){.schedule = WEFT_SCHEDULE_STATIC}), all, x, 1);
+    gate_open(closed);
+    CHECK_OK(weft_wait(q));
+    CHECK_EQ(weft_counter(ctx, "tiled"), 0);
+}
+
+TEST(short_launches_with_large_footprints_lead_no_time_tiling)
+{
+    reopen("threads=2,cache_block=4K");
+    const weft_buffer x = noise(weft_shape(N)), table = noise(weft_shape(N * N));
+    gate *const closed = hold_up(x, table);
+    for (int step = 0; step < STEPS; step++)
+        look_up(q, weft_shape(N), x, table);
+    for (int step = 0; step < STEPS; step++)
+        scattered(q, weft_shape(N), table, N);
     gate_open(closed);
     CHECK_OK(weft_wait(q));
     CHECK_EQ(weft_counter(ctx, "tiled"), 0);

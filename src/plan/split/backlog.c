@@ -41,6 +41,36 @@ static bool uses_large_host_buffers(const wf_planner *planner, const wf_launch *
     return bytes >= planner->graph.backlog.caches.least_bytes / FEW_ARRAYS;
 }
 
+static bool stays_in_place(const wf_subscript *subscripts, uint32_t rank)
+{
+    for (uint32_t e = 0; e < rank; e++)
+        if (subscripts[e].form != WF_ALL)
+            return false;
+    return true;
+}
+
+/* The bytes that tiles could keep in the cache. A short launch that looks into a large table, or
+ * goes down a column, has a large footprint. But it must not lead, since waiting for members and
+ * examining them would take far longer than the launch itself. */
+static int64_t bytes_in_tiles(const wf_launch *launch, const wf_op *op)
+{
+    if (!launch->kernel)
+        return wf_launch_bytes(launch);
+    const wf_kernel_op *const own = op->payload;
+    const wf_kernel *const kernel = own->kernel;
+    const double accesses = (double)wf_box_volume(&own->range) * kernel->summary->access_count;
+    int64_t bytes = 0;
+    for (uint32_t k = 0, s = 0; k < launch->count; s += kernel->buffers[k++]->rank) {
+        if (stays_in_place(&kernel->subscripts[s], kernel->buffers[k]->rank))
+            continue;
+        const wf_buffer *const buffer = launch->operands[k].buffer;
+        const int64_t all = wf_buffer_bytes(buffer, &launch->footprints[k].box);
+        const double most = accesses * (double)buffer->type.size;
+        bytes += kernel->summary->has_loop || (double)all <= most ? all : (int64_t)most;
+    }
+    return bytes;
+}
+
 void wf_offer_to_backlog(wf_planner *planner, const wf_launch *launch, wf_op *op)
 {
     if (!suits_the_backlog(planner, op) || !uses_large_host_buffers(planner, launch) ||
@@ -50,7 +80,7 @@ void wf_offer_to_backlog(wf_planner *planner, const wf_launch *launch, wf_op *op
         malloc(sizeof *entry + launch->count * sizeof(wf_tiled_operand));
     if (!entry)
         return;
-    *entry = (wf_backlog_entry){.bytes = wf_launch_bytes(launch), .count = launch->count};
+    *entry = (wf_backlog_entry){.bytes = bytes_in_tiles(launch, op), .count = launch->count};
     for (uint32_t k = 0; k < launch->count; k++) {
         const wf_buffer *const buffer = launch->operands[k].buffer;
         /* Only a merge writes the result of a reduction, and that is a node of its own. */
