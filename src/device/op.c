@@ -188,6 +188,7 @@ bool wf_op_describe(const wf_op *op, wf_span *span)
         break;
     case WF_OP_TIME_TILING:
         span->name = ((const wf_time_tiling_op *)op->payload)->name;
+        span->bytes = ((const wf_time_tiling_op *)op->payload)->bytes;
         span->category = "kernel";
         break;
     case WF_OP_MOVE:

@@ -19,6 +19,7 @@ typedef struct {
     wf_skew skew;
     wf_stage_op *stages;
     const char *name;
+    int64_t bytes;       /* for a trace: of the footprints of all stages, or 0 if unknown */
     int64_t *next_tiles; /* the progress in each band, and later in each border */
 
     _Atomic uint64_t stopped; /* a bit for each stage that must not run any more */

@@ -220,6 +220,18 @@ static void name_after_members(live_tiling *live)
     }
 }
 
+/* Bytes that are updated count twice, as they do in a trace's figure for a single launch. */
+static int64_t footprint_bytes(const wf_backlog_entry *entry)
+{
+    int64_t bytes = 0;
+    for (uint32_t k = 0; k < entry->count; k++) {
+        const wf_tiled_operand *const operand = &entry->operands[k];
+        bytes += wf_box_volume(&operand->footprint.box) * operand->element_size *
+                 (operand->footprint.mode == WEFT_UPDATE ? 2 : 1);
+    }
+    return bytes;
+}
+
 static void fill_in(live_tiling *live, const member_list *members, const wf_skew *skew)
 {
     live->members = *members;
@@ -239,6 +251,7 @@ static void fill_in(live_tiling *live, const member_list *members, const wf_skew
         const bool is_kernel = members->ops[k]->kind == WF_OP_KERNEL;
         live->stage_ops[k].kernel = is_kernel ? members->ops[k]->payload : NULL;
         live->stage_ops[k].move = is_kernel ? NULL : &entry_of(members, k)->move;
+        live->tiling.bytes += footprint_bytes(entry_of(members, k));
         for (uint32_t source = 0; source <= k; source++)
             live->stage_ops[source].followers |= (members->sources[k] >> source & 1) << k;
     }

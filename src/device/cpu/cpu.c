@@ -358,8 +358,7 @@ static bool start_from_backlog(wf_cpu *cpu, wf_op *op, int32_t worker)
 {
     const wf_start start = cpu->observer.starts(cpu->observer.self, op);
     if (start == WF_FINISH_IT) {
-        wf_cpu_begin_span(cpu, op, worker);
-        wf_cpu_end_span(cpu, op, worker, cpu->is_instrumented ? wf_now() : 0);
+        wf_cpu_trace_as_tiled(cpu, op, worker);
         wf_cpu_finish(cpu, &op->work);
     }
     return start == WF_RUN_IT;

@@ -95,3 +95,14 @@ void wf_cpu_end_instrumented(wf_cpu *cpu, const wf_op *op, int32_t worker, int64
     span.end = end;
     wf_trace_record(cpu->workers[worker].row, &span);
 }
+
+void wf_cpu_trace_as_tiled(const wf_cpu *cpu, const wf_op *op, int32_t worker)
+{
+    wf_span span;
+    if (!cpu->workers[worker].row || !wf_op_describe(op, &span))
+        return;
+    span.category = "tiled";
+    span.bytes = 0;
+    span.start = span.end = wf_now();
+    wf_trace_record(cpu->workers[worker].row, &span);
+}

@@ -66,6 +66,9 @@ static inline void wf_cpu_prepare_openmp(wf_cpu_worker *self)
 void wf_cpu_begin_instrumented(wf_cpu *cpu, const wf_op *op, int32_t worker);
 void wf_cpu_end_instrumented(wf_cpu *cpu, const wf_op *op, int32_t worker, int64_t start);
 
+/* Gives an empty span to an operation whose work a time tiling has done. */
+void wf_cpu_trace_as_tiled(const wf_cpu *cpu, const wf_op *op, int32_t worker);
+
 static inline void wf_cpu_begin_span(wf_cpu *cpu, const wf_op *op, int32_t worker)
 {
     if (WF_UNLIKELY(cpu->is_instrumented))

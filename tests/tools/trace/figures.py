@@ -270,6 +270,27 @@ def two_processes_that_play_ping_pong() -> None:
 
 
 @test
+def time_tiles_have_the_time_and_the_bytes_of_their_launches() -> None:
+    program = Program(options="cache_block=16K")
+    x = program.buffer("x", 256, 256)
+    program.task("hold up", (WRITE, x), ms=300)
+    for _ in range(5):
+        program.kernel("odd", x)
+        program.kernel("even", x)
+    got = report(program.run())
+    expect(
+        {each["name"]: (each["category"], each["runs"], each["bytes"]) for each in got["kernels"]},
+        {
+            "hold up": ("task", 1, 256 * 256 * 4),
+            "odd + even": ("kernel", 1, 10 * 2 * 256 * 256 * 4),
+            "odd": ("tiled", 4, 0),
+            "even": ("tiled", 5, 0),
+        },
+    )
+    expect(got["tasks"], 11)
+
+
+@test
 def diff_lists_kernels_by_their_change() -> None:
     before, after = Schedule(), Schedule()
     for name, start, end in (("same", 0, 5), ("faster", 5, 45), ("old", 45, 46)):

@@ -115,7 +115,7 @@ static void total_groups(wf_analysis *analysis)
         group->launches += !operation->chunk;
         group->time += wf_length(operation);
         group->bytes += wf_bytes_touched(run, operation);
-        if (wf_length(operation) < wf_small_time(group, operation)) {
+        if (!operation->is_tiled && wf_length(operation) < wf_small_time(group, operation)) {
             group->small_count++;
             group->small_time += wf_length(operation);
         }

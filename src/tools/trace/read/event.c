@@ -169,7 +169,10 @@ static void take_operation(const wf_source *source, const wf_event *event, bool 
     const uint32_t index = operation_for(source, id >= 1 ? id : 0x1p47 + run->operations.count);
     wf_operation *const operation = &run->operations.at[index];
     const double start = time_in(event, WF_KEY_TS), end = start + time_in(event, WF_KEY_DUR);
-    if (operation->kind == WF_UNSEEN || (has_run && !operation->has_run)) {
+    const bool is_first = operation->kind == WF_UNSEEN || (has_run && !operation->has_run);
+    /* A time tiling has the id of its first launch, whose own empty span may be read first. */
+    if (is_first || (has_run && operation->is_tiled)) {
+        operation->is_tiled = is(source, event, WF_KEY_CAT, "tiled");
         operation->name = wf_event_text(event, WF_KEY_NAME);
         operation->category = wf_event_text(event, WF_KEY_CAT);
         operation->kind = (uint8_t)kind_of(wf_name(run, operation->category));
@@ -177,6 +180,8 @@ static void take_operation(const wf_source *source, const wf_event *event, bool 
         operation->iterations = wf_event_number(event, WF_KEY_ITERATIONS);
         operation->chunk = count_in(event, WF_KEY_CHUNK);
         operation->chunks = count_in(event, WF_KEY_CHUNKS);
+    }
+    if (is_first) {
         operation->start = start;
         operation->end = end;
         if (!operation->is_planned)

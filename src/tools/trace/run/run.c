@@ -81,6 +81,10 @@ double wf_bounds_volume(const wf_bounds *bounds)
 
 double wf_bytes_touched(const wf_run *run, const wf_operation *operation)
 {
+    /* The uses of a time tiling are only those of its first launch. */
+    if (operation->is_tiled ||
+        (operation->bytes > 0 && strcmp(wf_name(run, operation->category), "kernel") == 0))
+        return operation->bytes;
     double bytes = 0;
     WF_EACH_USE (use, run, operation) {
         const wf_bounds bounds = wf_bounds_of(run, use->buffer, use->box);

@@ -69,6 +69,7 @@ typedef struct {
     uint16_t process;
     uint8_t kind;
     bool is_planned : 1, has_run : 1, failed : 1, skipped : 1, is_critical : 1;
+    bool is_tiled : 1; /* another operation, which is a time tiling, has done its work */
 } wf_operation;
 
 typedef struct {
