@@ -64,7 +64,8 @@ typedef struct {
 } object;
 
 /* The key does not name the compiler, so that a machine without one finds code that was prepared
- * for it. No result depends on which compiler built the code. */
+ * for it. The text says which products are contracted, so the compiler has no choice about that,
+ * apart from the fault of gcc 12 that codegen/host.c describes. */
 static weft_status look_up(object *code, int32_t isa)
 {
     /* The program brings the sanitizer's runtime, which may be another compiler's. The library has
