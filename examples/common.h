@@ -67,4 +67,13 @@ static inline int finish(weft_context *ctx, bool is_right)
     return worked && is_right ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
+/* Ends a program whose last call was refused. An earlier failure may be the cause, so `finish` gets
+ * to report too. */
+static inline int give_up(weft_context *ctx)
+{
+    (void)fprintf(stderr, "%s\n", weft_error());
+    (void)finish(ctx, true);
+    return EXIT_FAILURE;
+}
+
 #endif

@@ -1,9 +1,9 @@
 /* A lid-driven cavity at Reynolds number 100, by the lattice Boltzmann method (D2Q9, BGK). */
-#include <png.h>
 #include <unistd.h>
 
 #include "common.h"
 #include "lbm.h"
+#include "picture.h"
 
 static const char usage[] =
     "Usage: lbm [N [STEPS [FILE.png]]]\n"
@@ -17,8 +17,6 @@ enum { STEPS_PER_CHECK = 1000, PIXELS = 512, TABLE_SIDE = 128 };
 #define STEADY 1e-3
 
 /* clang-format off */
-WEFT_COMMON(typedef struct { uint8_t red, green, blue; } colour;)
-
 WEFT_KERNEL(measure, (y, x), (WEFT_IN(double, f, WEFT_ALL, y, x), WEFT_INOUT(flow, flows, y, x),
                               WEFT_MAX(double, change), WEFT_SUM(double, mass)),
 {
@@ -80,14 +78,7 @@ static bool draw(weft_context *ctx, weft_queue *q, weft_buffer flows, const char
     paint(q, weft_shape(PIXELS, PIXELS), flows, picture);
     if (weft_buffer_release(picture) != WEFT_OK)
         return true; /* weft_close will report the cause */
-    png_image image = {
-        .version = PNG_IMAGE_VERSION, .width = PIXELS, .height = PIXELS, .format = PNG_FORMAT_RGB};
-    const bool written = png_image_write_to_file(&image, path, 0, pixels, 0, NULL);
-    if (written)
-        printf("The picture is in %s\n", path);
-    else
-        (void)fprintf(stderr, "Cannot write %s: %s\n", path, image.message);
-    return written;
+    return write_picture(path, pixels, PIXELS, PIXELS);
 }
 
 int main(int argc, char **argv)

@@ -22,6 +22,7 @@
 
 #include <weft/buffer.h>
 #include <weft/context.h>
+#include <weft/derivative.h>
 #include <weft/graph.h>
 #include <weft/kernel.h>
 #include <weft/library.h>

@@ -32,7 +32,7 @@ LIBS=$weft_saved_libs
 # Sets the conditional HAVE_PNG, and substitutes PNG_CFLAGS and PNG_LIBS.
 AC_DEFUN([WEFT_CHECK_PNG], [
 AC_ARG_WITH([png],
-    [AS_HELP_STRING([--without-png], [leave out the examples edges and lbm, which need libpng])],
+    [AS_HELP_STRING([--without-png], [leave out the examples that need libpng])],
     [], [with_png=check])
 weft_have_png=no
 AS_IF([test "$with_png" != no],

@@ -28,7 +28,7 @@ $PACKAGE_STRING
   HIP back end            $weft_say_hip
   libweft-mpi             $weft_say_mpi
   weft-trace              $weft_say_yajl
-  examples edges, lbm     $weft_say_png
+  examples with pictures  $weft_say_png
   example cholesky        $weft_say_blas
   C++17 tests             $weft_cv_cxx17
   nvcc, for .cu tests     ${NVCC:-no}

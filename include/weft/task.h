@@ -33,6 +33,11 @@ typedef struct weft_task {
      * waits in this context, no other thread may wait for the whole device, as
      * cudaDeviceSynchronize does. */
     bool capturable WEFT_OPTIONAL_;
+    /* The task's rules for weft_graph_tangent and weft_graph_adjoint. A rule gets the task's
+     * arguments. If the task has n accesses, the rule has n views of values and then n views of
+     * their derivatives: see doc/derivatives.md. */
+    const struct weft_task *tangent WEFT_OPTIONAL_;
+    const struct weft_task *adjoint WEFT_OPTIONAL_;
 } weft_task;
 
 /* The mode comes first so that a bare buffer in a list of accesses does not compile. */

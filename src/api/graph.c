@@ -46,22 +46,13 @@ weft_status wf_queue_end_recording(weft_queue *queue, wf_recording *recording)
     return was_recording || !recording ? status : wf_invalid("the queue is not recording");
 }
 
-weft_graph *weft_record_end(weft_queue *queue)
+weft_graph *wf_graph_new(weft_context *context)
 {
-    if (wf_prefix_message(__func__, wf_queue_check(queue)) != WEFT_OK)
-        return wf_null_handle(WF_GRAPH_HANDLE, NULL);
-    weft_context *const context = wf_context_with_id(queue->context_id);
     weft_graph *const graph = calloc(1, sizeof *graph);
-    wf_recording recording = {0};
-    weft_status status = wf_queue_end_recording(queue, graph ? &recording : NULL);
-    status = graph ? status : wf_no_memory();
-    if (wf_prefix_message(__func__, status) != WEFT_OK) {
-        free(graph);
-        return wf_null_handle(WF_GRAPH_HANDLE, context);
-    }
-    graph->context_id = queue->context_id;
+    if (!graph)
+        return NULL;
+    graph->context_id = context->planner.id;
     wf_replayable_init(&graph->replayable, &context->replays, &context->planner);
-    graph->replayable.recording = recording;
     wf_graph_lock(&context->planner.graph);
     graph->next = context->graphs;
     graph->link = &context->graphs;
@@ -72,14 +63,29 @@ weft_graph *weft_record_end(weft_queue *queue)
     return graph;
 }
 
-/* Drops the recorded graph's lock. A task's body that ran during the call may have destroyed the
- * graph, and the outermost call then frees it. */
-static void leave(weft_graph *graph)
+weft_graph *weft_record_end(weft_queue *queue)
+{
+    if (wf_prefix_message(__func__, wf_queue_check(queue)) != WEFT_OK)
+        return wf_null_handle(WF_GRAPH_HANDLE, NULL);
+    weft_context *const context = wf_context_with_id(queue->context_id);
+    weft_graph *const graph = wf_graph_new(context);
+    weft_status status = wf_queue_end_recording(queue, graph ? &graph->replayable.recording : NULL);
+    status = graph ? status : wf_no_memory();
+    if (wf_prefix_message(__func__, status) != WEFT_OK) {
+        weft_graph_destroy(graph);
+        return wf_null_handle(WF_GRAPH_HANDLE, context);
+    }
+    graph->device = queue->core.choices.of[0];
+    return graph;
+}
+
+void wf_graph_leave(weft_graph *graph)
 {
     const bool is_destroyed = !graph->context_id;
     if (!wf_replayable_leave(&graph->replayable) || !is_destroyed)
         return;
     wf_replayable_free(&graph->replayable);
+    wf_graph_origin_free(graph->origin);
     free(graph);
 }
 
@@ -95,7 +101,7 @@ void weft_graph_destroy(weft_graph *graph)
         graph->next->link = graph->link;
     wf_graph_unlock(&context->planner.graph);
     graph->context_id = 0;
-    leave(graph);
+    wf_graph_leave(graph);
 }
 
 static weft_status check_pair(const weft_queue *queue, const weft_graph *graph)
@@ -134,9 +140,11 @@ weft_status wf_amend(const weft_queue *queue, const wf_submission *submission, w
         !(*event & WF_RECORDED_EVENT))
         return wf_invalid("the event to amend is not that of a recorded submission");
     wf_replayable_enter(&graph->replayable);
-    const weft_status status =
-        wf_replayable_amend(&graph->replayable, *event & ~WF_RECORDED_EVENT, submission);
-    leave(graph);
+    const uint64_t id = *event & ~WF_RECORDED_EVENT;
+    const weft_status status = graph->origin
+                                   ? wf_amend_derived(graph, id, submission)
+                                   : wf_replayable_amend(&graph->replayable, id, submission);
+    wf_graph_leave(graph);
     return status;
 }
 
@@ -228,7 +236,7 @@ static weft_event replay_or_refuse(const char *function, weft_queue *queue, weft
         wf_note_refusal(queue, status, submission->accesses, submission->count, context_id);
     }
     if (graph)
-        leave(graph);
+        wf_graph_leave(graph);
     return status == WEFT_OK ? (weft_event){WEFT_OK, context_id, event}
                              : (weft_event){status, 0, wf_message_save()};
 }
@@ -251,6 +259,6 @@ weft_status weft_graph_write_dot(weft_graph *graph, weft_queue *queue, const cha
         return wf_invalid("%s: the path is NULL", __func__);
     wf_replayable_enter(&graph->replayable);
     const weft_status status = wf_replayable_write_dot(&graph->replayable, &queue->core, path);
-    leave(graph);
+    wf_graph_leave(graph);
     return wf_prefix_message(__func__, status);
 }

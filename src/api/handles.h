@@ -42,9 +42,13 @@ struct weft_queue {
     char device[]; /* the text that weft_queue_device returns */
 };
 
+typedef struct wf_graph_origin wf_graph_origin;
+
 struct weft_graph {
     uint32_t context_id; /* 0 once it is destroyed */
+    uint8_t device;      /* of the queue that recorded it */
     wf_replayable replayable;
+    wf_graph_origin *origin; /* NULL unless it is a tangent or an adjoint */
     weft_graph *next, **link;
 };
 
@@ -115,7 +119,23 @@ weft_status wf_policy_take(const weft_queue *queue, const weft_policy **policy);
 /* A number that identifies the queue. It is never 0 and, unlike an address, never reused. */
 uint64_t wf_queue_tag(weft_queue *queue);
 
+/* ---- derivative.c */
+
+void wf_graph_origin_free(wf_graph_origin *origin);
+weft_status wf_check_duals(const weft_dual *inputs, size_t input_count, const weft_dual *outputs,
+                           size_t output_count);
+
+/* For a graph that has an origin, under its own lock. */
+weft_status wf_amend_derived(weft_graph *graph, uint64_t id, const wf_submission *submission);
+
 /* ---- graph.c */
+
+/* Adds an empty graph to the context. Returns NULL, and sets no message, if there is no memory. */
+weft_graph *wf_graph_new(weft_context *context);
+
+/* Drops the recorded graph's lock. A task's body that ran during the call may have destroyed the
+ * graph, and the outermost call then frees it. */
+void wf_graph_leave(weft_graph *graph);
 
 /* Appends `more` to the queue's recording, if `status`, the result of making `more`, is WEFT_OK.
  * Frees `more` in any case. */

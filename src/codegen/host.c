@@ -33,8 +33,16 @@ static const char builtins[] =
 static const char without_fma[] = "#if defined __FMA__ && !defined __clang__ && __GNUC__ < 13\n"
                                   "#pragma GCC target(\"no-fma,no-avx512f\")\n#endif\n";
 
+/* An adjoint chooses between a product and zero, which gcc vectorises only if it may compute the
+ * product in any case. */
+static const char without_traps[] =
+    "#ifndef __clang__\n#pragma GCC optimize(\"no-trapping-math\", \"fp-contract=off\", "
+    "\"no-math-errno\", \"no-strict-aliasing\")\n#endif\n";
+
 static void add_prelude(wf_text *source, const wf_kernel *kernel)
 {
+    if (wf_is_from_text(kernel->written))
+        wf_text_add(source, without_traps);
     if (kernel->prefers_generated_loop)
         wf_text_add(source, without_fma);
     for (size_t k = 0; k < WF_COUNT(prelude); k++)

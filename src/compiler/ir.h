@@ -286,6 +286,12 @@ typedef struct wf_type_name {
     const wf_struct *record;
 } wf_type_name;
 
+/* Such a kernel has no code of the program's: see kernel/text.h. */
+static inline bool wf_is_from_text(const weft_kernel_ *kernel)
+{
+    return !kernel->reach;
+}
+
 static inline bool wf_is_lvalue(const wf_expr *expr)
 {
     while (expr->kind == WF_EXPR_MEMBER || expr->kind == WF_EXPR_INDEX)

@@ -52,7 +52,7 @@ typedef struct wf_backlog_entry {
 void wf_backlog_add(wf_graph *graph, wf_op *op, wf_backlog_entry *entry);
 
 /* The slot `starts` of wf_observer. */
-wf_start wf_backlog_start(void *graph, wf_op *op);
+wf_start wf_backlog_start(void *self, wf_op *op);
 
 /* A thread of the program calls this when it begins to wait. It submits no more for now, so a
  * leader need not wait for more members. Only that hint depends on the flag, so it is relaxed. */

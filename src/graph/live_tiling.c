@@ -270,8 +270,9 @@ wf_op *wf_live_tiling_form(wf_graph *graph, wf_op *leader)
     member_list members = {.graph = graph};
     find_members(&members, backlog->tiler, leader);
 
-    live_tiling *const live =
-        best->count ? calloc(1, sizeof *live + (size_t)best->bands * sizeof(int64_t)) : NULL;
+    live_tiling *const live = members.count && best->count
+                                  ? calloc(1, sizeof *live + (size_t)best->bands * sizeof(int64_t))
+                                  : NULL;
     while (members.count > (live ? best->count : 0))
         give_up_claim(&members, --members.count);
     if (live)

@@ -97,9 +97,9 @@ void wf_kernel_complete(wf_kernel *kernel)
                            summary->updated_by_pointer & proof->may_race;
     kernel->may_fault =
         proof->guarded || summary->has_fixed_guards || program->has_assertion || kernel->watched;
-    kernel->relies_on_generated_loop = kernel->may_fault || program->differs_from_text ||
-                                       wf_needs_atomics_on_host(kernel) ||
-                                       summary->updated_by_pointer & proof->may_race;
+    kernel->relies_on_generated_loop =
+        kernel->may_fault || program->differs_from_text || wf_is_from_text(kernel->written) ||
+        wf_needs_atomics_on_host(kernel) || summary->updated_by_pointer & proof->may_race;
     kernel->needs_generated_loop =
         kernel->relies_on_generated_loop || proof->short_remainders || proof->idle_wraps ||
         kernel->sums.copied & summary->with_atomics || kernel->sums.is_jammed;

@@ -120,7 +120,10 @@ void wf_reach_derived(const wf_kernel *kernel, const void *args, const int64_t *
 static inline void wf_kernel_reach(const wf_kernel *kernel, const void *args, const int64_t *at,
                                    weft_reach_ *reaches)
 {
-    kernel->written->reach(args, at, reaches);
+    if (WF_UNLIKELY(wf_is_from_text(kernel->written)))
+        __builtin_memset(reaches, 0, kernel->subscript_count * sizeof *reaches);
+    else
+        kernel->written->reach(args, at, reaches);
     if (WF_UNLIKELY(kernel->has_derived))
         wf_reach_derived(kernel, args, at, reaches);
 }

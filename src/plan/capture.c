@@ -90,22 +90,30 @@ static weft_status make_room(wf_substitutes *list, size_t more)
     return WEFT_OK;
 }
 
+weft_status wf_substitutes_add_new(wf_substitutes *list, wf_planner *planner,
+                                   const wf_buffer_spec *spec, const wf_order *orders)
+{
+    const size_t orders_size = WF_MAX_DEVICES * sizeof *orders;
+    wf_buffer *substitute = NULL;
+    WF_TRY(make_room(list, 1));
+    WF_TRY(wf_buffer_new(spec, &substitute));
+    /* A layout changes only the speed, so a failure to copy it is ignored. */
+    if (orders && (substitute->orders = malloc(orders_size)))
+        memcpy(substitute->orders, orders, orders_size);
+    WF_TRY(wf_memory_add(&planner->memory, substitute));
+    const weft_buffer handle = wf_planner_handle(planner, substitute);
+    list->of[list->count++] = (wf_substitute){handle, handle, false};
+    return WEFT_OK;
+}
+
 weft_status wf_substitutes_add(wf_substitutes *list, wf_planner *planner, const wf_buffer *buffer)
 {
     const wf_buffer_spec spec = {.name = buffer->name,
                                  .type = buffer->type,
                                  .shape = wf_buffer_shape(buffer),
                                  .origin = buffer->origin};
-    const size_t orders_size = WF_MAX_DEVICES * sizeof *buffer->orders;
-    wf_buffer *substitute = NULL;
-    WF_TRY(make_room(list, 1));
-    WF_TRY(wf_buffer_new(&spec, &substitute));
-    /* A layout changes only the speed, so a failure to copy it is ignored. */
-    if (buffer->orders && (substitute->orders = malloc(orders_size)))
-        memcpy(substitute->orders, buffer->orders, orders_size);
-    WF_TRY(wf_memory_add(&planner->memory, substitute));
-    list->of[list->count++] =
-        (wf_substitute){wf_planner_handle(planner, buffer), wf_planner_handle(planner, substitute)};
+    WF_TRY(wf_substitutes_add_new(list, planner, &spec, buffer->orders));
+    list->of[list->count - 1].released = wf_planner_handle(planner, buffer);
     return WEFT_OK;
 }
 

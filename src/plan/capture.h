@@ -11,6 +11,7 @@
 
 typedef struct {
     weft_buffer released, substitute;
+    bool starts_undefined; /* so a replay need not fill it with zeros */
 } wf_substitute;
 
 /* A zeroed list is empty. */
@@ -41,6 +42,10 @@ weft_status wf_captures_note_release(wf_planner *planner, const wf_buffer *buffe
 /* The first makes a substitute for the buffer. The second moves all entries of `more` to `list`. */
 weft_status wf_substitutes_add(wf_substitutes *list, wf_planner *planner, const wf_buffer *buffer);
 weft_status wf_substitutes_append(wf_substitutes *list, wf_substitutes *more);
+
+/* Makes a temporary that stands for no buffer of the program. `orders` may be NULL. */
+weft_status wf_substitutes_add_new(wf_substitutes *list, wf_planner *planner,
+                                   const wf_buffer_spec *spec, const wf_order *orders);
 
 /* Frees the list, and releases its substitutes. */
 void wf_substitutes_free(wf_substitutes *list, wf_planner *planner);

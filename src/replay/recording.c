@@ -16,35 +16,56 @@ static void *copy_into(char **room, const void *bytes, size_t size)
     return kept;
 }
 
+/* A task is kept with its rules, and with their rules for second derivatives. Rules may name each
+ * other in a cycle, so they are followed only so far. */
+enum { RULE_DEPTH = 2 };
+
+static size_t task_size(const weft_task *task, int32_t depth)
+{
+    if (!task || depth > RULE_DEPTH)
+        return 0;
+    return sizeof *task + wf_align(task->name ? strlen(task->name) + 1 : 0, alignof(weft_task)) +
+           task_size(task->tangent, depth + 1) + task_size(task->adjoint, depth + 1);
+}
+
+static const weft_task *copy_task(char **room, const weft_task *task, int32_t depth)
+{
+    if (!task || depth > RULE_DEPTH)
+        return NULL;
+    weft_task *const kept = copy_into(room, task, sizeof *task);
+    const size_t name_size = task->name ? strlen(task->name) + 1 : 0;
+    kept->name = copy_into(room, task->name, name_size);
+    *room += wf_align(name_size, alignof(weft_task)) - name_size;
+    kept->tangent = copy_task(room, task->tangent, depth + 1);
+    kept->adjoint = copy_task(room, task->adjoint, depth + 1);
+    return kept;
+}
+
 /* The copy is one block of memory. Returns NULL if there is not enough memory. */
 static wf_recorded *copy_of(const wf_submission *submission)
 {
-    const char *const name = submission->task ? submission->task->name : NULL;
-    const size_t name_size = name ? strlen(name) + 1 : 0;
     const size_t accesses_size = submission->count * sizeof(weft_access);
     const size_t alignment = (size_t)wf_max(
         submission->kernel ? (int64_t)submission->kernel->args_alignment : 0, alignof(max_align_t));
-    const size_t args_at = wf_align(
-        sizeof(wf_recorded) + wf_policy_size(submission->policy) + accesses_size, alignment);
+    const size_t args_at = wf_align(sizeof(wf_recorded) + task_size(submission->task, 0) +
+                                        wf_policy_size(submission->policy) + accesses_size,
+                                    alignment);
     const size_t args_size = submission->kernel && submission->kernel->specialisations
                                  ? wf_launch_room(submission->kernel)
                                  : submission->size;
-    wf_recorded *const entry = wf_aligned_alloc(alignment, args_at + args_size + name_size);
+    wf_recorded *const entry = wf_aligned_alloc(alignment, args_at + args_size);
     if (!entry)
         return NULL;
 
     *entry = (wf_recorded){.submission = *submission};
-    entry->submission.policy = wf_policy_keep(submission->policy, entry + 1);
-    char *room = (char *)(entry + 1) + wf_policy_size(submission->policy);
+    char *room = (char *)(entry + 1);
+    entry->submission.task = copy_task(&room, submission->task, 0);
+    entry->submission.policy = wf_policy_keep(submission->policy, room);
+    room += wf_policy_size(submission->policy);
     entry->submission.accesses = entry->accesses =
         copy_into(&room, submission->accesses, accesses_size);
     room = (char *)entry + args_at;
     entry->submission.args = entry->args = copy_into(&room, submission->args, submission->size);
-    if (submission->task) {
-        entry->task = *submission->task;
-        entry->task.name = copy_into(&room, name, name_size);
-        entry->submission.task = &entry->task;
-    }
     if (submission->range) {
         entry->range = *submission->range;
         entry->submission.range = &entry->range;
@@ -137,6 +158,30 @@ weft_status wf_recording_copy(wf_recording *copy, wf_planner *planner, const wf_
     wf_substitutes_free(&own, planner);
     wf_graph_unlock(&planner->graph);
     return status;
+}
+
+weft_status wf_recording_clone(wf_recording *copy, wf_planner *planner,
+                               const wf_recording *original)
+{
+    const wf_substitutes *const old = &original->temporaries;
+    WF_TRY(wf_recording_copy(copy, planner, original, 0));
+    for (uint32_t k = 0; k < original->count; k++)
+        copy->entries[k]->id = original->entries[k]->id;
+    /* The copy's substitutes stand for those of the original, but must answer to the old handles.
+     */
+    wf_substitute *const named = malloc((old->count + 1) * sizeof *named);
+    if (!named)
+        return wf_no_memory();
+    wf_substitutes_sort(&copy->temporaries);
+    for (size_t k = 0; k < old->count; k++) {
+        weft_access renamed = weft_read(old->of[k].substitute);
+        wf_substitutes_apply(&copy->temporaries, &renamed, 1);
+        named[k] = (wf_substitute){old->of[k].released, renamed.buffer, false};
+    }
+    for (size_t k = 0; k < old->count; k++)
+        copy->temporaries.of[k] = named[k];
+    free(named);
+    return WEFT_OK;
 }
 
 uint32_t wf_recording_find(const wf_recording *recording, uint64_t id)

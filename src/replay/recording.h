@@ -14,7 +14,6 @@ typedef struct {
     /* `submission` points to these copies, through pointers to const. */
     weft_access *accesses;
     void *args;
-    weft_task task;
     weft_box range;
 } wf_recorded;
 
@@ -40,6 +39,10 @@ weft_status wf_recording_add(wf_recording *recording, wf_planner *planner,
  * added to the priority of each submission. */
 weft_status wf_recording_copy(wf_recording *copy, wf_planner *planner, const wf_recording *original,
                               int32_t priority);
+
+/* Makes an empty recording a copy that can be amended as the original can. */
+weft_status wf_recording_clone(wf_recording *copy, wf_planner *planner,
+                               const wf_recording *original);
 
 /* Returns the index of the entry with this id, or the number of entries if there is none. */
 uint32_t wf_recording_find(const wf_recording *recording, uint64_t id);

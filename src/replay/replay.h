@@ -86,6 +86,9 @@ weft_status wf_replayable_get_plan(wf_replayable *graph, wf_exec_plan_key key, w
  * the policy of the old one. */
 weft_status wf_replayable_amend(wf_replayable *graph, uint64_t id, const wf_submission *submission);
 
+/* Exchanges the graph's recording with this one. */
+weft_status wf_replayable_replace(wf_replayable *graph, wf_recording *recording);
+
 /* ---- replay.c */
 
 /* Nothing is submitted unless every submission passes its checks and can get its device memory. If

@@ -85,13 +85,28 @@ static bool keeps_plans(wf_replayable *graph, uint32_t place, wf_recorded *entry
            wf_step_differs_only_in_values(step, graph->planner, entry);
 }
 
+static weft_status check_is_outermost(const wf_replayable *graph)
+{
+    return graph->depth > 1 ? wf_invalid("a body that a call on the graph runs cannot amend it")
+                            : WEFT_OK;
+}
+
+weft_status wf_replayable_replace(wf_replayable *graph, wf_recording *recording)
+{
+    WF_TRY(check_is_outermost(graph));
+    drop_derived(graph);
+    const wf_recording old = graph->recording;
+    graph->recording = *recording;
+    *recording = old;
+    return WEFT_OK;
+}
+
 weft_status wf_replayable_amend(wf_replayable *graph, uint64_t id, const wf_submission *submission)
 {
     const uint32_t place = wf_recording_find(&graph->recording, id);
     if (place == graph->recording.count)
         return wf_invalid("the event to amend is that of no submission in the graph");
-    if (graph->depth > 1)
-        return wf_invalid("a body that a call on the graph runs cannot amend it");
+    WF_TRY(check_is_outermost(graph));
     wf_recorded *const old = graph->recording.entries[place];
     wf_submission wanted = *submission;
     if (!submission->policy) {

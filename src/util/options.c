@@ -27,6 +27,7 @@ static const option table[WF_OPTION_COUNT] = {
     {"bind", "WEFT_BIND", "1", SWITCH, AT(bind), 0, 1},
     {"device", "WEFT_DEVICE", "auto", DEVICE, AT(device), 0, 0},
     {"device_memory", "WEFT_DEVICE_MEMORY", "0", SIZE, AT(device_memory), 0, INT64_MAX},
+    {"tape_memory", "WEFT_TAPE_MEMORY", "0", SIZE, AT(tape_memory), 0, INT64_MAX},
     {"split", "WEFT_SPLIT", "1", SWITCH, AT(split), 0, 1},
     {"chunk", "WEFT_CHUNK", "0", SIZE, AT(chunk), 0, INT64_MAX},
     {"fuse", "WEFT_FUSE", "1", SWITCH, AT(fuse), 0, 1},

@@ -54,11 +54,12 @@ typedef struct {
 /* The value of an option that is `auto`. */
 enum { WF_AUTOMATIC = -1 };
 
-enum { WF_OPTION_COUNT = 21 };
+enum { WF_OPTION_COUNT = 22 };
 
 /* Zero means no limit, or the default, unless a comment says otherwise. */
 typedef struct {
     int64_t threads, device_memory, sim, sim_bandwidth, sim_memory, chunk, cache_block;
+    int64_t tape_memory;
     wf_cache cache;
     int64_t stall;     /* in nanoseconds, or WF_AUTOMATIC */
     int64_t exit_wait; /* in nanoseconds */

@@ -43,6 +43,8 @@ for device in cpu sim $gpus; do
         example matmul "$where" '^by tile' 75
         example cg "$where" '^400 unknowns' 20
         example lbm "$where" '^step 40:' 32 40 "$work/early.png"
+        example lbm_shape "$where" '^The drag went' 12 2 "$work/shape.png"
+        example inversion "$where" '^The misfit went' 24 6 "$work/model.png"
         example cholesky "$where" 'largest error' 300 64
     done
 done
@@ -60,12 +62,20 @@ done
 example matmul 'streams through a small device' '^by tile' --weft-device=sim --weft-device-memory=256K 200
 example cholesky 'evicts tiles from a small device' 'largest error' --weft-device=sim \
     --weft-device-memory=9M 1200 128
+example lbm_shape 'is right with checkpoints' '^The drag went' --weft-tape-memory=400K 12 2 \
+    "$work/shape.png"
+example inversion 'is right with checkpoints' '^The misfit went' --weft-tape-memory=200K 24 6 \
+    "$work/model.png"
 example cg 'solves for a single unknown' '^1 unknowns' 1
 
 if [ -x examples/lbm ]; then
     check 'lbm writes a PNG' grep -q PNG "$work/early.png"
     check 'lbm names a picture that it cannot write' refuses 1 'Cannot write .*absent' \
         examples/lbm 32 1 "$work/absent/flow.png"
+    check 'lbm_shape writes a PNG' grep -q PNG "$work/shape.png"
+    check 'inversion writes a PNG' grep -q PNG "$work/model.png"
+    check 'lbm_shape says why it has no adjoint' refuses 1 'tape_memory' \
+        examples/lbm_shape --weft-tape-memory=1K 12 2 "$work/shape.png"
 fi
 check 'an example names a bad number' refuses 2 "'12x' is not a whole number" examples/cg 12x
 check 'an example names a bad option' refuses 2 "unknown option 'speed'" examples/cg --weft-speed=9

@@ -27,3 +27,8 @@ int hipMemsetAsync(void *, int, size_t, void *);
 #ifdef PAGE_model
 weft_body scale_with_cublas;
 #endif
+
+#ifdef PAGE_derivatives
+weft_body multiply, multiply_tangents, multiply_transposed;
+double iterate(double mean, double e);
+#endif

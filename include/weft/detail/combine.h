@@ -49,7 +49,8 @@
     WEFT_DEFINE_BEST_AT_(T, max, >, WEFT_LEAST_)
 
 #define WEFT_COMBINERS_(X)                                                                         \
-    X(static inline double weft_infinity_(void) { return HUGE_VAL; })                              \
+    X(static inline double weft_infinity_(void) { return HUGE_VAL; }                               \
+      static inline int weft_never_(void) { return 0; })                                           \
     X(WEFT_DEFINE_AT_(float)) X(WEFT_DEFINE_AT_(double))                                           \
     X(WEFT_DEFINE_AT_(int32_t)) X(WEFT_DEFINE_AT_(int64_t))                                        \
     X(WEFT_DEFINE_AT_(uint32_t)) X(WEFT_DEFINE_AT_(uint64_t))

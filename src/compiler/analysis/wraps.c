@@ -9,6 +9,7 @@ enum { LARGEST_WRAP = 16, MAX_WRAPS = 1024, WIDEST_MARGIN = 8 };
 
 /* A shorter launch does not repay the time that generated code takes to compile. */
 enum { FEWEST_ITERATIONS = 8192, FEWEST_FOR_BOUNDARY_TESTS = 1 << 18 };
+enum { FEWEST_IN_TEXT_KERNEL = 2048 };
 
 void wf_record_wrap(wf_interpreter *in, wf_index_wrap wrap)
 {
@@ -199,6 +200,9 @@ void wf_prove_wraps(wf_prover *prover)
     double iterations = 1;
     for (int32_t d = 0; d < prover->range->rank; d++)
         iterations *= (double)(prover->range->dim[d].hi - prover->range->dim[d].lo);
+    /* A kernel that was made from text is compiled anyway. */
+    if (wf_is_from_text(prover->kernel) && iterations >= FEWEST_IN_TEXT_KERNEL)
+        iterations = FEWEST_FOR_BOUNDARY_TESTS;
     uint32_t remainders = 0;
     uint32_t in_the_way = 0;
     uint32_t indices = 0;

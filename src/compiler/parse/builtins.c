@@ -225,6 +225,15 @@ static wf_expr *failure(const call *c)
     return wf_make_builtin(c->p, WF_BUILTIN_FAIL, kept, wf_basic_type(WF_VOID), 0, NULL);
 }
 
+/* weft_fail_(text), which a derived kernel has in place of its original's assertion. */
+static wf_expr *failure_with_text(const call *c)
+{
+    if (c->count != 1 || c->arguments[0]->kind != WF_EXPR_STRING)
+        need_arguments(c, UINT32_MAX);
+    return wf_make_builtin(c->p, WF_BUILTIN_FAIL, c->arguments[0]->text, wf_basic_type(WF_VOID), 0,
+                           NULL);
+}
+
 /* weft_atomic_(operation, &element, value, expected) */
 static wf_expr *atomic(const call *c)
 {
@@ -332,6 +341,7 @@ static maker *maker_for(wf_parser *p, const char *name, bool has_prefix)
         {" __printf_chk ", false, checked_print},
         {" __assert_fail abort ", false, failure},
         {" trap ", true, failure},
+        {" weft_fail_ ", false, failure_with_text},
     };
     for (size_t k = 0; k < WF_COUNT(table); k++)
         if ((has_prefix || !table[k].needs_prefix) && is_one_of(name, table[k].names))

@@ -31,7 +31,7 @@ static const char *const predeclared[] = {
     "enum { FP_NAN, FP_INFINITE, FP_ZERO, FP_SUBNORMAL, FP_NORMAL };",
     AS_TEXT(WEFT_ATOMIC_OPERATIONS_)};
 
-/* The first gives infinity, and each of the others is for one WEFT_AT. */
+/* The first is for every kernel, and each of the others is for one WEFT_AT. */
 static const char *const combiners[] = {WEFT_COMBINERS_(AS_TEXT)};
 
 /* Most kernels have no WEFT_AT, and the combiners are longer than most kernels. */

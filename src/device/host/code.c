@@ -214,6 +214,15 @@ static weft_status attach_code(const wf_kernel *kernel, const wf_options *option
     const weft_status status = find_or_build(&found, kernel->name, code, &was_cached);
     free(found.bytes);
     wf_text_free(&source);
+    if (status != WEFT_OK && wf_is_from_text(kernel->written)) {
+        char reason[WF_MESSAGE_SIZE];
+        (void)snprintf(reason, sizeof reason, "%s", wf_message());
+        wf_message_restore(&kept);
+        free(code);
+        return wf_fail(status == WEFT_ERR_NO_MEMORY ? status : WEFT_ERR_COMPILE,
+                       "it is derived, so it needs a C compiler or code from weft-compile: %s",
+                       reason);
+    }
     if (status == WEFT_OK)
         wf_trace_compiled(trace, "cpu", start, was_cached);
     else if (status != WEFT_ERR_NO_MEMORY && kernel->relies_on_generated_loop)

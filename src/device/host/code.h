@@ -27,7 +27,8 @@ static inline bool wf_host_lacks_code(const wf_kernel *kernel)
 }
 
 /* Sets the kernel's `host_code`. If the cache lacks the code and no compiler can build it, this
- * says so on stderr, once in a process, and still succeeds. */
+ * says so on stderr, once in a process, and still succeeds, unless the kernel was made from text.
+ */
 weft_status wf_host_compile(const wf_kernel *kernel, const wf_options *options, wf_trace *trace);
 
 /* Sets it only if the cache has the code. */

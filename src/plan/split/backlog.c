@@ -84,9 +84,9 @@ void wf_offer_to_backlog(wf_planner *planner, const wf_launch *launch, wf_op *op
     for (uint32_t k = 0; k < launch->count; k++) {
         const wf_buffer *const buffer = launch->operands[k].buffer;
         /* Only a merge writes the result of a reduction, and that is a node of its own. */
-        entry->operands[k] =
-            (wf_tiled_operand){launch->footprints[k], *wf_buffer_shape(buffer),
-                               wf_launch_reduces(launch, k) ? 0 : (int64_t)buffer->type.size};
+        entry->operands[k] = (wf_tiled_operand){
+            launch->footprints[k], *wf_buffer_shape(buffer),
+            launch->kernel && wf_launch_reduces(launch, k) ? 0 : (int64_t)buffer->type.size};
         /* A buffer's index may be reused while this node waits, but its memory is not. */
         entry->operands[k].footprint.buffer = (uintptr_t)buffer->host.data;
     }

@@ -116,8 +116,9 @@ static weft_status find_reads_of_zeros(wf_graph_ir *ir, const wf_ir_step *step)
     const wf_ir_access *const end = step->accesses + step->access_count;
     for (const wf_ir_access *access = step->accesses; access < end; access++) {
         wf_ir_buffer *const buffer = access->buffer;
-        if (buffer && buffer->is_temporary && buffer->descriptor.origin == WF_CREATED &&
-            access->mode & WEFT_READ && !wf_box_empty(access->box) &&
+        if (buffer && buffer->is_temporary && !buffer->starts_undefined &&
+            buffer->descriptor.origin == WF_CREATED && access->mode & WEFT_READ &&
+            !wf_box_empty(access->box) &&
             !(buffer->written && wf_box_contains(buffer->written, access->box)))
             ir->needs_zeros = buffer->needs_zeros = true;
     }
@@ -163,8 +164,10 @@ static weft_status fill_in(const ir_builder *b, const wf_recording *recording)
     }
     for (size_t k = 0; k < recording->temporaries.count; k++) {
         wf_ir_buffer *const buffer = b->by_index[recording->temporaries.of[k].substitute.index_];
-        if (buffer)
-            buffer->is_temporary = true;
+        if (!buffer)
+            continue;
+        buffer->is_temporary = true;
+        buffer->starts_undefined = recording->temporaries.of[k].starts_undefined;
     }
     for (uint32_t k = 0; k < ir->step_count && recording->temporaries.count; k++)
         WF_TRY(find_reads_of_zeros(ir, &ir->steps[k]));

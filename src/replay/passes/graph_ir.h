@@ -16,7 +16,7 @@ typedef struct {
     weft_buffer handle;
     uint32_t id;                    /* its index in the IR's list of buffers */
     uint32_t first_step, last_step; /* that use it */
-    bool is_temporary, has_layout;
+    bool is_temporary, starts_undefined, has_layout;
     bool needs_zeros;        /* it is a temporary that may be read before it is written */
     const weft_box *written; /* of a temporary, while the IR is built: the largest box written */
 } wf_ir_buffer;

@@ -82,6 +82,7 @@ BENCHMARKS = (
     Benchmark("sums-all", "Sums in a body on all cores", Program("sums"), least_cores=3),
     Benchmark("codes", "Real codes on 2 cores", Program("real-codes", cores=2), least_cores=2),
     Benchmark("codes-all", "Real codes on all cores", Program("real-codes"), least_cores=3),
+    Benchmark("gradients", "Derivatives on the CPU", Program("gradients", "", ("cpu",))),
     Benchmark("compiler", "The kernel compiler on the CPU", Program("compiler", "", ("cpu",))),
     on_gpu("compiler-gpu", "The kernel compiler on the GPU", Program("compiler", "", ("gpu",))),
     on_gpu("irregular", "Sums and guards on the GPU", Program("irregular", "nvcc, CUB and cuBLAS")),
