@@ -76,7 +76,7 @@ static int64_t tape_memory(wf_planner *planner, uint8_t device)
 weft_status wf_check_duals(const weft_dual *inputs, size_t input_count, const weft_dual *outputs,
                            size_t output_count)
 {
-    enum { MAX_DUALS = 1 << 16 };
+    enum { MAX_DUALS = 4096 };
     if (!input_count || !inputs || !output_count || !outputs)
         return wf_invalid("there are no %s", input_count && inputs ? "outputs" : "inputs");
     return input_count <= MAX_DUALS && output_count <= MAX_DUALS
