@@ -175,7 +175,9 @@ int64_t wf_choose_tape_budget(wf_tape *tape)
     const int64_t least = tape->state_bytes + s.largest_stage;
     job->recording = NULL;
     wf_tape_start(tape);
+    tape->leaves_out_logs = true;
     wf_tape_run(tape, 0, job->program.step_count, false);
+    tape->leaves_out_logs = false;
     tape->temporary_bytes = job->values.bytes;
     int64_t budget = INT64_MAX;
     int64_t taken = tape->whole_bytes = try_budget(&s, budget);

@@ -169,20 +169,29 @@ static void keep(wf_ad_job *job, const wf_ad_step *step, bool is_afterwards)
                                           : wf_slot_share(each->buffer->value);
 }
 
-/* The order of atomic updates may differ between runs. */
-static void check_repeatable(const wf_tape *tape, const wf_ad_step *step)
+/* Returns why a second run of the step might give another result, or NULL. */
+static const char *reason_to_differ(const wf_ad_step *step)
 {
     const wf_kernel *const kernel = step->kernel;
     const weft_task *const task = step->submission->task;
-    if (task ? task->adjoint || task->tangent
-             : !kernel || !(kernel->proof.accumulated & ~kernel->summary->summable))
-        return;
-    wf_ad_refuse_step(tape->job, step,
-                      wf_invalid("the tape does not fit in tape_memory, so it would have to run "
-                                 "again, but %s; the whole tape takes %" PRId64 " bytes",
-                                 task ? "it has no rule, so its result might differ"
-                                      : "the order of its atomic updates might differ",
-                                 tape->whole_bytes));
+    if (task && !task->adjoint && !task->tangent)
+        return "it has no rule, so its result might differ";
+    if (kernel && (kernel->is_host_only || kernel->summary->program->has_untracked_pointer))
+        return "it can use memory outside its buffers, so its result might differ";
+    return kernel && kernel->proof.accumulated & ~kernel->summary->summable
+               ? "the order of its atomic updates might differ"
+               : NULL;
+}
+
+static void check_repeatable(const wf_tape *tape, const wf_ad_step *step)
+{
+    const char *const reason = reason_to_differ(step);
+    if (reason)
+        wf_ad_refuse_step(
+            tape->job, step,
+            wf_invalid("the tape does not fit in tape_memory, so it would have to run "
+                       "again, but %s; the whole tape takes %" PRId64 " bytes",
+                       reason, tape->whole_bytes));
 }
 
 static void run(wf_tape *tape, wf_ad_step *step, bool keeps)
@@ -193,7 +202,7 @@ static void run(wf_tape *tape, wf_ad_step *step, bool keeps)
     if (!tape->is_first_run)
         check_repeatable(tape, step);
     wf_prepare_writes(job, step, slices);
-    if (!step->log_length) {
+    if (!step->log_length || tape->leaves_out_logs) {
         wf_ad_resubmit(job, step, slices);
         return;
     }

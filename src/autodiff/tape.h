@@ -12,6 +12,7 @@ typedef struct {
     int64_t temporary_bytes; /* what the original's temporaries take */
     int64_t whole_bytes;     /* what the tape would take with no checkpoints */
     bool is_first_run;
+    bool leaves_out_logs; /* in the trial that measures the temporaries */
 
     /* The buffers that are written and have a slot, or had one lately. */
     uint32_t listed_count;

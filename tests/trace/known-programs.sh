@@ -13,11 +13,12 @@ holds() {
 }
 
 gpus=$(real_gpus)
+# Whether launches are tiled together depends on timing, and changes their spans. So fuse is off.
 for device in cpu sim:0 $gpus; do
     # This file is longer than the trace, which shows that the trace replaces it.
     head -c 3000000 /dev/zero >"$work/trace.json"
     check "a traced program gives the right result [$device]" \
-        tests/trace/small-program "threads=2,device=$device,trace=$work/trace.json"
+        tests/trace/small-program "threads=2,fuse=0,device=$device,trace=$work/trace.json"
     check "the trace is JSON with a named row for each worker and stream [$device]" holds rows
     check "every submission is in it [$device]" holds submissions
     check "every transfer is in it, with its bytes [$device]" holds transfers

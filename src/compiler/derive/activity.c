@@ -68,10 +68,11 @@ static void check(wf_code *code, const wf_instruction *instruction)
                                    "memcpy: say what that means with WEFT_DIFFERENTIATE_AS");
     if (instruction->kind == WF_DO_UPDATE && wf_is_active(object) &&
         wf_is_real(instruction->operand[0].type))
-        wf_refuse_derivative(code,
-                             "iterations meet in '%s' in an atomic update that is no addition, or "
-                             "whose old value is used: use a reduction or a scan",
-                             code->written->parameters[object->source.parameter].name);
+        wf_refuse_derivative(
+            code,
+            "iterations may meet in '%s' in an atomic update that is no addition, or "
+            "whose old value is used: use a reduction or a scan",
+            code->written->parameters[object->source.parameter].name);
 }
 
 void wf_find_activity(wf_code *code, const wf_block *block)

@@ -8,7 +8,8 @@
 #include "compiler/derive/log.h"
 #include "compiler/derive/loops.h"
 
-enum { CHECKPOINTS = 24 };
+/* The checkpoints are on the stack, so a large state gets fewer. */
+enum { MOST_CHECKPOINTS = 24, CHECKPOINT_BYTES = 1 << 18 };
 
 typedef struct {
     wf_code *code;
@@ -85,11 +86,16 @@ static wf_atom count_in_advance(wf_code *code, const wf_instruction *loop,
     for (uint32_t k = 0; k < loop->state->count; k++)
         wf_rename(code, loop->state->variables[k].object, loop->state->variables[k].object, 0);
     wf_block *const outer = wf_enter_block(code, &head);
-    wf_add_copy(code, &loop->blocks[WF_LOOP_HEAD]);
+    wf_add_renamed(code, &loop->blocks[WF_LOOP_HEAD]);
     code->block = outer;
     const wf_atom first = wf_renamed_atom(code, test->operand[0]);
     const wf_atom bound = wf_renamed_atom(code, test->operand[1]);
     sweep_forward(code, &head, false);
+    if (!wf_is_signed(first.type))
+        return wf_add_compute(code, type,
+                              test->op == WF_LESS ? "$0 < $1 ? $1 - $0 : 0"
+                                                  : "$0 <= $1 ? $1 - $0 + 1 : 0",
+                              first, bound);
     const wf_atom distance = wf_operate_on_longs(code, WF_SUBTRACT, wf_converted(code, bound, type),
                                                  wf_converted(code, first, type));
     return wf_operate_on_longs(code, WF_ADD, distance, number(test->op == WF_LESS_EQUAL));
@@ -173,11 +179,11 @@ static wf_block copy_round(wf_code *code, const wf_instruction *loop, wf_object 
     }
     wf_block copy = {0};
     wf_block *const outer = wf_enter_block(code, &copy);
-    wf_add_copy(code, &loop->blocks[WF_LOOP_HEAD]);
-    wf_add_copy(code, &loop->blocks[WF_LOOP_BODY]);
+    wf_add_renamed(code, &loop->blocks[WF_LOOP_HEAD]);
+    wf_add_renamed(code, &loop->blocks[WF_LOOP_BODY]);
     if (needs_step) {
         begin_if(code, wf_renamed_atom(code, loop->operand[1]), WF_ELSE);
-        wf_add_copy(code, &loop->blocks[WF_LOOP_STEP]);
+        wf_add_renamed(code, &loop->blocks[WF_LOOP_STEP]);
     }
     code->block = outer;
     return copy;
@@ -187,30 +193,42 @@ static wf_block copy_round(wf_code *code, const wf_instruction *loop, wf_object 
 typedef struct {
     wf_object **stacks, **advancing, **reversed;
     wf_object *top, *rounds; /* the newest checkpoint, and the round of each */
+    int64_t count;
 } checkpoints;
 
 static const wf_path *entry(wf_code *code, const wf_object *stack, wf_atom index)
 {
     const wf_field *const all = stack->type->record->members;
-    return wf_path_index(code, wf_path_member(code, NULL, all, false), index,
+    return wf_path_index(code, wf_path_member(code, NULL, all, stack->type), index,
                          wf_size_of(all->type->base));
 }
 
 static checkpoints make_checkpoints(wf_code *code, const wf_loop_state *state)
 {
-    checkpoints made = {
-        WF_NEW(&code->workspace, wf_object *, state->count),
-        WF_NEW(&code->workspace, wf_object *, state->count),
-        WF_NEW(&code->workspace, wf_object *, state->count), new_counter(code, number(0)),
-        wf_new_object(code, WF_LOCAL_OBJECT,
-                      wf_wrapped_array(code, wf_basic_type(WF_LONG_INT), CHECKPOINTS))};
+    int64_t bytes = 1;
+    for (uint32_t k = 0; k < state->count; k++)
+        if (state->variables[k].role == WF_CARRIED_VARIABLE)
+            bytes += wf_size_of(state->variables[k].object->type);
+    const int64_t count = wf_min(CHECKPOINT_BYTES / bytes, MOST_CHECKPOINTS);
+    if (count < 2)
+        wf_refuse_derivative(
+            code,
+            "the variables that a loop changes take more than %d bytes: keep them in a buffer",
+            CHECKPOINT_BYTES / 2);
+    checkpoints made = {WF_NEW(&code->workspace, wf_object *, state->count),
+                        WF_NEW(&code->workspace, wf_object *, state->count),
+                        WF_NEW(&code->workspace, wf_object *, state->count),
+                        new_counter(code, number(0)),
+                        wf_new_object(code, WF_LOCAL_OBJECT,
+                                      wf_wrapped_array(code, wf_basic_type(WF_LONG_INT), count)),
+                        count};
     wf_add_store(code, made.rounds, entry(code, made.rounds, number(0)), number(0));
     for (uint32_t k = 0; k < state->count; k++) {
         const wf_loop_variable *const each = &state->variables[k];
         if (each->role != WF_CARRIED_VARIABLE)
             continue;
-        made.stacks[k] = wf_new_object(code, WF_LOCAL_OBJECT,
-                                       wf_wrapped_array(code, each->object->type, CHECKPOINTS));
+        made.stacks[k] =
+            wf_new_object(code, WF_LOCAL_OBJECT, wf_wrapped_array(code, each->object->type, count));
         wf_add_store(code, made.stacks[k], entry(code, made.stacks[k], number(0)),
                      get(code, each->saved));
         wf_start_renaming(code);
@@ -243,7 +261,7 @@ static void restore_round(wf_code *code, const wf_instruction *loop, const check
     wf_block *const outer = begin_while(code, at, WF_LESS, round);
     const wf_atom left = wf_operate_on_longs(code, WF_SUBTRACT, round, get(code, at));
     const wf_atom room =
-        wf_operate_on_longs(code, WF_SUBTRACT, number(CHECKPOINTS - 1), get(code, saved->top));
+        wf_operate_on_longs(code, WF_SUBTRACT, number(saved->count - 1), get(code, saved->top));
     const wf_atom stop = wf_operate_on_longs(
         code, WF_ADD, get(code, at),
         wf_add_compute(code, type, "!$1 ? $0 : $0 <= $1 + 2 ? 1 : ($0 - $1) / 2", left, room));

@@ -95,7 +95,8 @@ static wf_path *extend(wf_code *code, const wf_path *parent)
     wf_path *const path = WF_NEW(&code->workspace, wf_path, 1);
     *path = (wf_path){.parent = parent,
                       .length = parent ? parent->length + 1 : 1,
-                      .is_in_union = parent && parent->is_in_union};
+                      .is_in_union = parent && parent->is_in_union,
+                      .is_over_reals = parent && parent->is_over_reals};
     return path;
 }
 
@@ -108,11 +109,13 @@ const wf_path *wf_path_index(wf_code *code, const wf_path *parent, wf_atom index
 }
 
 const wf_path *wf_path_member(wf_code *code, const wf_path *parent, const wf_field *member,
-                              bool is_of_union)
+                              const wf_type *whole)
 {
     wf_path *const path = extend(code, parent);
     path->member = member;
-    path->is_in_union |= is_of_union;
+    const bool is_union = whole->record && whole->record->is_union;
+    path->is_in_union |= is_union;
+    path->is_over_reals |= is_union && wf_has_reals(whole);
     return path;
 }
 
@@ -287,7 +290,7 @@ static const wf_path *renamed_path(wf_code *code, const wf_path *path)
     return made;
 }
 
-void wf_add_copy(wf_code *code, const wf_block *block)
+void wf_add_renamed(wf_code *code, const wf_block *block)
 {
     for (const wf_instruction *each = block->first; each; each = each->next) {
         if (each->kind == WF_DO_NOTHING)
@@ -301,7 +304,7 @@ void wf_add_copy(wf_code *code, const wf_block *block)
         wf_instruction *const copy = wf_add_instruction(code, like);
         for (uint32_t b = 0; b < WF_MAX_BLOCKS; b++) {
             wf_block *const outer = wf_enter_block(code, &copy->blocks[b]);
-            wf_add_copy(code, &each->blocks[b]);
+            wf_add_renamed(code, &each->blocks[b]);
             code->block = outer;
         }
         /* The operands of a loop are defined in its blocks. */

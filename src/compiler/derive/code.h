@@ -75,8 +75,8 @@ typedef struct wf_path {
     uint32_t length;
     const wf_field *member; /* NULL for an index */
     wf_atom index;
-    int64_t stride; /* of an index inside an element or a variable; else 0 */
-    bool is_in_union;
+    int64_t stride;                  /* of an index inside an element or a variable; else 0 */
+    bool is_in_union, is_over_reals; /* the second if such a union has real numbers */
 } wf_path;
 
 typedef enum {
@@ -183,7 +183,7 @@ bool wf_uses_operand(const wf_instruction *instruction, uint32_t k);
 
 const wf_path *wf_path_index(wf_code *code, const wf_path *parent, wf_atom index, int64_t stride);
 const wf_path *wf_path_member(wf_code *code, const wf_path *parent, const wf_field *member,
-                              bool is_of_union);
+                              const wf_type *whole);
 
 /* The member of a complex number that is its real or its imaginary part. */
 const wf_field *wf_complex_part(const wf_type *type, uint32_t part);
@@ -213,7 +213,7 @@ void wf_start_renaming(wf_code *code);
 void wf_rename(wf_code *code, wf_object *from, wf_object *to, int64_t shift);
 wf_object *wf_renamed(wf_code *code, wf_object *object);
 wf_atom wf_renamed_atom(wf_code *code, wf_atom atom);
-void wf_add_copy(wf_code *code, const wf_block *block);
+void wf_add_renamed(wf_code *code, const wf_block *block);
 
 /* ---- arithmetic.c. These fold constants, and add no instruction if they can. */
 

@@ -17,7 +17,7 @@ static wf_block copy_lowered(const job *j)
     wf_block copy = {0};
     wf_block *const outer = wf_enter_block(code, &copy);
     wf_start_renaming(code);
-    wf_add_copy(code, &code->lowered);
+    wf_add_renamed(code, &code->lowered);
     code->iteration = wf_renamed_atom(code, j->iteration);
     code->block = outer;
     return copy;

@@ -71,7 +71,7 @@ static void add_part(wf_code *code, const offset *wanted)
     for (uint32_t d = 0; d < code->written->rank; d++)
         wf_rename(code, code->indices[d], code->indices[d], -wanted->of[d]);
     wf_block *const outer = wf_enter_block(code, &copy);
-    wf_add_copy(code, &code->lowered);
+    wf_add_renamed(code, &code->lowered);
     code->block = outer;
     const wf_instructions all = wf_list_instructions(code, &copy, 1);
     for (uint32_t k = 0; k < all.count; k++) {

@@ -10,7 +10,7 @@
 
 /* After MOST_STEPS instructions, the count so far is used. A longer log would not fit in memory for
  * all the iterations of a real launch. */
-enum { FEWEST_GUESSED_ROUNDS = 256, MOST_STEPS = 1 << 28 };
+enum { FEWEST_GUESSED_ROUNDS = 256, SPARE_SHARES = 4, MOST_STEPS = 1 << 28 };
 
 typedef enum { UNKNOWN, COMPARED, AFFINE, UNIFORM } knowledge;
 
@@ -172,11 +172,19 @@ int64_t wf_log_length(const wf_derivation *derivation, const void *args, const w
                    .guessed_rounds = FEWEST_GUESSED_ROUNDS};
     if (!e.values)
         return -1;
-    for (uint32_t k = 0; k < code->written->parameter_count; k++)
-        for (uint32_t d = 0; d < code->written->parameters[k].rank; d++)
-            e.guessed_rounds = wf_max(e.guessed_rounds,
-                                      wf_launch_size(code->written, args, range,
-                                                     (wf_argument_source){WF_SOURCE_EXTENT, k, d}));
+    for (uint32_t k = 0; k < code->written->parameter_count; k++) {
+        int64_t elements = 1;
+        int64_t widest = 0;
+        for (uint32_t d = 0; d < code->written->parameters[k].rank; d++) {
+            const int64_t extent = wf_launch_size(code->written, args, range,
+                                                  (wf_argument_source){WF_SOURCE_EXTENT, k, d});
+            elements *= extent;
+            widest = wf_max(widest, extent);
+        }
+        for (int32_t d = 0; d < range->rank; d++)
+            elements = wf_divide_up(elements, range->dim[d].hi - range->dim[d].lo);
+        e.guessed_rounds = wf_max(e.guessed_rounds, wf_min(widest, SPARE_SHARES * elements));
+    }
     int64_t longest = 1;
     int64_t in_middle = 0;
     for (uint32_t corner = 0; corner <= 1U << range->rank && (!corner || e.varies); corner++) {

@@ -29,6 +29,7 @@ typedef struct {
 typedef struct {
     const wf_type *type;
     wf_place place;
+    uint32_t loop_depth; /* where it was made */
     bool is_aimed;
     wf_lowered pointer;
 } wf_binding;
@@ -61,6 +62,7 @@ typedef struct {
     wf_object *arrays[WF_MAX_PARAMETERS];
     const wf_known *known;
     const wf_known *kept; /* stores up to this entry are never removed */
+    uint32_t loop_depth;  /* of the loops that are not unrolled */
     bool may_take_bits;   /* in the value of a WEFT_DIFFERENTIATE_AS */
 
     /* A jump sets the flag of its target. Statements are skipped while any flag is set. */
@@ -94,7 +96,7 @@ void wf_write_binding(wf_lowerer *l, wf_binding *binding, wf_lowered value);
 /* `type` is that of the pointer. */
 wf_lowered wf_move_pointer(wf_lowerer *l, wf_lowered pointer, const wf_type *type, wf_operator op,
                            wf_atom by);
-wf_place wf_pointed_to(wf_lowerer *l, wf_lowered pointer, const wf_type *type);
+wf_place wf_dereference(wf_lowerer *l, wf_lowered pointer, const wf_type *type);
 
 /* ---- lower_expressions.c */
 

@@ -62,7 +62,12 @@ bool wf_lower_custom_derivative(wf_lowerer *l, const wf_expr *select, wf_lowered
     if (!wf_is_arithmetic(select->type))
         wf_refuse_derivative(l->code, "WEFT_DIFFERENTIATE_AS takes two numbers");
     const bool was_allowed = l->may_take_bits;
+    const wf_known *const before = l->known;
+    const uint32_t first_own = l->code->object_count;
     const wf_lowered model = wf_lower_expr(l, select->operand[1]);
+    for (const wf_known *each = l->known; each != before; each = each->older)
+        if (each->is_store && each->object->id < first_own)
+            wf_refuse_derivative(l->code, "the model of a WEFT_DIFFERENTIATE_AS has side effects");
     const wf_known *const with_model = l->kept = l->known;
     l->may_take_bits = true;
     *value = wf_lower_expr(l, select->operand[2]);
@@ -122,7 +127,7 @@ static wf_lowered related_call(wf_lowerer *l, const wf_expr *call, const char *n
 
 static void write_through(wf_lowerer *l, const wf_expr *pointer, wf_lowered value)
 {
-    wf_write_place(l, wf_pointed_to(l, wf_lower_expr(l, pointer), pointer->type->base), value);
+    wf_write_place(l, wf_dereference(l, wf_lower_expr(l, pointer), pointer->type->base), value);
 }
 
 /* sincos, modf, frexp and remquo give a second result through a pointer. */
@@ -158,7 +163,8 @@ static wf_lowered call_with_two_results(wf_lowerer *l, const wf_expr *call)
 static wf_place nth_from(wf_lowerer *l, wf_lowered pointer, int64_t k)
 {
     const wf_type type = {.kind = WF_POINTER, .base = pointer.place.type};
-    return wf_move_pointer(l, pointer, &type, WF_ADD, wf_constant_atom(WF_LONG_INT, k)).place;
+    return wf_dereference(
+        l, wf_move_pointer(l, pointer, &type, WF_ADD, wf_constant_atom(WF_LONG_INT, k)), type.base);
 }
 
 static void copy_bits(wf_lowerer *l, wf_place to, wf_place from)

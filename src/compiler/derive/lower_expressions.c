@@ -74,7 +74,7 @@ wf_place wf_lower_lvalue(wf_lowerer *l, const wf_expr *expr)
         return wf_element_of(l, array, atom_of(l, expr->operand[1]));
     }
     case WF_EXPR_DEREF:
-        return wf_pointed_to(l, wf_lower_expr(l, expr->operand[0]), expr->type);
+        return wf_dereference(l, wf_lower_expr(l, expr->operand[0]), expr->type);
     default:
         wf_refuse_derivative(l->code, "it uses a string other than to print it");
     }

@@ -29,8 +29,7 @@ wf_place wf_element_of(wf_lowerer *l, wf_place array, wf_atom index)
 
 wf_place wf_member_of(wf_lowerer *l, wf_place record, const wf_field *member)
 {
-    const bool is_union = record.type->record && record.type->record->is_union;
-    return (wf_place){record.object, wf_path_member(l->code, record.path, member, is_union),
+    return (wf_place){record.object, wf_path_member(l->code, record.path, member, record.type),
                       member->type};
 }
 
@@ -105,7 +104,8 @@ static wf_atom load(wf_lowerer *l, wf_place place)
         return known->value;
     const wf_atom value = wf_add_load(l->code, object, place.path, place.type);
     value.object->definition->takes_bits =
-        is_bits(place) && wf_has_reals(place.type) && !l->may_take_bits;
+        is_bits(place) && (wf_has_reals(place.type) || (place.path && place.path->is_over_reals)) &&
+        !l->may_take_bits;
     learn(l, (wf_known){.object = object, .path = place.path, .value = value});
     return value;
 }
@@ -229,6 +229,7 @@ wf_binding *wf_new_binding(wf_lowerer *l, const wf_type *type)
 {
     wf_binding *const binding = WF_NEW(&l->code->workspace, wf_binding, 1);
     binding->type = type;
+    binding->loop_depth = l->loop_depth;
     if (type->kind != WF_VOID)
         binding->place =
             wf_new_local(l, type->kind == WF_POINTER ? wf_basic_type(WF_LONG_INT) : type);
@@ -264,6 +265,15 @@ static bool are_in_one_row(wf_lowered a, wf_lowered b)
                             moves ? b.place.path->parent : b.place.path) == WF_SAME_PLACE;
 }
 
+/* A binding keeps only the last index in a variable. A later round would change the others. */
+static bool outlives_its_row(const wf_lowerer *l, const wf_binding *binding, wf_lowered pointer)
+{
+    const wf_path *step = can_move(pointer) ? pointer.place.path->parent : pointer.place.path;
+    while (step && !(step->index.object && step->index.object->kind == WF_TEMPORARY_OBJECT))
+        step = step->parent;
+    return step && !binding->is_aimed && l->loop_depth > binding->loop_depth;
+}
+
 void wf_write_binding(wf_lowerer *l, wf_binding *binding, wf_lowered value)
 {
     if (binding->type->kind != WF_POINTER) {
@@ -271,7 +281,8 @@ void wf_write_binding(wf_lowerer *l, wf_binding *binding, wf_lowered value)
             wf_write_place(l, binding->place, value);
         return;
     }
-    if (binding->is_aimed && !are_in_one_row(binding->pointer, value))
+    if (outlives_its_row(l, binding, value) ||
+        (binding->is_aimed && !are_in_one_row(binding->pointer, value)))
         wf_refuse_derivative(l->code, "it aims one pointer at several objects in turn");
     binding->is_aimed = true;
     binding->pointer = value;
@@ -280,7 +291,7 @@ void wf_write_binding(wf_lowerer *l, wf_binding *binding, wf_lowered value)
 }
 
 /* A pointer to an array is kept as one to its first element. */
-wf_place wf_pointed_to(wf_lowerer *l, wf_lowered pointer, const wf_type *type)
+static wf_place pointed_to(wf_lowerer *l, wf_lowered pointer, const wf_type *type)
 {
     wf_place place = pointer.place;
     if (place.object && type->kind == WF_ARRAY && wf_types_equal(type->base, place.type) &&
@@ -292,7 +303,34 @@ wf_place wf_pointed_to(wf_lowerer *l, wf_lowered pointer, const wf_type *type)
     return place;
 }
 
-/* The length of the local or inner array that a path ends in, or else -1. */
+/* A pointer to the numbers of a local matrix may have been moved into another row. */
+static const wf_path *carry_into_rows(wf_code *code, const wf_path *last)
+{
+    const wf_path *const row = last ? last->parent : NULL;
+    if (!row || !last->stride || !row->stride)
+        return last;
+    const int64_t length = row->stride / last->stride;
+    const wf_atom index = last->index;
+    const wf_atom rows =
+        index.object
+            ? wf_add_compute(code, index.type, "$0 / $1 - ($0 % $1 < 0)", index, number(length))
+            : number((int64_t)(index.integer / length - (index.integer % length < 0)));
+    const wf_atom moved = wf_operate_on_longs(code, WF_ADD, row->index, rows);
+    const wf_atom passed = wf_operate_on_longs(code, WF_MULTIPLY, rows, number(length));
+    return wf_path_index(
+        code, carry_into_rows(code, wf_path_index(code, row->parent, moved, row->stride)),
+        wf_operate_on_longs(code, WF_SUBTRACT, index, passed), last->stride);
+}
+
+wf_place wf_dereference(wf_lowerer *l, wf_lowered pointer, const wf_type *type)
+{
+    wf_place place = pointed_to(l, pointer, type);
+    place.path = carry_into_rows(l->code, place.path);
+    return place;
+}
+
+/* The length of the local or inner array that a path ends in. It is -1 where a pointer may go on,
+ * as into the next row of a local matrix. */
 static int64_t length_of_row(const wf_object *object, const wf_path *last)
 {
     const wf_path *start = last;
@@ -301,7 +339,7 @@ static int64_t length_of_row(const wf_object *object, const wf_path *last)
     const wf_type *type = start && start->member ? start->member->type : object->type;
     for (uint32_t k = start ? start->length + 1 : 1; k < last->length; k++)
         type = type->base;
-    return last->stride ? type->length : -1;
+    return last->stride && !(last->parent && last->parent->stride) ? type->length : -1;
 }
 
 wf_lowered wf_move_pointer(wf_lowerer *l, wf_lowered pointer, const wf_type *type, wf_operator op,
@@ -309,7 +347,7 @@ wf_lowered wf_move_pointer(wf_lowerer *l, wf_lowered pointer, const wf_type *typ
 {
     if (!by.object && !by.integer)
         return pointer;
-    pointer.place = wf_pointed_to(l, pointer, type->base);
+    pointer.place = pointed_to(l, pointer, type->base);
     const wf_path *const last = pointer.place.path;
     const wf_atom index =
         can_move(pointer) ? wf_operate_on_longs(l->code, op, last->index, by) : by;

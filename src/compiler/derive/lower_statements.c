@@ -288,7 +288,9 @@ static void lower_loop(wf_lowerer *l, const wf_stmt *stmt)
         wf_known *const start = WF_NEW(&l->code->workspace, wf_known, 1);
         start->older = before;
         l->known = start;
+        l->loop_depth++;
         lower_rounds(l, stmt, wf_add_instruction(l->code, (wf_instruction){.kind = WF_DO_LOOP}));
+        l->loop_depth--;
         l->code->block = block;
         const wf_known *const learnt = l->known;
         l->known = l->kept = before;

@@ -185,7 +185,9 @@ wf_atom wf_times_partial(wf_code *code, const wf_instruction *instruction, uint3
     memcpy(partial.operand, instruction->operand, sizeof partial.operand);
     partial.operand[WF_RESULT_OPERAND] = wf_atom_of(instruction->result);
     wf_add_instruction(code, partial);
-    if (chooses(instruction, k))
+    /* The tangent of 1 / (1 + exp(-x)) is zero where the divisor and its tangent have overflowed.
+     */
+    if (chooses(instruction, k) || (!is_guarded && instruction->op == WF_DIVIDE && k == 1))
         return wf_add_compute(code, type, "weft_scaled_$f($0, $1)", wf_atom_of(partial.result),
                               seed);
     return wf_add_compute(code, type,

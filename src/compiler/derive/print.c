@@ -331,10 +331,17 @@ static void add_parameter(printer *p, const wf_object *object, const char *name)
                           : wf_is_real(type)                ? WEFT_KIND_FLOAT_
                           : wf_is_signed(type)              ? WEFT_KIND_SIGNED_
                                                             : WEFT_KIND_UNSIGNED_;
+    const char *type_name = wf_type_text(&p->declarations, type);
+    if (type->kind == WF_ARRAY) {
+        type_name = wf_code_string(p->code, "weft_array_%u", kernel->parameter_count);
+        wf_text_add(&p->declarations.text, "typedef ");
+        wf_print_declarator(&p->declarations, &p->declarations.text, type, type_name);
+        wf_text_add(&p->declarations.text, ";\n");
+    }
     kernel->sources[kernel->parameter_count] = object->source;
     kernel->parameters[kernel->parameter_count++] = (weft_parameter_){
         .name = name,
-        .type = {wf_type_text(&p->declarations, type), (uint64_t)wf_size_of(type),
+        .type = {type_name, (uint64_t)wf_size_of(type),
                  wf_alignment_of(is_basic ? wf_basic_type(type->kind) : type), kind},
         .role = object->rank && !p->is_written[object->id] ? WEFT_ROLE_IN_ : object->role,
         .rank = object->rank};

@@ -176,8 +176,13 @@ static void declare_type(void *self)
 {
     type_job *const job = self;
     wf_text_add(&job->declarations.text, wf_pair_declarations);
-    const char *const type = wf_type_text(&job->declarations, job->type);
-    wf_text_format(&job->declarations.text, "typedef %s %s;\n", type, job->name);
+    (void)wf_type_text(&job->declarations, job->type);
+    /* An array is wrapped in a struct, so that it can be assigned. */
+    const bool is_array = job->type->kind == WF_ARRAY;
+    wf_text_add(&job->declarations.text, is_array ? "typedef struct { " : "typedef ");
+    wf_print_declarator(&job->declarations, &job->declarations.text, job->type,
+                        is_array ? "m0" : job->name);
+    wf_text_format(&job->declarations.text, is_array ? "; } %s;\n" : ";\n%.0s", job->name);
 }
 
 const char wf_pair_declarations[] = "typedef struct { float m0, m1; } weft_float_pair_;\n"
