@@ -39,10 +39,10 @@ static wf_atom real_constant(const wf_type *type, double real)
     return (wf_atom){NULL, type, 0, type->kind == WF_FLOAT ? (double)(float)real : real};
 }
 
-static wf_atom compute(wf_code *code, const wf_type *type, wf_instruction like)
+static wf_atom compute(wf_code *code, const wf_type *from, const wf_type *type, wf_instruction like)
 {
     like.kind = WF_DO_COMPUTE;
-    like.is_operator = wf_is_integer(type) && wf_is_integer(like.operand[0].type);
+    like.is_operator = wf_is_integer(type) && wf_is_integer(from);
     const wf_instruction *earlier = like.is_operator ? code->block->last : NULL;
     for (int32_t k = 0; earlier && k < LOOK_BACK; k++, earlier = earlier->previous)
         if (earlier->kind == WF_DO_COMPUTE && earlier->text == like.text &&
@@ -77,14 +77,14 @@ wf_atom wf_operate(wf_code *code, wf_operator op, const wf_type *type, wf_atom a
         return wf_constant_atom(type->kind, wf_wrap_to(type, integer));
     if (!a.object && !b.object && wf_is_real(type) && fold_reals(op, a.real, b.real, &real))
         return real_constant(type, real);
-    if (is_narrow && op == WF_ADD && !a.object && b.object && b.type)
+    if (is_narrow && op == WF_ADD && !a.object && b.object)
         return wf_operate(code, op, type, b, a);
     if (is_narrow && op <= WF_SUBTRACT && !b.object) {
         a.integer = wf_wrap_to(type, op == WF_ADD ? a.integer + b.integer : a.integer - b.integer);
         return a;
     }
     return compute(
-        code, type,
+        code, a.type, type,
         (wf_instruction){.text = operators[op].text,
                          .partials = {operators[op].partials[0], operators[op].partials[1]},
                          .operand = {a, b},
@@ -116,7 +116,7 @@ wf_atom wf_converted(wf_code *code, wf_atom a, const wf_type *type)
         return real_constant(type, a.real);
     if (a.object && keeps_terms(a, type))
         return (wf_atom){a.object, type, a.integer, 0};
-    return compute(code, type,
+    return compute(code, a.type, type,
                    (wf_instruction){.text = "$0",
                                     .partials = {"1"},
                                     .operand = {a, wf_constant_atom(WF_INT, 0)},
