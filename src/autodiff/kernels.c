@@ -119,12 +119,14 @@ static void fill_in_values(const wf_derived_kernels *kernels, const wf_derived_k
     for (uint32_t k = 0; k < which->kernel->parameter_count; k++) {
         const weft_parameter_ *const parameter = &which->kernel->parameters[k];
         const wf_argument_source source = which->text->sources[k];
-        const size_t offset = kernels->written->parameters[source.parameter].offset;
         void *const place = (char *)which->args + parameter->offset;
         if (source.kind == WF_SOURCE_SIZES)
             fill_in_sizes(kernels, which->text, arguments, place);
         else if (parameter->role == WEFT_ROLE_VALUE_)
-            memcpy(place, (const char *)arguments->original->args + offset, parameter->type.size);
+            memcpy(place,
+                   (const char *)arguments->original->args +
+                       kernels->written->parameters[source.parameter].offset,
+                   parameter->type.size);
     }
 }
 
