@@ -30,13 +30,14 @@ BODY(flat_and_unsigned,
     y[i] = sum;
 })
 
+/* The subscripts are constants, so that a GPU's compiler needs no stack for the array. */
 BODY(large_state,
 {
-    double history[20000];
-    history[0] = y[i];
+    double state[20000];
+    state[0] = y[i];
     for (int k = 0; k < n; k++)
-        history[k + 1] = history[k] * x[k];
-    y[i] = history[n];
+        state[0] = state[0] * x[k];
+    y[i] = state[0];
 })
 
 BODY(model_with_effects,
