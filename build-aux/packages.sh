@@ -22,8 +22,9 @@ need_build_packages() {
     need libtool command -v libtoolize
     need pkg-config command -v pkg-config
     need libhwloc-dev pkg-config --exists hwloc
+    need zlib1g-dev pkg-config --exists zlib
     need libpng-dev pkg-config --exists libpng
-    need libyajl-dev pkg-config --exists yajl
+    need libjson-c-dev pkg-config --exists json-c
 }
 
 install_missing() {

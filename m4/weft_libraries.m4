@@ -1,6 +1,6 @@
 # WEFT_CHECK_REQUIRED
-# Stops unless hwloc, OpenMP and dlopen are there. Substitutes HWLOC_CFLAGS, HWLOC_LIBS,
-# OPENMP_CFLAGS and DL_LIBS.
+# Stops unless hwloc, zlib, OpenMP and dlopen are there. Substitutes HWLOC_CFLAGS, HWLOC_LIBS,
+# ZLIB_CFLAGS, ZLIB_LIBS, OPENMP_CFLAGS and DL_LIBS.
 AC_DEFUN([WEFT_CHECK_REQUIRED], [
 m4_ifndef([PKG_CHECK_MODULES],
     [m4_fatal([pkg.m4 is missing: install pkg-config, then run autoreconf again])])
@@ -15,6 +15,9 @@ AC_CHECK_FUNC([hwloc_topology_set_components], [],
     [AC_MSG_ERROR([hwloc 2.1 or later is required, but hwloc_topology_set_components does not link
 with '$HWLOC_LIBS'])])
 LIBS=$weft_saved_libs
+
+PKG_CHECK_MODULES([ZLIB], [zlib >= 1.2.7], [],
+    [AC_MSG_ERROR([zlib is required (Debian and Ubuntu: zlib1g-dev; RHEL: zlib-devel)])])
 
 AC_OPENMP
 AS_CASE([$ac_cv_prog_c_openmp], [unsupported | ""],

@@ -27,7 +27,7 @@ $PACKAGE_STRING
   CUDA back end           $weft_say_cuda
   HIP back end            $weft_say_hip
   libweft-mpi             $weft_say_mpi
-  weft-trace              $weft_say_yajl
+  weft-trace              $weft_say_json_c
   examples with pictures  $weft_say_png
   example cholesky        $weft_say_blas
   C++17 tests             $weft_cv_cxx17

@@ -8,6 +8,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "util/error.h"
 #include "util/options.h"
@@ -34,11 +35,19 @@ static long launched_rank(void)
     return -1;
 }
 
-/* All ranks see the same WEFT_TRACE, so the rank goes into the name: run.json becomes
- * run.3.json. */
+/* Returns the length of the first `length` bytes of the path without the suffix, if they have it.
+ */
+static size_t without(const char *path, size_t length, const char *suffix)
+{
+    const size_t size = strlen(suffix);
+    return length >= size && memcmp(path + length - size, suffix, size) == 0 ? length - size
+                                                                             : length;
+}
+
+/* All ranks see the same WEFT_TRACE, so the rank goes into the name: run.json becomes run.3.json,
+ * and run.json.gz becomes run.3.json.gz. */
 static void add_own_path(wf_text *own, const char *path, long rank)
 {
-    static const char suffix[] = ".json";
     if (rank < 0 && wf_is_trace_of_environment(path))
         rank = launched_rank();
     struct stat about;
@@ -46,9 +55,7 @@ static void add_own_path(wf_text *own, const char *path, long rank)
         wf_text_add(own, path);
         return;
     }
-    size_t stem = strlen(path);
-    if (stem >= strlen(suffix) && strcmp(path + stem - strlen(suffix), suffix) == 0)
-        stem -= strlen(suffix);
+    const size_t stem = without(path, without(path, strlen(path), ".gz"), ".json");
     wf_text_append(own, path, stem);
     wf_text_format(own, ".%ld%s", rank, path + stem);
 }
@@ -79,8 +86,27 @@ static int open_unshared(wf_trace_file *file, const char *path, int32_t rank)
     return EBUSY;
 }
 
+/* zlib says Z_ERRNO for a failure of the system. Otherwise only memory can be lacking. */
+static int error_of_zlib(int code)
+{
+    return code == Z_OK ? 0 : code == Z_ERRNO && errno ? errno : ENOMEM;
+}
+
+/* Each buffer is flushed, so that the file of a killed process can be decompressed. */
+static int compress_out(gzFile compressed, const char *text, size_t size)
+{
+    int code = Z_OK;
+    if (!gzwrite(compressed, text, (unsigned)size) || gzflush(compressed, Z_SYNC_FLUSH) != Z_OK)
+        (void)gzerror(compressed, &code);
+    return error_of_zlib(code);
+}
+
 static void write_out(wf_trace_file *file, const char *next, size_t size)
 {
+    if (file->compressed) {
+        file->error = file->error ? file->error : compress_out(file->compressed, next, size);
+        return;
+    }
     for (const char *const end = next + size; next < end && !file->error;) {
         const ssize_t count = write(file->descriptor, next, (size_t)(end - next));
         if (count >= 0)
@@ -106,6 +132,9 @@ static void *empty_buffers(void *self)
         (void)pthread_cond_broadcast(&file->changed);
     }
     (void)pthread_mutex_unlock(&file->lock);
+    /* The close writes too. On a thread of the program, that could raise SIGPIPE. */
+    const int error = file->compressed ? error_of_zlib(gzclose(file->compressed)) : 0;
+    file->error = file->error ? file->error : error;
     return NULL;
 }
 
@@ -122,18 +151,38 @@ static void free_the_rest(wf_trace_file *file)
     wf_text_free(&file->path);
 }
 
+/* Returns an errno value, or 0. The lowest level of compression is the one that best keeps up with
+ * a program. */
+static int open_for_writing(wf_trace_file *file, const char *path, int32_t rank)
+{
+    const int error = open_unshared(file, path, rank);
+    if (error || without(path, strlen(path), ".gz") == strlen(path))
+        return error;
+    const int own = fcntl(file->descriptor, F_DUPFD_CLOEXEC, 0);
+    file->compressed = own < 0 ? NULL : gzdopen(own, "wb1");
+    if (file->compressed)
+        return 0;
+    const int failure = own < 0 ? errno : ENOMEM;
+    if (own >= 0)
+        (void)close(own);
+    (void)close(file->descriptor);
+    return failure;
+}
+
 weft_status wf_file_open(wf_trace_file *file, const char *path, int32_t rank)
 {
     start_buffer(file);
     (void)pthread_mutex_init(&file->lock, NULL);
     (void)pthread_cond_init(&file->changed, NULL);
-    const int error = open_unshared(file, path, rank);
+    const int error = open_for_writing(file, path, rank);
     const weft_status status =
         error
             ? wf_fail(WEFT_ERR_SYSTEM, "option trace: cannot write '%s': %s", path, strerror(error))
             : wf_thread_start(&file->thread, "weft-trace-file", empty_buffers, file);
     if (status == WEFT_OK)
         return WEFT_OK;
+    if (file->compressed)
+        (void)gzclose(file->compressed);
     if (!error)
         (void)close(file->descriptor);
     free_the_rest(file);

@@ -1,6 +1,6 @@
 /* The trace's output file. Writing text takes the system about as long as formatting it takes
- * the writer thread. So a second thread writes one buffer out while the next is filled. After a
- * failure all output is discarded. */
+ * the writer thread. So a second thread writes one buffer out while the next is filled. That thread
+ * also compresses the text, if the path asks for it. After a failure all output is discarded. */
 #ifndef WF_TRACE_FILE_H
 #define WF_TRACE_FILE_H
 
@@ -12,7 +12,8 @@ enum { WF_FILE_BUFFERS = 4, WF_FILE_BUFFER = 256 * 1024, WF_LARGEST_PIECE = 32 *
 typedef struct {
     char *at, *full; /* in the buffer being filled */
     int descriptor;
-    int error; /* the first errno */
+    struct gzFile_s *compressed; /* on a copy of the descriptor, if the path ends in .gz */
+    int error;                   /* the first errno */
     wf_text path;
 
     pthread_t thread;

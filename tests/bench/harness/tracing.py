@@ -55,7 +55,7 @@ def time_report(machine: Machine, count: int) -> tuple[float, float]:
 
 def cost_of_a_report(machine: Machine) -> Iterator[Finding]:
     if not TOOL.exists():
-        yield LeftOut("reports", "configure did not find yajl, which weft-trace needs")
+        yield LeftOut("reports", "configure did not find json-c, which weft-trace needs")
         return
     count = MILLION // 100 if machine.quick else MILLION
     tenth, _ = time_report(machine, count // 10)

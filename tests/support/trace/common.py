@@ -108,7 +108,7 @@ def need(program: str) -> None:
 
 def try_tool(*arguments: object, **more: Any) -> subprocess.CompletedProcess[bytes]:
     if not os.access(TOOL, os.X_OK):
-        raise Skip("weft-trace is not built: configure found no yajl")
+        raise Skip("weft-trace is not built: configure found no json-c")
     more.setdefault("stdout", subprocess.PIPE)
     return subprocess.run([TOOL, *map(str, arguments)], stderr=subprocess.PIPE, timeout=120, **more)
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import functools
+import gzip
 import json
 import os
 import random
 import subprocess
 import xml.etree.ElementTree as xml
+import zlib
 from pathlib import Path
 
 from common import (
@@ -15,6 +17,7 @@ from common import (
     WORK,
     events_of,
     expect,
+    expect_near,
     need,
     parse,
     report,
@@ -71,6 +74,8 @@ def a_trace_saved_again_gives_the_same_report() -> None:
         json.dumps(backwards(whole), ensure_ascii=False).encode(),
         b"\xef\xbb\xbf" + json.dumps(whole, indent="\t").replace("\n", "\r\n").encode(),
         json.dumps(whole["traceEvents"]).encode(),
+        json.dumps(backwards(whole), separators=(",", ":")).encode(),
+        json.dumps({"a": 1.5, "b": None, **whole, "c": "}", "d": 7}).encode(),
         json.dumps({"other": {"traceEvents": [1]}, "traceEvents": decorated}).encode(),
         json.dumps(json.loads(json.dumps(whole), parse_int=float)).encode(),
     ):
@@ -79,6 +84,105 @@ def a_trace_saved_again_gives_the_same_report() -> None:
         parse(try_tool("report", "--json", "-", input=sample().read_bytes()).stdout.decode()),
         wanted,
     )
+
+
+@test
+def lists_count_only_in_args_however_they_are_written() -> None:
+    for ending, path_ms in (
+        ('"args":{"id":2,"at":0,"after":[[1,"event"]]}', 2),
+        ('"args":{"id":2,"at":0,"after":[[1.0,"event"]]}', 2),
+        ('"args":{"id":2,"at":0,"after":[[1,"ev\\u0065nt"]],"bytes":1}', 2),
+        ('"args":{"id":2,"at":0,"uses":[],"after":[[1,"RAW",1,[-1,4]]]}', 2),
+        ('"args":{"id":2,"at":0},"other":{"id":2,"after":[[1,"event"]]}', 1),
+        ('"args":{"id":2,"at":0,"other":{"id":2,"after":[[1,"event"]]}}', 1),
+    ):
+        schedule = Schedule()
+        schedule.run("first", "worker 0", 0, 1)
+        second = '{"tid":1,"ph":"X","ts":1000,"dur":1000,"cat":"task",' + ending + "}]}"
+        content = schedule.save().read_text().removesuffix("]}") + "," + second
+        expect(
+            (ending, report(saved(content.encode()))["critical_path_s"]), (ending, path_ms / 1e3)
+        )
+
+
+@test
+def an_operation_may_have_megabytes_of_dependencies() -> None:
+    schedule = Schedule()
+    first = schedule.run("first", "worker 0", 0, 1)
+    schedule.run("second", "worker 0", 1, 2, after=[[first, "WAR", 1, [0, 10**12]]] * 160_000)
+    content = schedule.save().read_bytes().replace(b", ", b",").replace(b": ", b":")
+    assert len(content) > 4 << 20
+    expect(report(saved(content))["critical_path_s"], 0.002)
+
+
+@test
+def a_trace_of_release_0_1_0_opens_whole() -> None:
+    path = Path(__file__).with_name("release-0.1.0.json")
+    events, got = events_of(path), report(path)
+    ran = [event for event in events if event["ph"] == "X" and "id" in event["args"]]
+    expect(
+        [got[key] for key in ("complete", "tasks", "failed", "skipped", "operations")],
+        [True, 9, 1, 1, len({event["args"]["id"] for event in ran})],
+    )
+    expect_near(1e6 * got["copy_s"], sum(e["dur"] for e in ran if e["cat"] == "transfer"))
+    expect(
+        {kernel["name"] for kernel in got["kernels"] if kernel["category"] == "kernel"},
+        {"smooth", "total", "smooth + scale"},
+    )
+    expect(sum(each["bytes_evicted"] for each in got["buffers"]), 20000 * 8)
+    for command in COMMANDS:
+        done = try_tool(command, path)
+        assert (done.returncode, done.stderr) == (0, b"") and b"smooth" in done.stdout, command
+
+
+@test
+def a_gzipped_trace_gives_the_same_report() -> None:
+    content, wanted = sample().read_bytes(), report(sample())
+    for packed in (
+        gzip.compress(content),
+        gzip.compress(content, 0),
+        gzip.compress(content[:999]) + gzip.compress(b"") + gzip.compress(content[999:]),
+        gzip.compress(content + bytes(200_000)) + bytes(200_000),
+    ):
+        expect(report(saved(packed)), wanted)
+    done = try_tool("report", "--json", "-", input=gzip.compress(content))
+    expect(parse(done.stdout.decode()), wanted)
+
+
+@test
+def damaged_gzip_data_is_refused() -> None:
+    stored = gzip.compress(sample().read_bytes(), 0)
+    check_refused(stored.replace(b"worker 0", b"worker 9", 1), "its gzip data is damaged")
+    check_refused(stored + b"more text", "its gzip data is damaged")
+    check_refused(gzip.compress(b"hello"), "it is no Weft trace")
+    check_refused(stored[:2], "it is empty")
+
+
+@test
+def zero_bytes_after_a_cut_change_nothing() -> None:
+    content = sample().read_bytes()
+    packed = gzip.compress(content)
+    for seed in range(8):
+        choose = random.Random(seed)
+        cut = content[: choose.randrange(len(content) // 4, len(content) - 2)]
+        zeros = bytes(choose.choice([1, 4096, 300_000]))
+        wanted = report(saved(cut))
+        expect((seed, report(saved(cut + zeros)), wanted["complete"]), (seed, wanted, False))
+        cut = packed[: choose.randrange(len(packed) // 4, len(packed) - 30)].rstrip(b"\0")
+        wanted = report(saved(zlib.decompressobj(31).decompress(cut)))
+        expect((seed, report(saved(cut + zeros)), wanted["complete"]), (seed, wanted, False))
+    expect(report(saved(content + bytes(4096))), report(sample()))
+    for at in (content.index(b"worker 0"), content.rindex(b"\n{"), content.rindex(b"0,")):
+        check_refused(content[:at] + bytes(70_000) + content[at:], f"damaged at byte {at} ")
+    check_refused(bytes(100_000), "it is no Weft trace")
+
+
+@test
+def a_missing_bracket_is_damage_and_not_a_cut() -> None:
+    content = sample().read_bytes()
+    for old, new in ((b"}},\n", b"},\n"), (b"}},\n", b"}}\n"), (b'"}', b"}"), (b"]}\n", b"]}]")):
+        before, _, after = content.rpartition(old)
+        check_refused(before + new + after, "its JSON is damaged at byte")
 
 
 @test

@@ -1,4 +1,9 @@
-/* read/ parses trace files and adds their events to a run. It calls yajl and run/.
+/* read/ parses trace files and adds their events to a run. It calls zlib, json-c and run/.
+ *
+ *   input.c   gives the text of a file, decompressed and without padding
+ *   reader.c  finds where each event ends, and has json-c parse it
+ *   fields.c  collects the keys of the event
+ *   event.c   adds the event to the run
  *
  * This header describes one event of a file, whatever the order of its keys. */
 #ifndef WF_TOOLS_TRACE_READ_EVENT_H
@@ -36,12 +41,15 @@ typedef struct {
     char word[8];
 } wf_event_item;
 
+typedef WF_ARRAY(wf_event_item) wf_event_items;
+
 typedef struct {
     uint64_t has_number, has_text; /* a bit for each key; true counts as 1 */
     double numbers[WF_KEY_COUNT];  /* from 0 to 2^53 */
     uint32_t texts[WF_KEY_COUNT];
     uint32_t box;
-    WF_ARRAY(wf_event_item) uses, after;
+    wf_event_items uses, after;
+    struct json_object *args; /* NULL if it has none */
 } wf_event;
 
 static inline bool wf_event_has(const wf_event *event, wf_event_key key)
