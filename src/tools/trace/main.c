@@ -65,7 +65,8 @@ static double time_from(const char *text)
     char *unit = NULL;
     const double number = strtod(text, &unit);
     for (size_t k = 0; k < WF_COUNT(units) && unit != text && number >= 0 && number < 1e18; k++)
-        if (strcmp(unit, units[k]) == 0 || (number == 0 && !*unit))
+        if (strcmp(unit, units[k]) == 0 || (number == 0 && !*unit) ||
+            (k == 1 && strcmp(unit, WF_MICROSECONDS) == 0))
             return number * pow(1000, (double)k);
     quit(EXIT_USAGE, "'%s' is no time: give a number and ns, us, ms or s", text);
 }

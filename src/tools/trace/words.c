@@ -6,7 +6,7 @@
 
 #include "util/utf8.h"
 
-enum { WIDEST = 80, WIDTH_IN_A_SENTENCE = 48 };
+enum { WIDEST = 80, WIDTH_IN_A_SENTENCE = 48, TIME_COLUMN = 9 };
 
 WF_PRINTF(1, 2) static wf_words format_words(const char *format, ...)
 {
@@ -28,10 +28,25 @@ static wf_words scaled(double value, double step, const char *const *units, size
     return format_words("%.*f %s", decimals, value, units[unit]);
 }
 
+static const char *const time_units[] = {"ns", WF_MICROSECONDS, "ms", "s"};
+
 wf_words wf_time_words(double nanoseconds)
 {
-    static const char *const units[] = {"ns", "us", "ms", "s"};
-    return scaled(nanoseconds, 1000, units, WF_COUNT(units));
+    return scaled(nanoseconds, 1000, time_units, WF_COUNT(time_units));
+}
+
+wf_words wf_time_column(double nanoseconds)
+{
+    return wf_aligned(wf_time_words(nanoseconds).text, TIME_COLUMN);
+}
+
+/* The last digit is worth at most a hundredth of the interval, so its length can be read off. */
+wf_words wf_interval_words(double start, double end)
+{
+    const double unit = fmin(floor(log10(fmax(end, 1)) / 3), 3), scale = pow(1000, unit);
+    const int decimals = (int)fmax(ceil(3 * unit - log10(fmax((end - start) / 100, 1)) - 1e-9), 0);
+    return format_words("from %.*f to %.*f %s", decimals, start / scale, decimals, end / scale,
+                        time_units[(size_t)unit]);
 }
 
 wf_words wf_size_words(double bytes)
@@ -128,6 +143,12 @@ wf_words wf_padded(const char *name, size_t width)
     const wf_words words = wf_visible(name, width);
     const size_t used = wf_width(words.text);
     return format_words("%s%*s", words.text, (int)(width > used ? width - used : 0), "");
+}
+
+wf_words wf_aligned(const char *text, size_t width)
+{
+    const size_t used = wf_width(text);
+    return format_words("%*s%s", (int)(width > used ? width - used : 0), "", text);
 }
 
 wf_words wf_quoted(const wf_run *run, uint32_t name)

@@ -10,7 +10,17 @@ typedef struct {
     char text[400];
 } wf_words;
 
+#define WF_MICROSECONDS "\xc2\xb5s"
+
 wf_words wf_time_words(double nanoseconds);
+
+/* As wf_time_words, and aligned to the right in 9 characters. A width in printf would not do,
+ * because it counts bytes. */
+wf_words wf_time_column(double nanoseconds);
+
+/* "from 9.90 to 15.24 ms" */
+wf_words wf_interval_words(double start, double end);
+
 wf_words wf_size_words(double bytes);
 wf_words wf_rate_words(double bytes, double nanoseconds);
 wf_words wf_count_words(double count);
@@ -25,6 +35,9 @@ wf_words wf_visible(const char *name, size_t width);
 
 /* As wf_visible, and padded with spaces to that width. */
 wf_words wf_padded(const char *name, size_t width);
+
+/* Returns the text with enough spaces before it to fill `width` characters. */
+wf_words wf_aligned(const char *text, size_t width);
 
 /* Returns one of the run's names, as wf_visible does, and in quotes. */
 wf_words wf_quoted(const wf_run *run, uint32_t name);

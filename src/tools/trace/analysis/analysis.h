@@ -70,11 +70,35 @@ typedef struct {
     double resumed;
 } wf_drain;
 
+/* An interval in which the run waited for the program's own code on one thread. */
+typedef struct {
+    double start, end;
+    uint32_t row;
+} wf_own_time;
+
+/* The copies and the computing of the process that copies most. Work that runs at the same time
+ * counts once. */
+typedef struct {
+    double together;      /* the time for which anything copied or computed */
+    double in_turn;       /* the sum of the times of each device and each direction of a link */
+    double limit;         /* the longest of those times */
+    double both_ways;     /* the fraction of the less busy direction that is beside the other */
+    double beside_copies; /* the fraction of the computing that is beside a copy */
+    char *summary;        /* NULL if nothing was copied */
+} wf_overlap;
+
+/* The place in the run that a finding's evidence names. The indices may be WF_NONE. */
+typedef struct {
+    double start, end;
+    uint32_t operation, other; /* what the example is about, and a second operation in it */
+    uint32_t row, activity;    /* if it is about a thread: which, and what that was doing */
+} wf_example;
+
 typedef struct {
     const char *kind;
-    double cost;        /* the most time that a fix could save */
-    uint32_t subject;   /* a name */
-    uint32_t operation; /* an example, or WF_NONE */
+    double cost;      /* the most time that a fix could save */
+    uint32_t subject; /* a name */
+    wf_example example;
     char *title, *evidence, *advice;
 } wf_finding;
 
@@ -83,6 +107,7 @@ typedef struct {
     double tasks, operations, failed, skipped;
     double work, span;
     double copy_time, hidden_time;
+    wf_overlap overlap;
     double *row_busy;
     uint32_t *resource_of_row;
     WF_ARRAY(uint32_t) critical;       /* operations in order, joins included */
@@ -91,6 +116,7 @@ typedef struct {
     WF_ARRAY(wf_resource) resources;
     double spent[WF_SPENDING_COUNT];
     WF_ARRAY(wf_drain) drains;
+    WF_ARRAY(wf_own_time) own_times;
     WF_ARRAY(wf_finding) findings; /* sorted by cost */
 } wf_analysis;
 
@@ -106,6 +132,9 @@ static inline double wf_ratio(double part, double whole)
 
 bool wf_is_complete(const wf_run *run);
 
+/* ---- overlap.c. Sets `overlap`, `copy_time`, `hidden_time`, and each copy's `exposed`. */
+void wf_find_overlap(wf_analysis *analysis);
+
 /* ---- paths.c */
 
 /* Returns true for a link of the operation that is to be ignored. */
@@ -118,7 +147,7 @@ double wf_span_without(const wf_run *run, wf_link_filter *filter, const void *co
 /* Sets `span` and `critical`. */
 void wf_find_critical_path(wf_analysis *analysis);
 
-/* Sets `spent` and `drains`. */
+/* Sets `spent`, `drains` and `own_times`. */
 void wf_follow_the_run(wf_analysis *analysis);
 
 /* ---- findings.c, which calls the other three */
@@ -132,6 +161,9 @@ void wf_find_host_delays(wf_analysis *analysis);
  * itself took. */
 double wf_lower_bound(const wf_analysis *analysis);
 bool wf_is_worth_reporting(const wf_analysis *analysis, double cost);
+
+/* Returns an example that covers the bars of two operations, which may be the same. */
+wf_example wf_example_of(const wf_run *run, uint32_t operation, uint32_t other);
 
 /* The analysis becomes the owner of the finding's texts. */
 void wf_add_finding(wf_analysis *analysis, wf_finding finding);

@@ -100,24 +100,30 @@ static uint32_t name_of_loop(const wf_run *run, const traffic *sum)
     return copy->needed_by;
 }
 
+static wf_example example_of(const wf_run *run, const wf_copy *copy)
+{
+    return wf_example_of(run, copy->operation, copy->operation);
+}
+
 static void report_given_back(wf_analysis *analysis, const traffic *sum, double trips,
                               double uploaded, double cost)
 {
     const wf_run *const run = analysis->run;
     const uint32_t name = run->buffers.at[sum->buffer].name;
-    const wf_copy *const example =
-        &run->copies.at[sum->awaited.bytes > 0 ? sum->awaited.last : sum->in.last];
+    const wf_example example =
+        example_of(run, &run->copies.at[sum->awaited.bytes > 0 ? sum->awaited.last : sum->in.last]);
     wf_add_finding(
         analysis,
         (wf_finding){
-            "given_back", cost, name, example->operation,
+            "given_back", cost, name, example,
             wf_formatted("The loop of %s pays for wrapped buffer %s at each wait",
                          wf_quoted(run, name_of_loop(run, sum)).text, wf_quoted(run, name).text),
             wf_formatted("Waits gave its memory back to the program about %s times. For that, %s "
-                         "came down from %s, and %s went up again.",
+                         "came down from %s, and %s went up again. One such copy runs %s.",
                          wf_count_words(trips).text, wf_size_words(sum->awaited.bytes).text,
                          wf_visible(wf_name(run, sum->device), 16).text,
-                         wf_size_words(uploaded).text),
+                         wf_size_words(uploaded).text,
+                         wf_interval_words(example.start, example.end).text),
             wf_formatted("If the program does not touch that memory inside the loop, call "
                          "weft_buffer_keep_on_device on the buffer, or wait only after the loop. "
                          "If nothing writes it, use weft_buffer_wrap_const.")});
@@ -179,18 +185,20 @@ static void find_bounces(wf_analysis *analysis, const traffics *list)
                                                                      &run->copies.at[sum->out.last];
         const wf_words here = wf_visible(wf_name(run, sum->device), 16),
                        there = wf_visible(wf_name(run, out->to), 16);
+        const wf_example example = wf_example_of(run, out->operation, in->operation);
         wf_add_finding(
             analysis,
             (wf_finding){
-                "bounce", cost, name, out->operation,
+                "bounce", cost, name, example,
                 wf_formatted("Buffer %s bounces between %s and %s", wf_quoted(run, name).text,
                              there.text, here.text),
                 wf_formatted("It makes about %s round trips, %s in all: to %s for %s, and "
-                             "to %s for %s.",
+                             "to %s for %s. The last trip runs %s.",
                              wf_count_words(trips).text,
                              wf_size_words(sum->in.bytes + sum->out.bytes).text, here.text,
                              wf_quoted(run, in->needed_by).text, there.text,
-                             wf_quoted(run, out->needed_by).text),
+                             wf_quoted(run, out->needed_by).text,
+                             wf_interval_words(example.start, example.end).text),
                 wf_formatted("Run both steps on one device: use one queue, and write a task "
                              "that has only a .cpu body as a kernel. Or pass the smallest "
                              "slice that each step needs.")});
@@ -207,21 +215,23 @@ static void report_thrashing(wf_analysis *analysis, const pressure *on, const tr
 {
     const wf_run *const run = analysis->run;
     const uint32_t name = run->buffers.at[worst->buffer].name;
+    const wf_example example = example_of(run, &run->copies.at[worst->in.last]);
     double peak = 0;
     WF_EACH (const wf_memory_sample, sample, run->memory)
         peak = sample->device == on->device ? fmax(peak, sample->bytes) : peak;
     wf_add_finding(
         analysis,
-        (wf_finding){"thrashing", on->cost, name, run->copies.at[worst->in.last].operation,
+        (wf_finding){"thrashing", on->cost, name, example,
                      wf_formatted("The memory of %s is thrashing",
                                   wf_visible(wf_name(run, on->device), 16).text),
                      wf_formatted("With at most %s in use, %s pushed out %s, and %s had to come "
-                                  "back. Buffer %s came about %s times.",
+                                  "back. Buffer %s came about %s times, last %s.",
                                   wf_size_words(peak).text,
                                   wf_counted(on->evictions, "eviction", "evictions").text,
                                   wf_size_words(on->evicted).text, wf_size_words(on->reloaded).text,
                                   wf_quoted(run, name).text,
-                                  wf_count_words(trips_of(run, worst, &worst->in)).text),
+                                  wf_count_words(trips_of(run, worst, &worst->in)).text,
+                                  wf_interval_words(example.start, example.end).text),
                      wf_formatted("Raise device_memory if it is set, release buffers sooner, or do "
                                   "all the work on one part of the data before the next.")});
 }
@@ -287,17 +297,18 @@ static void find_unpinned(wf_analysis *analysis)
     if (!worst || !wf_is_worth_reporting(analysis, cost))
         return;
     const uint32_t name = run->buffers.at[worst->buffer].name;
+    const wf_example example = example_of(run, worst);
     wf_add_finding(
         analysis,
         (wf_finding){
-            "unpinned", cost, name, worst->operation,
-            wf_formatted("Copies go through unpinned memory"),
+            "unpinned", cost, name, example, wf_formatted("Copies go through unpinned memory"),
             wf_formatted(
-                "%s, of %s in all, had to be staged, and ran at %s%s%s. The longest "
-                "is of buffer %s.",
+                "%s, of %s in all, had to be staged, and ran at %s%s%s. The costliest "
+                "is of buffer %s, %s.",
                 wf_counted(count, "copy", "copies").text, wf_size_words(bytes[1]).text,
                 wf_rate_words(bytes[1], time[1]).text, is_known ? "; pinned ones ran at " : "",
-                is_known ? wf_rate_words(bytes[0], time[0]).text : "", wf_quoted(run, name).text),
+                is_known ? wf_rate_words(bytes[0], time[0]).text : "", wf_quoted(run, name).text,
+                wf_interval_words(example.start, example.end).text),
             wf_formatted("Get the host memory from weft_host_alloc, and wrap that. A copy "
                          "that changes the layout is staged even then.")});
 }
@@ -328,17 +339,19 @@ static void find_no_overlap(wf_analysis *analysis)
         !wf_is_worth_reporting(analysis, worst->exposed))
         return;
     const uint32_t name = run->buffers.at[worst->buffer].name;
+    const wf_example example = example_of(run, worst);
     wf_add_finding(
         analysis,
-        (wf_finding){"no_overlap", cost, name, worst->operation,
-                     wf_formatted("Copies and compute take turns"),
-                     wf_formatted("The run waits %s for copies, such as %s for buffer %s, and no "
-                                  "launch was cut into chunks that could overlap them.",
-                                  wf_time_words(copying).text, wf_time_words(worst->exposed).text,
-                                  wf_quoted(run, name).text),
-                     wf_formatted("Leave the option split on, and call weft_flush before waiting. "
-                                  "Weft cuts only kernels with narrow subscripts: cut tasks into "
-                                  "slices yourself.")});
+        (wf_finding){
+            "no_overlap", cost, name, example, wf_formatted("Copies and compute take turns"),
+            wf_formatted("The run waits %s for copies, such as %s for the copy of buffer %s %s. No "
+                         "launch was cut into chunks that could overlap them.",
+                         wf_time_words(copying).text, wf_time_words(worst->exposed).text,
+                         wf_quoted(run, name).text,
+                         wf_interval_words(example.start, example.end).text),
+            wf_formatted("Leave the option split on, and call weft_flush before waiting. "
+                         "Weft cuts only kernels with narrow subscripts: cut tasks into "
+                         "slices yourself.")});
 }
 
 void wf_find_needless_copies(wf_analysis *analysis)

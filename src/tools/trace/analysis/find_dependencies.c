@@ -15,6 +15,7 @@ enum { FEWEST_LINKS = 2, FEWEST_WHOLE_LINKS = 3, CANDIDATES = 3, FEWEST_ELEMENTS
 typedef struct {
     uint32_t buffer, links;
     uint32_t from, to; /* the two operations of the first such link */
+    uint32_t step;     /* the place of `to` on the critical path */
     double time;       /* of the operations that waited */
 } suspect;
 
@@ -40,7 +41,7 @@ static suspects list_suspects(const wf_analysis *analysis, wf_link_filter *filte
                 continue;
             const uint32_t nth = wf_index_of(&index, link->buffer);
             if (nth >= list.count)
-                WF_PUSH(list) = (suspect){link->buffer, 0, from, to, 0};
+                WF_PUSH(list) = (suspect){link->buffer, 0, from, to, k, 0};
             list.at[nth].links++;
             list.at[nth].time += wf_length(operation);
             break;
@@ -59,6 +60,27 @@ static double gain_of(const wf_analysis *analysis, double shorter_span)
 static wf_words name_of(const wf_run *run, uint32_t operation)
 {
     return wf_quoted(run, run->operations.at[operation].name);
+}
+
+/* Joins are not drawn, so the example is the nearest work on each side of the suspect's link. */
+static wf_example example_of(const wf_analysis *analysis, const suspect *found)
+{
+    const wf_run *const run = analysis->run;
+    const uint32_t *const path = analysis->critical.at;
+    uint32_t before = found->step - 1, after = found->step;
+    while (before && !run->operations.at[path[before]].has_run)
+        before--;
+    while (after + 1 < analysis->critical.count && !run->operations.at[path[after]].has_run)
+        after++;
+    return wf_example_of(run, path[after], path[before]);
+}
+
+/* The caller frees the text. */
+static char *example_words(const wf_run *run, const wf_example *example)
+{
+    return wf_formatted("For example, %s waits for %s, and the two run %s.",
+                        name_of(run, example->operation).text, name_of(run, example->other).text,
+                        wf_interval_words(example->start, example->end).text);
 }
 
 /* ---- Reused temporaries. A buffer that is overwritten could be a new buffer instead. */
@@ -111,22 +133,24 @@ static void find_reuse(wf_analysis *analysis)
             list.count > 1
                 ? wf_formatted(" and %s", wf_counted(list.count - 1, "other", "others").text)
                 : NULL;
+        const wf_example example = example_of(analysis, list.at);
+        char *const pair = example_words(run, &example);
         wf_add_finding(
             analysis,
             (wf_finding){
-                "reused_temporary", gain_of(analysis, span), name, list.at->to,
+                "reused_temporary", gain_of(analysis, span), name, example,
                 wf_formatted("A false dependency through the reused temporary %s",
                              wf_quoted(run, name).text),
-                wf_formatted("%s on the critical path, an operation waits only to overwrite %s%s, "
-                             "as %s waits for %s. With a buffer for each use, the critical path "
+                wf_formatted("%s on the critical path, an operation waits only to overwrite %s%s. "
+                             "%s With a buffer for each use, the critical path "
                              "would be %s instead of %s.",
                              wf_counted(links, "time", "times").text, wf_quoted(run, name).text,
-                             others ? others : "", name_of(run, list.at->to).text,
-                             name_of(run, list.at->from).text, wf_time_words(span).text,
+                             others ? others : "", pair, wf_time_words(span).text,
                              wf_time_words(analysis->span).text),
                 wf_formatted("Create a new buffer for each use and release it at once, which "
                              "never blocks; or take turns among a few.")});
         free(others);
+        free(pair);
     }
     free(list.at);
 }
@@ -197,22 +221,24 @@ static void find_whole_accesses(wf_analysis *analysis)
             continue;
         const uint32_t name = run->buffers.at[found->buffer].name;
         char *const proof = proof_of(run, found);
+        const wf_example example = example_of(analysis, found);
+        char *const pair = example_words(run, &example);
         wf_add_finding(
             analysis,
             (wf_finding){
-                "whole_buffer", gain_of(analysis, span), name, found->to,
+                "whole_buffer", gain_of(analysis, span), name, example,
                 wf_formatted("A possibly false dependency through the whole of buffer %s",
                              wf_quoted(run, name).text),
                 wf_formatted(
                     "%s on the critical path, work waits because an operation names all of "
-                    "%s, as %s waits for %s. %s. Without these waits, the critical path "
+                    "%s. %s %s. Without these waits, the critical path "
                     "would be %s instead of %s.",
-                    wf_counted(found->links, "time", "times").text, wf_quoted(run, name).text,
-                    name_of(run, found->to).text, name_of(run, found->from).text, proof,
-                    wf_time_words(span).text, wf_time_words(analysis->span).text),
+                    wf_counted(found->links, "time", "times").text, wf_quoted(run, name).text, pair,
+                    proof, wf_time_words(span).text, wf_time_words(analysis->span).text),
                 wf_formatted("Give each task only the part that it touches, with weft_slice. In a "
                              "kernel, put a narrower subscript in place of WEFT_ALL.")});
         free(proof);
+        free(pair);
     }
     free(list.at);
 }
@@ -231,20 +257,23 @@ static void find_queue_order(wf_analysis *analysis)
     const wf_run *const run = analysis->run;
     const suspects list = list_suspects(analysis, is_by_queue, NULL);
     const double span = list.count ? wf_span_without(run, is_by_queue, NULL) : analysis->span;
-    if (list.count && wf_is_worth_reporting(analysis, gain_of(analysis, span)))
+    if (list.count && wf_is_worth_reporting(analysis, gain_of(analysis, span))) {
+        const wf_example example = example_of(analysis, list.at);
+        char *const pair = example_words(run, &example);
         wf_add_finding(
             analysis,
             (wf_finding){
-                "in_order", gain_of(analysis, span), run->operations.at[list.at->to].name,
-                list.at->to, wf_formatted("An in-order queue keeps independent work apart"),
-                wf_formatted("The queue's order makes %s of the critical path, as where %s "
-                             "waits for %s. By its data alone, the critical path would be "
+                "in_order", gain_of(analysis, span), run->operations.at[list.at->to].name, example,
+                wf_formatted("An in-order queue keeps independent work apart"),
+                wf_formatted("The queue's order makes %s of the critical path. %s "
+                             "By its data alone, the critical path would be "
                              "%s instead of %s.",
-                             wf_counted(list.at->links, "step", "steps").text,
-                             name_of(run, list.at->to).text, name_of(run, list.at->from).text,
+                             wf_counted(list.at->links, "step", "steps").text, pair,
                              wf_time_words(span).text, wf_time_words(analysis->span).text),
                 wf_formatted("Create the queue without WEFT_IN_ORDER. Order only the tasks "
                              "that have effects outside their buffers, with a token.")});
+        free(pair);
+    }
     free(list.at);
 }
 

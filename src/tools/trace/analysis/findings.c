@@ -22,6 +22,18 @@ bool wf_is_worth_reporting(const wf_analysis *analysis, double cost)
     return cost >= SMALLEST_COST && cost >= SMALLEST_SHARE * analysis->run->makespan;
 }
 
+wf_example wf_example_of(const wf_run *run, uint32_t operation, uint32_t other)
+{
+    const wf_operation *const a = &run->operations.at[operation], *const b =
+                                                                      &run->operations.at[other];
+    return (wf_example){fmin(wf_taken_up_at(run, a), wf_taken_up_at(run, b)),
+                        fmax(wf_released_at(run, a), wf_released_at(run, b)),
+                        operation,
+                        other,
+                        WF_NONE,
+                        WF_NONE};
+}
+
 void wf_add_finding(wf_analysis *analysis, wf_finding finding)
 {
     finding.cost = fmin(finding.cost, analysis->run->makespan);

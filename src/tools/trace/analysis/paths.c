@@ -12,7 +12,7 @@ const wf_spending_name wf_spending_names[WF_SPENDING_COUNT] = {
     {"host_access", "gets, puts, maps and other holds"},
     {"message", "messages on their way"},
     {"compile", "compiling"},
-    {"memory", "allocating, zeroing and pinning"},
+    {"memory", "allocating and preparing memory"},
     {"submitter", "the program and its submitting"},
     {"latency", "from ready to running"},
     {"tracing", "waiting for the trace to be written"}};
@@ -87,6 +87,15 @@ static void go_back(walk *self, double time, wf_spending on)
     self->time = time;
 }
 
+static void go_back_in_the_program(walk *self, const wf_row *row, double time)
+{
+    const double end = self->time;
+    go_back(self, time, WF_SPENT_SUBMITTING);
+    if (self->time < end)
+        WF_PUSH(self->analysis->own_times) =
+            (wf_own_time){self->time, end, (uint32_t)(row - self->run->rows.at)};
+}
+
 static wf_spending spending_of(const wf_run *run, const wf_operation *operation)
 {
     if (operation->kind != WF_HOLD)
@@ -136,7 +145,7 @@ static uint32_t follow_thread(walk *self, const wf_row *row)
     for (uint32_t k = all ? count_before(&all->start, sizeof *all, row->activity_count, self->time)
                           : 0;
          k-- > 0;) {
-        go_back(self, all[k].end, WF_SPENT_SUBMITTING);
+        go_back_in_the_program(self, row, all[k].end);
         if (all[k].operation == WF_NONE || run->operations.at[all[k].operation].kind == WF_UNSEEN) {
             go_back(self, all[k].start, spendings[all[k].kind]);
             continue;
@@ -147,7 +156,7 @@ static uint32_t follow_thread(walk *self, const wf_row *row)
                                                          run->operations.at[self->next_work].start};
         return all[k].operation;
     }
-    go_back(self, 0, WF_SPENT_SUBMITTING);
+    go_back_in_the_program(self, row, 0);
     return WF_NONE;
 }
 

@@ -128,32 +128,6 @@ static void total_groups(wf_analysis *analysis)
     WF_SORT(analysis->groups, compare_groups);
 }
 
-static void find_hidden_time(wf_analysis *analysis)
-{
-    wf_run *const run = analysis->run;
-    wf_cover *const computing = wf_zeroed(run->processes.count, sizeof *computing);
-    WF_EACH (const wf_run_span, span, run->spans) {
-        const wf_operation *const operation = &run->operations.at[span->operation];
-        if (run->copies.count && wf_computes(operation))
-            wf_cover_add(&computing[operation->process], span->start, span->end);
-    }
-    for (uint32_t k = 0; k < run->processes.count; k++)
-        wf_cover_close(&computing[k]);
-    WF_EACH (wf_copy, copy, run->copies) {
-        const wf_operation *const operation = &run->operations.at[copy->operation];
-        if (operation->kind != WF_TRANSFER)
-            continue;
-        const double hidden =
-            wf_cover_within(&computing[operation->process], operation->start, operation->end);
-        copy->exposed = wf_length(operation) - hidden;
-        analysis->copy_time += wf_length(operation);
-        analysis->hidden_time += hidden;
-    }
-    for (uint32_t k = 0; k < run->processes.count; k++)
-        free(computing[k].at);
-    free(computing);
-}
-
 static int compare_buffers(const void *first, const void *second)
 {
     const wf_buffer_total *const a = first, *const b = second;
@@ -199,7 +173,7 @@ void wf_analyse(wf_analysis *analysis, wf_run *run)
     wf_find_critical_path(analysis);
     total_rows(analysis);
     total_groups(analysis);
-    find_hidden_time(analysis);
+    wf_find_overlap(analysis);
     total_buffers(analysis);
     wf_follow_the_run(analysis);
     wf_find_all(analysis);
@@ -214,6 +188,8 @@ void wf_analysis_free(wf_analysis *analysis)
     }
     free(analysis->findings.at);
     free(analysis->drains.at);
+    free(analysis->own_times.at);
+    free(analysis->overlap.summary);
     free(analysis->resources.at);
     free(analysis->buffers.at);
     free(analysis->groups.at);

@@ -39,8 +39,10 @@ static void put_change(FILE *out, const char *name, const double amount[2],
 {
     const double change = amount[1] - amount[0];
     char *const signed_change = wf_formatted("%s%s", change > 0 ? "+" : "", words(change).text);
-    (void)fprintf(out, "  %s %9s %9s %10s", wf_padded(name, NAME).text, words(amount[0]).text,
-                  words(amount[1]).text, change != 0 ? signed_change : "-");
+    (void)fprintf(out, "  %s %s %s %s", wf_padded(name, NAME).text,
+                  wf_aligned(words(amount[0]).text, 9).text,
+                  wf_aligned(words(amount[1]).text, 9).text,
+                  wf_aligned(change != 0 ? signed_change : "-", 10).text);
     free(signed_change);
     if (amount[0] > 0 && amount[1] > 0)
         (void)fprintf(out, " %7.2fx", amount[1] / amount[0]);
@@ -105,8 +107,7 @@ void wf_write_diff(FILE *out, const wf_analysis *before, const wf_analysis *afte
         pair_for(&totals, "critical path")->amount[side] = analysis->span;
         pair_for(&totals, "work")->amount[side] = analysis->work;
         pair_for(&totals, "copies")->amount[side] = analysis->copy_time;
-        pair_for(&totals, "copies not hidden")->amount[side] =
-            analysis->copy_time - analysis->hidden_time;
+        pair_for(&totals, "copies and compute")->amount[side] = analysis->overlap.together;
         WF_EACH (const wf_group_total, group, analysis->groups) {
             if (!wf_group_computes(run, group))
                 continue;

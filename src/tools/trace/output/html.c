@@ -97,8 +97,24 @@ static void put_timeline(FILE *out, const wf_run *run)
               each->category, each->device, each->why, each->bytes, each->dirty_bytes);
     PUT_TABLE("memory", wf_memory_sample, sample, run->memory, sample->process, sample->device,
               sample->time, sample->bytes);
-    PUT_TABLE("messages", wf_message, message, run->messages, message->sent.row, message->sent.time,
-              message->received.row, message->received.time, message->sent.bytes);
+    PUT_TABLE("messages", wf_message, each, run->messages, each->sent.bytes, each->received.peer,
+              each->sent.row, index_or_none(each->sent.operation), each->sent.time, each->sent.peer,
+              each->received.row, index_or_none(each->received.operation), each->received.time);
+    PUT_TABLE("unmatched", wf_message_end, end, run->unmatched, end->bytes, end->is_sent, end->peer,
+              end->row, index_or_none(end->operation), end->time);
+}
+
+static void put_terms(FILE *out)
+{
+    (void)fputs(",\n\"terms\":[", out);
+    for (size_t k = 0; k < WF_TERM_COUNT; k++) {
+        (void)fputs(k ? ",[" : "[", out);
+        wf_put_json(out, wf_terms[k].category);
+        (void)putc(',', out);
+        wf_put_json(out, wf_terms[k].meaning);
+        (void)putc(']', out);
+    }
+    (void)putc(']', out);
 }
 
 static void put_data(FILE *out, const wf_analysis *analysis)
@@ -108,8 +124,11 @@ static void put_data(FILE *out, const wf_analysis *analysis)
     put_operations(out, analysis->run);
     put_timeline(out, analysis->run);
     PUT_TABLE("critical", uint32_t, index, analysis->critical, *index);
-    PUT_TABLE("examples", wf_finding, finding, analysis->findings,
-              index_or_none(finding->operation));
+    PUT_TABLE("examples", wf_finding, each, analysis->findings, each->example.start,
+              each->example.end - each->example.start, index_or_none(each->example.operation),
+              index_or_none(each->example.other), index_or_none(each->example.row),
+              index_or_none(each->example.activity));
+    put_terms(out);
     (void)fputs(",\n\"report\":", out);
     wf_write_report_json(out, analysis);
     (void)fputs("}\n", out);

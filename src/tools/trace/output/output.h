@@ -16,6 +16,15 @@ void wf_write_diff(FILE *out, const wf_analysis *before, const wf_analysis *afte
 /* In report.c. Writes a line for each file that is incomplete or has dropped something. */
 void wf_write_warnings(FILE *out, const wf_run *run, const char *prefix);
 
+/* In terms.c. A category of operations, and what it means. */
+typedef struct {
+    const char *category, *meaning;
+} wf_term;
+
+enum { WF_TERM_COUNT = 7 };
+
+extern const wf_term wf_terms[WF_TERM_COUNT];
+
 /* Whether the group consists of tasks or kernels, and not of Weft's own copies or of holds. */
 static inline bool wf_group_computes(const wf_run *run, const wf_group_total *group)
 {

@@ -65,32 +65,36 @@ static void put_summary(FILE *out, const wf_analysis *analysis)
         (void)fprintf(out, "%s failed, and %s skipped.\n",
                       wf_counted(analysis->failed, "operation", "operations").text,
                       wf_counted(analysis->skipped, "task was", "tasks were").text);
-    (void)fprintf(out, "\n  makespan         %9s\n", wf_time_words(run->makespan).text);
+    (void)fprintf(out, "\n  makespan         %9s\n", wf_time_column(run->makespan).text);
     (void)fprintf(out, "  critical path    %9s   %s of the makespan\n",
-                  wf_time_words(analysis->span).text,
+                  wf_time_column(analysis->span).text,
                   wf_share_words(analysis->span, run->makespan).text);
     (void)fprintf(out, "  work over span   %9.2f   from %s of work\n",
                   wf_ratio(analysis->work, analysis->span), wf_time_words(analysis->work).text);
-    if (analysis->copy_time > 0)
-        (void)fprintf(out, "  copies hidden    %9s   of %s, behind compute\n",
-                      wf_share_words(analysis->hidden_time, analysis->copy_time).text,
-                      wf_time_words(analysis->copy_time).text);
+    if (analysis->overlap.summary)
+        (void)fprintf(out, "  overlap          %9s   of its limit\n",
+                      wf_share_words(analysis->overlap.limit, analysis->overlap.together).text);
     double bytes = 0;
     WF_EACH (const wf_message, message, run->messages)
         bytes += message->sent.bytes;
     if (run->message_ends.count)
         (void)fprintf(out, "  messages         %9s   with %s\n",
                       wf_count_words(run->messages.count).text, wf_size_words(bytes).text);
-    if (run->unmatched_messages)
-        (void)fprintf(out, "  unmatched        %9s   sends and receives\n",
-                      wf_count_words(run->unmatched_messages).text);
+    if (run->unmatched.count)
+        (void)fprintf(out,
+                      "  unmatched        %9s   sends and receives: give the files of all ranks\n",
+                      wf_count_words(run->unmatched.count).text);
+    if (analysis->overlap.summary) {
+        (void)fputs("\nOverlap\n", out);
+        put_wrapped(out, "  ", analysis->overlap.summary);
+    }
 
     (void)fputs("\nWhere the time went\n", out);
     for (wf_spending on = 0; on < WF_SPENDING_COUNT; on++) {
         if (analysis->spent[on] <= 0 || analysis->spent[on] < run->makespan / 200)
             continue;
         (void)fprintf(out, "  %-39s %9s", wf_spending_names[on].words,
-                      wf_time_words(analysis->spent[on]).text);
+                      wf_time_column(analysis->spent[on]).text);
         put_bar(out, analysis->spent[on], run->makespan);
     }
 }
@@ -121,7 +125,7 @@ static void put_critical_path(FILE *out, const wf_analysis *analysis)
             continue;
         (void)fprintf(out, "  %s %s %9s", wf_padded(wf_name(run, step->name), NAME).text,
                       wf_padded(wf_name(run, step->category), 10).text,
-                      wf_time_words(wf_length(step)).text);
+                      wf_time_column(wf_length(step)).text);
         put_bar(out, wf_length(step), analysis->span);
     }
     for (uint32_t k = 0; k < groups.count && k < MAX_LINES && !is_short; k++) {
@@ -129,10 +133,17 @@ static void put_critical_path(FILE *out, const wf_analysis *analysis)
         (void)fprintf(out, "  %s %s %9s x %9s", wf_padded(wf_name(run, group->name), NAME).text,
                       wf_padded(wf_name(run, group->category), 10).text,
                       wf_count_words(group->critical_count).text,
-                      wf_time_words(group->critical_time / group->critical_count).text);
+                      wf_time_column(group->critical_time / group->critical_count).text);
         put_bar(out, group->critical_time, analysis->span);
     }
     put_rest(out, groups.count, MAX_LINES);
+    for (size_t term = 0; term < WF_TERM_COUNT; term++) {
+        bool is_shown = false;
+        for (uint32_t k = 0; k < groups.count && k < MAX_LINES; k++)
+            is_shown |= strcmp(wf_name(run, groups.at[k].category), wf_terms[term].category) == 0;
+        if (is_shown)
+            put_wrapped(out, "  * ", wf_terms[term].meaning);
+    }
     free(groups.at);
 }
 
@@ -149,7 +160,7 @@ static void put_rows(FILE *out, const wf_analysis *analysis)
             continue;
         (void)fprintf(out, "  %s %9s %9s",
                       wf_padded(wf_row_words(run, &run->rows.at[*index]).text, NAME + 1).text,
-                      wf_time_words(busy).text, wf_time_words(run->makespan - busy).text);
+                      wf_time_column(busy).text, wf_time_column(run->makespan - busy).text);
         put_bar(out, busy, run->makespan);
     }
     put_rest(out, count, MAX_ROWS);
@@ -172,8 +183,8 @@ static void put_kernels(FILE *out, const wf_analysis *analysis)
                       wf_padded(wf_name(run, group->name), NAME).text,
                       wf_padded(wf_name(run, group->category), 7).text,
                       wf_padded(wf_name(run, group->device), 7).text,
-                      wf_count_words(group->launches).text, wf_time_words(group->time).text,
-                      wf_time_words(wf_ratio(group->time, group->launches)).text,
+                      wf_count_words(group->launches).text, wf_time_column(group->time).text,
+                      wf_time_column(wf_ratio(group->time, group->launches)).text,
                       wf_rate_words(group->bytes, group->time).text);
     }
     put_rest(out, count, MAX_LINES);
@@ -190,7 +201,7 @@ static void put_buffers(FILE *out, const wf_analysis *analysis)
         (void)fprintf(out, "  %s", wf_padded(wf_name(analysis->run, buffer->name), NAME).text);
         for (size_t nth = 0; nth < WF_COUNT(sizes); nth++)
             (void)fprintf(out, " %9s", sizes[nth] > 0 ? wf_size_words(sizes[nth]).text : "-");
-        (void)fprintf(out, " %9s %10s\n", wf_time_words(buffer->time).text,
+        (void)fprintf(out, " %9s %10s\n", wf_time_column(buffer->time).text,
                       wf_rate_words(buffer->up + buffer->down + buffer->peer, buffer->time).text);
     }
     put_rest(out, analysis->buffers.count, MAX_LINES);

@@ -91,9 +91,16 @@ static void put_totals(writer *to, const wf_analysis *analysis)
     put_number(to, "work_over_span", wf_ratio(analysis->work, analysis->span));
     put_seconds(to, "copy_s", analysis->copy_time);
     put_number(to, "copy_hidden_fraction", wf_ratio(analysis->hidden_time, analysis->copy_time));
+    const wf_overlap *const overlap = &analysis->overlap;
+    put_text(to, "overlap", overlap->summary ? overlap->summary : "");
+    put_seconds(to, "overlap_s", overlap->together);
+    put_seconds(to, "overlap_in_turn_s", overlap->in_turn);
+    put_seconds(to, "overlap_limit_s", overlap->limit);
+    put_number(to, "copy_both_ways_fraction", overlap->both_ways);
+    put_number(to, "compute_beside_copy_fraction", overlap->beside_copies);
     put_number(to, "messages", run->messages.count);
     put_number(to, "message_bytes", bytes);
-    put_number(to, "unmatched_messages", run->unmatched_messages);
+    put_number(to, "unmatched_messages", run->unmatched.count);
     begin_list(to, "time_spent");
     for (wf_spending on = 0; on < WF_SPENDING_COUNT; on++) {
         begin_item(to);
@@ -121,8 +128,10 @@ static void put_findings(writer *to, const wf_analysis *analysis)
         put_text(to, "title", finding->title);
         put_text(to, "evidence", finding->evidence);
         put_text(to, "advice", finding->advice);
-        if (finding->operation != WF_NONE)
-            put_operation(to, &to->run->operations.at[finding->operation]);
+        put_seconds(to, "from_s", finding->example.start);
+        put_seconds(to, "to_s", finding->example.end);
+        if (finding->example.operation != WF_NONE)
+            put_operation(to, &to->run->operations.at[finding->example.operation]);
     }
     end_list(to);
 }

@@ -120,7 +120,7 @@ static void put_row(picture *self, const wf_row *row, double y)
 
 static void put_axis(const picture *self, double bottom)
 {
-    static const char *const units[] = {"ns", "\xc2\xb5s", "ms", "s"};
+    static const char *const units[] = {"ns", WF_MICROSECONDS, "ms", "s"};
     const double length = fmax(self->run->makespan, 1);
     const double rough = length / fmax((self->right - self->left) / 90, 1),
                  power = pow(10, floor(log10(rough)));

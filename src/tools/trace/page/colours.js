@@ -4,7 +4,7 @@ const colours = {};
 
 function readColours() {
   const style = getComputedStyle(document.documentElement);
-  for (const name of ['page', 'panel', 'stripe', 'line', 'grid', 'text', 'soft', 'accent', 'critical',
+  for (const name of ['page', 'panel', 'stripe', 'line', 'grid', 'text', 'soft', 'accent', 'critical', 'warning',
                       'on-bar', 'up', 'down', 'upkeep', 'hold', 'wait', 'compile', 'range']) {
     colours[name] = style.getPropertyValue(`--${name}`).trim();
   }

@@ -1,4 +1,4 @@
-// The mouse, fingers and keys.
+// The mouse and fingers.
 
 // Calls onMove while the pointer is dragged. Then calls onEnd, and says whether the pointer
 // moved.
@@ -22,24 +22,19 @@ function follow(canvas, down, onMove, onEnd) {
   }
 }
 
-// The operation under the pointer or, for a wait, the one that it ended with; else -1.
-function operationAt(event) {
-  const hit = pick(event.offsetX, event.offsetY);
-  const op = hit ? model[hit.lane.table].operation?.[hit.lane.track.items[hit.place]] ?? -1 : -1;
-  return op >= 0 && ops.kind[op] !== Kind.UNSEEN ? op : -1;
+// Acts on a click. An arrow's ends may be out of sight, so it moves the view, and a bar does not.
+function choose(hit) {
+  if (hit?.arrow) goToItem(hit.arrow.item);
+  else if (hit?.lane.isFolded) unfold();
+  else selectItem(hit?.place >= 0 && hit.lane.table !== 'memory' ? itemAt(hit) : null);
 }
 
 function hover(event) {
-  const tip = byId('tip');
-  view.hovered = event && !event.buttons ? pick(event.offsetX, event.offsetY) : null;
-  tip.hidden = !view.hovered;
-  timeline.canvas.style.cursor = event?.buttons ? 'grabbing' : view.hovered ? 'pointer' : 'grab';
+  const hit = view.hovered = event && !event.buttons ? pick(event.offsetX, event.offsetY) : null;
+  const isLive = hit && (hit.arrow || hit.place >= 0 || hit.lane.isFolded);
+  timeline.canvas.style.cursor = event?.buttons ? 'grabbing' : isLive ? 'pointer' : 'grab';
+  showTip(event);
   redraw();
-  if (!view.hovered) return;
-  const [title, more] = tipFor(view.hovered);
-  tip.replaceChildren(element('h3', title), element('div.soft', more));
-  styled(tip, {left: `${Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 8)}px`,
-               top: `${event.clientY + 18}px`});
 }
 
 // The last position of each pointer that is down. Two pointers make a pinch gesture.
@@ -57,24 +52,37 @@ function drag(move) {
   scroller.scrollTop += last.y - move.clientY;
 }
 
+// What was under the pointer when it went down, or undefined if it then moved.
+let clicked;
+let wasArrowClicked = false;
+
 timeline.canvas.addEventListener('pointerdown', (down) => {
   if (down.button) return;
   const grabbed = timeAt(down.offsetX);
-  const op = operationAt(down);
+  const hit = pick(down.offsetX, down.offsetY);
   view.measured = null;
+  clicked = undefined;
   pressed.set(down.pointerId, {x: down.offsetX, y: down.clientY});
   follow(timeline.canvas, down, (move) => {
     if (down.shiftKey) view.measured = [grabbed, timeAt(move.offsetX)];
     else drag(move);
   }, (hasMoved) => {
     pressed.delete(down.pointerId);
-    if (!hasMoved) select(op);
+    if (!hasMoved) clicked = hit;
   });
+});
+
+timeline.canvas.addEventListener('click', (event) => {
+  if (clicked === undefined || (event.detail > 1 && wasArrowClicked)) return;
+  wasArrowClicked = Boolean(clicked?.arrow);
+  choose(clicked);
 });
 
 timeline.canvas.addEventListener('dblclick', (event) => {
   const hit = pick(event.offsetX, event.offsetY);
-  if (!hit || hit.lane.table === 'memory') return flyTo(WHOLE.from, WHOLE.to);
+  // The first click on an arrow may have moved the view, and with it the arrow.
+  if (wasArrowClicked) return goToItem(view.item, true);
+  if (!(hit?.place >= 0) || hit.lane.table === 'memory') return fitAll();
   const [start, end] = [hit.lane.track.starts[hit.place], hit.lane.track.ends[hit.place]];
   const margin = (end - start) * (hit.lane.table === 'ranges' ? 0.02 : 1);
   flyTo(start - margin, end + margin);
@@ -96,50 +104,3 @@ timeline.canvas.addEventListener('wheel', (event) => {
 timeline.canvas.addEventListener('pointermove', hover);
 timeline.canvas.addEventListener('pointerleave', () => hover(null));
 scroller.addEventListener('scroll', redraw);
-
-function toggleCritical() {
-  view.onlyCritical = !view.onlyCritical;
-  byId('critical').setAttribute('aria-pressed', view.onlyCritical);
-  redraw();
-}
-
-function fitSelection() {
-  if (view.measured) flyTo(Math.min(...view.measured), Math.max(...view.measured));
-  else if (view.selected >= 0) goTo(view.selected, true);
-  view.measured = null;
-}
-
-const actions = {
-  'w + = arrowup': () => zoom(0.7),
-  's - arrowdown': () => zoom(1 / 0.7),
-  'a arrowleft': () => pan(-plotWidth() / 8),
-  'd arrowright': () => pan(plotWidth() / 8),
-  '0': () => flyTo(WHOLE.from, WHOLE.to),
-  'f': fitSelection,
-  'c': toggleCritical,
-  '[': () => stepAlongCriticalPath(-1),
-  ']': () => stepAlongCriticalPath(1),
-  '/': () => byId('search').select(),
-};
-
-addEventListener('keydown', (event) => {
-  const key = event.key.toLowerCase();
-  if (key === 'escape') {
-    view.measured = null;
-    searchFor('');
-    select(-1);
-    timeline.canvas.focus();
-  } else if (key === 'enter' && event.target.tagName !== 'BUTTON') {
-    stepThroughMatches(event.shiftKey ? -1 : 1);
-  } else if (event.target !== byId('search') && !event.ctrlKey && !event.metaKey) {
-    const action = Object.entries(actions).find(([keys]) => keys.split(' ').includes(key));
-    if (!action) return;
-    event.preventDefault();
-    action[1]();
-  }
-});
-
-clickable(byId('critical'), toggleCritical);
-clickable(byId('fit'), actions['0']);
-clickable(byId('zoom-in'), () => zoom(0.5));
-clickable(byId('zoom-out'), () => zoom(2));

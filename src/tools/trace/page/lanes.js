@@ -31,6 +31,13 @@ function groupBy(count, keyOf) {
 
 const filterTrack = (lane, keeps) => makeTrack(model[lane.table], lane.track.items.filter(keeps));
 
+// A track of the parts of these holds that the critical path counts.
+function countedTrack(spans) {
+  const parts = spans.map((span) => countedPart(model.spans.operation[span]));
+  return makeTrack({start: parts.map((part) => part.start), length: parts.map((part) => part.end - part.start)},
+                   indices(0, parts.length));
+}
+
 function makeLanes() {
   const {rows, spans, activities, ranges, decisions, memory, processes} = model;
   const byRow = (table) => groupBy(table.count, (k) => table.row[k]);
@@ -38,9 +45,10 @@ function makeLanes() {
                 decisions: byRow(decisions)};
   const memories = groupBy(memory.count, (k) => `${memory.process[k]} ${memory.device[k]}`);
   const lanes = [];
+  let group = null;
   const add = (table, label, items, row, leastHeight = LANE_HEIGHT) => {
     items.sort((a, b) => model[table].start[a] - model[table].start[b]);
-    lanes.push({table, label, row, leastHeight, track: makeTrack(model[table], items)});
+    lanes.push({table, label, row, leastHeight, group, track: makeTrack(model[table], items)});
   };
 
   const groups = groupBy(model.shownRows.length, (k) => {
@@ -52,7 +60,8 @@ function makeLanes() {
     const [process, device] = key.split(' ').map(Number);
     const deviceName = device < 0 ? 'program' : model.names[device];
     const rank = processes.count > 1 ? `rank ${processes.rank[process]} \u00b7 ` : '';
-    lanes.push({label: rank + deviceName, leastHeight: GROUP_HEIGHT});
+    group = {label: rank + deviceName, leastHeight: GROUP_HEIGHT};
+    lanes.push(group);
     const isUnused = (row) => rows.role[row] === Role.WORKER && !held.spans.has(row);
     const all = members.map((k) => model.shownRows[k]);
     const unused = all.filter(isUnused).length;
@@ -82,19 +91,25 @@ function makeLanes() {
 
   for (const lane of lanes.filter((each) => each.table === 'spans')) {
     lane.critical = filterTrack(lane, (span) => ops.flags[spans.operation[span]] & Flag.CRITICAL);
+    lane.underline = rows.role[lane.row] === Role.HELD ? countedTrack(lane.critical.items) : lane.critical;
   }
   return lanes;
 }
 
 const lanes = makeLanes();
 
-// If there are few lanes, they grow to fill the room. Returns their total height.
-function layOutLanes(room) {
+// If there are few lanes, they grow to fill the room. The lanes in `folded` share one line, which
+// the first of them stands for. Returns the total height.
+function layOutLanes(room, folded) {
   const least = lanes.reduce((sum, lane) => sum + lane.leastHeight, 0);
   let top = 0;
+  let wasFolded = false;
   for (const lane of lanes) {
     lane.top = top;
-    lane.height = Math.floor(lane.leastHeight * (lane.table ? clamp(room / least, 1, 1.5) : 1));
+    lane.isFolded = folded.has(lane);
+    lane.height = lane.isFolded ? (wasFolded ? 0 : GROUP_HEIGHT) :
+        Math.floor(lane.leastHeight * (lane.table ? clamp(room / least, 1, 1.5) : 1));
+    wasFolded = lane.isFolded;
     top += lane.height;
   }
   return top;

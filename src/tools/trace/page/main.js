@@ -19,4 +19,4 @@ byId('title').textContent = program;
 byId('subtitle').textContent = model.paths.length > 1 ?
     `${model.paths[0]} and ${counted(model.paths.length - 1, 'more rank', 'more ranks')}` : model.paths[0];
 setTheme(prefersDark.matches);
-show(WHOLE.from, WHOLE.to);
+followAddress();

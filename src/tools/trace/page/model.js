@@ -23,7 +23,18 @@ function readModel(data) {
   const operations = columns(data.operations, 'id process kind name category flags submitted ' +
       'delay length by firstSpan firstLink linkCount firstUse useCount copy bytes ' +
       'iterations chunk chunks');
+  const spans = columns(data.spans, 'row start length operation');
   operations.start = operations.submitted.map((time, k) => time + operations.delay[k]);
+  // The analysis counts a receive only from when its message left, and a send only until then.
+  // Everywhere else, the page gives the times of the whole bar.
+  operations.counted = new Map();
+  for (let op = 0; op < operations.count; op++) {
+    const span = operations.firstSpan[op];
+    if (operations.kind[op] !== Kind.HOLD || span < 0 || spans.length[span] === operations.length[op]) continue;
+    operations.counted.set(op, {start: operations.start[op], end: operations.start[op] + operations.length[op]});
+    operations.start[op] = spans.start[span];
+    operations.length[op] = spans.length[span];
+  }
   operations.end = operations.start.map((time, k) => time + operations.length[k]);
   return {
     operations,
@@ -33,18 +44,20 @@ function readModel(data) {
     buffers: columns(data.buffers, 'name shape elementSize'),
     processes: columns(data.processes, 'rank program isComplete'),
     rows: columns(data.rows, 'name process role device'),
-    spans: columns(data.spans, 'row start length operation'),
+    spans,
     activities: columns(data.activities, 'row start length kind name operation wasCached'),
     ranges: columns(data.ranges, 'row start length name depth'),
     decisions: columns(data.decisions, 'row start name category device why bytes dirtyBytes'),
     memory: columns(data.memory, 'process device start bytes'),
-    messages: columns(data.messages, 'fromRow sent toRow received bytes'),
+    messages: columns(data.messages, 'bytes fromRank fromRow fromOp sent toRank toRow toOp received'),
+    unmatched: columns(data.unmatched, 'bytes isSent peer row operation start'),
     names: data.names.map(visible),
     paths: data.paths.map(visible),
     boxes: data.boxes,
     shownRows: data.shownRows,
     critical: data.critical.filter((op) => operations.firstSpan[op] >= 0),
-    examples: data.examples,
+    examples: columns(data.examples, 'start length operation other row activity'),
+    terms: new Map(data.terms),
     report: data.report,
     makespan: Math.max(data.report.makespan_s * 1e9, 1),
   };
@@ -55,18 +68,32 @@ byId('data').remove();
 const ops = model.operations;
 
 const nameOf = (op) => model.names[ops.name[op]];
+const categoryOf = (op) => model.names[ops.category[op]];
+const countedPart = (op) => ops.counted.get(op) ?? {start: ops.start[op], end: ops.end[op]};
+const bufferName = (buffer) => model.names[model.buffers.name[buffer]];
 const hasRun = (op) => ops.firstSpan[op] >= 0;
 const computes = (op) => ops.kind[op] === Kind.TASK || ops.kind[op] === Kind.KERNEL;
 const indices = (first, count) => Array.from({length: count}, (_, k) => first + k);
 const linksOf = (op) => indices(ops.firstLink[op], ops.linkCount[op]);
 const usesOf = (op) => indices(ops.firstUse[op], ops.useCount[op]);
 
-function titleOf(op) {
+// These categories are named after a buffer, which alone would not say what happens to it.
+const VERBS = new Map([['poison', 'poison'], ['zero', 'zero'], ['fill', 'fill'], ['copy', 'copy to'],
+                       ['local', 'local copy of']]);
+
+// The name of an operation, with what tells it from others of that name. `shorten` is applied to
+// each name in it.
+function titleOf(op, shorten = (name) => name) {
+  const name = shorten(nameOf(op));
   const copy = ops.copy[op];
-  if (ops.chunks[op]) return `${nameOf(op)} ${ops.chunk[op] + 1}/${ops.chunks[op]}`;
-  if (model.names[ops.category[op]] === 'merge') return `${nameOf(op)} (merge)`;
-  if (ops.kind[op] !== Kind.TRANSFER || copy < 0) return nameOf(op);
-  return `${nameOf(op)} \u2192 ${model.names[model.copies.to[copy]]}`;
+  if (ops.chunks[op]) return `${name} ${ops.chunk[op] + 1}/${ops.chunks[op]}`;
+  if (categoryOf(op) === 'merge') return `${name} (merge)`;
+  if (VERBS.has(categoryOf(op))) return `${VERBS.get(categoryOf(op))} ${name}`;
+  if (ops.kind[op] === Kind.HOLD && ops.useCount[op]) {
+    return `${name} of ${shorten(bufferName(model.uses.buffer[ops.firstUse[op]]))}`;
+  }
+  if (ops.kind[op] !== Kind.TRANSFER || copy < 0) return name;
+  return `${name} \u2192 ${model.names[model.copies.to[copy]]}`;
 }
 
 function rowWords(row) {
@@ -78,8 +105,20 @@ function rowWords(row) {
 function sliceWords(buffer, box) {
   const bounds = box === model.buffers.shape[buffer] ? [] : model.boxes[box];
   const parts = indices(0, bounds.length / 2).map((d) => `${bounds[2 * d]}:${bounds[2 * d + 1]}`);
-  return model.names[model.buffers.name[buffer]] + (parts.length ? `[${parts.join(', ')}]` : '');
+  return brief(bufferName(buffer)) + (parts.length ? `[${parts.join(', ')}]` : '');
 }
+
+// Says what a thread waited for. The call itself is no news, so a get or a flush gives its buffer.
+function awaitedWords(op) {
+  if (ops.useCount[op] && !computes(op) && nameOf(op).startsWith('weft_')) {
+    return `buffer ${sliceWords(model.uses.buffer[ops.firstUse[op]], model.uses.box[ops.firstUse[op]])}`;
+  }
+  const [last] = awaited(op);
+  return last ? titleOf(last.op, brief) : 'earlier work';
+}
+
+// The operations that a wait for `op` comes down to, latest first.
+const awaited = (op) => neighbours([{op, link: -1}], stepsBack).sort((a, b) => ops.end[b.op] - ops.end[a.op]);
 
 // The links that leave each operation, as `link` and `to` from first[op] up to first[op + 1].
 let leaving = null;
@@ -110,12 +149,12 @@ function stepsOn(op) {
       .map((k) => ({op: leaving.to[k], link: leaving.link[k]}));
 }
 
-// Returns the neighbours of an operation, each with its links. Joins do no work, so the search
-// passes through them.
-function neighbours(op, stepsOf) {
+// Returns the operations that the first steps lead to, each with its links. Joins do no work, so
+// the search passes through them.
+function neighbours(firstSteps, stepsOf) {
   const found = new Map();
-  const passed = new Set([op]);
-  const queue = stepsOf(op);
+  const passed = new Set();
+  const queue = [...firstSteps];
   for (let k = 0; k < queue.length && k < 100000; k++) {
     const step = queue[k];
     if (ops.kind[step.op] > Kind.JOIN) {
@@ -123,8 +162,10 @@ function neighbours(op, stepsOf) {
       found.get(step.op).push(step.link);
     } else if (!passed.has(step.op)) {
       passed.add(step.op);
-      const isPlain = model.links.cause[step.link] === Cause.JOIN;
-      for (const next of stepsOf(step.op)) queue.push(isPlain ? next : {...next, link: step.link});
+      const isPlain = step.link < 0 || model.links.cause[step.link] === Cause.JOIN;
+      for (const next of stepsOf(step.op)) {
+        queue.push(isPlain ? next : {...next, link: step.link});
+      }
     }
   }
   return [...found].map(([other, links]) => ({op: other, links}));

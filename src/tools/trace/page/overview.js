@@ -3,23 +3,33 @@
 const overviewX = (time) => GUTTER + (time - WHOLE.from) * (overview.width - GUTTER) / (WHOLE.to - WHOLE.from);
 const overviewTime = (x) => WHOLE.from + (x - GUTTER) * (WHOLE.to - WHOLE.from) / (overview.width - GUTTER);
 
-// For each pixel, how many rows were computing, and how many copying.
+// The strip stacks these, from the bottom. They have the colours of their bars in the timeline.
+const LOADS = [
+  {label: 'computing', colour: () => colours.kernels[0]},
+  {label: 'copying', colour: () => colours.up},
+  {label: 'preparing memory', colour: () => colours.upkeep},
+  {label: 'compiling', colour: () => colours.compile},
+];
+const LOAD_OF_KIND = {[Kind.TASK]: 0, [Kind.KERNEL]: 0, [Kind.TRANSFER]: 1, [Kind.UPKEEP]: 2};
+const LOAD_OF_ACTIVITY = {[Activity.ALLOCATE]: 2, [Activity.COMPILE]: 3};
+
+// For each of LOADS and each pixel, how many rows were doing that.
 let loads = null;
 
 function findLoads(width) {
-  const computing = new Float64Array(width + 1);
-  const copying = new Float64Array(width + 1);
-  const {spans} = model;
-  for (let k = 0; k < spans.count; k++) {
-    const op = spans.operation[k];
-    if (ops.kind[op] === Kind.HOLD) continue;
-    const load = computes(op) ? computing : copying;
-    const left = Math.max(overviewX(spans.start[k]), 0);
-    const right = Math.min(overviewX(spans.start[k] + spans.length[k]), width);
-    for (let x = Math.floor(left); x < right; x++) load[x] += Math.min(right, x + 1) - Math.max(left, x);
-  }
-  const peak = computing.reduce((most, load, x) => Math.max(most, load + copying[x]), 1e-9);
-  return {width, computing, copying, peak};
+  const rows = LOADS.map(() => new Float64Array(width + 1));
+  const add = (table, loadOf) => {
+    for (let k = 0; k < table.count; k++) {
+      const load = rows[loadOf(k)];
+      const left = Math.max(overviewX(table.start[k]), 0);
+      const right = Math.min(overviewX(table.start[k] + table.length[k]), width);
+      for (let x = Math.floor(left); load && x < right; x++) load[x] += Math.min(right, x + 1) - Math.max(left, x);
+    }
+  };
+  add(model.spans, (k) => LOAD_OF_KIND[ops.kind[model.spans.operation[k]]]);
+  add(model.activities, (k) => LOAD_OF_ACTIVITY[model.activities.kind[k]]);
+  const peak = rows[0].reduce((most, _, x) => Math.max(most, rows.reduce((sum, load) => sum + load[x], 0)), 1e-9);
+  return {width, rows, peak, present: LOADS.filter((_, k) => rows[k].some((load) => load > 0))};
 }
 
 function drawOverview() {
@@ -27,13 +37,14 @@ function drawOverview() {
   const {pen, width, height} = overview;
   if (loads?.width !== width) loads = findLoads(width);
   const scale = (height - 10) / loads.peak;
-  for (let x = GUTTER; x < width; x++) {
-    const [computing, copying] = [loads.computing[x] * scale, loads.copying[x] * scale];
-    pen.fillStyle = colours.kernels[0];
-    pen.fillRect(x, height - computing, 1, computing);
-    pen.fillStyle = colours.up;
-    pen.fillRect(x, height - computing - copying, 1, copying);
-  }
+  const tops = new Float64Array(width + 1).fill(height);
+  loads.rows.forEach((load, k) => {
+    pen.fillStyle = LOADS[k].colour();
+    for (let x = GUTTER; x < width; x++) {
+      tops[x] -= load[x] * scale;
+      if (load[x]) pen.fillRect(x, tops[x], 1, load[x] * scale);
+    }
+  });
   const left = overviewX(view.from);
   const right = Math.max(overviewX(view.to), left + 2);
   pen.fillStyle = colours.panel;
@@ -46,11 +57,12 @@ function drawOverview() {
     pen.lineWidth = 1.5;
     pen.strokeRect(left, 1, right - left, height - 2);
   }
-  [['computing', colours.kernels[0]], ['copying', colours.up]].forEach(([label, colour], k) => {
-    pen.fillStyle = colour;
-    pen.fillRect(14, 12 + 17 * k, 9, 9);
+  loads.present.forEach(({label, colour}, k) => {
+    const y = height / 2 + 13 * (k - (loads.present.length - 1) / 2);
+    pen.fillStyle = colour();
+    pen.fillRect(14, y - 5, 9, 9);
     pen.fillStyle = colours.soft;
-    pen.fillText(label, 29, 17 + 17 * k);
+    pen.fillText(label, 29, y, GUTTER - 31);
   });
 }
 

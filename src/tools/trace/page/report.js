@@ -9,6 +9,11 @@ function warnings(report) {
     texts.push(`The trace has dropped ${counted(report.dropped_records, 'record', 'records')} and ` +
         `${counted(report.dropped_dependencies, 'dependency', 'dependencies')}.`);
   }
+  if (report.unmatched_messages) {
+    texts.push(`${counted(report.unmatched_messages, 'send or receive is', 'sends and receives are')} unmatched: ` +
+        'the other end is in none of these files. Give weft-trace the files of all ranks, or else the critical ' +
+        'path and the findings miss what the other ranks did.');
+  }
   if (report.failed || report.skipped) {
     texts.push(`${counted(report.failed, 'operation', 'operations')} failed, and ` +
         `${counted(report.skipped, 'task was', 'tasks were')} skipped.`);
@@ -19,15 +24,17 @@ function warnings(report) {
 function figures(report) {
   const card = (label, value, note) =>
     element('div.card', element('small', label), element('b', value), element('small', note));
+  const hasMessages = report.messages > 0 || report.unmatched_messages > 0;
   return element('div.figures',
       card('Makespan', secondsWords(report.makespan_s), counted(report.tasks, 'task', 'tasks')),
       card('Critical path', secondsWords(report.critical_path_s),
            `${shareWords(report.critical_path_s, report.makespan_s)} of the makespan`),
       card('Work over span', report.work_over_span.toFixed(2), `${secondsWords(report.work_s)} of work`),
-      report.copy_s || !report.messages ?
-          card('Copies hidden', report.copy_s ? shareWords(report.copy_hidden_fraction, 1) : '\u2013',
-               report.copy_s ? `of ${secondsWords(report.copy_s)}` : 'nothing was copied') :
-          card('Messages', countWords(report.messages), sizeWords(report.message_bytes)));
+      (report.overlap || !hasMessages) &&
+          card('Overlap', report.overlap ? shareWords(report.overlap_limit_s, report.overlap_s) : '\u2013',
+               report.overlap ? 'of its limit' : 'nothing was copied'),
+      hasMessages && card('Messages', countWords(report.messages), report.unmatched_messages ?
+          `and ${countWords(report.unmatched_messages)} unmatched ends` : sizeWords(report.message_bytes)));
 }
 
 function findings(report) {
@@ -38,14 +45,19 @@ function findings(report) {
       element('h3', finding.title),
       element('div.cost', `up to ${secondsWords(finding.cost_s)}, ` +
           `${shareWords(finding.cost_s, report.makespan_s)} of the run`),
-      element('p', finding.evidence), element('p.advice', finding.advice),
-      model.examples[k] >= 0 && clickable(element('button', 'Show in the timeline'), () => goTo(model.examples[k]))));
+      element('p', unbroken(finding.evidence)), element('p.advice', unbroken(finding.advice)),
+      clickable(element('button', 'Show in the timeline'), () => {
+        addToHistory();
+        goToFinding(k);
+      })));
 }
 
-// Each row is a list of cells, and may have an `action`.
+// Each row is a list of cells, and may have an `action`. Its first cell is then a button, so that
+// the keyboard can reach it.
 function table(kind, headings, rows) {
   const made = rows.slice(0, MAX_ROWS).map((row) => {
-    const line = element(row.action ? 'tr.live' : 'tr', row.cells.map((cell) => element('td', cell)));
+    const line = element(row.action ? 'tr.live' : 'tr', row.cells.map((cell, k) =>
+      element('td', row.action && !k ? element('button', cell) : cell)));
     return row.action ? clickable(line, row.action) : line;
   });
   const rest = rows.length - made.length;
@@ -78,15 +90,21 @@ function criticalPath(report) {
   const groups = groupBy(model.critical.length, (k) => `${ops.category[model.critical[k]]} ${nameOf(model.critical[k])}`);
   const rows = [...groups.values()].map((steps) => {
     const first = model.critical[steps[0]];
-    const time = steps.reduce((sum, k) => sum + ops.length[model.critical[k]], 0);
+    const time = steps.reduce((sum, k) => sum + countedPart(model.critical[k]).end - countedPart(model.critical[k]).start, 0);
     return {time, action: () => goTo(first), cells: [
-      named(ops.chunks[first] ? nameOf(first) : titleOf(first), colourOf(first)), countWords(steps.length), timeWords(time),
+      named(ops.chunks[first] || ops.kind[first] === Kind.HOLD ? nameOf(first) : titleOf(first), colourOf(first)), countWords(steps.length), timeWords(time),
       shareWords(time, report.critical_path_s * 1e9)]};
   });
   return table('table', ['', 'steps', 'time', 'share'], rows.sort((a, b) => b.time - a.time));
 }
 
-const toggleSearch = (name) => () => searchFor(byId('search').value === name ? '' : name);
+// A second click ends the search. Enter on the row goes to the next match, as it does elsewhere.
+const toggleSearch = (name) => (event) => {
+  const isActive = byId('search').value === name;
+  if (isActive && event?.detail === 0) return stepThroughMatches(1);
+  searchFor(isActive ? '' : name);
+  revealTimeline();
+};
 
 function kernels(report) {
   return table('table', ['', 'runs', 'time', 'bandwidth'], report.kernels.map((kernel) => {
@@ -121,10 +139,12 @@ function showReport() {
   const {report} = model;
   const section = (title, isShown, make) => isShown && element('section', element('h2', title), make(report));
   byId('report').replaceChildren(element('div', warnings(report), figures(report),
+      section('Overlap', report.overlap, () => element('p', unbroken(report.overlap))),
       section('Where the time went', report.makespan_s, timeSpent),
       section('Findings', true, findings),
       section('Critical path', model.critical.length, criticalPath),
       section('Tasks and kernels', report.kernels.length, kernels),
       section('Buffers', report.buffers.length, buffers),
-      section('Rows', report.rows.length, rowLoads)));
+      section('Rows', report.rows.length, rowLoads),
+      section('Terms', true, terms)));
 }

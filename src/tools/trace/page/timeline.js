@@ -2,7 +2,6 @@
 // they cover.
 
 const INSET = 3;
-const MAX_ARROWS = 200;
 
 const topOf = (lane) => RULER + lane.top - timeline.scrolled;
 const middleOf = (lane) => topOf(lane) + lane.height / 2;
@@ -94,57 +93,8 @@ function drawLane(lane) {
   if (picked) drawBars(lane, picked, 1);
   if (!lane.critical) return;
   timeline.pen.fillStyle = colours.critical;
-  eachVisible(lane.critical, (k, x, width) =>
+  eachVisible(lane.underline, (k, x, width) =>
     timeline.pen.fillRect(x, topOf(lane) + lane.height - INSET, width > 7 ? width - 1 : width, 2.5));
-}
-
-function drawArrow(fromTime, fromLane, toTime, toLane, colour) {
-  if (!fromLane || !toLane || Math.max(fromTime, toTime) < view.from || Math.min(fromTime, toTime) > view.to) return;
-  const {pen} = timeline;
-  const [x0, x1] = [fromTime, toTime].map((time) => clamp(xOf(time), GUTTER - 60, timeline.width + 60));
-  // An arrow within one lane arches over the items in between.
-  const [y0, y1] = [fromLane, toLane].map((lane) => fromLane === toLane ? topOf(lane) + 2 * INSET : middleOf(lane));
-  if (y0 === y1 && x1 - x0 < 8) return;
-  const bend = clamp(Math.abs(x1 - x0) / 2, 14, 70);
-  const lift = y0 === y1 ? Math.min(bend, 20) : 0;
-  pen.strokeStyle = pen.fillStyle = colour;
-  pen.lineWidth = 1.3;
-  pen.beginPath();
-  pen.moveTo(x0, y0);
-  pen.bezierCurveTo(x0 + bend, y0 - lift, x1 - bend - 4, y1 - lift, x1 - 4, y1);
-  pen.stroke();
-  pen.beginPath();
-  pen.moveTo(x1 + 1, y1);
-  pen.lineTo(x1 - 6, y1 - 3.5);
-  pen.lineTo(x1 - 6, y1 + 3.5);
-  pen.fill();
-}
-
-function drawLink(from, to, colour) {
-  if (hasRun(from) && hasRun(to)) drawArrow(ops.end[from], laneOf(from), ops.start[to], laneOf(to), colour);
-}
-
-const criticalEnds = Float64Array.from(model.critical, (op) => ops.end[op]);
-const messagesInOrder = indices(0, model.messages.count)
-    .sort((a, b) => model.messages.received[a] - model.messages.received[b]);
-const arrivals = Float64Array.from(messagesInOrder, (k) => model.messages.received[k]);
-
-// Where there are too many arrows to read, they are left out until the user zooms in.
-function drawArrows() {
-  const {messages, critical} = model;
-  const [firstMessage, lastMessage] = [view.from, view.to].map((time) => countUpTo(arrivals, time));
-  for (let k = firstMessage; k < lastMessage && lastMessage - firstMessage < 4 * MAX_ARROWS; k++) {
-    const message = messagesInOrder[k];
-    drawArrow(messages.sent[message], laneOfRow.get(messages.fromRow[message]),
-              messages.received[message], laneOfRow.get(messages.toRow[message]), colours.soft);
-  }
-  const [first, last] = [view.from, view.to].map((time) => countUpTo(criticalEnds, time));
-  for (let k = Math.max(first, 1); view.onlyCritical && last - first < MAX_ARROWS && k <= last + 1 && k < critical.length; k++) {
-    drawLink(critical[k - 1], critical[k], colours.critical);
-  }
-  if (view.selected < 0) return;
-  for (const {op} of view.neighbours.after.slice(0, MAX_ARROWS)) drawLink(view.selected, op, colours.accent);
-  for (const {op} of view.neighbours.before.slice(0, MAX_ARROWS)) drawLink(op, view.selected, colours.text);
 }
 
 function drawOutline(lane, start, end, colour, thickness) {
@@ -161,11 +111,16 @@ function drawOutline(lane, start, end, colour, thickness) {
 
 // An operation that several workers shared has a span on each.
 function drawSelection(shown) {
-  if (view.hovered && view.hovered.lane.table !== 'memory') {
+  if (view.hovered?.place >= 0 && view.hovered.lane.table !== 'memory') {
     const {lane, place: k} = view.hovered;
     drawOutline(lane, lane.track.starts[k], lane.track.ends[k], colours.soft, 1);
   }
   const op = view.selected;
+  if (op < 0 && view.item?.table !== 'messages') {
+    const [lane] = view.item ? lanesOf(view.item) : [];
+    const {start, end} = lane ? intervalOf(view.item) : {};
+    if (shown.includes(lane)) drawOutline(lane, start, end, colours.text, 2);
+  }
   if (op < 0 || !hasRun(op)) return;
   const first = model.spans.start[ops.firstSpan[op]];
   for (const lane of shown.filter((each) => each.table === 'spans')) {
@@ -184,19 +139,31 @@ function ticks() {
   return {step, times: indices(first, Math.floor(view.to / step) - first + 1).map((k) => k * step)};
 }
 
-function drawMeasure() {
-  const {pen} = timeline;
-  const [from, to] = [...view.measured].sort((a, b) => a - b);
-  pen.fillStyle = colours.accent;
-  pen.globalAlpha = 0.14;
-  pen.fillRect(xOf(from), 0, xOf(to) - xOf(from), timeline.height);
+// Marks an interval on all lanes, and writes its length in the ruler.
+function drawBand({start, end}, colour) {
+  const {pen, width, height} = timeline;
+  if (end < view.from || start > view.to) return;
+  const [left, right] = [Math.max(xOf(start), GUTTER), Math.min(xOf(end), width)];
+  pen.fillStyle = colour;
+  pen.globalAlpha = 0.12;
+  pen.fillRect(left, 0, right - left, height);
   pen.globalAlpha = 1;
-  const middle = (xOf(from) + xOf(to)) / 2;
+  for (const x of [xOf(start), xOf(end)]) if (x >= GUTTER) pen.fillRect(Math.round(x), 0, 1, height);
+  const middle = clamp((left + right) / 2, GUTTER + 34, width - 34);
   pen.fillRect(middle - 34, 4, 68, RULER - 8);
   pen.fillStyle = colours.page;
   pen.textAlign = 'center';
-  pen.fillText(timeWords(to - from), middle, RULER / 2 + 1);
+  pen.fillText(timeWords(end - start), middle, RULER / 2 + 1);
   pen.textAlign = 'left';
+}
+
+function drawFold(lane) {
+  const {pen, width} = timeline;
+  const rest = lanes.slice(lanes.indexOf(lane));
+  const count = rest.slice(0, rest.findIndex((each) => !each.isFolded)).filter((each) => each.table).length;
+  pen.fillStyle = colours.soft;
+  for (let x = 0; x < width; x += 8) pen.fillRect(x, topOf(lane) + 2, 4, 1);
+  pen.fillText(`${counted(count, 'row is', 'rows are')} folded away. Click here to show all.`, 14, middleOf(lane) + 2);
 }
 
 function drawFrame(shown, {step, times}) {
@@ -204,6 +171,10 @@ function drawFrame(shown, {step, times}) {
   pen.fillStyle = colours.page;
   pen.fillRect(0, 0, GUTTER, height);
   for (const lane of shown) {
+    if (lane.isFolded) {
+      drawFold(lane);
+      continue;
+    }
     pen.fillStyle = colours.line;
     if (!lane.table) pen.fillRect(0, topOf(lane), width, 1);
     pen.save();
@@ -229,33 +200,45 @@ function drawFrame(shown, {step, times}) {
 function drawTimeline() {
   timeline.clear();
   const {pen, width, height} = timeline;
-  const room = height - RULER - 8;
-  byId('spacer').style.height = `${Math.max(layOutLanes(room) - room, 0)}px`;
+  layOut();
   timeline.scrolled = scroller.scrollTop;
-  const shown = lanes.filter((lane) => topOf(lane) + lane.height > RULER && topOf(lane) < height);
+  const shown = lanes.filter((lane) => lane.height && topOf(lane) + lane.height > RULER && topOf(lane) < height);
+  const tracks = shown.filter((lane) => lane.table && !lane.isFolded);
   const marks = ticks();
   pen.fillStyle = colours.stripe;
-  for (const lane of shown) if (lane.table) pen.fillRect(GUTTER, topOf(lane) + 1, width, lane.height - 2);
+  for (const lane of tracks) pen.fillRect(GUTTER, topOf(lane) + 1, width, lane.height - 2);
   pen.fillStyle = colours.grid;
   for (const time of marks.times) pen.fillRect(Math.round(xOf(time)), RULER, 1, height);
-  for (const lane of shown) if (lane.table) drawLane(lane);
-  drawSelection(shown);
+  for (const lane of tracks) drawLane(lane);
+  drawSelection(tracks);
   drawArrows();
   drawFrame(shown, marks);
-  if (view.measured) drawMeasure();
+  if (view.finding >= 0) drawBand(intervalOf({table: 'examples', index: view.finding}), colours.warning);
+  if (view.measured) drawBand({start: Math.min(...view.measured), end: Math.max(...view.measured)}, colours.accent);
 }
 
-// Returns the lane under a point and the place in its track, or null. Thin items get a few
-// pixels of tolerance.
-function pick(x, y) {
-  const lane = lanes.find((each) => y >= topOf(each) && y < topOf(each) + each.height);
-  if (!lane?.table || x < GUTTER || y < RULER) return null;
+// Returns the place in a lane's track that is at `x`, or -1. Thin items get a few pixels of
+// tolerance.
+function placeAt(lane, x) {
   const {starts, ends} = lane.track;
   const time = timeAt(x);
   const next = countUpTo(starts, time);
-  if (lane.table === 'memory') return next ? {lane, place: next - 1} : null;
+  if (lane.table === 'memory') return next - 1;
   const before = next ? Math.max(time - ends[next - 1], 0) : Infinity;
   const after = next < starts.length ? starts[next] - time : Infinity;
-  if (Math.min(before, after) > timeAt(x + 4) - time) return null;
-  return {lane, place: before <= after ? next - 1 : next};
+  if (Math.min(before, after) > timeAt(x + 4) - time) return -1;
+  return before <= after ? next - 1 : next;
+}
+
+// Returns what is under a point: {arrow}, {lane, place}, {lane} for a label or a fold, or null. An
+// arrow wins over the bar that it crosses, unless it could cover all of that bar.
+function pick(x, y) {
+  if (y < RULER) return null;
+  const lane = lanes.find((each) => y >= topOf(each) && y < topOf(each) + each.height);
+  if (lane?.isFolded || x < GUTTER) return lane ? {lane} : null;
+  const place = lane?.table ? placeAt(lane, x) : -1;
+  const isThin = place >= 0 && lane.table !== 'memory' &&
+      xOf(lane.track.ends[place]) - xOf(lane.track.starts[place]) < 4 * ARROW_REACH;
+  const arrow = isThin ? null : arrowAt(x, y);
+  return arrow ? {arrow} : place >= 0 ? {lane, place} : null;
 }

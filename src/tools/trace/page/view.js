@@ -1,4 +1,4 @@
-// What is shown and selected. Every change asks for one new frame.
+// What is shown. Every change asks for one new frame.
 
 const GUTTER = 138;
 const RULER = 26;
@@ -7,10 +7,13 @@ const SHORTEST_VIEW = 100;
 const view = {
   from: 0,
   to: 1,
-  selected: -1,      // an operation
-  neighbours: null,  // its `before` and `after`
-  hovered: null,     // a lane, and a place in its track
-  measured: null,    // two times
+  item: null,         // what is selected
+  selected: -1,       // the same, if it is an operation
+  neighbours: null,   // that operation's `before` and `after`
+  finding: -1,        // the finding whose example is marked
+  hovered: null,      // what pick() found under the pointer
+  measured: null,     // two times
+  folded: new Set(),  // lanes that are left out, so that those around them fit
   onlyCritical: false,
 };
 
@@ -24,6 +27,7 @@ let isFrameAsked = false;
 let flight = 0;
 
 function redraw() {
+  keepAddress();
   if (isFrameAsked) return;
   isFrameAsked = true;
   requestAnimationFrame(() => {
@@ -77,38 +81,48 @@ function pan(pixels) {
   show(view.from + shift, view.to + shift);
 }
 
-function select(op) {
-  view.selected = op;
-  view.neighbours = op < 0 ? null : {
-    before: neighbours(op, stepsBack).sort((a, b) => ops.end[b.op] - ops.end[a.op]),
-    after: neighbours(op, stepsOn).sort((a, b) => ops.start[a.op] - ops.start[b.op]),
-  };
-  showDetails();
+// Lays the lanes out for the present size of the window, and returns the height that they get.
+function layOut() {
+  const room = timeline.canvas.clientHeight - RULER - 8;
+  byId('spacer').style.height = `${Math.max(layOutLanes(room, view.folded) - room, 0)}px`;
+  return room;
+}
+
+// Scrolls the lanes into view. If they are too far apart, the lanes between them are folded away.
+function revealLanes(wanted) {
+  if (!wanted.length) return;
+  const places = wanted.map((lane) => lanes.indexOf(lane));
+  const [first, last] = [Math.min(...places), Math.max(...places)];
+  const bottom = () => lanes[last].top + lanes[last].height;
+  const heading = lanes[last].group;
+  const between = lanes.slice(first + 1, last);
+  let room = 0;
+  for (const folded of [[], lanes.slice(first + 1, lanes.indexOf(heading)), between.filter((lane) => lane !== heading)]) {
+    view.folded = new Set(folded);
+    room = layOut();
+    if (bottom() - lanes[first].top <= room) break;
+  }
+  // The heading of the group is shown too if there is room, because it names the rank.
+  const top = clamp(bottom() - room, lanes[first].group.top, lanes[first].top);
+  scroller.scrollTop = Math.min(Math.max(scroller.scrollTop, bottom() - room), top);
   redraw();
 }
 
-// Selects the operation and brings it into view. The zoom is kept if it suits, unless `closely`
-// is set.
-function goTo(op, closely = false) {
-  select(op);
-  const shown = view.to - view.from;
-  const length = Math.max(ops.length[op], SHORTEST_VIEW);
-  const suits = !closely && length > shown / 150 && length < shown;
-  const width = suits ? shown : length * (closely ? 3 : 12);
-  const middle = ops.start[op] + ops.length[op] / 2;
-  if (!suits || ops.start[op] < view.from || ops.end[op] > view.to) {
-    flyTo(middle - width / 2, middle + width / 2);
-  }
-  const lane = hasRun(op) && laneOf(op);
-  if (!lane) return;
-  scroller.scrollTop = clamp(scroller.scrollTop, lane.top + 2 * lane.height + RULER - timeline.height,
-                             lane.top - GROUP_HEIGHT);
+function unfold() {
+  view.folded = new Set();
+  redraw();
 }
 
-function stepAlongCriticalPath(step) {
-  const path = model.critical;
-  const at = path.indexOf(view.selected);
-  if (path.length) goTo(path[at < 0 ? (step > 0 ? 0 : path.length - 1) : clamp(at + step, 0, path.length - 1)]);
+// In a narrow window the report is below the timeline, which may have scrolled out of sight.
+function revealTimeline() {
+  if (scrollY <= 0) return;
+  scrollTo(0, 0);
+  timeline.canvas.focus({preventScroll: true});
+}
+
+function fitAll() {
+  unfold();
+  flyTo(WHOLE.from, WHOLE.to);
 }
 
 // A canvas whose drawing units are CSS pixels.

@@ -22,6 +22,9 @@ function clickable(made, action) {
   return made;
 }
 
+// For text that may be cut short. Its tooltip has all of it.
+const titled = (kind, text) => Object.assign(element(kind, text), {title: text});
+
 const swatch = (colour) => styled(element('span.swatch'), {background: colour});
 
 function scaled(value, step, units) {
@@ -49,10 +52,26 @@ function shareWords(part, whole) {
 }
 
 // Formats a time of the run, with enough digits to distinguish it from a time one `step` away.
-function momentWords(time, step) {
-  const unit = clamp(Math.floor(Math.log10(Math.max(Math.abs(time), step, 1)) / 3), 0, 3);
+// The unit is the one that suits `size`.
+function momentWords(time, step, size = time) {
+  const unit = clamp(Math.floor(Math.log10(Math.max(Math.abs(size), step, 1)) / 3), 0, 3);
   const digits = clamp(Math.ceil(3 * unit - Math.log10(step) - 1e-9), 0, 9);
   return time ? `${(time / 1000 ** unit).toFixed(digits)} ${TIME_UNITS[unit]}` : '0';
+}
+
+// Formats a time near an interval in the way that the findings format the interval's ends.
+const momentNear = (time, {start, end}) => momentWords(time, Math.max((end - start) / 100, 1), end);
+
+// Returns the text as nodes in which no line can break between a number and its unit.
+function unbroken(text) {
+  return text.split(/(\d[\d.,]* (?:[n\u00b5m]?s|[KMGT]iB|[kMGT]?B\/s|B)\b)/)
+      .map((part, k) => k % 2 ? element('span.amount', part) : part);
+}
+
+// Cuts a name to the length that a sentence can carry.
+function brief(name) {
+  const characters = name.length > 48 ? [...name] : [];
+  return characters.length > 48 ? `${characters.slice(0, 47).join('')}\u2026` : name;
 }
 
 // On one line, with control characters spelt out.

@@ -40,6 +40,8 @@ static void shift_all(wf_run *run, const double *shifts)
         message->sent.time += shifts[message->sent.process];
         message->received.time += shifts[message->received.process];
     }
+    WF_EACH (wf_message_end, end, run->unmatched)
+        end->time += shifts[end->process];
 }
 
 /* The run starts with its first submission, which may compile before it adds an operation. This
@@ -99,6 +101,7 @@ static void keep_excerpt(wf_run *run, const wf_excerpt *excerpt)
             clip(excerpt, &decision->time, &decision->time));
     KEEP_IF(wf_message, message, run->messages,
             clip(excerpt, &message->sent.time, &message->received.time));
+    KEEP_IF(wf_message_end, end, run->unmatched, clip(excerpt, &end->time, &end->time));
     bool *const has_a_span = wf_zeroed(run->operations.count, sizeof *has_a_span);
     WF_EACH (const wf_run_span, span, run->spans)
         has_a_span[span->operation] = true;

@@ -53,14 +53,17 @@ void wf_run_match_messages(wf_run *run)
     }
     WF_SORT(sent, compare_ends);
     WF_SORT(received, compare_ends);
-    for (uint32_t s = 0, r = 0; s < sent.count && r < received.count;) {
-        const int order = compare_addresses(&sent.at[s], &received.at[r]);
+    for (uint32_t s = 0, r = 0; s < sent.count || r < received.count;) {
+        const int order = s == sent.count       ? 1
+                          : r == received.count ? -1
+                                                : compare_addresses(&sent.at[s], &received.at[r]);
         if (!order)
             WF_PUSH(run->messages) = (wf_message){sent.at[s].end, received.at[r].end};
+        else
+            WF_PUSH(run->unmatched) = order < 0 ? sent.at[s].end : received.at[r].end;
         s += order <= 0;
         r += order >= 0;
     }
-    run->unmatched_messages = run->message_ends.count - 2 * run->messages.count;
     free(sent.at);
     free(received.at);
 }
@@ -129,6 +132,8 @@ void wf_run_link_messages(wf_run *run)
         move_to_carrier(run, &message->sent);
         move_to_carrier(run, &message->received);
     }
+    WF_EACH (wf_message_end, end, run->unmatched)
+        move_to_carrier(run, end);
     WF_SORT(run->messages, compare_receivers);
     double *const last_mark = wf_zeroed(run->operations.count, sizeof *last_mark);
     WF_EACH (const wf_message, message, run->messages) {

@@ -13,11 +13,12 @@ void wf_run_free(wf_run *run)
     wf_index_free(&run->operation_index);
     wf_index_free(&run->row_index);
     wf_index_free(&run->buffer_index);
-    void *const arrays[] = {
-        run->processes.at, run->operations.at, run->links.at,        run->uses.at,
-        run->copies.at,    run->spans.at,      run->activities.at,   run->ranges.at,
-        run->decisions.at, run->memory.at,     run->message_ends.at, run->rows.at,
-        run->buffers.at,   run->messages.at,   run->order.at,        run->shown_rows.at};
+    void *const arrays[] = {run->processes.at,  run->operations.at,   run->links.at,
+                            run->uses.at,       run->copies.at,       run->spans.at,
+                            run->activities.at, run->ranges.at,       run->decisions.at,
+                            run->memory.at,     run->message_ends.at, run->rows.at,
+                            run->buffers.at,    run->messages.at,     run->unmatched.at,
+                            run->order.at,      run->shown_rows.at};
     for (size_t k = 0; k < WF_COUNT(arrays); k++)
         free(arrays[k]);
 }

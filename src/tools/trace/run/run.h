@@ -183,10 +183,10 @@ typedef struct {
 
     /* Set by wf_run_prepare, which makes the first work start at 0. */
     WF_ARRAY(wf_message) messages;
-    WF_ARRAY(uint32_t) order;      /* the operations in topological order */
-    WF_ARRAY(uint32_t) shown_rows; /* in order */
+    WF_ARRAY(wf_message_end) unmatched; /* whose other ends are in none of the files */
+    WF_ARRAY(uint32_t) order;           /* the operations in topological order */
+    WF_ARRAY(uint32_t) shown_rows;      /* in order */
     double makespan;
-    uint32_t unmatched_messages;
     char error[512];
 } wf_run;
 
@@ -222,6 +222,12 @@ static inline bool wf_computes(const wf_operation *operation)
 static inline const wf_row *wf_row_of(const wf_run *run, const wf_operation *operation)
 {
     return &run->rows.at[run->spans.at[operation->first_span].row];
+}
+
+/* Returns when the operation's bar starts. For a receive, that may be earlier than its `start`. */
+static inline double wf_taken_up_at(const wf_run *run, const wf_operation *operation)
+{
+    return operation->has_run ? run->spans.at[operation->first_span].start : operation->start;
 }
 
 /* Returns when the operation let its successors start. For a send, that is later than its `end`. */
