@@ -10,11 +10,15 @@ import select
 import shutil
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 from typing import Any
 
 PATIENCE_SECONDS = 120
-SHIFT = 8
+ALT, CONTROL, SHIFT = 1, 2, 8
+
+# The browser does what these keys do by default, such as scrolling, only if it gets their codes.
+KEY_CODES = {"Tab": 9, "Enter": 13, "Escape": 27, "ArrowLeft": 37, "ArrowUp": 38, "ArrowDown": 40}
 
 
 def find_chromium() -> str | None:
@@ -96,17 +100,32 @@ class Browser:
             raise RuntimeError(f"{method}: {message['error']}")
         return message["result"]
 
-    def open(self, page: Path, dark: bool = False, width: int = 1500, height: int = 860) -> None:
+    def open(
+        self,
+        page: Path,
+        dark: bool = False,
+        width: int = 1500,
+        height: int = 860,
+        fragment: str = "",
+        animates: bool = True,
+    ) -> None:
         size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
         self.call("Emulation.setDeviceMetricsOverride", **size)
         scheme = {"name": "prefers-color-scheme", "value": "dark" if dark else "light"}
-        self.call("Emulation.setEmulatedMedia", features=[scheme])
-        self.url = page.resolve().as_uri()
+        motion = {"name": "prefers-reduced-motion", "value": "" if animates else "reduce"}
+        self.call("Emulation.setEmulatedMedia", features=[scheme, motion])
+        # An address that differs only in its fragment would not load the page anew.
+        if fragment and self.url == page.resolve().as_uri():
+            self.load("about:blank")
+        self.load(page.resolve().as_uri(), fragment)
+        self.settle()
+
+    def load(self, url: str, fragment: str = "") -> None:
+        self.url = url
         self.is_loaded = False
-        self.call("Page.navigate", url=self.url)
+        self.call("Page.navigate", url=url + fragment)
         while not self.is_loaded:
             self.receive()
-        self.settle()
 
     def value(self, script: str) -> Any:
         answer = self.call(
@@ -115,6 +134,13 @@ class Browser:
         if "exceptionDetails" in answer:
             raise RuntimeError(f"{script}: {answer['result'].get('description')}")
         return answer["result"].get("value")
+
+    def wait_until(self, condition: str) -> None:
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not self.value(
+            f"new Promise(requestAnimationFrame).then(() => Boolean({condition}))"
+        ):
+            assert time.monotonic() < deadline, f"it never came true that {condition}"
 
     def settle(self) -> None:
         """Waits until the view has stood still for some frames."""
@@ -158,11 +184,16 @@ class Browser:
         self.mouse("mouseWheel", x, y, deltaX=0, deltaY=amount)
         self.settle()
 
-    def press(self, *keys: str) -> None:
+    def press(self, *keys: str, modifiers: int = 0) -> None:
         for key in keys:
-            text = {"text": key} if len(key) == 1 else {}
-            self.call("Input.dispatchKeyEvent", type="keyDown", key=key, **text)
-            self.call("Input.dispatchKeyEvent", type="keyUp", key=key)
+            text = "\r" if key == "Enter" else key if len(key) == 1 and not modifiers & ALT else ""
+            which = {
+                "key": key,
+                "modifiers": modifiers,
+                "windowsVirtualKeyCode": KEY_CODES.get(key, 0),
+            }
+            self.call("Input.dispatchKeyEvent", type="keyDown", text=text, **which)
+            self.call("Input.dispatchKeyEvent", type="keyUp", **which)
         self.settle()
 
     def screenshot(self, path: Path) -> None:

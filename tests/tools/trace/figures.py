@@ -102,6 +102,35 @@ def copies_count_as_hidden_only_behind_compute() -> None:
 
 
 @test
+def the_limit_of_overlap_is_the_busiest_device_or_direction_of_the_rank_that_copies_most() -> None:
+    idle, busy = Schedule(), Schedule()
+    for rank, schedule in enumerate((idle, busy)):
+        schedule.event("rank", "rank", "main thread", 0, None, rank=rank)
+        x = schedule.buffer("x", 1000)
+        schedule.copy(x, "up", 0, 10)
+    idle.run("long", "worker 0", 0, 100)
+    busy.copy(x, "staged up", 5, 20)
+    busy.copy(x, "down", 15, 40)
+    busy.run("k", "cuda:0 compute 0", 30, 60, cat="kernel")
+    busy.run("k", "cuda:0 compute 1", 50, 70, cat="kernel")
+    busy.run("x", "cuda:0 compute 0", 70, 90, cat="zero")
+    got = report(idle.save(), busy.save())
+    keys = (
+        "overlap_s",
+        "overlap_in_turn_s",
+        "overlap_limit_s",
+        "copy_both_ways_fraction",
+        "compute_beside_copy_fraction",
+    )
+    expect([got[key] for key in keys], [0.07, 0.085, 0.04, 5 / 20, 10 / 40])
+    for words in ("Rank 1 copies most", "Uploads run beside downloads", "the computing on cuda:0"):
+        assert words in got["overlap"], got["overlap"]
+    plain = Schedule()
+    plain.run("t", "worker 0", 0, 10)
+    expect(report(plain.save())["overlap"], "")
+
+
+@test
 def random_schedules_in_any_order_of_events() -> None:
     for seed in range(40):
         choose = random.Random(seed)

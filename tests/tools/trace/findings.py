@@ -227,6 +227,25 @@ def a_wait_that_drains_the_pipeline() -> None:
 
 
 @test
+def a_wait_says_what_it_was_for_and_never_names_a_join_or_itself() -> None:
+    for name, category, wanted in (
+        ("weft_get", "hold", "buffer 'sum'"),
+        ("weft_flush", "join", "buffer 'sum'"),
+        ("join", "join", "'add'"),
+    ):
+        schedule = Schedule()
+        uses = [] if name == "join" else [[schedule.buffer("sum", 1), "r"]]
+        add = schedule.run("add", "worker 0", 0, 10)
+        end = 10 if category == "hold" else None
+        awaited = schedule.run(name, "held 0", end or 0, end, add, cat=category, uses=uses)
+        schedule.event("wait", "the call", "main thread", 1, 10, op=awaited)
+        schedule.run("next", "worker 1", 10, 20, at=10)
+        (finding,) = report(schedule.save())["findings"]
+        assert f"waits 9.00 ms for {wanted}, from 1.00 to 10.00 ms" in finding["evidence"], finding
+        expect((finding["from_s"], finding["to_s"]), (0.001, 0.01))
+
+
+@test
 def waits_that_lose_nothing_drain_nothing() -> None:
     schedule = Schedule()
     for step in range(0, 100, 10):

@@ -2,34 +2,15 @@
 
 from __future__ import annotations
 
-import atexit
 import functools
 import json
 from pathlib import Path
 
-from browser import SHIFT, Browser, find_chromium
-from common import ODD_NAMES, WORK, Skip, expect, report, run_tests, test, tool
+from browser import SHIFT, Browser
+from common import ODD_NAMES, WORK, expect, report, run_tests, test
 from program import UNPINNED, UPDATE, Program
 from schedule import Schedule
-
-
-@functools.cache
-def browser() -> Browser:
-    program = find_chromium()
-    if not program:
-        raise Skip("there is no chromium")
-    started = Browser(program)
-    atexit.register(started.close)
-    return started
-
-
-def show(*paths: Path, dark: bool = False) -> Browser:
-    page = paths[0].with_suffix(".html")
-    tool("html", *paths, "-o", page)
-    browser().problems.clear()
-    browser().open(page, dark)
-    expect(browser().problems, [])
-    return browser()
+from screen import colour_at, show, text_of
 
 
 @functools.cache
@@ -63,18 +44,6 @@ def place_of(page: Browser, name: str, below: int = 0) -> list[float]:
                   ({below} ? topOf(lane) + lane.height - 2 : middleOf(lane))];
         }})()"""
     )
-
-
-def colour_at(page: Browser, x: float, y: float) -> str:
-    pixel = page.value(
-        f"[...timeline.pen.getImageData({x}, "
-        f"{y} - timeline.canvas.getBoundingClientRect().top, 1, 1).data]"
-    )
-    return "#" + bytes(pixel[:3]).hex()
-
-
-def text_of(page: Browser, selector: str) -> str:
-    return " ".join(page.value(f"document.querySelector({json.dumps(selector)}).innerText").split())
 
 
 @test
@@ -195,7 +164,8 @@ def names_stay_text() -> None:
         assert visible == name or "\n" in name
         page.value(
             f"searchFor({json.dumps(visible)}); "
-            "search.matches.forEach((op) => computes(op) && select(op))"
+            "search.matches.filter(({table}) => table === 'operations')"
+            ".forEach(({index}) => computes(index) && select(index))"
         )
         expect(text_of(page, "#details h3"), visible)
         assert visible in text_of(page, "#report")

@@ -64,7 +64,14 @@ class Schedule:
         return self.operations
 
     def copy(
-        self, buffer: int, way: str, start: float, end: float, *after: int, size: int = 4000
+        self,
+        buffer: int,
+        way: str,
+        start: float,
+        end: float,
+        *after: int,
+        size: int = 4000,
+        **more: Any,
     ) -> int:
         ends = ("cpu", "cuda:0") if way.endswith("up") else ("cuda:0", "cpu")
         facts = {
@@ -73,6 +80,7 @@ class Schedule:
             "for": "someone",
             "bytes": size,
             "box": [0, size // 4],
+            **more,
         }
         return self.run(
             "copy", f"cuda:0 {way}", start, end, *after, cat="transfer", buffer=buffer, **facts
