@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 from browser import SHIFT, Browser
-from common import WORK, events_of, expect, report, run_tests, test, tool
+from common import WORK, events_of, expect, report, test, tool
 from schedule import Schedule
 from screen import (
     MILLISECONDS,
@@ -329,7 +329,11 @@ def an_arrow_can_be_hovered_and_clicked_and_then_both_its_ends_are_in_view() -> 
         ]
     (fold,) = [word for word in timeline.words if "folded away" in word.text]
     page.click(fold.x + 20, fold.y)
-    Timeline(page).y_of("held 0", program(1))
+    timeline = Timeline(page)
+    timeline.y_of("held 0", program(1))
+    page.click(*timeline.place(152, "held 0", program(0)))
+    expect(text_of(page, "#details h3"), "send of halo")
+    Timeline(page).y_of("held 0", program(7))
     expect(page.problems, [])
 
 
@@ -356,7 +360,9 @@ def the_page_of_one_rank_warns_of_unmatched_messages_and_shows_their_known_ends(
     assert "2 sends and receives are unmatched" in text_of(page, "#report .warning")
     page.click(*Timeline(page).place(30, "held 0"))
     details = text_of(page, "#details")
-    assert "rank 1 \u2192 rank 0, 2.00 KiB Left at unknown" in details, details
+    assert "rank 1 \u2192 rank 0, 2.00 KiB Left at a time that is not in these files" in details, (
+        details
+    )
     assert "Arrived at 72.000 ms" in details, details
 
 
@@ -424,6 +430,3 @@ def an_address_can_be_typed_and_a_wrong_one_says_what_is_wrong() -> None:
         assert words in notice, (words, notice)
     assert "160 ms shown" in [word.text for word in words_on(page)]
     expect((page.value("document.images.length"), page.problems), (0, []))
-
-
-run_tests()

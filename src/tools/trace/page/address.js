@@ -7,11 +7,6 @@ const ITEM_KEYS = {activities: 'activity', ranges: 'range', decisions: 'decision
 
 const operationKey = (op) => `${model.processes.rank[ops.process[op]]}.${ops.id[op]}`;
 
-function isInSight(lane) {
-  return !lane.isFolded && lane.top >= scroller.scrollTop &&
-      lane.top + lane.height <= scroller.scrollTop + timeline.height - RULER;
-}
-
 function fragment() {
   const {item} = view;
   const keys = new URLSearchParams();
@@ -112,6 +107,10 @@ function readFragment(text) {
 function followAddress() {
   knownFragment = location.hash;
   const {item, from, to, finding, row, measured, text, onlyCritical, complaints} = readFragment(location.hash.slice(1));
+  // The notice takes room from the timeline, so it comes before the layout.
+  const notice = byId('notice');
+  notice.hidden = !complaints.length;
+  notice.textContent = `Part of this link was ignored. ${complaints.join(' ')}`;
   show(WHOLE.from, WHOLE.to);
   unfold();
   layOut();
@@ -128,9 +127,6 @@ function followAddress() {
     layOut();
     scroller.scrollTop = lanes[row].top;
   }
-  const notice = byId('notice');
-  notice.hidden = !complaints.length;
-  notice.textContent = `Part of this link was ignored. ${complaints.join(' ')}`;
 }
 
 addEventListener('hashchange', followAddress);

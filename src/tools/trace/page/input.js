@@ -22,11 +22,15 @@ function follow(canvas, down, onMove, onEnd) {
   }
 }
 
-// Acts on a click. An arrow's ends may be out of sight, so it moves the view, and a bar does not.
+// Acts on a click, and returns whether that may have moved the view. It does for an arrow, and for
+// a send or a receive whose other end is out of sight.
 function choose(hit) {
-  if (hit?.arrow) goToItem(hit.arrow.item);
-  else if (hit?.lane.isFolded) unfold();
-  else selectItem(hit?.place >= 0 && hit.lane.table !== 'memory' ? itemAt(hit) : null);
+  const item = hit?.arrow?.item ?? (hit?.place >= 0 && hit.lane.table !== 'memory' ? itemAt(hit) : null);
+  const moves = Boolean(item && (hit.arrow || hidesAnEnd(item)));
+  if (moves) goToItem(item);
+  else if (hit?.lane?.isFolded) unfold();
+  else selectItem(item);
+  return moves;
 }
 
 function hover(event) {
@@ -54,7 +58,7 @@ function drag(move) {
 
 // What was under the pointer when it went down, or undefined if it then moved.
 let clicked;
-let wasArrowClicked = false;
+let hasClickMoved = false;
 
 timeline.canvas.addEventListener('pointerdown', (down) => {
   if (down.button) return;
@@ -73,15 +77,14 @@ timeline.canvas.addEventListener('pointerdown', (down) => {
 });
 
 timeline.canvas.addEventListener('click', (event) => {
-  if (clicked === undefined || (event.detail > 1 && wasArrowClicked)) return;
-  wasArrowClicked = Boolean(clicked?.arrow);
-  choose(clicked);
+  if (clicked === undefined || (event.detail > 1 && hasClickMoved)) return;
+  hasClickMoved = choose(clicked);
 });
 
 timeline.canvas.addEventListener('dblclick', (event) => {
   const hit = pick(event.offsetX, event.offsetY);
-  // The first click on an arrow may have moved the view, and with it the arrow.
-  if (wasArrowClicked) return goToItem(view.item, true);
+  // The first click may have moved the view, and with it what was clicked.
+  if (hasClickMoved && view.item) return goToItem(view.item, true);
   if (!(hit?.place >= 0) || hit.lane.table === 'memory') return fitAll();
   const [start, end] = [hit.lane.track.starts[hit.place], hit.lane.track.ends[hit.place]];
   const margin = (end - start) * (hit.lane.table === 'ranges' ? 0.02 : 1);

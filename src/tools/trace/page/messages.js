@@ -48,9 +48,9 @@ function messageTitle(item) {
 function messageFacts(item) {
   const {bytes, from, to, sent, received} = readMessage(item);
   const isMatched = item.table === 'messages';
-  const moment = (time, rank) => time === null ? `unknown: no file of rank ${rank} has it` :
+  const moment = (time) => time === null ? 'a time that is not in these files' :
       momentNear(time, isMatched ? {start: sent, end: received} : {start: time - 1e5, end: time});
   return [['Message', `rank ${from} \u2192 rank ${to}, ${sizeWords(bytes)}`],
-          ['Left at', moment(sent, from)],
-          ['Arrived at', moment(received, to) + (isMatched ? `, ${timeWords(received - sent)} later` : '')]];
+          ['Left at', moment(sent)],
+          ['Arrived at', moment(received) + (isMatched ? `, ${timeWords(received - sent)} later` : '')]];
 }

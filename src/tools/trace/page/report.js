@@ -34,7 +34,7 @@ function figures(report) {
           card('Overlap', report.overlap ? shareWords(report.overlap_limit_s, report.overlap_s) : '\u2013',
                report.overlap ? 'of its limit' : 'nothing was copied'),
       hasMessages && card('Messages', countWords(report.messages), report.unmatched_messages ?
-          `and ${countWords(report.unmatched_messages)} unmatched ends` : sizeWords(report.message_bytes)));
+          `and ${countWords(report.unmatched_messages)} unmatched` : sizeWords(report.message_bytes)));
 }
 
 function findings(report) {

@@ -31,6 +31,14 @@ function withMessages(item) {
   return messages.length === 1 ? [item, ...messages] : [item];
 }
 
+// Whether the item carries a message of which one end cannot be seen.
+function hidesAnEnd(item) {
+  const message = withMessages(item).find((each) => each.table === 'messages');
+  if (!message) return false;
+  const {start, end} = intervalOf(message);
+  return start < view.from || end > view.to || !lanesOf(message).every(isInSight);
+}
+
 // Selects the item and brings it into view. The zoom is kept if it suits, unless `closely` is set.
 function goToItem(item, closely = false) {
   selectItem(item);
@@ -41,7 +49,7 @@ function goToItem(item, closely = false) {
   const length = Math.max(end - start, SHORTEST_VIEW);
   const isInstant = item.table === 'decisions' || item.table === 'unmatched';
   const suits = isInstant || (!closely && length > shown / 150 && length < shown);
-  const width = suits ? shown : length * (item.table === 'ranges' ? 1.1 : closely ? 3 : 12);
+  const width = suits ? shown : length * (item.table === 'ranges' ? 1.1 : closely || length >= shown ? 3 : 12);
   if (!suits || start < view.from || end > view.to) flyTo((start + end - width) / 2, (start + end + width) / 2);
   revealLanes(withMessages(item).flatMap(lanesOf));
   revealTimeline();

@@ -88,6 +88,11 @@ function layOut() {
   return room;
 }
 
+function isInSight(lane) {
+  return !lane.isFolded && lane.top >= scroller.scrollTop &&
+      lane.top + lane.height <= scroller.scrollTop + timeline.height - RULER;
+}
+
 // Scrolls the lanes into view. If they are too far apart, the lanes between them are folded away.
 function revealLanes(wanted) {
   if (!wanted.length) return;
@@ -102,9 +107,9 @@ function revealLanes(wanted) {
     room = layOut();
     if (bottom() - lanes[first].top <= room) break;
   }
-  // The heading of the group is shown too if there is room, because it names the rank.
+  // The lanes go to the middle. The heading of their group is shown if it fits, as it names the rank.
   const top = clamp(bottom() - room, lanes[first].group.top, lanes[first].top);
-  scroller.scrollTop = Math.min(Math.max(scroller.scrollTop, bottom() - room), top);
+  if (top < scroller.scrollTop || bottom() > scroller.scrollTop + room) scroller.scrollTop = (top + bottom() - room) / 2;
   redraw();
 }
 
