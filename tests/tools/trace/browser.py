@@ -40,7 +40,12 @@ class Browser:
             os.dup2(spares[1], 4)
 
         flags = """--headless --disable-gpu --disable-quic --no-first-run --remote-debugging-pipe
-            --disable-background-networking --disable-component-update --disable-sync""".split()
+            --disable-background-networking --disable-component-update --disable-sync
+            --disable-extensions""".split()
+        # These make each page cost a new process or a new frame.
+        flags.append(
+            "--disable-features=BackForwardCache,RenderDocument,SpareRendererForSitePerProcess"
+        )
         if os.geteuid() == 0:
             flags.append("--no-sandbox")
         self.process = subprocess.Popen(

@@ -1,4 +1,7 @@
-"""The page, in headless Chromium, by mouse and keys."""
+"""The page, in headless Chromium, by mouse and keys.
+
+The cases of page_causes.py and page_controls.py run here too, because a browser is slow to start.
+"""
 
 from __future__ import annotations
 
@@ -6,6 +9,8 @@ import functools
 import json
 from pathlib import Path
 
+import page_causes  # noqa: F401
+import page_controls  # noqa: F401
 from browser import SHIFT, Browser
 from common import ODD_NAMES, WORK, expect, report, run_tests, test
 from program import UNPINNED, UPDATE, Program

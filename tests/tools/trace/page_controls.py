@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 from browser import ALT, CONTROL, SHIFT, Browser
-from common import expect, run_tests, test, tool
+from common import expect, test, tool
 from schedule import Schedule
 from screen import Timeline, boxes_of, show_still, text_of, window_of, words_on
 
@@ -239,6 +239,3 @@ def hold_poison_and_join_are_explained_where_they_appear() -> None:
     assert text_of(page, "#tip").startswith("held 0 A hold is the time")
     assert "join A join does no work" in text_of(page, "#report")
     assert "To poison is to fill" in tool("report", medley())
-
-
-run_tests()
