@@ -128,6 +128,10 @@ def the_limit_of_overlap_is_the_busiest_device_or_direction_of_the_rank_that_cop
     plain = Schedule()
     plain.run("t", "worker 0", 0, 10)
     expect(report(plain.save())["overlap"], "")
+    lines = [
+        " ".join(line.split()) for line in tool("diff", busy.save(), plain.save()).splitlines()
+    ]
+    assert "left to gain by overlap 30.0 ms 0 ns -30.0 ms gone" in lines, lines
 
 
 @test

@@ -11,7 +11,7 @@ static void find_hidden_time(wf_analysis *analysis)
     wf_cover *const computing = wf_zeroed(run->processes.count, sizeof *computing);
     WF_EACH (const wf_run_span, span, run->spans) {
         const wf_operation *const operation = &run->operations.at[span->operation];
-        if (run->copies.count && wf_computes(operation))
+        if (wf_computes(operation))
             wf_cover_add(&computing[operation->process], span->start, span->end);
     }
     for (uint32_t k = 0; k < run->processes.count; k++)
@@ -139,7 +139,11 @@ static char *summary_of(const wf_analysis *analysis, uint16_t process, const sta
 
 void wf_find_overlap(wf_analysis *analysis)
 {
+    if (!analysis->run->copies.count)
+        return;
     find_hidden_time(analysis);
+    if (analysis->copy_time <= 0)
+        return;
     const wf_run *const run = analysis->run;
     wf_overlap *const overlap = &analysis->overlap;
     const uint16_t process = process_that_copies_most(run);

@@ -107,7 +107,8 @@ void wf_write_diff(FILE *out, const wf_analysis *before, const wf_analysis *afte
         pair_for(&totals, "critical path")->amount[side] = analysis->span;
         pair_for(&totals, "work")->amount[side] = analysis->work;
         pair_for(&totals, "copies")->amount[side] = analysis->copy_time;
-        pair_for(&totals, "copies and compute")->amount[side] = analysis->overlap.together;
+        pair_for(&totals, "left to gain by overlap")->amount[side] =
+            analysis->overlap.together - analysis->overlap.limit;
         WF_EACH (const wf_group_total, group, analysis->groups) {
             if (!wf_group_computes(run, group))
                 continue;
