@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "api/handles.h"
+#include "api/limits.h"
 #include "util/arguments.h"
 
 static void extend(wf_planner *planner, const weft_extension_ *extension)
@@ -151,7 +152,7 @@ weft_status weft_close(weft_context *context)
      * running. */
     (void)wf_wait_for_all(planner);
     wf_stall_watch_stop(context->stall_watch);
-    const weft_status traced = wf_planner_close(planner);
+    const weft_status traced = wf_close_with_limits(planner);
     if (extension.self)
         extension.free(extension.self);
     free(context);

@@ -91,8 +91,8 @@ static weft_status check_task(const wf_submission *submission)
 weft_event weft_submit_list(weft_queue *queue, const weft_task *task, const void *args, size_t size,
                             const weft_access *accesses, size_t count)
 {
-    wf_submission submission = {WF_SUBMIT_TASK, accesses, count, args, size, task,
-                                NULL,           NULL,     0,     NULL, false};
+    wf_submission submission = {WF_SUBMIT_TASK, accesses, count, args,  size, task, NULL, NULL, 0,
+                                NULL,           false,    false, false, 0,    0};
     return submit(queue, &submission, check_task(&submission));
 }
 
@@ -109,8 +109,21 @@ weft_event weft_launch_kernel(weft_queue *queue, const weft_kernel_ *kernel, con
                               void *args, const weft_buffer *buffers)
 {
     weft_access accesses[WF_MAX_PARAMETERS];
-    wf_submission submission = {
-        WF_SUBMIT_KERNEL, accesses, 0, args, kernel->args_size, NULL, NULL, range, 0, NULL, false};
+    wf_submission submission = {WF_SUBMIT_KERNEL,
+                                accesses,
+                                0,
+                                args,
+                                kernel->args_size,
+                                NULL,
+                                NULL,
+                                range,
+                                0,
+                                NULL,
+                                false,
+                                false,
+                                false,
+                                0,
+                                0};
     for (uint32_t k = 0; k < kernel->parameter_count; k++) {
         const uint32_t role = kernel->parameters[k].role;
         if (role == WEFT_ROLE_VALUE_)

@@ -159,6 +159,26 @@ static void reverse_step(wf_ad_job *job, wf_ad_step *step)
     clear_overwritten(job, step);
 }
 
+/* Describes the tape to the trace, and marks the steps as those of one gradient. */
+static void trace_gradient(const wf_tape *tape)
+{
+    const wf_ad_job *const job = tape->job;
+    const wf_traced_gradient traced = {job->program.outputs->buffer->form.name,
+                                       job->program.inputs->buffer->form.name,
+                                       (int64_t)job->wanted->output_count,
+                                       (int64_t)job->wanted->input_count,
+                                       job->values.bytes - tape->temporary_bytes,
+                                       tape->whole_bytes,
+                                       job->wanted->tape_memory,
+                                       job->derivatives.bytes};
+    const uint32_t gradient = wf_trace_gradient(job->planner->graph.trace, &traced);
+    for (uint32_t k = 0; k < job->recording->count; k++) {
+        wf_submission *const step = &job->recording->entries[k]->submission;
+        step->gradient = gradient;
+        step->ends_gradient = k + 1 == job->recording->count;
+    }
+}
+
 void wf_ad_add_adjoint(wf_ad_job *job)
 {
     const wf_ad_program *const program = &job->program;
@@ -169,7 +189,11 @@ void wf_ad_add_adjoint(wf_ad_job *job)
         add_to_derivative(job, program->outputs[k].buffer, &program->outputs[k].box,
                           program->outputs[k].derivative);
     wf_run_with_checkpoints(&tape, budget, reverse_step);
+    job->phase = WF_FORWARD;
     wf_tape_finish(&tape);
+    job->phase = WF_REVERSE;
     for (size_t k = 0; k < job->wanted->input_count; k++)
         wf_ad_deliver(job, &program->inputs[k]);
+    if (job->planner->graph.trace)
+        trace_gradient(&tape);
 }

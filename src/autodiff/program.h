@@ -111,6 +111,7 @@ typedef struct {
     int64_t submission_count;
     wf_storage_pool values, derivatives;
     wf_ad_program program;
+    wf_gradient_phase phase; /* of the steps that are being added */
 } wf_ad_job;
 
 static inline void wf_ad_try(wf_ad_job *job, weft_status status)

@@ -117,8 +117,12 @@ void wf_ad_submit(wf_ad_job *job, const wf_submission *submission)
         wf_ad_try(job, wf_invalid("the new graph would have more than %d submissions: raise the "
                                   "option tape_memory, or record fewer steps",
                                   WF_MAX_RECORDED));
+    wf_submission step = *submission;
+    step.phase = (uint8_t)job->phase;
+    step.gradient = 0;
+    step.ends_gradient = false;
     const weft_status status =
-        job->recording ? wf_recording_add(job->recording, job->planner, submission) : WEFT_OK;
+        job->recording ? wf_recording_add(job->recording, job->planner, &step) : WEFT_OK;
     if (status != WEFT_OK)
         wf_submission_prefix_message(submission);
     wf_ad_try(job, status);

@@ -255,6 +255,7 @@ void wf_tape_run(wf_tape *tape, uint32_t first, uint32_t end, bool keeps)
     wf_ad_job *const job = tape->job;
     wf_ad_step *const steps = job->program.steps;
     const bool stops_early = keeps && !tape->is_first_run;
+    job->phase = tape->is_first_run ? WF_FORWARD : WF_RECOMPUTED;
     while (stops_early && end > first && !has_tape(&steps[end - 1], false))
         end--;
     for (uint32_t nth = first; nth < end; nth++) {
@@ -275,6 +276,7 @@ void wf_tape_run(wf_tape *tape, uint32_t first, uint32_t end, bool keeps)
     }
     if (tape->is_first_run && end == job->program.step_count)
         end_first_run(tape);
+    job->phase = WF_REVERSE;
 }
 
 void wf_tape_finish(wf_tape *tape)

@@ -36,13 +36,14 @@ typedef struct {
     const uint32_t *after; /* the earlier items that it depends on */
     uint32_t after_count;
     wf_chunk_place place; /* its index among the items, for a trace */
-    bool has_changed;     /* its values have changed since a GPU last launched it */
+    uint32_t cost;        /* for a trace too: see trace/costs.h */
     uint64_t skipped;     /* a bit for each of its submissions that this run skips */
 
     /* On the host, an item waits for its predecessors in the way that a node does. */
     _Atomic uint32_t state;
     uint32_t next_waiter, passed;
     uint8_t exit_count; /* the number of graph nodes that finish with it */
+    bool has_changed;   /* its values have changed since a GPU last launched it */
     int16_t priority;   /* added to the priority of the run */
 } wf_item;
 

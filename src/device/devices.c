@@ -79,7 +79,7 @@ weft_status wf_devices_close(wf_devices *devices)
     wf_topology_close(devices->topology);
     if (devices->options)
         (void)pthread_mutex_destroy(&devices->lock);
-    return wf_trace_close(devices->trace);
+    return devices->leaves_trace_open ? WEFT_OK : wf_trace_close(devices->trace);
 }
 
 /* If the count is 0, the thread's message says why. */

@@ -54,6 +54,7 @@ typedef struct {
     wf_options *options;
     wf_observer observer;
     wf_trace *trace;
+    bool leaves_trace_open; /* the caller of wf_devices_close will close it */
     wf_topology *topology;
     wf_cpu *cpu;
     wf_pool *pool;

@@ -153,9 +153,11 @@ bool wf_op_describe(const wf_op *op, wf_span *span)
     const wf_move_op *const move = op->payload;
     *span = (wf_span){.name = "join", .category = "join", .node = op->id, .failed = op->failed};
     const wf_item *const item = (const wf_item *)(const void *)op;
-    if (op->is_step)
+    if (op->is_step) {
         span->step =
             (wf_trace_step){item->place.index, item->place.count, item->after, item->after_count};
+        span->cost = item->cost;
+    }
     switch (op->kind) {
     case WF_OP_TASK:
         span->name = wf_task_name(task);
@@ -203,6 +205,14 @@ bool wf_op_describe(const wf_op *op, wf_span *span)
         return false;
     }
     return !op->skipped;
+}
+
+/* The kernels that Weft writes by itself, such as those that add derivatives, have no line. */
+wf_traced_name wf_traced_kernel_name(const char *name, const wf_kernel *kernel)
+{
+    const weft_kernel_ *const written = kernel ? kernel->written : NULL;
+    return written && written->line ? (wf_traced_name){name, written->file, written->line}
+                                    : (wf_traced_name){name, NULL, 0};
 }
 
 void wf_op_prefix_message(const wf_op *op)

@@ -13,7 +13,7 @@
 #include "kernel/fault.h"
 #include "region/box.h"
 #include "region/order.h"
-#include "trace/trace.h"
+#include "trace/costs.h"
 #include "workers/work.h"
 
 enum { WF_HOST = 0, WF_MAX_DEVICES = 128, WF_MAX_STREAMS = 16 };
@@ -299,5 +299,8 @@ void wf_op_prefix_message(const wf_op *op);
 
 /* Fills in all of the span except its times. Returns false for operations that a trace omits. */
 bool wf_op_describe(const wf_op *op, wf_span *span);
+
+/* Adds the place of the kernel's definition to a name. `kernel` may be NULL. */
+wf_traced_name wf_traced_kernel_name(const char *name, const wf_kernel *kernel);
 
 #endif

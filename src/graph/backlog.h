@@ -34,8 +34,9 @@
 #include "timetile/tiler.h"
 
 typedef struct wf_backlog_entry {
-    int64_t bytes;   /* of the data that tiles could keep in the cache */
-    wf_move_op move; /* for a fill or a copy: the same move, with no dimensions merged */
+    int64_t bytes;     /* of the data that tiles could keep in the cache */
+    wf_move_op move;   /* for a fill or a copy: the same move, with no dimensions merged */
+    wf_cost_part cost; /* only while a trace is written */
 
     /* For a member. */
     bool is_leader;

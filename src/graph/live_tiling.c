@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "device/batch.h"
-#include "graph/backlog.h"
 #include "graph/cancel.h"
+#include "graph/traced_tiling.h"
 
 /* Members are sought among this many nodes before and after the leader. These limits, and the two
  * for edges, bound the time for which a leader holds the graph's lock. */
@@ -19,6 +19,7 @@ typedef struct {
     uint32_t count;
     wf_op *ops[WF_MAX_STAGES];
     uint64_t sources[WF_MAX_STAGES]; /* the members whose failure would make each be skipped */
+    wf_tiling_search search;
 } member_list;
 
 /* The operation of a time tiling is an item, so that a trace can describe it. */
@@ -88,6 +89,7 @@ typedef struct {
     int32_t edges_left;
     bool follows_a_member;
     uint64_t sources;
+    const wf_op *awaited; /* the node outside the members at which the search stopped */
 } ancestry;
 
 /* Whether nothing but members keeps the node waiting, and none of its inputs is spoiled. A join
@@ -112,8 +114,10 @@ static bool follows_only_members(const member_list *members, const wf_node *node
         const wf_node *const other = wf_node_at(graph, pred);
         if (!nth && (other->op.kind != WF_OP_JOIN || other->op.device != WF_HOST ||
                      !other->pred_count || depth == DEEPEST_JOIN ||
-                     !follows_only_members(members, other, is_data, depth + 1, found)))
+                     !follows_only_members(members, other, is_data, depth + 1, found))) {
+            found->awaited = found->awaited ? found->awaited : &other->op;
             return false;
+        }
     }
     return true;
 }
@@ -141,8 +145,10 @@ static bool claim(member_list *members, wf_ref ref)
         atomic_load(&wf_slot_at(graph, ref)->is_cancelled) ||
         !follows_only_members(members, node, true, 0, &found) ||
         !exits_like_leader(members, ref, &found) ||
-        !atomic_compare_exchange_strong(state, &(uint32_t){WF_WAITING}, WF_CLAIMED))
+        !atomic_compare_exchange_strong(state, &(uint32_t){WF_WAITING}, WF_CLAIMED)) {
+        members->search.awaited = members->search.awaited ? members->search.awaited : found.awaited;
         return false;
+    }
     members->ops[members->count] = &node->op;
     members->sources[members->count] = found.sources | UINT64_C(1) << members->count;
     return true;
@@ -163,7 +169,11 @@ static bool add_member(member_list *members, wf_tiler *tiler)
     wf_tiler_note_launch(tiler, &(wf_tiled_launch){kernel ? kernel->kernel : NULL,
                                                    kernel ? kernel->args : NULL, range,
                                                    entry->count, entry->operands});
-    if (wf_tiler_add_stage(tiler, range, kernel && kernel->reduces ? &kernel->cut : NULL).kind) {
+    const wf_tile_obstacle obstacle =
+        wf_tiler_add_stage(tiler, range, kernel && kernel->reduces ? &kernel->cut : NULL);
+    if (obstacle.kind) {
+        if (!members->search.misfit)
+            members->search = (wf_tiling_search){op, obstacle, NULL};
         give_up_claim(members, members->count);
         return false;
     }
@@ -195,9 +205,12 @@ static void find_members(member_list *members, wf_tiler *tiler, const wf_op *lea
         return;
     const int64_t end = wf_min(own + LOOK_AHEAD, backlog->count);
     for (int64_t k = wf_max(own - LOOK_BACK, 0), misfits = 0;
-         k < end && members->count < WF_MAX_STAGES && misfits < MOST_MISFITS; k++)
+         k < end && members->count < WF_MAX_STAGES && misfits < MOST_MISFITS; k++) {
+        if (k == own) /* What earlier launches wait for does not concern this loop. */
+            members->search = (wf_tiling_search){0};
         if (claim(members, backlog->list[k].node))
             misfits += !add_member(members, tiler);
+    }
 }
 
 /* Each name appears once, so that a trace has the same name for a loop however deep its tiles. */
@@ -273,9 +286,15 @@ wf_op *wf_live_tiling_form(wf_graph *graph, wf_op *leader)
     live_tiling *const live = members.count && best->count
                                   ? calloc(1, sizeof *live + (size_t)best->bands * sizeof(int64_t))
                                   : NULL;
+    const uint32_t cost = graph->trace
+                              ? wf_trace_live_tiling(graph, leader, members.ops, members.count,
+                                                     live ? best->count : 0, &members.search)
+                              : 0;
     while (members.count > (live ? best->count : 0))
         give_up_claim(&members, --members.count);
-    if (live)
-        fill_in(live, &members, best);
-    return live ? &live->item.step.op : NULL;
+    if (!live)
+        return NULL;
+    fill_in(live, &members, best);
+    live->item.cost = cost;
+    return &live->item.step.op;
 }

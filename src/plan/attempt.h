@@ -28,11 +28,12 @@ typedef enum {
 typedef struct {
     wf_queue *queue;
     const wf_submission *submission;
-    uint8_t device;             /* the device of the next node to be added */
-    bool is_prepare_pass;       /* stop as soon as the code and the memory are sure to be there */
-    bool is_piece;              /* see wf_submit_locally */
-    uint32_t candidates;        /* a bit for each of the queue's `choices` that could run it */
-    int32_t assignment_count;   /* may be 0 for a task or flush, which then runs on `device` */
+    uint8_t device;           /* the device of the next node to be added */
+    bool is_prepare_pass;     /* stop as soon as the code and the memory are sure to be there */
+    bool has_traced_cost;     /* a chunk of it has, and the later ones count as no further launch */
+    bool is_piece;            /* see wf_submit_locally */
+    uint32_t candidates;      /* a bit for each of the queue's `choices` that could run it */
+    int32_t assignment_count; /* may be 0 for a task or flush, which then runs on `device` */
     wf_assignment *assignments; /* points into `wf_planner.current`, so each try sets them again */
     wf_demand demand;
     wf_retry_action retry_action;

@@ -230,6 +230,11 @@ weft_status wf_place_joined(wf_attempt *attempt, wf_launch *launch);
  * tiling, this puts it into the graph's backlog. */
 void wf_offer_to_backlog(wf_planner *planner, const wf_launch *launch, wf_op *op);
 
+/* For a trace, after that offer of a kernel for the host. Returns why the node will start no time
+ * tiling, or NULL if it may start one. */
+const char *wf_why_not_a_leader(const wf_planner *planner, const wf_launch *launch,
+                                const wf_op *op);
+
 /* ---- split/chunks.c */
 /* Adds all the nodes of a launch whose devices have been assigned. */
 weft_status wf_plan_launch(wf_attempt *attempt, wf_launch *launch);

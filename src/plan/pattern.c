@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "plan/launch.h"
+#include "plan/diagnose/costs.h"
 
 /* Nanoseconds on one core for each byte of each pass. This guess serves until the work is timed. */
 #define GUESSED_COST_OF_A_BYTE 0.25
@@ -202,6 +202,7 @@ static weft_status add_node(wf_attempt *attempt, const wf_pattern_op *pattern, w
     for (size_t k = 0; k < count; k++)
         addresses[k] = wf_allocation_address(uses[k].buffer, uses[k].allocation, uses[k].box);
     wf_pattern_bind(kept, addresses);
+    wf_trace_step_cost(attempt, op);
     wf_plan_commit(attempt, uses, count, op);
     return WEFT_OK;
 }

@@ -31,6 +31,7 @@ weft_status wf_planner_close(wf_planner *planner)
     free(planner->current.slices);
     free(planner->current.uses);
     free(planner->hints.of);
+    free(planner->flop_cache);
     return status;
 }
 

@@ -111,6 +111,10 @@ typedef struct {
 
     wf_scratch_list scratch[WF_MAX_DEVICES];
     wf_buffer no_buffer; /* All zeros. A scratch slice points here until it is given memory. */
+
+    /* These are used only while a trace is written: see diagnose/costs.h. */
+    struct wf_flop_cache *flop_cache;
+    bool has_traced_kernels[WF_MAX_DEVICES];
 } wf_planner;
 
 /* The last work of a queue that was too short for any device but the host. */
@@ -172,6 +176,11 @@ typedef struct {
     /* Weft submitted it for its own needs. The counter "tasks" leaves it out, and if it is a piece
      * it is never cancelled. */
     bool is_hidden;
+
+    /* The rest is only for a trace. `gradient` is 0 unless it is a step of a traced adjoint. */
+    bool is_recorded, ends_gradient;
+    uint8_t phase; /* a wf_gradient_phase */
+    uint32_t gradient;
 } wf_submission;
 
 /* ---- planner.c. A planner must start zeroed, and must be closed even if the open fails. */

@@ -1,5 +1,5 @@
 /* Tasks and flushes. Each is a single node that uses exactly the slices that it names. */
-#include "plan/attempt.h"
+#include "plan/diagnose/costs.h"
 
 /* In nanoseconds. Until a task is timed, it is assumed to do a little more than touch its data. */
 #define GUESSED_COST_OF_A_BYTE 0.5
@@ -92,6 +92,7 @@ weft_status wf_add_task(wf_attempt *attempt, wf_op **added)
     WF_TRY(wf_graph_add(&planner->graph, &spec, &planner->current.edges, added));
     wf_task_write(*added, &layout, planner, attempt->submission, planner->current.slices,
                   planner->current.uses);
+    wf_trace_step_cost(attempt, *added);
     return WEFT_OK;
 }
 

@@ -27,34 +27,16 @@ static void put_text(FILE *out, const char *text)
 
 static void put_obstacle(FILE *out, const wf_obstacle *obstacle)
 {
-    static const char *const reasons[] = {
-        [WF_NO_KERNELS] = "only kernels fuse",
-        [WF_FUSION_IS_OFF] = "the option fuse is 0",
-        [WF_IS_LIVE] = "one of the two is submitted anew by each replay",
-        [WF_HAS_TEAMS] = "one of the two is a team kernel",
-        [WF_HAS_ATOMICS] = "one of the two has atomics, or iterations that add to one element",
-        [WF_HAS_POLICY] = "their policies differ, or say how to cut the range",
-        [WF_OTHER_RANGE] = "the ranges differ",
-        [WF_UNRELATED] = "they are independent, and one has a loop or is long",
-        [WF_NOT_ELEMENTWISE] = "they do not go element for element through ",
-        [WF_NEEDS_RESULT] = "it needs the whole reduction into ",
-        [WF_TOO_LARGE] = "the fused kernel would be too large"};
-    (void)fprintf(out, "\\nnot fused with the one before:\\n%s", reasons[obstacle->kind]);
+    (void)fprintf(out, "\\nnot fused with the one before:\\n%s", wf_obstacle_words(obstacle->kind));
     if (obstacle->buffer)
         put_text(out, obstacle->buffer->descriptor.name);
 }
 
 static void put_tile_end(FILE *out, const wf_graph_ir *ir, const wf_tile_obstacle *obstacle)
 {
-    static const char *const reasons[] = {
-        [WF_CANNOT_BE_CUT] = "it cannot be cut into tiles, or has another priority",
-        [WF_TOO_MANY_STAGES] = "there would be too many kernels or arrays",
-        [WF_OTHER_SHAPE] = "its range does not fit the tiles",
-        [WF_READS_A_RESULT] = "it needs the whole reduction into ",
-        [WF_REACHES_TOO_FAR] = "it would lag too far behind for ",
-        [WF_NO_GAIN] = "that would save no time"};
-    (void)fprintf(out, "\\nthe next step is not tiled with these:\\n%s", reasons[obstacle->kind]);
-    if (obstacle->kind == WF_READS_A_RESULT || obstacle->kind == WF_REACHES_TOO_FAR)
+    (void)fprintf(out, "\\nthe next step is not tiled with these:\\n%s",
+                  wf_tile_obstacle_words(obstacle->kind));
+    if (wf_tile_obstacle_has_buffer(obstacle))
         put_text(out, ir->buffers[obstacle->buffer]->descriptor.name);
 }
 

@@ -58,6 +58,7 @@ static wf_recorded *copy_of(const wf_submission *submission)
         return NULL;
 
     *entry = (wf_recorded){.submission = *submission};
+    entry->submission.is_recorded = true;
     char *room = (char *)(entry + 1);
     entry->submission.task = copy_task(&room, submission->task, 0);
     entry->submission.policy = wf_policy_keep(submission->policy, room);

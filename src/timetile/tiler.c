@@ -13,6 +13,18 @@ enum { ROW_BLOCK = 16 };
  * waiting. */
 enum { UNEVEN_ROWS = 8 };
 
+const char *wf_tile_obstacle_words(wf_tile_obstacle_kind kind)
+{
+    static const char *const reasons[] = {
+        [WF_CANNOT_BE_CUT] = "it cannot be cut into tiles, or has another priority",
+        [WF_TOO_MANY_STAGES] = "there would be too many kernels or arrays",
+        [WF_OTHER_SHAPE] = "its range does not fit the tiles",
+        [WF_READS_A_RESULT] = "it needs the whole reduction into ",
+        [WF_REACHES_TOO_FAR] = "it would lag too far behind for ",
+        [WF_NO_GAIN] = "that would save no time"};
+    return reasons[kind];
+}
+
 void wf_tiler_start(wf_tiler *tiler, const wf_caches *caches)
 {
     memset(tiler, 0, offsetof(wf_tiler, users));

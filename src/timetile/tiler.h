@@ -32,7 +32,7 @@
 #include "timetile/accesses.h"
 #include "timetile/sizes.h"
 
-/* Why a stage is not part of the tiling. replay/dot.c has a sentence for each reason. */
+/* Why a stage is not part of the tiling. */
 typedef enum {
     WF_TILED, /* there is no obstacle */
     WF_CANNOT_BE_CUT,
@@ -47,6 +47,18 @@ typedef struct {
     wf_tile_obstacle_kind kind;
     uint64_t buffer;
 } wf_tile_obstacle;
+
+static inline bool wf_tile_obstacle_has_buffer(const wf_tile_obstacle *obstacle)
+{
+    return obstacle->kind == WF_READS_A_RESULT || obstacle->kind == WF_REACHES_TOO_FAR;
+}
+
+/* A sentence about the stage. If the obstacle has a buffer, that buffer's name completes it. */
+const char *wf_tile_obstacle_words(wf_tile_obstacle_kind kind);
+
+/* Two reasons why the tiler is not asked at all. */
+#define WF_WHY_FUSE_IS_OFF "the option fuse is 0"
+#define WF_WHY_IN_CACHE "the data of one launch fits in the caches"
 
 /* A time loop repeats a few accesses. Those that are alike in all but their stage are listed once,
  * so the work for a new stage does not grow with the number of stages. */

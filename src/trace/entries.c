@@ -107,6 +107,7 @@ static void take_node(wf_trace_writer *writer, const wf_record_node *record)
     entry->now.is_join = role == WF_TRACE_JOIN || role == WF_TRACE_GROUP_JOIN;
     entry->time = record->time;
     entry->before_steps = 0;
+    entry->cost = 0;
     entry->barrier = record->barrier;
     entry->event = record->event;
     entry->row = record->row;
@@ -148,6 +149,13 @@ static void take_more_preds(wf_trace_writer *writer, const wf_record_words *reco
         wf_entry_add_edges(writer, entry, record->words, record->head.number);
 }
 
+static void take_cost(const wf_trace_writer *writer, const wf_record_words *record)
+{
+    wf_entry *const entry = wf_entry_of(writer, record->node);
+    if (entry)
+        entry->cost = record->head.number;
+}
+
 void wf_entries_take(wf_trace_writer *writer, const wf_record_head *record)
 {
     const void *const any = record;
@@ -157,6 +165,8 @@ void wf_entries_take(wf_trace_writer *writer, const wf_record_head *record)
         wf_take_uses(writer, any);
     else if (record->type == WF_RECORD_COPY)
         wf_take_copy(writer, any);
+    else if (record->type == WF_RECORD_COST)
+        take_cost(writer, any);
     else if (record->type == WF_RECORD_BUFFER)
         take_buffer(writer, any);
     else if (record->type == WF_RECORD_RELEASE)

@@ -79,6 +79,13 @@ static void add_to_thread(wf_trace *trace, const char *phase, int64_t start, uin
     add_shared(trace, wf_trace_thread_row(trace), node, now, &made);
 }
 
+void wf_trace_metadata(wf_trace *trace, uint64_t node, const wf_decision *what)
+{
+    mark made;
+    begin(&made, "M", 0, -1, what);
+    add_shared(trace, 0, node, 0, &made);
+}
+
 void wf_trace_name_row(wf_trace *trace, uint32_t id, const char *name)
 {
     mark made;

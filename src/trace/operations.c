@@ -118,6 +118,15 @@ void wf_write_join(wf_trace_writer *writer, wf_entry *entry)
     wf_entry_clear(entry);
 }
 
+/* The cost of a launch that ran in time tiles is a part of the tiles' cost. */
+static char *add_cost(char *at, const wf_record_span *span, const wf_entry *entry)
+{
+    const uint32_t cost = span->cost || !entry ? span->cost : entry->cost;
+    return cost && strcmp(span->category, "tiled") != 0
+               ? wf_json_number(wf_json_raw(at, ",\"cost\":"), cost)
+               : at;
+}
+
 static char *add_outcome(char *at, const wf_record_span *span)
 {
     if (span->failed)
@@ -212,7 +221,7 @@ void wf_write_span(wf_trace_writer *writer, const wf_record_span *span)
 
     char *at = begin_span(writer, span, entry, row, start, end);
     at = wf_json_number(wf_json_raw(at, "\"id\":"), id);
-    at = add_outcome(at, span);
+    at = add_cost(add_outcome(at, span), span, entry);
     const bool is_first = entry && entry->is_pending;
     if (entry && span->steps)
         at = add_step(writer, at, entry, span);

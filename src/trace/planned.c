@@ -49,6 +49,16 @@ void wf_trace_add_more_preds(wf_trace *trace, uint64_t node, const uint64_t *pre
     }
 }
 
+void wf_trace_add_cost(wf_trace *trace, uint64_t node, uint32_t cost)
+{
+    wf_record_words *const record = wf_record_begin(&trace->plan, WF_RECORD_COST, sizeof *record);
+    if (!record)
+        return;
+    record->head.number = cost;
+    record->node = node;
+    wf_record_publish(&trace->plan);
+}
+
 void wf_trace_add_copy(wf_trace *trace, uint64_t node, const wf_trace_copy *copy)
 {
     const size_t length = wf_name_length(copy->needed_by);

@@ -31,7 +31,8 @@ void wf_trace_add_buffer(wf_trace *trace, uint32_t index, const char *name, cons
                          int64_t element_size);
 void wf_trace_release_buffer(wf_trace *trace, uint32_t index);
 
-/* Call this before the node is launched. */
+/* Call these before the node is launched. */
+void wf_trace_add_cost(wf_trace *trace, uint64_t node, uint32_t cost);
 void wf_trace_add_copy(wf_trace *trace, uint64_t node, const wf_trace_copy *copy);
 
 /* The slots of finished nodes may be reused only after this call. */

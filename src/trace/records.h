@@ -26,6 +26,7 @@ typedef enum {
     WF_RECORD_MORE_PREDS, /* a wf_record_words with nodes */
     WF_RECORD_USES,       /* a wf_record_words; see below */
     WF_RECORD_COPY,
+    WF_RECORD_COST,  /* a wf_record_words with no words, and with the cost as its number */
     WF_RECORD_SWEEP, /* only a head */
 
     /* From rows */
@@ -98,7 +99,7 @@ typedef struct {
     int64_t start, end, bytes, iterations;
     const char *category;
     uint32_t chunk, chunks;
-    uint32_t step, steps, follows_left_out;
+    uint32_t step, steps, follows_left_out, cost;
     uint16_t follow_count;
     bool failed;
     uint32_t follows[];
@@ -119,6 +120,11 @@ struct wf_trace_row {
     uint32_t id;
 };
 
+typedef struct {
+    uint64_t hash;
+    uint32_t number;
+} wf_known_cost;
+
 typedef struct wf_trace_writer wf_trace_writer;
 
 struct wf_trace {
@@ -136,6 +142,8 @@ struct wf_trace {
     _Atomic int64_t marked;
     wf_trace_row shared; /* for threads with no row of their own, under `lock` */
     alignas(WF_CACHE_LINE) wf_lock lock;
+    uint32_t cost_count; /* this and the latest costs, by their hash, are under `lock` */
+    wf_known_cost costs[1024];
 };
 
 /* In spans.c. Returns the row that shows the calling thread. */

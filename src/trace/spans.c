@@ -78,6 +78,7 @@ static void add_span(wf_trace_stream *stream, uint32_t row, const wf_span *span,
     record->step = step->index;
     record->steps = step->count;
     record->follow_count = (uint16_t)follows;
+    record->cost = span->cost;
     record->failed = span->failed;
     record->follows_left_out = step->follow_count - follows;
     for (uint32_t k = 0; k < follows; k++)

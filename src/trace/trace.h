@@ -1,6 +1,6 @@
 /* trace/ records what a context does, and writes it to a JSON file (doc/trace-format.md). It
- * calls only region/ and util/. This header is what the rest of the library sees, and planned.h
- * has what the planner adds.
+ * calls only region/ and util/. This header is what the rest of the library sees, planned.h has
+ * what the planner adds, and costs.h what the compiler knows.
  *
  *   any thread      appends binary records to a stream  spans.c, marks.c, planned.c
  *   writer thread   finds dependencies, formats JSON    writer.h and the files that it names
@@ -55,6 +55,7 @@ typedef struct {
     int64_t bytes, iterations; /* left out when 0 */
     /* The chunk's number, from 0, and the count. They are left out when `chunks` is 0. */
     uint32_t chunk, chunks;
+    uint32_t cost; /* from costs.h, or 0 for the one that the planner gave the node */
     bool failed;
     wf_trace_step step;
 } wf_span;
@@ -92,6 +93,9 @@ typedef struct {
 /* Only one thread at a time may record on a row. */
 void wf_trace_decision(wf_trace_row *row, const wf_decision *decision);
 void wf_trace_memory(wf_trace_row *row, const char *device, int64_t bytes);
+
+/* `node` may be 0. */
+void wf_trace_metadata(wf_trace *trace, uint64_t node, const wf_decision *what);
 
 /* Sets the name of the calling thread's next waits, holds and compiles. The name is NULL at
  * first, and must stay valid until it is replaced. Both functions return the name that was in

@@ -39,7 +39,7 @@ typedef struct {
     int64_t time;
     int64_t before_steps; /* the id of the join that its steps follow, or 0 */
     uint64_t barrier, event;
-    uint32_t row, submissions;
+    uint32_t row, submissions, cost;
     uint32_t data_count; /* how many of the edges yet to be added are data edges */
     uint8_t role;
     bool is_in_order, is_pending;

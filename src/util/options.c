@@ -38,6 +38,7 @@ static const option table[WF_OPTION_COUNT] = {
     {"sim_memory", "WEFT_SIM_MEMORY", "0", SIZE, AT(sim_memory), 0, INT64_MAX},
     {"sim_fault", "WEFT_SIM_FAULT", "off", FAULT, AT(sim_fault), 0, 0},
     {"trace", "WEFT_TRACE", "off", PATH, AT(trace), 0, 0},
+    {"roofline", "WEFT_ROOFLINE", "auto", SWITCH_OR_AUTO, AT(roofline), WF_AUTOMATIC, 1},
     {"cache", "WEFT_CACHE", "on", PATH, AT(cache.folder), 0, 0},
     {"cache_size", "WEFT_CACHE_SIZE", "256M", SIZE, AT(cache.limit), 0, INT64_MAX},
     {"sources", "WEFT_SOURCES", "off", PATH, AT(sources), 0, 0},

@@ -54,7 +54,7 @@ typedef struct {
 /* The value of an option that is `auto`. */
 enum { WF_AUTOMATIC = -1 };
 
-enum { WF_OPTION_COUNT = 22 };
+enum { WF_OPTION_COUNT = 23 };
 
 /* Zero means no limit, or the default, unless a comment says otherwise. */
 typedef struct {
@@ -64,6 +64,7 @@ typedef struct {
     int64_t stall;     /* in nanoseconds, or WF_AUTOMATIC */
     int64_t exit_wait; /* in nanoseconds */
     int64_t pin;       /* 0, 1 or WF_AUTOMATIC */
+    int64_t roofline;  /* the same */
     bool bind, check, split, fuse;
     wf_device_names device;
     wf_fault sim_fault;

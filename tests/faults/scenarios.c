@@ -245,6 +245,7 @@ TEST_EVERYWHERE(a_block_of_host_memory_survives_each_fault)
 TEST_EVERYWHERE(a_traced_program_survives_each_fault)
 {
     sweep((scenario){kernels, "trace=/dev/null", OPENS});
+    sweep((scenario){replays, "trace=/dev/null", 0});
 }
 
 TEST_EVERYWHERE(a_checked_program_survives_each_fault)

@@ -7,6 +7,8 @@ for name in $(env | sed -n '/^WEFT_TEST_/d; s/^\(\(WEFT\|OMP\|GOMP\|KMP\)_[A-Z0-
     unset "$name"
 done
 export WEFT_CACHE="${WEFT_TEST_CACHE:-$1}" WEFT_SOURCES="${WEFT_TEST_SOURCES:-}"
+# Under load a traced test may take a second, and would then measure its devices.
+export WEFT_ROOFLINE=0
 shift
 
 for test; do :; done

@@ -71,6 +71,44 @@ static int64_t bytes_in_tiles(const wf_launch *launch, const wf_op *op)
     return bytes;
 }
 
+static const char *why_it_does_not_suit(const wf_planner *planner, const wf_op *op)
+{
+    if (!planner->options.fuse)
+        return WF_WHY_FUSE_IS_OFF;
+    if (planner->options.check || wf_tsan_is_on())
+        return "the option check or ThreadSanitizer is on";
+    if (planner->extension.self)
+        return "live launches of an MPI context are not tiled, so record the loop";
+    return op->priority ? "a live launch with a priority is not tiled"
+                        : "the launch is cut into chunks, or its queue's device is not just cpu";
+}
+
+static const char *why_it_cannot_take_turns(const wf_kernel_op *op)
+{
+    if (op->kernel->is_team || wf_needs_host_launch(op->kernel))
+        return "a team kernel, or a sum with private copies, is cut in another way";
+    if (wf_has_cut_policy(op->policy))
+        return "its policy says how to cut the range";
+    if (op->strided)
+        return "a live launch on a buffer with a layout is not tiled";
+    return op->reduces && wf_cut_count(op->cut, &op->range) == 1
+               ? "its reduction has only one block"
+               : "it is host-only, or has printf or an untracked pointer";
+}
+
+const char *wf_why_not_a_leader(const wf_planner *planner, const wf_launch *launch, const wf_op *op)
+{
+    if (planner->options.fuse &&
+        bytes_in_tiles(launch, op) < planner->graph.backlog.caches.least_bytes)
+        return WF_WHY_IN_CACHE;
+    if (op->is_in_backlog)
+        return NULL;
+    if (!suits_the_backlog(planner, op))
+        return why_it_does_not_suit(planner, op);
+    return can_take_turns(launch, op->payload) ? "another device has a copy of one of its buffers"
+                                               : why_it_cannot_take_turns(op->payload);
+}
+
 void wf_offer_to_backlog(wf_planner *planner, const wf_launch *launch, wf_op *op)
 {
     if (!suits_the_backlog(planner, op) || !uses_large_host_buffers(planner, launch) ||

@@ -8,6 +8,7 @@
 
 #include "device/host/code.h"
 #include "memory/spoil.h"
+#include "plan/diagnose/costs.h"
 
 enum { TIMED_ONE_IN = 8, MAX_SPARED = 4 };
 
@@ -103,6 +104,8 @@ static weft_status add_node(wf_launch_plan *plan, const wf_part *part, int64_t n
     if (launch->block_count <= 1)
         wf_refs_put(&plan->nodes, op->id);
     wf_offer_to_backlog(plan->planner, launch, op);
+    if (WF_UNLIKELY(plan->planner->graph.trace))
+        wf_trace_launch_cost(plan->attempt, launch, op);
     wf_plan_commit(plan->attempt, uses, launch->use_count, op);
     return WEFT_OK;
 }
@@ -192,6 +195,7 @@ static weft_status add_merge(wf_launch_plan *plan, uint32_t k, bool is_last)
                       launch->block_count,
                       label ? memcpy((wf_merge_op *)op->payload + 1, label, label_size) : NULL};
     wf_refs_put(&plan->nodes, op->id);
+    wf_trace_step_cost(plan->attempt, op);
     wf_plan_commit(plan->attempt, uses, launch->use_count, op);
     return WEFT_OK;
 }
@@ -292,6 +296,8 @@ static weft_status add_one_node(wf_attempt *attempt, wf_launch *launch)
     WF_TRY(
         add_kernel(planner, launch, &launch->op, wf_plan_spec(attempt, WF_OP_KERNEL, true), &op));
     wf_offer_to_backlog(planner, launch, op);
+    if (WF_UNLIKELY(planner->graph.trace))
+        wf_trace_launch_cost(attempt, launch, op);
     wf_plan_commit(attempt, planner->current.uses, launch->use_count, op);
     return WEFT_OK;
 }

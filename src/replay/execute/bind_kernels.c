@@ -157,8 +157,13 @@ static weft_status bind_group(wf_binder *b, const wf_step_group *group, wf_item_
     for (uint32_t m = 0; m < group->steps.count; m++) {
         const wf_kernel *const member = wf_step_at(&group->steps, m)->kernel;
         bind_member(b, group, m, made);
-        if (!is_on_real_gpu && wf_host_lacks_code(member))
-            WF_TRY(wf_host_compile(member, &b->planner->options, b->planner->devices.trace));
+        if (is_on_real_gpu || !wf_host_lacks_code(member))
+            continue;
+        const char *const call = wf_trace_name_call(member->name);
+        const weft_status status =
+            wf_host_compile(member, &b->planner->options, b->planner->devices.trace);
+        wf_trace_name_call(call);
+        WF_TRY(status);
     }
     return b->gpu ? find_code(b, group, made) : WEFT_OK;
 }

@@ -197,6 +197,7 @@ static weft_status bind_all(wf_binder *b, wf_binding *binding, const wf_storage_
         wf_item *const item = &binding->batch.items[k];
         item->step.op = (wf_op){.kind = WF_OP_JOIN, .device = b->device, .is_step = true};
         item->place = (wf_chunk_place){k, segment->unit_count};
+        item->cost = unit->cost;
         item->after = unit->after;
         item->after_count = unit->after_count;
         item->exit_count = segment->is_fine_grained ? (uint8_t)unit->exit_count : 0;

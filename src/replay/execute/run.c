@@ -7,6 +7,7 @@
 
 #include "memory/discard.h"
 #include "memory/wrapped/wrapped.h"
+#include "trace/planned.h"
 
 typedef struct {
     const wf_replay_call *call;
@@ -272,6 +273,8 @@ static weft_status submit_run(run_builder *b, wf_ref *event)
     if (graph->trace)
         wf_memory_trace_uses(&b->planner->memory, b->uses, b->segment->hazards.piece_count,
                              run->node->id);
+    if (b->segment->cost)
+        wf_trace_add_cost(graph->trace, run->node->id, b->segment->cost);
     wf_note_wrapped_uses(graph, b->uses, b->segment->hazards.piece_count, run->node->id);
     add_exits_and_entries(b, run);
     commit(b, run);

@@ -34,6 +34,7 @@ typedef struct {
     wf_use *uses;
     wf_demand demand;
     int64_t height, bands, band_bytes;
+    wf_ref a_chunk; /* of the first stage, for a trace */
 } streamer;
 
 /* The row that stage `k` has reached when a band begins. A reduction advances by whole blocks. */
@@ -236,6 +237,7 @@ static weft_status add_nodes(streamer *s, wf_ref *event)
         (uint64_t)wf_min(held / s->band_bytes / 2, MAX_SPARED) * (s->steps.count + 1);
     for (int64_t band = 0; band < s->bands; band++)
         WF_TRY(add_band(s, band));
+    s->a_chunk = s->stages[0].attempt.event;
     for (uint32_t k = 0; k < s->steps.count; k++)
         WF_TRY(wf_plan_last_nodes(&s->stages[k].plan));
 
@@ -288,9 +290,10 @@ weft_status wf_stream_time_tiling(const wf_replay_call *call, const wf_step_rang
         groups[k] = (wf_step_group){{steps->ir, steps->first + k, 1}, NULL};
     /* Without memory for a tiler, the steps are submitted one by one. */
     wf_tiler *const tiler = malloc(sizeof *tiler);
+    wf_tile_obstacle obstacle = {WF_TILED, 0};
     if (tiler) {
         wf_tiler_start(tiler, NULL);
-        (void)wf_add_stages(tiler, groups, most, NULL);
+        obstacle = wf_add_stages(tiler, groups, most, NULL);
         s.skew = &tiler->skew;
     }
     s.steps.count = tiler ? tiler->skew.count : 0;
@@ -301,6 +304,8 @@ weft_status wf_stream_time_tiling(const wf_replay_call *call, const wf_step_rang
         wf_graph_throttle(&s.planner->graph);
         *taken = prepare(&s) ? s.steps.count : 0;
         status = *taken ? add_nodes(&s, event) : WEFT_OK;
+        if (s.planner->graph.trace && s.a_chunk)
+            wf_trace_streamed_tiling(s.planner->graph.trace, s.a_chunk, steps, *taken, obstacle);
         for (uint32_t k = 0; k < s.started; k++)
             wf_plan_end(&s.stages[k].plan, status);
         wf_graph_unlock(&s.planner->graph);

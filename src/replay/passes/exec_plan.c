@@ -22,6 +22,7 @@ static wf_segment_pass *const segment_passes[] = {
     wf_pass_form_units,       /* makes a unit of each group, or of each time tiling of groups */
     wf_pass_link_units,       /* adds the edges among the units, the joins and the exits */
     wf_pass_allocate_scratch, /* creates the workspace, and the array of uses */
+    wf_pass_trace_costs,      /* describes the units to a trace, if one is written */
 };
 
 static weft_status build_segment(wf_exec_plan *plan, wf_planner *planner, wf_partition *partition)

@@ -14,6 +14,8 @@ typedef struct {
     const wf_step_group *groups;
     const wf_skew *skew;       /* NULL unless the unit is a time tiling of several groups */
     wf_tile_obstacle tile_end; /* why the next group is not tiled with it, if its data is large */
+    bool is_own_tile_end;      /* that obstacle is its own first group, and not the next */
+    uint32_t cost;             /* for a trace on the host, or 0 */
     uint32_t *after;           /* the units that it waits for */
     uint32_t after_count;
     uint32_t first_exit, exit_count; /* the exits that stand for it */
@@ -47,6 +49,7 @@ typedef struct {
     bool may_speed_up;  /* a kernel of it may still get a faster loop on the host */
     bool has_elided;    /* a step uses an elided temporary */
     int32_t priority;   /* the highest priority of any step; a run starts with it */
+    uint32_t cost;      /* for a trace on a device, or 0 */
     uint32_t unit_count;
     uint32_t first_work, end_work; /* the range of the work units */
     wf_unit *units;
@@ -108,6 +111,11 @@ wf_exec_plan_key wf_exec_plan_key_for(const wf_queue *queue, uint32_t rounds);
  * this fails. */
 weft_status wf_exec_plan_build(wf_exec_plan *plan, wf_replays *replays, wf_planner *planner,
                                const wf_graph_ir *ir);
+
+/* In costs.c. Tells the trace that the first `count` of these steps are streamed through a device
+ * as a time tiling. `node` is one of its chunks. This may be called under the graph lock. */
+void wf_trace_streamed_tiling(wf_trace *trace, uint64_t node, const wf_step_range *rest,
+                              uint32_t count, wf_tile_obstacle obstacle);
 
 /* The workspace that a parameter needs for partial results: 0 unless it is a reduction over several
  * blocks. */

@@ -26,6 +26,25 @@ typedef struct {
     uint64_t held_bytes, reduced_bytes, args_size;
 } fusion_builder;
 
+const char *wf_obstacle_words(wf_obstacle_kind kind)
+{
+    static const char *const reasons[] = {
+        [WF_NO_KERNELS] = "only kernels fuse",
+        [WF_FUSION_IS_OFF] = WF_WHY_FUSE_IS_OFF,
+        [WF_IS_LIVE] = "one of the two is submitted anew by each replay",
+        [WF_HAS_TEAMS] = "one of the two is a team kernel",
+        [WF_HAS_ATOMICS] = "one of the two has atomics, or iterations that add to one element",
+        [WF_HAS_POLICY] = "their policies differ, or say how to cut the range",
+        [WF_OTHER_RANGE] = "the ranges differ",
+        [WF_UNRELATED] = "they are independent, and one has a loop or is long",
+        [WF_NOT_ELEMENTWISE] = "they do not go element for element through ",
+        [WF_NEEDS_RESULT] = "it needs the whole reduction into ",
+        [WF_NEXT_ROUND] = "a fusion that goes on into the next round must take all of that round",
+        [WF_OTHER_PHASE] = "a trace times the phases of a gradient apart",
+        [WF_TOO_LARGE] = "the fused kernel would be too large"};
+    return reasons[kind];
+}
+
 wf_obstacle_kind wf_why_not_transformable(const wf_ir_step *step)
 {
     if (!step->kernel)
@@ -194,8 +213,10 @@ static uint32_t group_length(const wf_exec_plan *plan, const wf_planner *planner
     uint32_t count = planner->options.fuse ? fusible_length(rest, &obstacle) : 1;
     const uint32_t length = rest->ir->step_count;
     const uint32_t left_in_round = length - rest->first % length;
-    if (count > left_in_round)
+    if (count > left_in_round && (left_in_round < length || count % length)) {
         count = left_in_round < length ? left_in_round : count - count % length;
+        obstacle = (wf_obstacle){WF_NEXT_ROUND, NULL};
+    }
     if (count < rest->count)
         plan->obstacles[rest->first + count] = obstacle;
     return count;
@@ -216,6 +237,8 @@ weft_status wf_pass_group_steps(const wf_plan_builder *builder)
             plan->obstacles[rest.first + n].kind = WF_IS_LIVE;
         if (!partition->can_be_batched)
             continue;
+        if (k && partition[-1].can_be_batched)
+            plan->obstacles[rest.first].kind = WF_OTHER_PHASE;
         partition->groups = groups;
         while (rest.count) {
             const uint32_t count = group_length(plan, builder->planner, &rest);

@@ -5,7 +5,7 @@
 #include "kernel/fusion.h"
 #include "replay/passes/hazards.h"
 
-/* Why a step is not fused with the one before. dot.c has a sentence for each reason. */
+/* Why a step is not fused with the one before. */
 typedef enum {
     WF_FUSED, /* there is no obstacle */
     WF_NO_KERNELS,
@@ -19,12 +19,17 @@ typedef enum {
     WF_NOT_ELEMENTWISE, /* this and the next name a buffer */
     WF_NEEDS_RESULT,
     WF_TOO_LARGE,
+    WF_NEXT_ROUND,
+    WF_OTHER_PHASE,
 } wf_obstacle_kind;
 
 typedef struct {
     wf_obstacle_kind kind;
     const wf_ir_buffer *buffer;
 } wf_obstacle;
+
+/* A sentence about the step. If the obstacle has a buffer, that buffer's name completes it. */
+const char *wf_obstacle_words(wf_obstacle_kind kind);
 
 /* Returns WF_FUSED if the step is a kernel that lets the runtime choose how to cut its range. Both
  * fusion and time tiling need that. */

@@ -30,6 +30,14 @@ static bool can_be_batched(const wf_exec_plan *plan, const wf_planner *planner,
     return device->kind != WF_SIM && wf_body_for(submission->task, device->kind);
 }
 
+/* A device times a batch only as a whole, so a trace needs a batch for each phase of a gradient. */
+static bool starts_a_phase(const wf_plan_builder *builder, uint32_t k)
+{
+    const wf_submission *const step = wf_step_submission(wf_step_at(&builder->steps, k));
+    const wf_submission *const before = wf_step_submission(wf_step_at(&builder->steps, k - 1));
+    return builder->plan->gpu && step->gradient && step->phase != before->phase;
+}
+
 weft_status wf_pass_partition(const wf_plan_builder *builder)
 {
     wf_exec_plan *const plan = builder->plan;
@@ -38,7 +46,7 @@ weft_status wf_pass_partition(const wf_plan_builder *builder)
     wf_partition *last = NULL;
     for (uint32_t k = 0; k < all->count; k++) {
         const bool batched = can_be_batched(plan, builder->planner, wf_step_at(all, k));
-        if (!last || last->can_be_batched != batched) {
+        if (!last || last->can_be_batched != batched || (batched && starts_a_phase(builder, k))) {
             last = &plan->partitions[plan->partition_count++];
             *last = (wf_partition){.steps = {all->ir, k, 0}, .can_be_batched = batched};
         }

@@ -51,6 +51,9 @@ weft_status wf_pass_find_properties(wf_segment_builder *builder);
 weft_status wf_pass_form_units(wf_segment_builder *builder);
 weft_status wf_pass_allocate_scratch(wf_segment_builder *builder);
 
+/* costs.c */
+weft_status wf_pass_trace_costs(wf_segment_builder *builder);
+
 /* edges.c */
 weft_status wf_pass_link_units(wf_segment_builder *builder);
 

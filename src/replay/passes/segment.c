@@ -117,6 +117,7 @@ static weft_status find_time_tiling(const wf_segment_builder *builder, wf_tiler 
 
     wf_tiler_start(*tiler, caches);
     unit->tile_end = wf_add_stages(*tiler, unit->groups, available, &plan->storage);
+    unit->is_own_tile_end = !(*tiler)->skew.count;
     wf_skew skew = (*tiler)->best;
     if (wf_max(skew.count, 1) < (*tiler)->skew.count)
         unit->tile_end = (wf_tile_obstacle){WF_NO_GAIN, 0};

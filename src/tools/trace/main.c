@@ -4,6 +4,7 @@
  *   read/      parses the files
  *   run/       holds the run in flat arrays, on one clock
  *   analysis/  finds totals, paths and findings
+ *   costs/     adds what the compiler knew: rates against limits, fusion and tiling, gradients
  *   output/    writes a report, a page (with the files of page/), a picture or a graph */
 #include <errno.h>
 #include <getopt.h>

@@ -129,6 +129,7 @@ static void put_data(FILE *out, const wf_analysis *analysis)
               index_or_none(each->example.other), index_or_none(each->example.row),
               index_or_none(each->example.activity));
     put_terms(out);
+    wf_write_costs_for_page(out, analysis->run);
     (void)fputs(",\n\"report\":", out);
     wf_write_report_json(out, analysis);
     (void)fputs("}\n", out);

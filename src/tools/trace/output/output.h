@@ -4,6 +4,7 @@
 #define WF_TOOLS_TRACE_OUTPUT_OUTPUT_H
 
 #include "tools/trace/analysis/analysis.h"
+#include "tools/trace/costs/costs.h"
 #include "tools/trace/words.h"
 
 void wf_write_report(FILE *out, const wf_analysis *analysis);

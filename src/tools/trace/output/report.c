@@ -213,6 +213,7 @@ void wf_write_report(FILE *out, const wf_analysis *analysis)
     put_critical_path(out, analysis);
     put_rows(out, analysis);
     put_kernels(out, analysis);
+    wf_write_costs(out, analysis->run);
     put_buffers(out, analysis);
     (void)fputs("\nFindings\n", out);
     if (!analysis->findings.count)

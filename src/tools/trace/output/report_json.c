@@ -217,5 +217,6 @@ void wf_write_report_json(FILE *out, const wf_analysis *analysis)
     put_rows(&to, analysis);
     put_kernels(&to, analysis);
     put_buffers(&to, analysis);
+    wf_write_costs_json(out, analysis->run);
     (void)fputs("\n}\n", out);
 }

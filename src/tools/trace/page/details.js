@@ -73,6 +73,7 @@ function factsOf(op) {
   add('Submitted', `${momentWords(ops.submitted[op], step)} by ${rowWords(ops.by[op])}`);
   if (dataWords(op)) add('Data', dataWords(op).join(', '));
   if (ops.iterations[op]) add('Iterations', countWords(ops.iterations[op]));
+  facts.push(...costFacts(op));
   const {copies, uses, names} = model;
   const copy = ops.copy[op];
   if (copy >= 0) {

@@ -58,6 +58,8 @@ function readModel(data) {
     critical: data.critical.filter((op) => operations.firstSpan[op] >= 0),
     examples: columns(data.examples, 'start length operation other row activity'),
     terms: new Map(data.terms),
+    costs: data.costs,
+    costOf: data.costOf,
     report: data.report,
     makespan: Math.max(data.report.makespan_s * 1e9, 1),
   };

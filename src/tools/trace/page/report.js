@@ -144,6 +144,9 @@ function showReport() {
       section('Findings', true, findings),
       section('Critical path', model.critical.length, criticalPath),
       section('Tasks and kernels', report.kernels.length, kernels),
+      section('Roofline', report.roofline.length, rooflines),
+      section('Fusion and tiling', report.loops.length, loops),
+      section('Gradients', report.gradients.length, gradients),
       section('Buffers', report.buffers.length, buffers),
       section('Rows', report.rows.length, rowLoads),
       section('Terms', true, terms)));

@@ -91,6 +91,8 @@ static bool take_metadata(wf_source *source, const wf_event *event)
         run->rows.at[row].name = name;
     } else if (is(source, event, WF_KEY_NAME, "process_name")) {
         process->program = name;
+    } else {
+        wf_costs_take(source, event, operation_in(source, event));
     }
     return true;
 }
@@ -187,6 +189,8 @@ static void take_operation(const wf_source *source, const wf_event *event, bool 
         if (!operation->is_planned)
             operation->submitted = start;
     }
+    if (wf_event_has(event, WF_KEY_COST))
+        operation->cost = 1 + wf_cost_for(source, wf_event_number(event, WF_KEY_COST));
     operation->failed |= wf_event_number(event, WF_KEY_FAILED) > 0;
     operation->skipped |= wf_event_number(event, WF_KEY_SKIPPED) > 0;
     if (has_run) {

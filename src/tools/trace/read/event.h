@@ -4,6 +4,7 @@
  *   reader.c  finds where each event ends, and has json-c parse it
  *   fields.c  collects the keys of the event
  *   event.c   adds the event to the run
+ *   costs.c   does that for the events about what the compiler knew
  *
  * This header describes one event of a file, whatever the order of its keys. */
 #ifndef WF_TOOLS_TRACE_READ_EVENT_H
@@ -18,7 +19,8 @@
     X(ARGS, "args")
 #define WF_ARGS_KEYS(X) \
     X(ID, "id") X(AT, "at") X(USES, "uses") X(AFTER, "after") X(BY, "by") X(TASKS, "tasks") \
-    X(BYTES, "bytes") X(ITERATIONS, "iterations") X(CHUNK, "chunk") X(CHUNKS, "chunks") \
+    X(BYTES, "bytes") X(ITERATIONS, "iterations") X(COST, "cost") \
+    X(CHUNK, "chunk") X(CHUNKS, "chunks") \
     X(BUFFER, "buffer") X(BOX, "box") X(FROM, "from") X(TO, "to") X(FOR, "for") \
     X(EVICTED, "evicted") X(FAILED, "failed") X(SKIPPED, "skipped") X(OP, "op") \
     X(OWN_NAME, "name") X(ELEMENT, "element") X(DEVICE, "device") X(WHY, "why") \
@@ -76,5 +78,10 @@ typedef struct {
 
 /* Adds the event to the run. Returns false after wf_run_refuse. */
 bool wf_event_take(wf_source *source, const wf_event *event);
+
+/* In costs.c. The first ignores metadata of other kinds. `operation` is the one that the event
+ * names, or WF_NONE. The second returns the index of the cost that has this number in the file. */
+void wf_costs_take(const wf_source *source, const wf_event *event, uint32_t operation);
+uint32_t wf_cost_for(const wf_source *source, double number);
 
 #endif

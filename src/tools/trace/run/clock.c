@@ -111,7 +111,9 @@ static void keep_excerpt(wf_run *run, const wf_excerpt *excerpt)
         const bool is_kept = operation->has_run ? has_a_span[k]
                                                 : operation->kind != WF_UNSEEN &&
                                                       operation->submitted <= excerpt->to;
+        const double length = wf_length(operation);
         clip(excerpt, &operation->start, &operation->end);
+        operation->cut_off = length > 0 && is_kept ? (float)(1 - wf_length(operation) / length) : 0;
         operation->submitted = fmax(operation->submitted, excerpt->from);
         if (!is_kept)
             *operation = (wf_operation){.by = WF_NONE,

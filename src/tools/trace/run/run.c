@@ -13,6 +13,7 @@ void wf_run_free(wf_run *run)
     wf_index_free(&run->operation_index);
     wf_index_free(&run->row_index);
     wf_index_free(&run->buffer_index);
+    wf_run_costs_free(&run->costs);
     void *const arrays[] = {run->processes.at,  run->operations.at,   run->links.at,
                             run->uses.at,       run->copies.at,       run->spans.at,
                             run->activities.at, run->ranges.at,       run->decisions.at,
@@ -82,6 +83,8 @@ double wf_bounds_volume(const wf_bounds *bounds)
 
 double wf_bytes_touched(const wf_run *run, const wf_operation *operation)
 {
+    if (operation->cost && run->costs.costs.at[operation->cost - 1].bytes > 0)
+        return run->costs.costs.at[operation->cost - 1].bytes;
     /* The uses of a time tiling are only those of its first launch. */
     if (operation->is_tiled ||
         (operation->bytes > 0 && strcmp(wf_name(run, operation->category), "kernel") == 0))

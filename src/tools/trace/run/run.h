@@ -8,7 +8,7 @@
 
 #include <stdio.h>
 
-#include "tools/trace/tables.h"
+#include "tools/trace/run/costs.h"
 
 enum { WF_NEWEST_FORMAT = 1, WF_DEEPEST_NESTING = 64, WF_MAX_FILES = 65535, WF_MAX_BOUNDS = 12 };
 
@@ -66,6 +66,8 @@ typedef struct {
     uint32_t copy; /* in `copies`, or WF_NONE */
     uint32_t chunk, chunks, tasks;
     uint32_t place; /* in `order` */
+    uint32_t cost;  /* 1 plus its index in `costs`, or 0 */
+    float cut_off;  /* the fraction of its time that lies outside the excerpt */
     uint16_t process;
     uint8_t kind;
     bool is_planned : 1, has_run : 1, failed : 1, skipped : 1, is_critical : 1;
@@ -180,6 +182,7 @@ typedef struct {
     WF_ARRAY(wf_message_end) message_ends;
     WF_ARRAY(wf_row) rows;
     WF_ARRAY(wf_run_buffer) buffers;
+    wf_run_costs costs;
 
     /* Set by wf_run_prepare, which makes the first work start at 0. */
     WF_ARRAY(wf_message) messages;
