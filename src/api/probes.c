@@ -11,7 +11,7 @@
 
 /* Each figure is the best of several trials, and each trial takes at least this long. */
 #define SHORTEST_TRIAL (4 * WF_MILLISECOND)
-enum { TRIALS = 5, MOST_LAUNCHES = 1 << 14 };
+enum { BANDWIDTH_TRIALS = 5, ARITHMETIC_TRIALS = 20, MOST_LAUNCHES = 1 << 14 };
 
 /* This many independent chains keep the arithmetic units busy, and still fit in 16 registers. */
 enum { CHAINS = 12, LINKS = 32, ARITHMETIC_ELEMENTS = 1 << 20 };
@@ -75,14 +75,14 @@ static weft_status time_launches(weft_queue *queue, const wf_kernel *kernel, wef
 /* Sets *rate to the elements that the kernel goes through in a second. The first launch, which
  * compiles and finds memory, is not timed. */
 static weft_status measure(weft_context *context, weft_queue *queue, const wf_kernel *kernel,
-                           int64_t elements, double *rate)
+                           int64_t elements, int32_t trials, double *rate)
 {
     const weft_buffer x =
         weft_buffer_create(context, "x", kernel->parameters->type, weft_shape(elements));
     int64_t time = 0;
     weft_status status = time_launches(queue, kernel, x, 1, &time);
     *rate = 0;
-    for (int64_t launches = 1, trial = 0; trial < TRIALS && status == WEFT_OK;) {
+    for (int64_t launches = 1, trial = 0; trial < trials && status == WEFT_OK;) {
         status = time_launches(queue, kernel, x, launches, &time);
         *rate = fmax(*rate, (double)(launches * elements) * WF_SECOND / (double)time);
         if (time < SHORTEST_TRIAL && launches < MOST_LAUNCHES)
@@ -113,8 +113,8 @@ static weft_status measure_bandwidths(weft_context *context, weft_queue *queue, 
     for (int64_t size = SMALLEST_DATA; size <= largest && limits->count < WF_MAX_BANDWIDTHS;
          size *= 2) {
         double rate = 0;
-        const weft_status status =
-            measure(context, queue, kernel, size / (int64_t)sizeof(double), &rate);
+        const weft_status status = measure(context, queue, kernel, size / (int64_t)sizeof(double),
+                                           BANDWIDTH_TRIALS, &rate);
         if (status != WEFT_OK)
             return limits->count && status == WEFT_ERR_NO_MEMORY ? WEFT_OK : status;
         limits->sizes[limits->count] = size;
@@ -134,7 +134,7 @@ weft_status wf_measure_limits(weft_context *context, const char *device, wf_devi
         const wf_kernel *kernel = NULL;
         double rate = 0;
         WF_TRY(make_arithmetic(k == 1, &kernel));
-        WF_TRY(measure(context, queue, kernel, elements, &rate));
+        WF_TRY(measure(context, queue, kernel, elements, ARITHMETIC_TRIALS, &rate));
         limits->flops[k] = (int64_t)((2 * CHAINS * LINKS + 2 * (CHAINS - 1)) * rate);
     }
     return WEFT_OK;

@@ -45,11 +45,11 @@ function plotRoofs(limits, x, y) {
   const peak = Math.max(limits.single_flops_per_s, limits.double_flops_per_s);
   const roof = (name, [x1, y1], [x2, y2], isSlope) => {
     const angle = Math.atan2(y(y2) - y(y1), x(x2) - x(x1)) * 180 / Math.PI;
-    const along = (a, b) => isSlope ? a + 0.72 * (b - a) : b;
-    const isAbove = name === 'cache' || name === 'single';
+    const along = (a, b) => isSlope ? a : b;
+    const isAbove = name !== 'double';
     return drawn('g', {class: `roof ${name}`},
         drawn('line', {x1: x(x1), y1: y(y1), x2: x(x2), y2: y(y2)}),
-        drawn('text', {y: isAbove ? -4 : 12, 'text-anchor': isSlope ? 'middle' : 'end',
+        drawn('text', {x: isSlope ? 6 : 0, y: isAbove ? -4 : 12, 'text-anchor': isSlope ? 'start' : 'end',
                        transform: `translate(${along(x(x1), x(x2))} ${along(y(y1), y(y2))}) rotate(${angle})`}, name));
   };
   const slope = (name, rate) => {
