@@ -10,8 +10,9 @@
  *   and no data changes. The queue's next weft_wait reports a refusal or a later failure.
  * - Work that fails "spoils" the data that it writes. Later work that reads spoiled data is
  *   skipped, and fails with the same cause.
- * - A function marked "Blocks" may wait. It returns WEFT_ERR_DEADLOCK inside a task, and where it
- *   would wait for work that the calling thread's own weft_map is delaying.
+ * - A function marked "Blocks" may wait. It returns WEFT_ERR_DEADLOCK where it would wait for work
+ *   that the calling task, or the calling thread's own weft_map, is delaying. A task may wait only
+ *   in its `.cpu` body, and only in its own context: see doc/fork-join.md.
  * - A NULL handle is refused, and so is a buffer that has failed, was released, or belongs to
  *   another context. The error names the first cause.
  * - A queue or graph that was destroyed, or whose context was closed, is freed memory and must not
@@ -24,11 +25,13 @@
 #include <weft/context.h>
 #include <weft/derivative.h>
 #include <weft/graph.h>
+#include <weft/half.h>
 #include <weft/kernel.h>
 #include <weft/library.h>
 #include <weft/patterns.h>
 #include <weft/policy.h>
 #include <weft/queue.h>
+#include <weft/random.h>
 #include <weft/task.h>
 #include <weft/team.h>
 #include <weft/trace.h>

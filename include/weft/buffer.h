@@ -2,6 +2,7 @@
 #ifndef WEFT_BUFFER_H
 #define WEFT_BUFFER_H
 
+#include <stdbool.h>
 #include <weft/types.h>
 
 /* A handle of a buffer, or of a slice of one. It may be copied freely. */
@@ -20,8 +21,9 @@ typedef enum weft_mode {
     WEFT_SCRATCH_ = 0x20 | WEFT_WRITE,
 } weft_mode;
 
-/* Describes row-major memory. Strides count elements. The last stride is 1, and the others may
- * include padding. Dimensions past the rank have extent 1. */
+/* Describes row-major memory. Strides count elements, and may include padding. The last stride is
+ * 1, except in the map of a slice that skips elements, such as a column. Dimensions past the rank
+ * have extent 1. */
 typedef struct weft_view {
     void *ptr;
     int32_t rank;
@@ -106,8 +108,23 @@ static inline weft_buffer weft_slice(weft_buffer buffer, weft_box box)
     return weft_slice_by_pointer(buffer, &box);
 }
 
+/* These three return slices too, which copy nothing and may be combined. doc/slices.md has the
+ * details. The buffer must not be distributed. */
+
+/* Gives a dense slice another shape with as many elements, in row-major order. */
+WEFT_API weft_buffer weft_reshape(weft_buffer buffer, weft_box shape);
+
+/* Keeps one index of a dimension, and drops that dimension. The rank must be at least 2. */
+WEFT_API weft_buffer weft_select(weft_buffer buffer, int32_t dimension, int64_t index);
+
+/* Keeps the indices 0, step, 2 * step, ... of a dimension. `step` is at least 1. */
+WEFT_API weft_buffer weft_stride(weft_buffer buffer, int32_t dimension, int64_t step);
+
 /* Returns the shape of a buffer or slice, or a box of rank 0 on failure. */
 WEFT_API weft_box weft_buffer_shape(weft_buffer buffer);
+
+/* Returns whether the buffer's elements match the type. It is false for an invalid handle. */
+WEFT_API bool weft_buffer_holds(weft_buffer buffer, weft_type type);
 
 /* Makes the handle and its slices invalid. Work that was already submitted still runs. A slice is
  * refused, and so is a buffer that is mapped.

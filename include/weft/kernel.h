@@ -14,16 +14,31 @@
  * The body runs once for each index in the range, concurrently. There are 1 to 6 indices and 1 to
  * 32 parameters. */
 #define WEFT_KERNEL(name, indices, parameters, ...)                                                \
-    WEFT_CHECK_KERNEL_(name, RANGE_, 0, indices, parameters, __VA_ARGS__)
+    WEFT_NO_PRAGMA_ WEFT_CHECK_KERNEL_(name, RANGE_, LOCAL_, indices, parameters, __VA_ARGS__)
 
 /* Like WEFT_KERNEL, for a kernel that runs only on the CPU. Its body may use anything that the file
  * declares. Weft does not read that body, so it trusts the subscripts, and `+=` is no reduction. */
 #define WEFT_HOST_KERNEL(name, indices, parameters, ...)                                           \
-    WEFT_CHECK_KERNEL_(name, RANGE_, WEFT_HOST_ONLY_, indices, parameters, __VA_ARGS__)
+    WEFT_NO_PRAGMA_ WEFT_CHECK_KERNEL_(name, RANGE_, HOST_, indices, parameters, __VA_ARGS__)
+
+/* For a library of kernels. WEFT_DECLARE_KERNEL, followed by a semicolon, declares a kernel's
+ * function in a header. One file then defines it, with WEFT_EXTERN_KERNEL in place of WEFT_KERNEL.
+ * The function has C linkage, and a shared library exports it. */
+#define WEFT_DECLARE_KERNEL(name, parameters) WEFT_API WEFT_SIGNATURE_(name, parameters)
+#define WEFT_EXTERN_KERNEL(name, indices, parameters, ...)                                         \
+    WEFT_NO_PRAGMA_ WEFT_CHECK_KERNEL_(name, RANGE_, EXTERN_, indices, parameters, __VA_ARGS__)
+
+/* Returns `queue`. The range of the calling thread's next launch on that queue ends, in its first
+ * dimension, at the number that `count` holds when the launch runs. The range itself is the most
+ * that can run. `count` is one integer of 32 or 64 bits. weft_compact and weft_partition can take a
+ * count too.
+ *
+ *     move(weft_up_to(queue, alive), weft_shape(capacity), particles); */
+WEFT_API weft_queue *weft_up_to(weft_queue *queue, weft_buffer count);
 
 /* Defines types, constants and static inline functions for the file's kernels. A file may have any
  * number of these blocks. */
-#define WEFT_COMMON(...) WEFT_DEFINE_COMMON_(__COUNTER__, __VA_ARGS__)
+#define WEFT_COMMON(...) WEFT_NO_PRAGMA_ WEFT_DEFINE_COMMON_(__COUNTER__, __VA_ARGS__)
 
 /* A parameter whose argument is a T, copied at the call. */
 #define WEFT_VALUE(T, name) (VALUE_, WEFT_ROLE_VALUE_, T, name, 0)
@@ -42,7 +57,7 @@
 
 /* Reduction parameters. The argument is a buffer of one T, which the launch overwrites. In the
  * body, *name is a private partial result, and the body may only combine values into it. Here T is
- * float, double or a 32- or 64-bit integer. */
+ * float, double or a 32- or 64-bit integer. A sum may also be complex. */
 #define WEFT_SUM(T, name) (REDUCED_, WEFT_ROLE_SUM_, T, name, ~)
 #define WEFT_MIN(T, name) (REDUCED_, WEFT_ROLE_MIN_, T, name, ~)
 #define WEFT_MAX(T, name) (REDUCED_, WEFT_ROLE_MAX_, T, name, ~)

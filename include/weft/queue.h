@@ -39,7 +39,10 @@ WEFT_API weft_status weft_queue_after(weft_queue *queue, weft_event event);
  * that it depends on. The program may then read and write that box, whichever device did the work.
  * A box that an unfinished submission or a map still uses is left for a later wait. If a copy back
  * to the host fails, the wait returns that failure. Buffers from weft_buffer_wrap_const, and
- * buffers given to weft_buffer_keep_on_device, stay where they are. */
+ * buffers given to weft_buffer_keep_on_device, stay where they are.
+ *
+ * Inside a task, the call waits only for what that task has submitted, and for what those tasks
+ * have submitted in turn. It returns their first failure, and marks nothing as reported. */
 WEFT_API weft_status weft_wait(weft_queue *queue);
 
 /* Blocks. Like weft_wait, but returns WEFT_ERR_TIMEOUT if the work, or the copies that give its

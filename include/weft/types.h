@@ -4,6 +4,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <weft/half.h>
 
 #ifdef __cplusplus
 #include <type_traits>
@@ -78,10 +79,14 @@ enum {
     WEFT_KIND_SIGNED_,
     WEFT_KIND_UNSIGNED_,
     WEFT_KIND_FLOAT_,
+    WEFT_KIND_COMPLEX_,
+    WEFT_KIND_HALF_,
+    WEFT_KIND_BFLOAT_,
 };
 
 /* An element type. Two numeric types match if they have the same kind and size. Other types match
- * if they have the same size and alignment. */
+ * if they have the same size and alignment, and a struct also matches such a complex or 16-bit
+ * number. */
 typedef struct weft_type {
     const char *name;
     uint64_t size;
@@ -108,6 +113,26 @@ template <class... N> static inline weft_box weft_span(N... bounds)
     return weft_box_of_(numbers, sizeof...(N), 2);
 }
 
+/* This recognises std::complex by its members, since <complex> is slow to compile. */
+template <class T, class = void> struct weft_part_of_ {
+    using type = void;
+};
+template <class T> struct weft_part_of_<T, std::void_t<decltype(std::declval<T>().imag())>> {
+    using type = decltype(std::declval<T>().imag());
+};
+__extension__ template <> struct weft_part_of_<float _Complex> {
+    using type = float;
+};
+__extension__ template <> struct weft_part_of_<double _Complex> {
+    using type = double;
+};
+
+template <class T, class Part> constexpr bool weft_is_complex_of_()
+{
+    return std::is_same<typename weft_part_of_<std::remove_cv_t<T>>::type, Part>::value &&
+           sizeof(T) == 2 * sizeof(Part);
+}
+
 template <class T> constexpr uint32_t weft_kind_of_()
 {
     static_assert(std::is_trivially_copyable<T>::value, "Weft copies elements and values as bytes");
@@ -117,8 +142,12 @@ template <class T> constexpr uint32_t weft_kind_of_()
         return sizeof(T) <= sizeof(double) ? WEFT_KIND_FLOAT_ : WEFT_KIND_OTHER_;
     else if constexpr (std::is_integral<T>::value)
         return std::is_signed<T>::value ? WEFT_KIND_SIGNED_ : WEFT_KIND_UNSIGNED_;
+    else if constexpr (weft_is_complex_of_<T, float>() || weft_is_complex_of_<T, double>())
+        return WEFT_KIND_COMPLEX_;
     else
-        return WEFT_KIND_OTHER_;
+        return std::is_same<const T, const weft_half>::value       ? WEFT_KIND_HALF_
+               : std::is_same<const T, const weft_bfloat16>::value ? WEFT_KIND_BFLOAT_
+                                                                   : WEFT_KIND_OTHER_;
 }
 
 #define WEFT_KIND_OF_(T) weft_kind_of_<T>()
@@ -142,6 +171,8 @@ template <class T> constexpr uint32_t weft_kind_of_()
         _Bool: WEFT_KIND_UNSIGNED_, unsigned char: WEFT_KIND_UNSIGNED_,                            \
         unsigned short: WEFT_KIND_UNSIGNED_, unsigned: WEFT_KIND_UNSIGNED_,                        \
         unsigned long: WEFT_KIND_UNSIGNED_, unsigned long long: WEFT_KIND_UNSIGNED_,               \
+        float _Complex: WEFT_KIND_COMPLEX_, double _Complex: WEFT_KIND_COMPLEX_,                   \
+        weft_half: WEFT_KIND_HALF_, weft_bfloat16: WEFT_KIND_BFLOAT_,                              \
         default: WEFT_KIND_OTHER_)
 /* clang-format on */
 #define WEFT_TYPE(T) ((weft_type){WEFT_TYPE_FIELDS_(T)})

@@ -2,15 +2,6 @@
 #include "api/handles.h"
 #include "memory/tiles.h"
 
-/* The handle carries the status and the saved message. A slice that failed still names its buffer,
- * so that a refused submission on the slice can mark that buffer as not written. */
-static weft_buffer failed(weft_buffer handle, weft_status status)
-{
-    handle.status = status;
-    handle.lo_ = wf_message_save();
-    return handle;
-}
-
 static weft_status add(weft_context *context, const wf_buffer_spec *spec, weft_buffer *handle)
 {
     WF_TRY(wf_context_check(context));
@@ -30,7 +21,7 @@ static weft_buffer make(const char *function, weft_context *context, wf_buffer_s
 {
     weft_buffer handle = {0};
     const weft_status status = wf_prefix_message(function, add(context, &spec, &handle));
-    return status == WEFT_OK ? handle : failed(handle, status);
+    return status == WEFT_OK ? handle : wf_failed_handle(handle, status);
 }
 
 weft_buffer weft_buffer_create(weft_context *context, const char *name, weft_type type,
@@ -96,8 +87,8 @@ weft_buffer weft_buffer_wrap_device(weft_context *context, const char *name, wef
     const weft_status status = wf_prefix_message(__func__, find_owner(context, device, &spec));
     if (status == WEFT_OK)
         return make(__func__, context, spec);
-    return failed((weft_buffer){.context_ = wf_context_is_open(context) ? context->planner.id : 0},
-                  status);
+    return wf_failed_handle(
+        (weft_buffer){.context_ = wf_context_is_open(context) ? context->planner.id : 0}, status);
 }
 
 weft_buffer weft_token_create(weft_context *context, const char *name)
@@ -175,6 +166,8 @@ static inline weft_status narrow(const wf_planner *planner, const weft_buffer *h
 
 weft_buffer weft_slice_by_pointer(weft_buffer buffer, const weft_box *box)
 {
+    if (WF_UNLIKELY(wf_is_section(&buffer)) && box)
+        return wf_slice_of_section(buffer, box);
     wf_planner *planner = NULL;
     wf_slice_code code = {0, 0};
     weft_status status = wf_find_planner(&buffer, &planner);
@@ -186,8 +179,9 @@ weft_buffer weft_slice_by_pointer(weft_buffer buffer, const weft_box *box)
         wf_lock_drop(&planner->graph.lock); /* not wf_graph_unlock: there is no new node to start */
     }
     if (WF_UNLIKELY(status != WEFT_OK))
-        return buffer.status != WEFT_OK ? buffer
-                                        : failed(buffer, wf_prefix_message("weft_slice", status));
+        return buffer.status != WEFT_OK
+                   ? buffer
+                   : wf_failed_handle(buffer, wf_prefix_message("weft_slice", status));
     return (weft_buffer){
         WEFT_OK, buffer.context_, buffer.index_, buffer.generation_, code.lo | WF_SLICE_BIT,
         code.hi};
@@ -202,11 +196,23 @@ weft_box weft_buffer_shape(weft_buffer buffer)
     wf_slice slice;
     wf_graph_lock(&planner->graph);
     if (wf_prefix_message(__func__, wf_planner_resolve(planner, &buffer, &slice)) == WEFT_OK)
-        shape.rank = slice.box->rank;
-    for (int32_t d = 0; d < shape.rank; d++)
-        shape.dim[d].hi = wf_box_extent(slice.box, d);
+        shape = wf_slice_shape(&slice);
     wf_graph_unlock(&planner->graph);
     return shape;
+}
+
+bool weft_buffer_holds(weft_buffer buffer, weft_type type)
+{
+    wf_planner *planner = NULL;
+    if (wf_prefix_message(__func__, wf_find_planner(&buffer, &planner)) != WEFT_OK)
+        return false;
+    wf_slice slice;
+    wf_graph_lock(&planner->graph);
+    const bool holds =
+        wf_prefix_message(__func__, wf_planner_resolve(planner, &buffer, &slice)) == WEFT_OK &&
+        wf_types_match(&slice.buffer->type, &type);
+    wf_graph_unlock(&planner->graph);
+    return holds;
 }
 
 static weft_status set_layout(const weft_buffer *handle, const char *device, const int32_t *order)

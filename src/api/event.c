@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "api/handles.h"
+#include "graph/node.h"
 #include "util/clock.h"
 
 weft_status wf_find_deadline(double seconds, int64_t *deadline)
@@ -23,9 +24,13 @@ weft_status wf_event_look_up(weft_event event, wf_planner **planner)
         return wf_invalid("the event's context was closed, or stayed with the parent of a fork");
     if (event.id_ & WF_RECORDED_EVENT)
         return wf_invalid("the event was recorded, not run: use the event of a replay");
-    wf_graph_lock(&context->planner.graph);
-    const bool known = wf_graph_is_valid_ref(&context->planner.graph, event.id_);
-    wf_graph_unlock(&context->planner.graph);
+    wf_graph *const graph = &context->planner.graph;
+    const bool needs_lock = !wf_is_lightweight(event.id_) || !wf_inside_task();
+    if (needs_lock)
+        wf_graph_lock(graph);
+    const bool known = wf_graph_is_valid_ref(graph, event.id_);
+    if (needs_lock)
+        wf_graph_unlock(graph);
     if (!known)
         return wf_invalid("the event is none that Weft gave out");
     *planner = &context->planner;
@@ -58,7 +63,6 @@ static weft_status await(weft_event event, double seconds, event_wait *wait)
     int64_t deadline = 0;
     wf_trace_name_call("weft_event_wait");
     WF_TRY(wf_find_deadline(seconds, &deadline));
-    WF_TRY(wf_check_may_block());
     WF_TRY(wf_event_look_up(event, &wait->planner));
     return wait->planner ? wf_wait_for_event(wait->planner, event.id_, deadline, &wait->unwritten)
                          : WEFT_OK;

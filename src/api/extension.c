@@ -78,9 +78,9 @@ static weft_status describe(weft_buffer buffer, weft_operand_ *operand)
     wf_planner *const planner = planner_of(&buffer);
     wf_slice slice;
     wf_graph_lock(&planner->graph);
-    const weft_status status = wf_planner_resolve(planner, &buffer, &slice);
+    weft_status status = wf_planner_resolve(planner, &buffer, &slice);
     if (status == WEFT_OK)
-        wf_operand_describe(planner, &slice, operand);
+        status = wf_operand_describe(planner, &slice, operand);
     wf_graph_unlock(&planner->graph);
     return status;
 }

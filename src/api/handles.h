@@ -32,7 +32,7 @@ struct weft_context {
 struct weft_queue {
     uint32_t context_id;
     atomic_bool is_recording;
-    _Atomic uint64_t policy_tag; /* see wf_queue_tag; 0 until weft_with or weft_amend names it */
+    _Atomic uint64_t policy_tag; /* see wf_queue_tag; 0 until a call such as weft_with names it */
     wf_queue core;
     /* These four are under the graph lock. */
     wf_recording recording;
@@ -80,6 +80,15 @@ static inline weft_status wf_find_planner(const weft_buffer *handle, wf_planner 
     return WEFT_OK;
 }
 
+/* The handle carries the status and the saved message. A slice that failed still names its buffer,
+ * so that a refused submission on the slice can mark that buffer as not written. */
+static inline weft_buffer wf_failed_handle(weft_buffer handle, weft_status status)
+{
+    handle.status = status;
+    handle.lo_ = wf_message_save();
+    return handle;
+}
+
 bool wf_context_is_open(const weft_context *context);
 
 /* These refuse a handle that is NULL or dead. For NULL, the message also says why this thread last
@@ -116,6 +125,10 @@ weft_context *wf_context_open_extended(const weft_extension_ *extension, const c
  * is none. The policy stays valid until the thread's next weft_with. */
 weft_status wf_policy_take(const weft_queue *queue, const weft_policy **policy);
 
+/* Takes the count that weft_up_to left for this queue, and returns whether there was one. If
+ * nothing takes it, wf_policy_take refuses the submission. */
+bool wf_count_take(const weft_queue *queue, weft_buffer *count);
+
 /* A number that identifies the queue. It is never 0 and, unlike an address, never reused. */
 uint64_t wf_queue_tag(weft_queue *queue);
 
@@ -150,6 +163,15 @@ weft_status wf_queue_end_recording(weft_queue *queue, wf_recording *recording);
  * second be called. */
 bool wf_amendment_take(const weft_queue *queue);
 weft_status wf_amend(const weft_queue *queue, const wf_submission *submission, wf_ref *event);
+
+/* ---- section.c */
+
+weft_buffer wf_slice_of_section(weft_buffer buffer, const weft_box *box);
+
+/* ---- sequences.c */
+
+/* Records or submits a task or a pattern for which wf_has_skipping_slice is true. */
+weft_status wf_submit_staged(weft_queue *queue, const wf_submission *submission, wf_ref *event);
 
 /* ---- submit.c */
 

@@ -1,4 +1,4 @@
-/* Priorities of queues, and the policies of single submissions. */
+/* Priorities of queues, and the policies and counts of single submissions. */
 #include "api/handles.h"
 
 enum { FEWEST_THREADS = 32, MAX_THREADS = 1024, MAX_BLOCKS = 32 };
@@ -9,6 +9,13 @@ static _Thread_local struct {
     weft_policy policy;
     bool drops_events; /* it replaced a policy with events for another queue, which are lost */
 } pending;
+
+/* The count that weft_up_to left for this thread's next launch. */
+static _Thread_local struct {
+    uint64_t tag;
+    weft_buffer count;
+    bool drops_another; /* it replaced one that no launch had used */
+} limit;
 
 static weft_status check_priority(int32_t priority)
 {
@@ -47,6 +54,30 @@ weft_queue *weft_with(weft_queue *queue, weft_policy policy)
     return queue;
 }
 
+weft_queue *weft_up_to(weft_queue *queue, weft_buffer count)
+{
+    if (!queue)
+        return NULL;
+    limit.drops_another = limit.tag != 0;
+    limit.count = count;
+    limit.tag = wf_queue_tag(queue);
+    return queue;
+}
+
+static bool has_count(const weft_queue *queue)
+{
+    return limit.tag && limit.tag == atomic_load(&queue->policy_tag);
+}
+
+bool wf_count_take(const weft_queue *queue, weft_buffer *count)
+{
+    if (!queue || !has_count(queue) || limit.drops_another)
+        return false;
+    limit.tag = 0;
+    *count = limit.count;
+    return true;
+}
+
 static bool is_power_of_two_within(int32_t value, int32_t least, int32_t most)
 {
     return value >= least && value <= most && !(value & (value - 1));
@@ -83,9 +114,17 @@ static weft_status check(const weft_policy *policy)
 
 weft_status wf_policy_take(const weft_queue *queue, const weft_policy **policy)
 {
-    if (!pending.tag || pending.tag != atomic_load(&queue->policy_tag))
+    const bool has_policy = pending.tag && pending.tag == atomic_load(&queue->policy_tag);
+    pending.tag = has_policy ? 0 : pending.tag;
+    if (has_count(queue)) {
+        limit.tag = 0;
+        return wf_invalid(
+            "%s", limit.drops_another
+                      ? "weft_up_to was called twice with no launch in between"
+                      : "only a kernel, weft_compact and weft_partition can follow weft_up_to");
+    }
+    if (!has_policy)
         return WEFT_OK;
-    pending.tag = 0;
     if (pending.drops_events)
         return wf_invalid("its weft_with has replaced a policy with events for another queue: a "
                           "thread holds one policy, so submit right after each weft_with");

@@ -5,6 +5,7 @@
 
 #include "api/handles.h"
 #include "graph/cancel.h"
+#include "util/clock.h"
 
 /* Once a queue on a device exists, wrapped memory may get a second copy, so the planner must track
  * its use from now on. Needs the graph lock. */
@@ -80,18 +81,34 @@ static weft_status report(weft_queue *queue)
     return wf_cause_to_message(wf_refusals_report(queue->core.planner, &queue->core.report).cause);
 }
 
+static weft_status wait_in_task(weft_queue *queue, double seconds, const wf_cause **failure)
+{
+    int64_t deadline = WF_FOREVER;
+    WF_TRY(wf_queue_check(queue));
+    WF_TRY(seconds == INFINITY ? WEFT_OK : wf_find_deadline(seconds, &deadline));
+    return wf_wait_for_children(&queue->core, deadline, failure);
+}
+
+static weft_status wait_and_report(const char *function, weft_queue *queue, double seconds)
+{
+    if (wf_inside_task()) {
+        const wf_cause *failure = NULL;
+        WF_TRY(wf_prefix_message(function, wait_in_task(queue, seconds, &failure)));
+        return failure ? wf_cause_to_message(failure) : WEFT_OK;
+    }
+    wf_trace_name_call(function);
+    WF_TRY(wf_prefix_message(function, wait_for(queue, seconds)));
+    return report(queue);
+}
+
 weft_status weft_wait(weft_queue *queue)
 {
-    wf_trace_name_call(__func__);
-    WF_TRY(wf_prefix_message(__func__, wait_for(queue, INFINITY)));
-    return report(queue);
+    return wait_and_report(__func__, queue, INFINITY);
 }
 
 weft_status weft_wait_for(weft_queue *queue, double seconds)
 {
-    wf_trace_name_call(__func__);
-    WF_TRY(wf_prefix_message(__func__, wait_for(queue, seconds)));
-    return report(queue);
+    return wait_and_report(__func__, queue, seconds);
 }
 
 weft_status weft_queue_cancel(weft_queue *queue)
@@ -99,7 +116,7 @@ weft_status weft_queue_cancel(weft_queue *queue)
     WF_TRY(wf_prefix_message(__func__, wf_queue_check(queue)));
     wf_graph *const graph = &queue->core.planner->graph;
     wf_graph_lock(graph);
-    wf_graph_cancel(graph, &queue->core.report);
+    wf_graph_cancel(graph, &queue->core.report, &queue->core.cancellations);
     wf_graph_unlock(graph);
     return WEFT_OK;
 }

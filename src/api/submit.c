@@ -1,5 +1,12 @@
 /* The calls that submit work. */
+#include <string.h>
+
 #include "api/handles.h"
+#include "kernel/counted.h"
+#include "plan/launch.h"
+#include "plan/pattern/pattern.h"
+#include "sequence/sequence.h"
+#include "util/aligned.h"
 
 #define LARGEST_ARGS ((size_t)1 << 40)
 
@@ -21,6 +28,7 @@ void wf_note_refusal(weft_queue *queue, weft_status status, const weft_access *a
      * marked. */
     wf_refusal_note(planner, queue ? &queue->core.report : &planner->report, status, accesses,
                     is_recording ? 0 : count);
+    wf_scope_note_refusal(&planner->graph, status);
     if (!is_recording)
         return;
     wf_graph_lock(&planner->graph);
@@ -35,6 +43,12 @@ weft_event wf_refuse(weft_queue *queue, const wf_submission *submission, weft_st
     const bool is_a_list = submission->accesses && submission->count <= UINT32_MAX;
     wf_note_refusal(queue, status, submission->accesses, is_a_list ? submission->count : 0, 0);
     return (weft_event){status, 0, wf_message_save()};
+}
+
+static bool needs_staging(const weft_queue *queue, const wf_submission *submission)
+{
+    return (submission->kind == WF_SUBMIT_TASK || submission->kind == WF_SUBMIT_PATTERN) &&
+           wf_has_skipping_slice(queue->core.planner, submission);
 }
 
 /* The common path of all submissions: each amends a graph, is recorded, or goes to the planner.
@@ -53,17 +67,24 @@ WF_INLINE weft_event submit(weft_queue *queue, wf_submission *submission, weft_s
         amends = wf_amendment_take(queue);
     }
     if (status == WEFT_OK && WF_UNLIKELY(amends)) {
-        status = wf_amend(queue, submission, &event);
+        status = needs_staging(queue, submission)
+                     ? wf_invalid("a slice of it skips elements, so it cannot amend a graph")
+                     : wf_amend(queue, submission, &event);
     } else if (status == WEFT_OK && WF_UNLIKELY(atomic_load(&queue->is_recording))) {
         wf_recording one = {0};
-        status = wf_queue_record(queue, &one,
-                                 wf_recording_add(&one, queue->core.planner, submission), &event);
+        status =
+            needs_staging(queue, submission)
+                ? wf_submit_staged(queue, submission, &event)
+                : wf_queue_record(queue, &one,
+                                  wf_recording_add(&one, queue->core.planner, submission), &event);
     } else if (status == WEFT_OK) {
         status = wf_check_against_recordings(queue->core.planner, submission);
         if (status == WEFT_OK && submission->kind == WF_SUBMIT_TASK)
-            event = wf_submit_fast_path(&queue->core, submission);
+            event = WF_UNLIKELY(wf_inside_task()) ? wf_submit_lightweight(&queue->core, submission)
+                                                  : wf_submit_fast_path(&queue->core, submission);
         if (status == WEFT_OK && !event)
-            status = wf_submit(&queue->core, submission, &event);
+            status = needs_staging(queue, submission) ? wf_submit_staged(queue, submission, &event)
+                                                      : wf_submit(&queue->core, submission, &event);
     }
     if (WF_UNLIKELY(status != WEFT_OK))
         return wf_refuse(queue, submission, status);
@@ -105,10 +126,60 @@ refuse_kernel(weft_queue *queue, wf_submission submission, const char *name, wef
     return submit(queue, &submission, status);
 }
 
+static weft_status check_count(wf_planner *planner, const weft_buffer *count, weft_type *type)
+{
+    wf_slice slice;
+    WF_TRY(wf_planner_resolve(planner, count, &slice));
+    WF_TRY(wf_check_count(&slice, "count"));
+    *type = slice.buffer->type;
+    return wf_check_vector(&slice);
+}
+
+/* The launch is first checked without its count, since every iteration of the range may run. That
+ * check replaces the kernel, and overwrites nothing that the counted launch needs. */
+static weft_status make_counted(weft_queue *queue, wf_submission *submission, weft_buffer count,
+                                void **args)
+{
+    WF_TRY(wf_queue_check(queue));
+    wf_planner *const planner = queue->core.planner;
+    wf_submission whole = *submission;
+    weft_type type = {0};
+    wf_graph_lock(&planner->graph);
+    const weft_status status = check_count(planner, &count, &type);
+    wf_graph_unlock(&planner->graph);
+    WF_TRY(status);
+    if (wf_names_distributed(planner, whole.accesses, whole.count))
+        return wf_invalid("a launch on distributed buffers cannot follow weft_up_to");
+    WF_TRY(wf_submission_check(planner, &whole, &(size_t){0}));
+    const wf_kernel *counted = NULL;
+    WF_TRY(wf_kernel_counted(submission->kernel, &type, &counted));
+    *args = wf_aligned_alloc((size_t)wf_max((int64_t)counted->args_alignment, alignof(max_align_t)),
+                             wf_launch_room(counted));
+    WF_TRY(wf_check_allocated(*args));
+    memset(*args, 0, wf_launch_room(counted));
+    submission->args = memcpy(*args, submission->args, submission->size);
+    submission->size = counted->written->args_size;
+    submission->kernel = counted;
+    submission->count++;
+    return WEFT_OK;
+}
+
+/* The submission's accesses are followed by that of the count. */
+static __attribute__((noinline)) weft_event launch_counted(weft_queue *queue,
+                                                           wf_submission submission)
+{
+    void *args = NULL;
+    const weft_status status =
+        make_counted(queue, &submission, submission.accesses[submission.count].buffer, &args);
+    const weft_event event = submit(queue, &submission, status);
+    wf_aligned_free(args);
+    return event;
+}
+
 weft_event weft_launch_kernel(weft_queue *queue, const weft_kernel_ *kernel, const weft_box *range,
                               void *args, const weft_buffer *buffers)
 {
-    weft_access accesses[WF_MAX_PARAMETERS];
+    weft_access accesses[WF_MAX_PARAMETERS + 1];
     wf_submission submission = {WF_SUBMIT_KERNEL,
                                 accesses,
                                 0,
@@ -133,8 +204,13 @@ weft_event weft_launch_kernel(weft_queue *queue, const weft_kernel_ *kernel, con
             role == WEFT_ROLE_IN_ ? weft_read(buffer) : weft_update(buffer);
     }
     const weft_status status = wf_kernel_get(kernel, &submission.kernel);
-    return status == WEFT_OK ? submit(queue, &submission, WEFT_OK)
-                             : refuse_kernel(queue, submission, kernel->name, status);
+    accesses[submission.count].mode = WEFT_READ;
+    const bool is_counted =
+        queue && WF_UNLIKELY(atomic_load_explicit(&queue->policy_tag, memory_order_relaxed)) &&
+        wf_count_take(queue, &accesses[submission.count].buffer);
+    if (status != WEFT_OK)
+        return refuse_kernel(queue, submission, kernel->name, status);
+    return is_counted ? launch_counted(queue, submission) : submit(queue, &submission, WEFT_OK);
 }
 
 weft_event weft_fill(weft_queue *queue, weft_buffer buffer, const void *element)
@@ -188,6 +264,37 @@ weft_event weft_sort_by_key(weft_queue *queue, weft_buffer keys, weft_buffer val
 {
     return submit_pattern(queue, (wf_pattern){.kind = WF_SORT_BY_KEY}, weft_update(keys),
                           weft_update(values));
+}
+
+static weft_event submit_compaction(weft_queue *queue, wf_pattern pattern, weft_buffer to,
+                                    weft_buffer count, weft_buffer from, weft_buffer flags)
+{
+    weft_access accesses[] = {[WF_COMPACT_TO] = weft_update(to),
+                              [WF_COMPACT_FROM] = weft_read(from),
+                              [WF_COMPACT_FLAGS] = weft_read(flags),
+                              [WF_COMPACT_TOTAL] = weft_write(count),
+                              [WF_COMPACT_LIMIT] = {.mode = WEFT_READ}};
+    const bool has_limit = wf_count_take(queue, &accesses[WF_COMPACT_LIMIT].buffer);
+    if (pattern.kind == WF_PARTITION && !has_limit)
+        accesses[WF_COMPACT_TO].mode = WEFT_WRITE;
+    wf_submission submission = {.kind = WF_SUBMIT_PATTERN,
+                                .accesses = accesses,
+                                .count = WF_COMPACT_LIMIT + (size_t)has_limit,
+                                .args = &pattern,
+                                .size = sizeof pattern};
+    return submit(queue, &submission, WEFT_OK);
+}
+
+weft_event weft_compact(weft_queue *queue, weft_buffer to, weft_buffer count, weft_buffer from,
+                        weft_buffer flags)
+{
+    return submit_compaction(queue, (wf_pattern){.kind = WF_COMPACT}, to, count, from, flags);
+}
+
+weft_event weft_partition(weft_queue *queue, weft_buffer to, weft_buffer count, weft_buffer from,
+                          weft_buffer flags)
+{
+    return submit_compaction(queue, (wf_pattern){.kind = WF_PARTITION}, to, count, from, flags);
 }
 
 weft_event weft_flush(weft_queue *queue, weft_buffer buffer)

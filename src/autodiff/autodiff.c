@@ -5,6 +5,9 @@ static void differentiate(void *self)
 {
     wf_ad_job *const job = self;
     wf_ad_read_program(job, job->original);
+    job->recording = &job->without_sections;
+    if (wf_ad_remove_sections(job))
+        wf_ad_read_program(job, &job->without_sections);
     job->recording = &job->rewritten;
     if (wf_ad_rewrite(job))
         wf_ad_read_program(job, &job->rewritten);
@@ -23,6 +26,7 @@ static weft_status run(void *job)
 static void free_job(wf_ad_job *job)
 {
     wf_graph_ir_free(&job->ir);
+    wf_recording_free(&job->without_sections, job->planner);
     wf_recording_free(&job->rewritten, job->planner);
     wf_recording_free(&job->derived, job->planner);
     wf_text_free(&job->text);

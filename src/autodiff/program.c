@@ -142,12 +142,37 @@ static const wf_type *number_type(const weft_type *type)
         [1] = WF_UNSIGNED_CHAR, [2] = WF_UNSIGNED_SHORT, [4] = WF_UNSIGNED, [8] = WF_UNSIGNED_LONG};
     if (type->kind_ == WEFT_KIND_FLOAT_)
         return wf_basic_type(type->size == sizeof(float) ? WF_FLOAT : WF_DOUBLE);
-    if (type->kind_ != WEFT_KIND_OTHER_ && type->size <= 8)
+    if (wf_is_plain_number(type->kind_) && type->size <= 8)
         return wf_basic_type(integers[type->size] - (type->kind_ == WEFT_KIND_SIGNED_));
-    if (strstr(type->name, "_Complex") && type->size <= 2 * sizeof(double))
+    if (type->kind_ == WEFT_KIND_COMPLEX_)
         return wf_basic_type(type->size == 2 * sizeof(float) ? WF_COMPLEX_FLOAT
                                                              : WF_COMPLEX_DOUBLE);
     return NULL;
+}
+
+static bool is_half(uint32_t kind)
+{
+    return kind == WEFT_KIND_HALF_ || kind == WEFT_KIND_BFLOAT_;
+}
+
+static bool has_halves(const wf_type *type)
+{
+    for (const wf_field *member = type->record ? type->record->members : NULL; member;
+         member = member->next)
+        if (has_halves(member->type))
+            return true;
+    return type->kind == WF_ARRAY ? has_halves(type->base) : is_half(wf_element_kind(type));
+}
+
+/* To a kernel's derivative a 16-bit number is only bits, so it would pass on zeros. */
+static void check_precision(wf_ad_job *job, const wf_ad_step *step)
+{
+    for (const wf_ad_operand *each = step->operands; each < step->operands + step->count; each++)
+        if (each->has_derivative && each->buffer->has_halves)
+            wf_ad_refuse_step(job, step,
+                              wf_invalid("a derivative would pass through the 16-bit numbers of "
+                                         "buffer '%s': keep active data as float",
+                                         each->buffer->form.name));
 }
 
 /* A buffer that only copies and tasks use may have the type of one that a kernel uses. */
@@ -161,8 +186,9 @@ static void find_elements(const wf_ad_program *program)
             if (program->buffers[n]->form.type.size == type->size &&
                 strcmp(program->buffers[n]->form.type.name, type->name) == 0)
                 buffer->element = program->buffers[n]->element;
-        buffer->has_reals =
-            !buffer->form.is_token && (!buffer->element || wf_has_reals(buffer->element));
+        buffer->has_halves = buffer->element ? has_halves(buffer->element) : is_half(type->kind_);
+        buffer->has_reals = !buffer->form.is_token && (!buffer->element || buffer->has_halves ||
+                                                       wf_has_reals(buffer->element));
     }
 }
 
@@ -184,6 +210,9 @@ static wf_ad_dual *read_duals(const reader *r, const weft_dual *given, size_t co
 {
     wf_ad_dual *const duals = WF_NEW(&r->job->workspace, wf_ad_dual, count);
     for (size_t k = 0; k < count; k++) {
+        if (wf_is_section(&given[k].value) || wf_is_section(&given[k].derivative))
+            wf_ad_try(r->job, wf_invalid("a dual cannot be a reshaped, selected or strided slice: "
+                                         "name a box of its buffer"));
         duals[k].buffer = buffer_of(r, &given[k].value, &duals[k].box);
         duals[k].derivative = given[k].derivative;
         wf_region_add(&duals[k].buffer->form.used, &duals[k].box);
@@ -260,6 +289,7 @@ void wf_ad_read_program(wf_ad_job *job, const wf_recording *recording)
     program->inputs = read_duals(&r, wanted->inputs, wanted->input_count);
     program->outputs = read_duals(&r, wanted->outputs, wanted->output_count);
     mark_temporaries(&r, job->original);
+    mark_temporaries(&r, &job->without_sections);
     mark_temporaries(&r, recording);
     find_elements(program);
     wf_ad_try(job,
@@ -267,4 +297,6 @@ void wf_ad_read_program(wf_ad_job *job, const wf_recording *recording)
     wf_ad_try(job, check_duals(&r, program->outputs, wanted->output_count, "output",
                                !wanted->is_adjoint));
     wf_ad_find_activity(job);
+    for (uint32_t k = 0; k < program->step_count; k++)
+        check_precision(job, &program->steps[k]);
 }

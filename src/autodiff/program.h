@@ -34,7 +34,7 @@ typedef struct {
     wf_buffer_form form;
     wf_storage_slot own;
     const wf_type *element; /* NULL if no kernel tells */
-    bool has_reals, is_temporary;
+    bool has_reals, has_halves, is_temporary;
     weft_box written;
     uint32_t first_step, last_step;
     uint32_t end_of_writes; /* the step after the last that writes it, or 0 */
@@ -101,7 +101,7 @@ typedef struct {
     wf_planner *planner;
     const wf_differentiation *wanted;
     const wf_recording *original;
-    wf_recording rewritten, derived;
+    wf_recording without_sections, rewritten, derived;
     wf_graph_ir ir;
     wf_text text;
     struct wf_derived_kernels *known_kernels;
@@ -152,7 +152,8 @@ void wf_region_clear(weft_box *region);
 /* ---- activity.c */
 void wf_ad_find_activity(wf_ad_job *job);
 
-/* ---- rewrite.c. Returns false, and adds nothing, if no step needs rewriting. */
+/* ---- sections.c and rewrite.c. Each returns false, and adds nothing, if no step needs it. */
+bool wf_ad_remove_sections(wf_ad_job *job);
 bool wf_ad_rewrite(wf_ad_job *job);
 
 /* ---- tangent.c and adjoint.c */

@@ -5,21 +5,10 @@
  * - A reduction other than a sum writes each iteration's contribution, and a tree of folds combines
  *   those. So a product with a zero, or a tie of maxima, needs no special case.
  * - A scan other than a sum folds blocks, scans the results, and then scans within each block.
- * - A sort finds its permutation, and then gathers. */
-#include <stdio.h>
-
+ * - A sort or a compaction finds where each result comes from, and then gathers. */
 #include "autodiff/kernels.h"
-
-#define RADIX "16"
-enum { BLOCK = 16 };
-
-static const char *const combinations[] = {
-    [WEFT_MULTIPLY] = "weft_a_ * weft_b_",
-    [WEFT_MINIMUM] = "weft_b_ < weft_a_ || weft_b_ != weft_b_ ? weft_b_ : weft_a_",
-    [WEFT_MAXIMUM] = "weft_b_ > weft_a_ || weft_b_ != weft_b_ ? weft_b_ : weft_a_"};
-
-static const char *const identities[] = {
-    [WEFT_MULTIPLY] = "1", [WEFT_MINIMUM] = "__builtin_inf()", [WEFT_MAXIMUM] = "-__builtin_inf()"};
+#include "plan/pattern/pattern.h"
+#include "sequence/sequence.h"
 
 static weft_buffer new_vector(wf_ad_job *job, weft_type type, int64_t length)
 {
@@ -27,78 +16,28 @@ static weft_buffer new_vector(wf_ad_job *job, weft_type type, int64_t length)
     return wf_ad_temporary(job, &form);
 }
 
-static const char *kept_text(wf_ad_job *job)
-{
-    wf_ad_try(job, job->text.failed ? wf_no_memory() : WEFT_OK);
-    const char *const kept = wf_arena_string(job->workspace.arena, job->text.data);
-    wf_ad_try(job, wf_check_allocated(kept));
-    job->text.length = 0;
-    return kept;
-}
-
-/* Combines each block of `from` into one element of `to`. `small` gives the name, the common text
- * and the type. */
-static void fold(wf_ad_job *job, wf_small_kernel small, const char *combination, weft_buffer to,
-                 int32_t rank, weft_buffer from, int64_t length)
-{
-    const char *const type = small.parameters[0].type.name;
-    job->text.length = 0;
-    wf_text_format(&job->text,
-                   "%s weft_a_ = weft_from_[" RADIX " * i0];\n"
-                   "for (long weft_k_ = 1; weft_k_ < " RADIX "; weft_k_++)\n"
-                   "if (" RADIX " * i0 + weft_k_ < weft_extent_weft_from_[0]) {\n"
-                   "%s weft_b_ = weft_from_[" RADIX " * i0 + weft_k_];\nweft_a_ = %s;\n}\n"
-                   "weft_to_%.*s[i0] = weft_a_;",
-                   type, type, combination, 3 * (rank - 1), "[0][0][0][0][0]");
-    small.body = kept_text(job);
-    small.parameters[0].name = "weft_to_";
-    small.parameters[0].rank = (uint32_t)rank;
-    small.parameters[1].name = "weft_from_";
-    const weft_box range = weft_shape(wf_divide_up(length, BLOCK));
-    wf_launch_small(job, &small, &range, (weft_buffer[]){to, from});
-}
-
-/* The combining function may be in any of the kernel's blocks of WEFT_COMMON. */
-static const char *common_text(wf_ad_job *job, const weft_kernel_ *written)
-{
-    job->text.length = 0;
-    wf_text_add(&job->text, "\n");
-    for (int32_t done = -1;;) {
-        const weft_common_ *next = NULL;
-        for (const weft_common_ *each = *written->common; each; each = each->next)
-            if (each->order > done && (!next || each->order < next->order))
-                next = each;
-        if (!next)
-            return kept_text(job);
-        wf_text_format(&job->text, "%s\n", next->text);
-        done = next->order;
-    }
-}
-
 static void reduce(wf_ad_job *job, const wf_ad_step *step, uint32_t k, weft_buffer from)
 {
     const weft_kernel_ *const written = step->kernel->written;
     const weft_parameter_ *const reduction = step->kernel->buffers[k];
-    const char *const combination =
-        reduction->role == WEFT_ROLE_REDUCE_
-            ? reduction->subscript[1]
-            : combinations[reduction->role == WEFT_ROLE_MIN_ ? WEFT_MINIMUM : WEFT_MAXIMUM];
-    const wf_small_kernel small = {
-        .name = "fold",
-        .common = reduction->role == WEFT_ROLE_REDUCE_ ? common_text(job, written) : "",
-        .flags = written->flags & (WEFT_IS_CXX_ | WEFT_UNSIGNED_CHAR_ | WEFT_LAST_ARGUMENT_FIRST_),
-        .rank = 1,
-        .count = 2,
-        .parameters = {{NULL, reduction->type, WEFT_ROLE_OUT_, 1, .basic = reduction->basic},
-                       {NULL, reduction->type, WEFT_ROLE_IN_, 1, .basic = reduction->basic}}};
-    int64_t length = wf_box_volume(step->submission->range);
-    for (; length > BLOCK; length = wf_divide_up(length, BLOCK)) {
-        const weft_buffer to = new_vector(job, reduction->type, wf_divide_up(length, BLOCK));
-        fold(job, small, combination, to, 1, from, length);
-        from = to;
+    wf_binary_function how;
+    if (reduction->role == WEFT_ROLE_REDUCE_) {
+        job->text.length = 0;
+        wf_add_common_text(&job->text, *written->common);
+        wf_ad_try(job, job->text.failed ? wf_no_memory() : WEFT_OK);
+        how =
+            (wf_binary_function){reduction->name,         written->file,           job->text.data,
+                                 reduction->subscript[0], reduction->subscript[1], reduction->type,
+                                 reduction->basic,        written->flags,          written->line};
+    } else {
+        how = wf_builtin_operator(reduction->role == WEFT_ROLE_MIN_ ? WEFT_MINIMUM : WEFT_MAXIMUM,
+                                  &reduction->type);
     }
-    fold(job, small, combination, step->submission->accesses[k].buffer,
-         step->operands[k].slice->rank, from, length);
+    wf_sequence sequence = {job->planner, job->recording, NULL, WEFT_OK};
+    wf_sequence_fold(&sequence, &how, step->submission->accesses[k].buffer,
+                     (uint32_t)step->operands[k].slice->rank, from,
+                     wf_box_volume(step->submission->range));
+    wf_ad_try(job, sequence.status);
 }
 
 /* A derived kernel has no combining function, so even an inactive one is unfolded. */
@@ -146,33 +85,6 @@ static void rewrite_kernel(wf_ad_job *job, const wf_ad_step *step)
             reduce(job, step, k, arguments.contributions[step->operands[k].parameter]);
 }
 
-static void scan(wf_ad_job *job, const wf_ad_buffer *like, weft_operator how, bool is_inclusive,
-                 weft_buffer to, weft_buffer from, int64_t length)
-{
-    const int64_t blocks = wf_divide_up(length, BLOCK);
-    wf_small_kernel small = wf_small_kernel_for(job, like, 1, "scan", NULL);
-    small.common = kept_text(job);
-    weft_buffer prefixes = {0};
-    if (blocks > 1) {
-        const weft_buffer totals = new_vector(job, like->form.type, blocks);
-        prefixes = new_vector(job, like->form.type, blocks);
-        fold(job, small, combinations[how], totals, 1, from, length);
-        scan(job, like, how, false, prefixes, totals, blocks);
-        small.parameters[small.count] = small.parameters[1];
-        small.parameters[small.count++].name = "prefixes";
-    }
-    wf_text_format(&job->text,
-                   "element weft_a_ = %s;\nfor (long k = 0; k < " RADIX "; k++)\n"
-                   "if (" RADIX " * i0 + k < weft_extent_from[0]) {\n"
-                   "const element weft_b_ = from[" RADIX " * i0 + k], before = weft_a_;\n"
-                   "weft_a_ = %s;\nto[" RADIX " * i0 + k] = %s;\n}",
-                   blocks > 1 ? "prefixes[i0]" : identities[how], combinations[how],
-                   is_inclusive ? "weft_a_" : "before");
-    small.body = kept_text(job);
-    const weft_box range = weft_shape(blocks);
-    wf_launch_small(job, &small, &range, (weft_buffer[]){to, from, prefixes});
-}
-
 static weft_buffer copy_of(wf_ad_job *job, const wf_ad_step *step, uint32_t k)
 {
     const wf_ad_operand *const operand = &step->operands[k];
@@ -182,14 +94,50 @@ static weft_buffer copy_of(wf_ad_job *job, const wf_ad_step *step, uint32_t k)
     return copy;
 }
 
-/* A kernel that works on blocks may not be given one slice twice. */
 static void rewrite_scan(wf_ad_job *job, const wf_ad_step *step, const wf_pattern *pattern)
 {
     const wf_ad_operand *const to = &step->operands[0];
     const weft_access *const accesses = step->submission->accesses;
-    scan(job, to->buffer, pattern->how, pattern->kind == WF_INCLUSIVE_SCAN, accesses[0].buffer,
-         to->buffer == step->operands[1].buffer ? copy_of(job, step, 1) : accesses[1].buffer,
-         wf_box_volume(to->slice));
+    const wf_binary_function how = wf_builtin_operator(pattern->how, &to->buffer->form.type);
+    const bool is_in_place =
+        to->buffer == step->operands[1].buffer && wf_box_equal(to->slice, step->operands[1].slice);
+    wf_sequence sequence = {job->planner, job->recording, NULL, WEFT_OK};
+    wf_sequence_scan(&sequence, &how,
+                     (wf_scan_operands){accesses[0].buffer, accesses[1].buffer,
+                                        wf_box_volume(to->slice),
+                                        pattern->kind == WF_INCLUSIVE_SCAN, is_in_place, NULL});
+    wf_ad_try(job, sequence.status);
+}
+
+static const weft_parameter_ order = {"order", {WEFT_TYPE_FIELDS_(long)}, WEFT_ROLE_IN_, .rank = 1};
+
+static weft_buffer new_numbers(wf_ad_job *job, const weft_box *range, const char *body)
+{
+    const weft_buffer numbers = new_vector(job, order.type, range->dim[0].hi);
+    wf_small_kernel number = {"number", "", body, 0, 1, 1, {order}};
+    number.parameters[0].role = WEFT_ROLE_OUT_;
+    wf_launch_small(job, &number, range, &numbers);
+    return numbers;
+}
+
+/* The indices are compacted in place of the elements. Those that stay negative have no element. */
+static void rewrite_compaction(wf_ad_job *job, const wf_ad_step *step)
+{
+    const weft_box range = wf_box_shape(step->operands[WF_COMPACT_TO].slice);
+    weft_buffer slices[WF_MAX_PATTERN_SLICES] = {{0}};
+    for (uint32_t k = 0; k < step->count; k++)
+        slices[k] = step->submission->accesses[k].buffer;
+    const weft_buffer buffers[] = {slices[WF_COMPACT_TO], slices[WF_COMPACT_FROM],
+                                   new_numbers(job, &range, "order[i0] = -1;")};
+    slices[WF_COMPACT_TO] = buffers[2];
+    slices[WF_COMPACT_FROM] = new_numbers(job, &range, "order[i0] = i0;");
+    wf_ad_resubmit(job, step, slices);
+    wf_small_kernel gather =
+        wf_small_kernel_for(job, step->operands[WF_COMPACT_FROM].buffer, 1, "compact",
+                            "if (order[i0] >= 0) to[i0] = from[order[i0]];");
+    gather.parameters[0].role = WEFT_ROLE_INOUT_;
+    gather.parameters[gather.count++] = order;
+    wf_launch_small(job, &gather, &range, buffers);
 }
 
 static void sort_by_key(wf_ad_job *job, weft_buffer keys, weft_buffer values)
@@ -203,11 +151,7 @@ static void sort_by_key(wf_ad_job *job, weft_buffer keys, weft_buffer values)
 static void rewrite_sort(wf_ad_job *job, const wf_ad_step *step)
 {
     const weft_box range = wf_box_shape(step->operands[0].slice);
-    const weft_parameter_ order = {"order", WEFT_TYPE(long), WEFT_ROLE_IN_, .rank = 1};
-    const weft_buffer permutation = new_vector(job, order.type, range.dim[0].hi);
-    wf_small_kernel number = {"number", "", "order[i0] = i0;", 0, 1, 1, {order}};
-    number.parameters[0].role = WEFT_ROLE_OUT_;
-    wf_launch_small(job, &number, &range, &permutation);
+    const weft_buffer permutation = new_numbers(job, &range, "order[i0] = i0;");
     sort_by_key(job, copy_of(job, step, 0), permutation);
     for (uint32_t k = 0; k < step->count; k++) {
         const weft_buffer buffers[] = {step->submission->accesses[k].buffer, copy_of(job, step, k),
@@ -225,7 +169,7 @@ static bool needs_rewriting(const wf_ad_step *step)
     if (step->kernel)
         return step->is_active && (step->kernel->is_team || unfolded_reductions(step));
     return step->is_active && step->submission->kind == WF_SUBMIT_PATTERN &&
-           (pattern->kind >= WF_SORT || pattern->how != WEFT_ADD);
+           (!wf_pattern_scans(pattern) || pattern->how != WEFT_ADD);
 }
 
 bool wf_ad_rewrite(wf_ad_job *job)
@@ -242,7 +186,9 @@ bool wf_ad_rewrite(wf_ad_job *job)
             wf_ad_submit(job, submission);
         else if (step->kernel)
             rewrite_kernel(job, step);
-        else if (pattern->kind >= WF_SORT)
+        else if (wf_pattern_compacts(pattern))
+            rewrite_compaction(job, step);
+        else if (wf_pattern_sorts(pattern))
             rewrite_sort(job, step);
         else
             rewrite_scan(job, step, pattern);

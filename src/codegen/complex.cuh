@@ -36,6 +36,11 @@ WEFT_FUNCTION WEFT_C operator*(WEFT_C a, T b) { return {a.re * b, a.im * b}; }
 WEFT_FUNCTION WEFT_C operator*(T a, WEFT_C b) { return {a * b.re, a * b.im}; }
 WEFT_FUNCTION WEFT_C operator/(WEFT_C a, T b) { return {a.re / b, a.im / b}; }
 
+template <class T> struct weft_sum<WEFT_C> {
+    static WEFT_C identity() { return {0, 0}; }
+    static WEFT_C combine(WEFT_C a, WEFT_C b) { return a + b; }
+};
+
 WEFT_FUNCTION bool weft_is_infinite(WEFT_C z) { return isinf(z.re) || isinf(z.im); }
 
 // The direction of an infinite number. Of a finite one, the number itself with 0 for each NaN.

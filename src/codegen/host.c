@@ -14,7 +14,7 @@ static const char *const prelude[] = {
     "#define WEFT_TEAM_LANES " WEFT_QUOTE_(WEFT_TEAM_ROOM_) "\n",
     "#define WEFT_ATOMIC(element) " WEFT_QUOTE_(WEFT_ATOMIC_(element)) "\n",
 #include "codegen/host.inc"
-};
+    WEFT_HALF_CONVERSIONS_(AS_A_LINE)};
 
 static const char *const atomics[] = {AS_A_LINE(WEFT_ATOMIC_OPERATIONS_)
                                           WEFT_ATOMIC_FUNCTIONS_(AS_A_LINE)};

@@ -1,4 +1,4 @@
-// The warp operations of scan.cuh and sort.cuh, for both vendors. All lanes of a warp must call
+// The warp operations of scans, sorts and compactions, for both vendors. All lanes of a warp must call
 // each function together, unless its comment says otherwise.
 
 #define WEFT_INLINE static __device__ __forceinline__

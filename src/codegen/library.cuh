@@ -55,6 +55,34 @@ WEFT_INLINE unsigned short bswap16(unsigned short x) { return (unsigned short)(x
 WEFT_INLINE unsigned bswap32(unsigned x) { return (unsigned)bswap16(x) << 16 | bswap16(x >> 16); }
 WEFT_INLINE uint64_t bswap64(uint64_t x) { return (uint64_t)bswap32(x) << 32 | bswap32(x >> 32); }
 
+// The conversions of <weft/detail/half.h>.
+#ifdef __HIP__
+WEFT_INLINE float weft_widen_half_(unsigned short bits) { return (float)__builtin_bit_cast(_Float16, bits); }
+WEFT_INLINE unsigned short weft_narrow_half_(float x) { return __builtin_bit_cast(unsigned short, (_Float16)x); }
+#else
+WEFT_INLINE float weft_widen_half_(unsigned short bits)
+{
+    float x;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(bits));
+    return x;
+}
+
+WEFT_INLINE unsigned short weft_narrow_half_(float x)
+{
+    unsigned short bits;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x));
+    return bits;
+}
+#endif
+
+WEFT_INLINE float weft_widen_bfloat_(unsigned short bits) { return __builtin_bit_cast(float, (unsigned)bits << 16); }
+
+WEFT_INLINE unsigned short weft_narrow_bfloat_(float x)
+{
+    const unsigned bits = __builtin_bit_cast(unsigned, x);
+    return x != x ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+}
+
 WEFT_INLINE void *memmove(void *to, const void *from, uint64_t size)
 {
     for (uint64_t k = 0; k < size; k++) {

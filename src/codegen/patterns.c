@@ -12,6 +12,14 @@ static const char *const lanes_text[] = {
 #include "codegen/lanes.inc"
 };
 
+static const char *const look_back_text[] = {
+#include "codegen/look_back.inc"
+};
+
+static const char *const compact_text[] = {
+#include "codegen/compact.inc"
+};
+
 static const char *const scan_text[] = {
 #include "codegen/scan.inc"
 };
@@ -69,11 +77,14 @@ static bool stages_values(const wf_pattern *pattern)
            pattern->value_size <= sizeof(uint64_t);
 }
 
-/* These shapes were the fastest on an H200, among those that fit in 48 KiB of shared memory. */
+/* The shapes of scans and sorts were the fastest on an H200, among those that fit in 48 KiB of
+ * shared memory. */
 wf_pattern_tile wf_tile_of_pattern(const wf_pattern *pattern)
 {
-    if (!wf_pattern_sorts(pattern))
+    if (wf_pattern_scans(pattern))
         return (wf_pattern_tile){256, 192 / (int32_t)pattern->number_size, 3};
+    if (wf_pattern_compacts(pattern))
+        return (wf_pattern_tile){256, 16, 3};
     if (pattern->number_size > sizeof(uint32_t) || pattern->value_size > sizeof(uint32_t))
         return (wf_pattern_tile){256, 16, 3};
     return pattern->value_size ? (wf_pattern_tile){384, 20, 2} : (wf_pattern_tile){256, 24, 3};
@@ -102,7 +113,25 @@ static void add_scan(wf_text *source, const wf_pattern *pattern)
                    types[pattern->number_kind][pattern->number_size == sizeof(uint64_t)],
                    wf_scan_identity(pattern), pattern->kind == WF_EXCLUSIVE_SCAN,
                    operators[pattern->how]);
+    add_lines(source, look_back_text, WF_COUNT(look_back_text));
     add_lines(source, scan_text, WF_COUNT(scan_text));
+}
+
+static void add_compaction(wf_text *source, const wf_pattern *pattern)
+{
+    const uint64_t word_size = value_word_size(pattern);
+    wf_text_format(source,
+                   "using number = word8;\n"
+                   "constexpr number_bits IDENTITY_BITS = 0;\n"
+                   "WEFT_INLINE number combine(number a, number b) { return a + b; }\n"
+                   "constexpr bool KEEPS_OTHERS = %d;\n"
+                   "using flag = word%u;\n"
+                   "using value_word = word%" PRIu64 ";\n"
+                   "constexpr long long VALUE_WORDS = %" PRIu64 ";\n",
+                   pattern->kind == WF_PARTITION, pattern->number_size, word_size,
+                   pattern->value_size / word_size);
+    add_lines(source, look_back_text, WF_COUNT(look_back_text));
+    add_lines(source, compact_text, WF_COUNT(compact_text));
 }
 
 static void add_sort(wf_text *source, const wf_pattern *pattern)
@@ -122,6 +151,13 @@ static void add_sort(wf_text *source, const wf_pattern *pattern)
     add_lines(source, sort_text, WF_COUNT(sort_text));
 }
 
+const char *wf_pattern_family(const wf_pattern *pattern)
+{
+    return wf_pattern_scans(pattern)   ? "weft_scan"
+           : wf_pattern_sorts(pattern) ? "weft_sort"
+                                       : "weft_compact";
+}
+
 void wf_source_of_pattern(wf_text *source, const wf_pattern *pattern)
 {
     const wf_pattern_tile tile = wf_tile_of_pattern(pattern);
@@ -129,7 +165,11 @@ void wf_source_of_pattern(wf_text *source, const wf_pattern *pattern)
     wf_text_format(source,
                    "constexpr int THREADS = %d, ITEMS = %d;\n"
                    "using number_bits = word%u;\n",
-                   tile.threads, tile.items, pattern->number_size);
+                   tile.threads, tile.items,
+                   wf_pattern_compacts(pattern) ? 8 : pattern->number_size);
     wf_source_add_residency(source, tile.threads, tile.resident);
-    (wf_pattern_sorts(pattern) ? add_sort : add_scan)(source, pattern);
+    if (wf_pattern_compacts(pattern))
+        add_compaction(source, pattern);
+    else
+        (wf_pattern_sorts(pattern) ? add_sort : add_scan)(source, pattern);
 }

@@ -20,6 +20,18 @@ WEFT_INLINE int weft_team_barrier_()
     return 0;
 }
 
+WEFT_INLINE int weft_team_lane_barrier_()
+{
+#ifdef __HIP__
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+    __builtin_amdgcn_wave_barrier();
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+#else
+    __syncwarp();
+#endif
+    return 0;
+}
+
 WEFT_INLINE int weft_team_width_(int64_t columns)
 {
     int width = WEFT_THREADS;

@@ -91,3 +91,12 @@ bool wf_exprs_equal(const wf_expr *a, const wf_expr *b)
             return false;
     return true;
 }
+
+const weft_common_ *wf_next_common(const weft_common_ *list, const weft_common_ *previous)
+{
+    const weft_common_ *next = NULL;
+    for (const weft_common_ *each = list; each; each = each->next)
+        if ((!previous || each->order > previous->order) && (!next || each->order < next->order))
+            next = each;
+    return next;
+}

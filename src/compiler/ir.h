@@ -292,6 +292,10 @@ static inline bool wf_is_from_text(const weft_kernel_ *kernel)
     return !kernel->reach;
 }
 
+/* Goes through a file's blocks of WEFT_COMMON in the order of the file, which is not that of their
+ * list. `previous` is NULL at the start, and so is the result at the end. */
+const weft_common_ *wf_next_common(const weft_common_ *list, const weft_common_ *previous);
+
 static inline bool wf_is_lvalue(const wf_expr *expr)
 {
     while (expr->kind == WF_EXPR_MEMBER || expr->kind == WF_EXPR_INDEX)

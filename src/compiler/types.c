@@ -1,6 +1,7 @@
 #include "compiler/types.h"
 
 #include <limits.h>
+#include <string.h>
 
 #define LARGEST_OBJECT (INT64_C(1) << 56)
 
@@ -48,6 +49,22 @@ const char *wf_basic_type_name(wf_type_kind kind)
 bool wf_is_signed(const wf_type *type)
 {
     return wf_is_arithmetic(type) && basics[type->kind].is_signed;
+}
+
+uint32_t wf_element_kind(const wf_type *type)
+{
+    const char *const name = type->record && type->record->name ? type->record->name : "";
+    if (type->kind == WF_RECORD)
+        return strcmp(name, "weft_half") == 0       ? WEFT_KIND_HALF_
+               : strcmp(name, "weft_bfloat16") == 0 ? WEFT_KIND_BFLOAT_
+                                                    : WEFT_KIND_OTHER_;
+    if (wf_is_complex(type))
+        return WEFT_KIND_COMPLEX_;
+    if (type->kind > WF_DOUBLE || wf_size_of(type) > 8)
+        return WEFT_KIND_OTHER_;
+    return wf_is_real(type)     ? WEFT_KIND_FLOAT_
+           : wf_is_signed(type) ? WEFT_KIND_SIGNED_
+                                : WEFT_KIND_UNSIGNED_;
 }
 
 int64_t wf_size_of(const wf_type *type)

@@ -2,6 +2,8 @@
 #ifndef WF_COMPILER_TYPES_H
 #define WF_COMPILER_TYPES_H
 
+#include <weft/types.h>
+
 #include "util/arena.h"
 
 /* It holds every integer of up to 64 bits, signed or not, and their products. */
@@ -106,6 +108,25 @@ static inline bool wf_is_scalar(const wf_type *type)
 static inline bool wf_is_aggregate(const wf_type *type)
 {
     return type->kind == WF_ARRAY || type->kind == WF_RECORD;
+}
+
+/* WEFT_KIND_HALF_ or WEFT_KIND_BFLOAT_ for the structs of <weft/half.h>, and so on: the kind of the
+ * weft_type that the program has for this type. */
+uint32_t wf_element_kind(const wf_type *type);
+
+/* Whether an element kind is that of an integer, a float or a double. */
+static inline bool wf_is_plain_number(uint32_t kind)
+{
+    return kind >= WEFT_KIND_SIGNED_ && kind <= WEFT_KIND_FLOAT_;
+}
+
+/* A struct may stand for a complex or a 16-bit number, as __half or a pair of doubles does. */
+static inline bool wf_types_match(const weft_type *a, const weft_type *b)
+{
+    const bool has_struct = a->kind_ == WEFT_KIND_OTHER_ || b->kind_ == WEFT_KIND_OTHER_;
+    return a->size == b->size && a->alignment == b->alignment &&
+           (a->kind_ == b->kind_ ||
+            (has_struct && !wf_is_plain_number(a->kind_) && !wf_is_plain_number(b->kind_)));
 }
 
 bool wf_is_signed(const wf_type *type);

@@ -166,7 +166,7 @@ weft_status wf_save_pattern(const char *folder, const wf_pattern *pattern)
         return WEFT_OK;
     wf_text source = {0};
     wf_source_of_pattern(&source, pattern);
-    return save(folder, wf_pattern_sorts(pattern) ? "weft_sort" : "weft_scan", ".cu", &source);
+    return save(folder, wf_pattern_family(pattern), ".cu", &source);
 }
 
 static weft_status save_variant(const char *folder, const wf_kernel *kernel, wf_variant variant)

@@ -68,7 +68,7 @@ typedef enum {
     WF_ON_EXTERNAL, /* a WF_OP_HOLD with a wf_external_op */
 } wf_executor;
 
-typedef struct {
+typedef struct wf_op {
     wf_work work;
     void *payload;
     uint64_t id;

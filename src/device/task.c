@@ -9,7 +9,7 @@
 
 enum { VIEWS_ON_STACK = 16 };
 
-_Thread_local const wf_task_op *wf_running_task;
+_Thread_local wf_running_body *wf_running;
 static _Thread_local int failed_code;
 static _Thread_local uint64_t submissions_by_tasks;
 
@@ -77,27 +77,31 @@ static void *take_scratch(weft_view *views, size_t count)
     return block;
 }
 
-static inline weft_status call(const wf_task_op *task, const weft_view *views, void *stream,
+static inline weft_status call(wf_running_body *body, const weft_view *views, void *stream,
                                wf_states *states)
 {
+    const wf_task_op *const task = body->task;
     const weft_frame frame = {views,  task->args_at ? (const char *)task + task->args_at : NULL,
                               stream, task->view_count,
                               states, task->cores};
     /* Without `volatile`, the compiler computes the thread-local variable's address twice. */
-    const wf_task_op **const volatile running = &wf_running_task;
-    const wf_task_op *const outer = *running;
-    *running = task;
+    wf_running_body **const volatile running = &wf_running;
+    body->outer = *running;
+    *running = body;
     const int code = task->body(&frame);
-    *running = outer;
+    if (WF_UNLIKELY(body->ending))
+        body->ending->end(body->ending);
+    *running = body->outer;
     if (!WF_UNLIKELY(code))
         return WEFT_OK;
     failed_code = code;
     return wf_fail(WEFT_ERR_TASK, "task '%s' failed with code %d", wf_task_name(task), code);
 }
 
-__attribute__((noinline)) static weft_status call_with_memory(const wf_task_op *task, void *stream,
+__attribute__((noinline)) static weft_status call_with_memory(wf_running_body *body, void *stream,
                                                               wf_states *states)
 {
+    const wf_task_op *const task = body->task;
     weft_view *const views = malloc(task->view_count * sizeof *views);
     if (!views)
         return wf_fail(WEFT_ERR_NO_MEMORY, "task '%s': out of host memory", wf_task_name(task));
@@ -107,27 +111,28 @@ __attribute__((noinline)) static weft_status call_with_memory(const wf_task_op *
         wants_scratch && !scratch
             ? wf_fail(WEFT_ERR_NO_MEMORY, "task '%s': the host has no memory for its scratch",
                       wf_task_name(task))
-            : call(task, views, stream, states);
+            : call(body, views, stream, states);
     wf_aligned_free(scratch);
     free(views);
     return status;
 }
 
-__attribute__((noinline)) static weft_status call_under_tsan(const wf_task_op *task, void *stream,
+__attribute__((noinline)) static weft_status call_under_tsan(wf_running_body *body, void *stream,
                                                              wf_states *states)
 {
     wf_tsan_begin_checking();
-    const weft_status status = call_with_memory(task, stream, states);
+    const weft_status status = call_with_memory(body, stream, states);
     wf_tsan_end_checking();
     return status;
 }
 
-weft_status wf_task_call(const wf_task_op *task, void *stream, wf_states *states)
+weft_status wf_task_run(wf_running_body *body, void *stream, wf_states *states)
 {
+    const wf_task_op *const task = body->task;
     if (wf_tsan_is_on())
-        return call_under_tsan(task, stream, states);
+        return call_under_tsan(body, stream, states);
     weft_view views[VIEWS_ON_STACK];
     if (WF_UNLIKELY(task->view_count > VIEWS_ON_STACK || unpack_views(task, views)))
-        return call_with_memory(task, stream, states);
-    return call(task, views, stream, states);
+        return call_with_memory(body, stream, states);
+    return call(body, views, stream, states);
 }

@@ -47,18 +47,39 @@ static inline size_t wf_args_alignment(size_t size)
 
 const char *wf_task_name(const wf_task_op *task);
 
-/* Calls the task's body. A failure's message names the task. */
-weft_status wf_task_call(const wf_task_op *task, void *stream, wf_states *states);
+/* What is to be done when a body has returned. */
+typedef struct wf_body_ending {
+    void (*end)(struct wf_body_ending *self);
+} wf_body_ending;
+
+/* A body that a thread is running. The caller of wf_task_run sets the first four members. */
+typedef struct wf_running_body {
+    const wf_task_op *task;
+    /* NULL unless the thread has a worker to itself, and so can give it up to wait. */
+    struct wf_cpu *cpu;
+    struct wf_op *op;
+    int32_t worker;
+    struct wf_running_body *outer; /* the body that is below it on the stack, or NULL */
+    wf_body_ending *ending;        /* NULL unless something has set it while the body ran */
+} wf_running_body;
+
+/* These call a task's body. A failure's message names the task. */
+weft_status wf_task_run(wf_running_body *body, void *stream, wf_states *states);
+
+static inline weft_status wf_task_call(const wf_task_op *task, void *stream, wf_states *states)
+{
+    return wf_task_run(&(wf_running_body){.task = task}, stream, states);
+}
 
 /* The code that the body returned, for the last task that failed on the calling thread. */
 int wf_task_code(void);
 
-/* The task, of any context, whose body the calling thread is running, or NULL. */
-extern __attribute__((visibility("hidden"))) _Thread_local const wf_task_op *wf_running_task;
+/* The body, of any context, that the calling thread is running, or NULL. */
+extern __attribute__((visibility("hidden"))) _Thread_local wf_running_body *wf_running;
 
 static inline bool wf_inside_task(void)
 {
-    return wf_running_task != NULL;
+    return wf_running != NULL;
 }
 
 /* A count of the submissions that task bodies have made on the calling thread. */

@@ -10,6 +10,7 @@
 #include "graph/cancel.h"
 #include "graph/deferral.h"
 #include "graph/groups.h"
+#include "graph/scope.h"
 #include "graph/traced.h"
 #include "graph/tsan.h"
 
@@ -259,6 +260,8 @@ static void dispatch(wf_graph *graph, wf_op *op, wf_work_list *moving)
         wf_pool_push_with_priority(graph->devices->pool, &op->work, op->priority);
     } else if (WF_UNLIKELY(op->executor == WF_ON_SERIAL)) {
         wf_cpu_push_serial(graph->devices->cpu, op);
+    } else if (WF_UNLIKELY(wf_has_worker(graph)) && wf_running->ending) {
+        wf_pool_push_child(graph->devices->pool, wf_running->worker, &op->work, wf_running->ending);
     } else {
         wf_pool_push(graph->devices->pool, &op->work, !wf_inside_task());
     }
@@ -359,12 +362,22 @@ wf_observer wf_graph_observer(wf_graph *graph)
                          .defers = defers};
 }
 
+/* The calling task cannot wait for such a node. */
+static bool follows_caller(const wf_node *node)
+{
+    for (uint32_t k = 0; k < node->pred_count; k++)
+        if (wf_node_preds(node)[k] == wf_running->op->id)
+            return true;
+    return false;
+}
+
 void wf_graph_launch(wf_graph *graph, wf_op *op)
 {
     wf_tsan_release(op);
     /* Workers read the submit ring only when they run out of work, which is too late for a node
-     * that has a priority. */
+     * that has a priority, or that a task may wait for. */
     if (op->device != WF_HOST || op->kind < WF_OP_TASK || op->priority > 0 ||
+        (WF_UNLIKELY(wf_has_worker(graph)) && !follows_caller(wf_node_of(op))) ||
         !wf_submit_ring_has_room(graph->submit_ring)) {
         wf_work_push(&graph->to_start, &op->work);
         return;

@@ -15,8 +15,11 @@ static bool can_be_cancelled(const wf_op *op)
     return op->kind == WF_OP_KERNEL || op->kind == WF_OP_PATTERN || op->kind == WF_OP_BATCH;
 }
 
-void wf_graph_cancel(wf_graph *graph, const wf_report *report)
+void wf_graph_cancel(wf_graph *graph, const wf_report *report, _Atomic uint32_t *cancellations)
 {
+    atomic_fetch_add(cancellations, 1);
+    if (graph->scopes.slab_count)
+        atomic_store(&graph->failures.any, true);
     wf_lock_take(&graph->cancelling);
     uint32_t index = 0;
     for (wf_ref ref; (ref = wf_graph_next_unfinished(graph, &index));) {
@@ -33,6 +36,9 @@ void wf_graph_cancel(wf_graph *graph, const wf_report *report)
  * of an in-order queue could start the next node before that one has its mark. */
 bool wf_has_cancel_mark(wf_graph *graph, wf_ref node)
 {
+    const wf_family *const family = wf_family_at(graph, node);
+    if (wf_is_lightweight(node))
+        return atomic_load(family->queue_cancellations) != family->cancellations;
     if (!atomic_load(&wf_slot_at(graph, node)->is_cancelled))
         return false;
     wf_lock_take(&graph->cancelling);

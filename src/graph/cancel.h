@@ -6,8 +6,9 @@
 
 #include "graph/graph.h"
 
-/* Marks the unfinished work of the queue that has this report. It needs the graph's lock. */
-void wf_graph_cancel(wf_graph *graph, const wf_report *report);
+/* Marks the unfinished work of the queue that has this report. It needs the graph's lock.
+ * Lightweight tasks cannot be marked, so they watch the queue's count of cancellations. */
+void wf_graph_cancel(wf_graph *graph, const wf_report *report, _Atomic uint32_t *cancellations);
 
 /* ---- For the thread that is about to start an operation */
 

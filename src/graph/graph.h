@@ -34,7 +34,7 @@
  * 4. A launched node has one owner at a time: the thread that advances it, the one predecessor or
  *    claim on which it waits, or its device. node.h has the details.
  * 5. Only the planner reuses a slot, and only after its node has finished. So a payload stays
- *    valid while the lock is held.
+ *    valid while the lock is held. The lightweight tasks of scope.h are the one exception.
  * 6. A reference is valid until the context closes. If its slot has been reused, it reads as
  *    finished. The reference 0 stands for a node that has finished without failure.
  * 7. A failure is recorded by reference, before the node is seen to finish, and is kept until the
@@ -96,6 +96,14 @@ typedef struct {
     atomic_bool may_grow; /* no thread has begun to wait since the latest node came */
 } wf_backlog;
 
+/* The state of scope.h. The last three members are under the graph's lock. */
+typedef struct {
+    struct wf_worker_scopes *of_workers;
+    int32_t worker_count;
+    uint32_t slab_count, sleeper_count;
+    struct wf_sleeping_task *sleepers;
+} wf_scopes;
+
 typedef struct {
     wf_devices *devices;
     wf_submit_ring *submit_ring; /* of the devices' pool of workers */
@@ -124,6 +132,7 @@ typedef struct {
     } held; /* the claims that are held on groups, hashed by base: see groups.h */
 
     wf_backlog backlog;
+    alignas(WF_CACHE_LINE) wf_scopes scopes;
     alignas(WF_CACHE_LINE) wf_deferral deferral;
     atomic_bool has_external_failure; /* an operation of the extension has failed */
 } wf_graph;
@@ -235,7 +244,7 @@ weft_status wf_graph_unfinished(const wf_graph *graph, wf_refs *refs);
 int64_t wf_graph_submissions_run(wf_graph *graph);
 
 /* Whether the graph has ever given out this reference. Use it to check one that a user passes
- * in. */
+ * in. For a lightweight task it needs no lock. */
 bool wf_graph_is_valid_ref(const wf_graph *graph, wf_ref ref);
 
 /* ---- With or without the lock */
@@ -254,6 +263,9 @@ bool wf_graph_wait(wf_graph *graph, wf_ref ref, int64_t deadline);
 bool wf_graph_wait_for_all(wf_graph *graph, wf_refs *nodes, int64_t deadline);
 void wf_graph_wait_for_hold(wf_graph *graph, wf_ref hold);
 void wf_graph_end_hold(wf_graph *graph, wf_ref hold);
+
+/* Sleeps without spinning first, until the node has reached the phase WF_ISSUED or WF_FINISHED. */
+bool wf_graph_sleep_until(wf_graph *graph, wf_ref ref, uint64_t phase, int64_t deadline);
 
 /* Fails a node with the thread's message. Only the thread that runs the node may call this. A node
  * keeps its first failure. */

@@ -66,6 +66,15 @@ bool wf_group_commutes(const wf_graph *graph, wf_ref member, const weft_box *box
     return claim != NULL;
 }
 
+bool wf_members_exclude(const wf_graph *graph, wf_ref one, wf_ref other)
+{
+    for (const wf_claim *a = wf_note_at(graph, one)->claims; a; a = a->sibling)
+        for (const wf_claim *b = wf_note_at(graph, other)->claims; b; b = b->sibling)
+            if (a->base == b->base)
+                return true;
+    return false;
+}
+
 /* Returns the link that points to the claim which is held on the group. It points to NULL if none
  * is held. */
 static wf_claim **holder_of(wf_graph *graph, wf_ref base)

@@ -30,6 +30,9 @@ void wf_group_admit(wf_graph *graph, wf_group *group, wf_op *member);
 bool wf_group_is_member(const wf_graph *graph, wf_ref node);
 bool wf_group_commutes(const wf_graph *graph, wf_ref member, const weft_box *box);
 
+/* Whether two unfinished members have a group in common. */
+bool wf_members_exclude(const wf_graph *graph, wf_ref one, wf_ref other);
+
 /* ---- Without the graph's lock */
 
 /* Returns false if the member now waits. It then belongs to the thread that drops the claim which

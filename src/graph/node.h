@@ -23,6 +23,17 @@ enum { WF_INDEX_BITS = 24, WF_SLAB_NODES = 256, WF_NODE_STORAGE = 384 };
 #define WF_WATCHED (WF_ISSUED << 2) /* a thread sleeps until the phase changes */
 #define WF_GENERATION (WF_ISSUED << 3)
 
+/* The last slabs are kept for lightweight tasks: see scope.h. */
+enum {
+    WF_ALL_SLABS = (1 << WF_INDEX_BITS) / WF_SLAB_NODES,
+    WF_ORDINARY_SLABS = WF_ALL_SLABS - 2048
+};
+
+static inline bool wf_is_lightweight(wf_ref ref)
+{
+    return (ref & WF_INDEX_MASK) >= (wf_ref)WF_ORDINARY_SLABS * WF_SLAB_NODES;
+}
+
 typedef struct {
     alignas(WF_CACHE_LINE) wf_op op;
     _Atomic uint64_t state;
@@ -50,6 +61,20 @@ typedef struct {
     struct wf_backlog_entry *entry;
 } wf_backlog_slot;
 
+/* The part of a node that only tasks which wait need: see scope.h. It is not cleared when the slot
+ * is reused. So each pair starts with a member that tells whether the pair is current. */
+typedef struct {
+    wf_ref node;
+    struct wf_scope *parent; /* may be NULL */
+    wf_ref exit, run;        /* an exit of a fine-grained replay has no edge to its run */
+    uint64_t walk;
+    wf_ref awaited; /* by its task, during that walk through the graph */
+
+    /* For a lightweight task: its queue's count of cancellations, and its value at the time. */
+    const _Atomic uint32_t *queue_cancellations;
+    uint32_t cancellations;
+} wf_family;
+
 /* The slots of WF_SLAB_NODES nodes. Each kind of data has its own array, so that the planner and
  * the workers share few cache lines. */
 struct wf_node_slab {
@@ -57,6 +82,7 @@ struct wf_node_slab {
     wf_slot slots[WF_SLAB_NODES];
     wf_note notes[WF_SLAB_NODES];
     wf_backlog_slot backlog[WF_SLAB_NODES];
+    wf_family families[WF_SLAB_NODES];
     wf_ref latest[WF_SLAB_NODES]; /* the slot's newest node; WF_FINISHED is added by a sweep */
     _Atomic wf_ref ended[WF_SLAB_NODES];
     _Atomic wf_ref deferred[WF_SLAB_NODES];    /* the node, if it or an item of it is deferred */
@@ -82,6 +108,11 @@ static inline wf_slot *wf_slot_at(const wf_graph *graph, wf_ref ref)
 static inline wf_note *wf_note_at(const wf_graph *graph, wf_ref ref)
 {
     return &wf_node_slab_of(graph, ref)->notes[ref % WF_SLAB_NODES];
+}
+
+static inline wf_family *wf_family_at(const wf_graph *graph, wf_ref ref)
+{
+    return &wf_node_slab_of(graph, ref)->families[ref % WF_SLAB_NODES];
 }
 
 static inline wf_ref *wf_latest_at(const wf_graph *graph, wf_ref ref)

@@ -1,5 +1,5 @@
 /* Answers the planner's questions about nodes, and prunes lists of them. */
-#include "graph/node.h"
+#include "graph/scope.h"
 
 bool wf_graph_finished(const wf_graph *graph, wf_ref ref)
 {
@@ -12,6 +12,9 @@ bool wf_graph_finished(const wf_graph *graph, wf_ref ref)
 
 bool wf_graph_is_valid_ref(const wf_graph *graph, wf_ref ref)
 {
+    if (wf_is_lightweight(ref))
+        return wf_node_slab_of(graph, ref) && !(ref & (WF_GENERATION - WF_ISSUED)) &&
+               ref / WF_GENERATION <= atomic_load(&wf_node_at(graph, ref)->state) / WF_GENERATION;
     return (ref & WF_INDEX_MASK) / WF_SLAB_NODES < graph->slab_count &&
            ref <= (*wf_latest_at(graph, ref) & ~WF_FINISHED);
 }
@@ -38,8 +41,10 @@ static void prune(const wf_graph *graph, wf_refs *refs, bool exactly)
     wf_ref *const items = wf_refs_items(refs);
     uint32_t kept = 0;
     for (uint32_t k = 0; k < refs->count; k++)
-        if (*wf_latest_at(graph, items[k]) == items[k] &&
-            !(exactly && wf_graph_finished(graph, items[k])))
+        if (WF_UNLIKELY(wf_is_lightweight(items[k]))
+                ? !wf_graph_finished(graph, items[k])
+                : *wf_latest_at(graph, items[k]) == items[k] &&
+                      !(exactly && wf_graph_finished(graph, items[k])))
             items[kept++] = items[k];
     refs->count = kept;
 }
@@ -66,7 +71,7 @@ weft_status wf_graph_depends(wf_graph *graph, wf_refs *from, wf_ref blocker, boo
     while (status == WEFT_OK && stack.count && !*depends) {
         const wf_ref ref = wf_refs_items(&stack)[--stack.count];
         wf_slot *const slot = wf_slot_at(graph, ref);
-        if (wf_graph_finished(graph, ref) || slot->visit == walk ||
+        if (wf_is_lightweight(ref) || wf_graph_finished(graph, ref) || slot->visit == walk ||
             slot->serial < wf_graph_serial(graph, blocker))
             continue;
         slot->visit = walk;
@@ -104,6 +109,11 @@ int64_t wf_graph_submissions_run(wf_graph *graph)
     wf_lock_take(&graph->failures.lock);
     int64_t count = graph->submissions - graph->failures.skipped_submissions;
     wf_lock_drop(&graph->failures.lock);
+    for (int32_t k = 0; k < graph->scopes.worker_count; k++)
+        count += atomic_load(&graph->scopes.of_workers[k].submissions);
+    for (uint32_t k = 0; k < graph->scopes.slab_count * WF_SLAB_NODES; k++)
+        count -= !(atomic_load(&wf_node_at(graph, WF_ORDINARY_SLABS * WF_SLAB_NODES + k)->state) &
+                   WF_FINISHED);
     uint32_t index = 0;
     for (wf_ref ref; (ref = wf_graph_next_unfinished(graph, &index));)
         count -= wf_slot_at(graph, ref)->is_submission;

@@ -7,13 +7,14 @@
 #include <string.h>
 
 #include "graph/backlog.h"
+#include "graph/scope.h"
 #include "graph/slots.h"
 #include "graph/traced.h"
 #include "util/aligned.h"
 #include "util/clock.h"
 #include "util/error.h"
 
-enum { MAX_SLABS = (1 << WF_INDEX_BITS) / WF_SLAB_NODES, FIRST_SLABS = 4 };
+enum { FIRST_SLABS = 4 };
 enum { MAX_IN_FLIGHT = 8192 };
 #define LONGEST_THROTTLE (25 * WF_MILLISECOND)
 
@@ -24,7 +25,7 @@ static uint32_t slot_count(const wf_graph *graph)
 
 static weft_status grow(wf_graph *graph, uint32_t slabs)
 {
-    const uint32_t wanted = (uint32_t)wf_min(graph->slab_count + slabs, MAX_SLABS);
+    const uint32_t wanted = (uint32_t)wf_min(graph->slab_count + slabs, WF_ORDINARY_SLABS);
     if (wanted == graph->slab_count)
         return wf_fail(WEFT_ERR_NO_MEMORY, "%u tasks and copies are in flight, which is the limit",
                        slot_count(graph));
@@ -38,6 +39,7 @@ static weft_status grow(wf_graph *graph, uint32_t slabs)
         if (!slab)
             return wf_no_memory();
         memset(slab->slots, 0, sizeof slab->slots);
+        memset(slab->families, 0, sizeof slab->families);
         for (uint32_t k = 0, index = slot_count(graph); k < WF_SLAB_NODES; k++, index++) {
             atomic_init(&slab->nodes[k].state, WF_FINISHED);
             atomic_init(&slab->deferred[k], 0);
@@ -55,7 +57,7 @@ static weft_status grow(wf_graph *graph, uint32_t slabs)
 weft_status wf_graph_init(wf_graph *graph, wf_devices *devices)
 {
     graph->devices = devices;
-    graph->slabs = calloc(MAX_SLABS, sizeof(wf_node_slab *));
+    graph->slabs = calloc(WF_ALL_SLABS, sizeof(wf_node_slab *));
     return graph->slabs ? grow(graph, FIRST_SLABS) : wf_no_memory();
 }
 
@@ -65,6 +67,7 @@ void wf_graph_free(wf_graph *graph)
         wf_aligned_free(wf_slot_at(graph, index)->spilled);
     for (uint32_t k = 0; k < graph->slab_count; k++)
         free(graph->slabs[k]);
+    wf_scopes_free(graph);
     free(graph->slabs);
     free(graph->free_slots);
     wf_backlog_free(&graph->backlog);
@@ -223,6 +226,8 @@ weft_status wf_graph_add(wf_graph *graph, const wf_node_spec *spec, wf_edges *ed
         *pred++ = wf_refs_items(&edges->order)[k];
     wf_node_end(node);
     *op = &node->op;
+    if ((spec->kind == WF_OP_TASK || spec->kind == WF_OP_BATCH) && WF_UNLIKELY(wf_inside_task()))
+        wf_scope_add(graph, node->op.id);
     if (WF_UNLIKELY(graph->trace))
         wf_graph_trace_node(graph, spec, node);
     return WEFT_OK;

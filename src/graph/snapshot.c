@@ -38,6 +38,8 @@ static wf_pending *first_unfinished_pred(const wf_graph *graph, wf_pending *list
     const wf_node *const node = wf_node_at(graph, own->ref);
     for (uint32_t k = 0; k < node->pred_count; k++) {
         const wf_ref pred = wf_node_preds(node)[k];
+        if (wf_is_lightweight(pred))
+            continue;
         const wf_pending key = {.serial = wf_graph_serial(graph, pred)};
         wf_pending *const found = bsearch(&key, list, (size_t)(own - list), sizeof key, by_serial);
         if (found && found->ref == pred)

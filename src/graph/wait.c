@@ -1,6 +1,7 @@
 /* Lets the program's threads wait for nodes. */
 #include "graph/backlog.h"
 #include "graph/deferral.h"
+#include "graph/scope.h"
 #include "graph/traced.h"
 #include "util/clock.h"
 
@@ -71,6 +72,26 @@ static bool poll_or_sleep(wf_graph *graph, wf_ref ref, uint64_t enough, int64_t 
             sleep_on(graph, ref, state, deadline == WF_FOREVER ? WF_FOREVER : deadline - now);
         else if (!wf_graph_finished(graph, ref))
             wf_back_off(now - start);
+    }
+}
+
+bool wf_graph_sleep_until(wf_graph *graph, wf_ref ref, uint64_t phase, int64_t deadline)
+{
+    for (bool is_noted = false;; is_noted = true) {
+        wf_mark mark = 0;
+        const uint64_t state = wf_node_read_state(wf_node_at(graph, ref), ref, &mark);
+        if (wf_state_is_finished(state, ref) || state & phase)
+            return true;
+        const int64_t now = wf_now();
+        if (now >= deadline)
+            return false;
+        if (!is_noted) {
+            wf_backlog_note_wait(&graph->backlog);
+            wf_pool_note_wait(graph->devices->pool);
+        }
+        if (mark)
+            wf_gpu_poll_until(wf_devices_gpu(graph->devices, wf_mark_device(mark)), mark);
+        sleep_on(graph, ref, state, deadline == WF_FOREVER ? WF_FOREVER : deadline - now);
     }
 }
 
@@ -150,8 +171,11 @@ bool wf_graph_share_wait_list(wf_graph *graph, wf_refs *nodes)
 
 void wf_graph_wait_for_hold(wf_graph *graph, wf_ref hold)
 {
-    const int64_t start = start_of_wait(graph, hold, WF_ISSUED);
-    wait_for(graph, hold, WF_ISSUED, WF_FOREVER);
+    const int64_t start = wf_has_worker(graph) ? 0 : start_of_wait(graph, hold, WF_ISSUED);
+    if (wf_has_worker(graph))
+        wf_task_wait_for_hold(graph, hold);
+    else
+        wait_for(graph, hold, WF_ISSUED, WF_FOREVER);
     trace_wait(graph, start, hold);
     if (graph->trace)
         wf_graph_trace_hold_start(graph, hold);

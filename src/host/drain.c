@@ -10,6 +10,7 @@
 #include "device/batch.h"
 #include "graph/deferral.h"
 #include "graph/node.h"
+#include "graph/scope.h"
 #include "graph/snapshot.h"
 #include "host/host.h"
 #include "util/clock.h"
@@ -37,11 +38,15 @@ static uint8_t *blockage_of(const backlog *all, wf_ref node)
 
 static bool is_exiting_task(const wf_op *op)
 {
+    const wf_running_body *body = wf_running;
+    while (body && body->cpu && body->outer)
+        body = body->outer; /* A task that waits has run the others on its stack. */
+    const wf_task_op *const running = body ? body->task : NULL;
     if (!wf_inside_task() || op->kind != WF_OP_BATCH)
-        return op->kind == WF_OP_TASK && op->payload == wf_running_task;
+        return op->kind == WF_OP_TASK && op->payload == running;
     const wf_batch *const batch = ((const wf_batch_op *)op->payload)->batch;
     for (uint32_t k = 0; batch && k < batch->count; k++)
-        if (batch->items[k].step.op.payload == wf_running_task)
+        if (batch->items[k].step.op.payload == running)
             return true;
     return false;
 }
@@ -104,7 +109,8 @@ static void find_blockages(const backlog *all)
         uint8_t *const own = blockage_of(all, node->ref);
         if (wf_graph_is_deferred(&planner->graph, node->ref))
             *own = BY_WRAPPED_MEMORY;
-        else if (exiting && needs_thread_of(planner, node->op, exiting))
+        else if ((exiting && needs_thread_of(planner, node->op, exiting)) ||
+                 (wf_inside_task() && wf_is_waiting_task(&planner->graph, node->ref)))
             *own = BY_THE_EXITING_TASK;
         else if (!*own)
             *own = (uint8_t)inherited(all, node->ref);

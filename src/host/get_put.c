@@ -20,19 +20,18 @@ typedef struct {
 
 static void lay_out(host_copy *work, const wf_slice *slice, char *dense, weft_mode mode)
 {
-    const wf_allocation *const host = &slice->buffer->host;
     const int64_t size = (int64_t)slice->buffer->type.size;
-    char *const home = wf_allocation_address(slice->buffer, host, slice->box);
     const bool gets = mode == WEFT_READ;
+    int64_t stride[WEFT_MAX_RANK];
     int64_t packed[WEFT_MAX_RANK];
-    wf_dense_strides(slice->box, 0, packed);
+    char *const home = wf_slice_locate(slice, &slice->buffer->host, stride);
+    wf_dense_strides(&work->move.shape, 0, packed);
     work->move.element_size = size;
-    work->move.shape = wf_box_shape(slice->box);
     work->move.to = gets ? dense : home;
     work->move.from = gets ? home : dense;
-    for (int32_t d = 0; d < slice->box->rank; d++) {
-        work->move.to_stride[d] = size * (gets ? packed[d] : host->stride[d]);
-        work->move.from_stride[d] = size * (gets ? host->stride[d] : packed[d]);
+    for (int32_t d = 0; d < work->move.shape.rank; d++) {
+        work->move.to_stride[d] = size * (gets ? packed[d] : stride[d]);
+        work->move.from_stride[d] = size * (gets ? stride[d] : packed[d]);
     }
 }
 
@@ -41,7 +40,9 @@ static void lay_out(host_copy *work, const wf_slice *slice, char *dense, weft_mo
 static void cut_into_pieces(host_copy *work, const wf_slice *slice, const char *dense)
 {
     const wf_buffer *const buffer = slice->buffer;
-    const int64_t bytes = wf_buffer_bytes(buffer, slice->box);
+    const weft_box *const shape = &work->move.shape;
+    work->move.shape = wf_slice_shape(slice);
+    const int64_t bytes = wf_buffer_bytes(buffer, shape);
     const uintptr_t start = (uintptr_t)buffer->host.data;
     const uintptr_t end =
         start +
@@ -49,8 +50,8 @@ static void cut_into_pieces(host_copy *work, const wf_slice *slice, const char *
     const bool overlaps =
         start && (uintptr_t)dense < end && (uintptr_t)dense + (uint64_t)bytes > start;
     work->move.cut =
-        wf_cut_into(slice->box, overlaps ? 1 : wf_clamp(bytes / PIECE_BYTES, 1, MAX_PIECES));
-    work->count = wf_cut_count(work->move.cut, slice->box);
+        wf_cut_into(shape, overlaps ? 1 : wf_clamp(bytes / PIECE_BYTES, 1, MAX_PIECES));
+    work->count = wf_cut_count(work->move.cut, shape);
 }
 
 /* Plans a hold for each piece. After a failure, work->count is the number of holds that were
@@ -58,10 +59,14 @@ static void cut_into_pieces(host_copy *work, const wf_slice *slice, const char *
 static weft_status plan_pieces(host_copy *work, const wf_slice *slice)
 {
     weft_status status = wf_host_allocation_ensure(slice->buffer, slice->box);
+    wf_section_form room;
+    const wf_section section = wf_slice_as_section(slice, &room);
     int64_t planned = 0;
     while (status == WEFT_OK && planned < work->count) {
-        wf_slice piece = {slice->buffer, &piece.storage, {0}};
-        wf_cut_run(work->move.cut, slice->box, planned, 1, &piece.storage);
+        wf_slice piece = {slice->buffer, &piece.storage, {0}, {0}};
+        weft_box part;
+        wf_cut_run(work->move.cut, &work->move.shape, planned, 1, &part);
+        (void)wf_section_hull(section, &part, &piece.storage);
         work->holds[planned].mode = WEFT_READ;
         status = wf_hold_plan(work->planner, &piece, &work->holds[planned]);
         planned += status == WEFT_OK;
@@ -129,7 +134,7 @@ static weft_status transfer(wf_planner *planner, const weft_buffer *handle, weft
         WF_TRY(wf_hold_probe(planner, handle, &whole));
         return whole.node ? wf_invalid("the pointer to the dense memory is NULL") : WEFT_OK;
     }
-    WF_TRY(wf_check_may_block());
+    WF_TRY(wf_hold_prepare(planner, handle, mode));
     whole.mode = mode;
     host_copy work = {.planner = planner};
     wf_graph_lock(&planner->graph);

@@ -1,6 +1,7 @@
 /* The last step of a wait: wrapped memory that the work used becomes the program's again. */
 #include "memory/wrapped/give_back.h"
 
+#include "graph/scope.h"
 #include "host/host.h"
 #include "util/clock.h"
 #include "util/error.h"
@@ -60,18 +61,19 @@ weft_status wf_give_back_loans(wf_planner *planner, wf_loan_set loans, int64_t d
 static void pass_over_slice(wf_planner *planner, const void *what, wf_give_back *pass)
 {
     wf_buffer *const buffer = wf_memory_find(&planner->memory, what);
-    if (!buffer || !buffer->lends || buffer->home == &buffer->host)
+    wf_slice slice;
+    if (!buffer || !buffer->lends || buffer->home == &buffer->host ||
+        wf_planner_resolve(planner, what, &slice) != WEFT_OK)
         return;
-    weft_box box;
-    wf_slice_decode(buffer, what, &box);
     pass->spares_loans = true;
-    if (!wf_box_empty(&box))
-        wf_give_back_box(pass, buffer, &box);
+    if (!wf_box_empty(slice.box))
+        wf_give_back_box(pass, buffer, slice.box);
 }
 
 weft_status wf_end_host_access(wf_planner *planner, const weft_buffer *handle, weft_status status)
 {
-    if (!planner->memory.loans.column_major_count || handle->status != WEFT_OK || wf_inside_task())
+    if (!planner->memory.loans.column_major_count || handle->status != WEFT_OK ||
+        (wf_inside_task() && !wf_has_worker(&planner->graph)))
         return status;
     const wf_cause *failure = NULL;
     if (status == WEFT_OK) {

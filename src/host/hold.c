@@ -1,32 +1,70 @@
 /* Holds, by which every host access takes its place in the graph. host.h defines the term. */
 #include "host/host.h"
+#include "util/clock.h"
 #include "util/error.h"
 
 static void describe(wf_hold *held, const wf_slice *slice)
 {
-    const wf_allocation *const allocation = &slice->buffer->host;
     held->box = *slice->box;
     held->element_size = (int64_t)slice->buffer->type.size;
-    held->view.rank = slice->box->rank;
-    held->view.ptr =
-        held->node ? wf_allocation_address(slice->buffer, allocation, slice->box) : NULL;
-    for (int32_t d = 0; d < WEFT_MAX_RANK; d++) {
-        held->view.extent[d] = d < slice->box->rank ? wf_box_extent(slice->box, d) : 1;
-        held->view.stride[d] = d < slice->box->rank ? allocation->stride[d] : 1;
+    held->view = wf_slice_view(slice, &slice->buffer->host);
+}
+
+/* Leaves the predecessors of a hold in `planner->current.edges`. */
+static weft_status gather(wf_planner *planner, const wf_slice *slice, const wf_hold *held,
+                          wf_use *use)
+{
+    *use = (wf_use){
+        .buffer = slice->buffer, .mode = wf_slice_mode(slice, held->mode), .box = slice->box};
+    wf_demand demand = {0};
+    wf_edges_clear(&planner->current.edges);
+    if (held->is_at_home)
+        use->allocation = slice->buffer->home;
+    else
+        WF_TRY(wf_memory_place(&planner->memory, WF_HOST, use, 1, &demand));
+    return wf_memory_gather(&planner->memory, use, 1, &planner->current.edges);
+}
+
+static weft_status list_predecessors(wf_planner *planner, const weft_buffer *handle, weft_mode mode,
+                                     wf_refs *nodes)
+{
+    const wf_hold held = {.mode = mode};
+    wf_slice slice;
+    wf_use use;
+    WF_TRY(wf_hold_resolve(planner, handle, &held, &slice));
+    if (wf_box_empty(slice.box))
+        return WEFT_OK;
+    WF_TRY(gather(planner, &slice, &held, &use));
+    WF_TRY(wf_refs_add_all(nodes, &planner->current.edges.data));
+    WF_TRY(wf_refs_add_all(nodes, &planner->current.edges.order));
+    wf_graph_prune(&planner->graph, nodes);
+    return WEFT_OK;
+}
+
+/* It loops because a task that it waits for may submit more work on the slice. */
+weft_status wf_hold_prepare(wf_planner *planner, const weft_buffer *handle, weft_mode mode)
+{
+    wf_refs nodes = {0};
+    weft_status status = wf_check_may_wait(planner);
+    for (bool is_ready = !wf_inside_task(); status == WEFT_OK && !is_ready;) {
+        nodes.count = 0;
+        wf_graph_lock(&planner->graph);
+        status = list_predecessors(planner, handle, mode, &nodes);
+        is_ready = !nodes.count;
+        if (status == WEFT_OK)
+            status = wf_unlock_and_wait(planner, &nodes, WF_FOREVER);
+        else
+            wf_graph_unlock(&planner->graph);
     }
+    wf_refs_free(&nodes);
+    return status;
 }
 
 static weft_status add_hold(wf_planner *planner, const wf_slice *slice, wf_hold *held)
 {
-    wf_use use = {.buffer = slice->buffer, .mode = held->mode, .box = slice->box};
-    wf_demand demand = {0};
     wf_edges *const edges = &planner->current.edges;
-    wf_edges_clear(edges);
-    if (held->is_at_home)
-        use.allocation = slice->buffer->home;
-    else
-        WF_TRY(wf_memory_place(&planner->memory, WF_HOST, &use, 1, &demand));
-    WF_TRY(wf_memory_gather(&planner->memory, &use, 1, edges));
+    wf_use use;
+    WF_TRY(gather(planner, slice, held, &use));
     WF_TRY(wf_check_not_held_up(planner, &edges->data));
     WF_TRY(wf_check_not_held_up(planner, &edges->order));
     wf_op *op = NULL;
@@ -66,7 +104,8 @@ const wf_cause *wf_hold_await(wf_planner *planner, const wf_hold *held)
 
 weft_status wf_hold_begin(wf_planner *planner, const weft_buffer *handle, wf_hold *held)
 {
-    WF_TRY(wf_check_may_block());
+    WF_TRY(held->is_at_home ? wf_check_may_wait(planner)
+                            : wf_hold_prepare(planner, handle, held->mode));
     wf_slice slice;
     wf_graph_lock(&planner->graph);
     weft_status status = wf_hold_resolve(planner, handle, held, &slice);

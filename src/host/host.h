@@ -17,6 +17,10 @@ weft_status wf_put(wf_planner *planner, const weft_buffer *handle, const void *d
 
 /* ---- hold.c */
 
+/* Call it without the lock before a hold is planned. A hold cannot be taken back. So inside a task,
+ * this first waits for all that the hold would follow, which fails if that would never end. */
+weft_status wf_hold_prepare(wf_planner *planner, const weft_buffer *handle, weft_mode mode);
+
 /* The caller sets the first three fields. */
 typedef struct {
     weft_mode mode;
@@ -82,6 +86,12 @@ void wf_queue_assume_loans(wf_queue *queue, bool *has_assumed);
 
 /* Refuses if the calling thread is inside a task. */
 weft_status wf_check_may_block(void);
+
+/* The same, for the calls that a task on one of this planner's workers may make. */
+weft_status wf_check_may_wait(const wf_planner *planner);
+
+/* weft_wait inside a task. Sets *failure to that of the task's children, if they have one. */
+weft_status wf_wait_for_children(wf_queue *queue, int64_t deadline, const wf_cause **failure);
 
 /* Under the lock. Refuses if one of the nodes waits for a map of the calling thread. */
 weft_status wf_check_not_held_up(wf_planner *planner, wf_refs *nodes);

@@ -54,7 +54,7 @@ static weft_status release_wrapped(wf_planner *planner, const weft_buffer *handl
                                    wf_buffer *buffer, wf_refs *users)
 {
     wf_ref write_back = 0;
-    weft_status status = wf_check_may_block();
+    weft_status status = wf_check_may_wait(planner);
     while (status == WEFT_OK && (status = list_users(planner, buffer, users)) == WEFT_OK &&
            (users->count || (buffer->last_user != write_back && !buffer->spoil_cause))) {
         const bool is_lost = buffer->spoil_cause;

@@ -1,12 +1,24 @@
 /* Waits for events, queues and contexts, and refuses a wait that would never end. */
+#include "graph/scope.h"
 #include "host/host.h"
 #include "util/clock.h"
 #include "util/error.h"
 
 weft_status wf_check_may_block(void)
 {
-    return wf_inside_task() ? wf_fail(WEFT_ERR_DEADLOCK, "a task may not make a call that blocks")
-                            : WEFT_OK;
+    return wf_inside_task()
+               ? wf_fail(WEFT_ERR_DEADLOCK, "a task may not make this call, which blocks")
+               : WEFT_OK;
+}
+
+weft_status wf_check_may_wait(const wf_planner *planner)
+{
+    if (!wf_inside_task() || wf_has_worker(&planner->graph))
+        return WEFT_OK;
+    return wf_fail(WEFT_ERR_DEADLOCK,
+                   "task '%s' may not wait: only a .cpu body on one of its own context's workers "
+                   "can, and not one with several cores, on `serial`, or on a device's stream",
+                   wf_task_name(wf_running->task));
 }
 
 weft_status wf_check_not_held_up(wf_planner *planner, wf_refs *nodes)
@@ -37,8 +49,19 @@ static bool wait_in_place(wf_graph *graph, wf_refs *nodes, int64_t deadline)
     return is_in_time;
 }
 
+/* The list must be the caller's own. */
+static weft_status unlock_and_wait_in_task(wf_graph *graph, wf_refs *nodes, int64_t deadline)
+{
+    wf_graph_unlock(graph);
+    for (uint32_t k = nodes->count; k-- > 0;)
+        WF_TRY(wf_task_wait_for(graph, wf_refs_items(nodes)[k], deadline));
+    return WEFT_OK;
+}
+
 weft_status wf_unlock_and_wait(wf_planner *planner, wf_refs *nodes, int64_t deadline)
 {
+    if (wf_has_worker(&planner->graph))
+        return unlock_and_wait_in_task(&planner->graph, nodes, deadline);
     wf_refs copy = {0};
     weft_status status = wf_check_not_held_up(planner, nodes);
     const bool is_in_time = status != WEFT_OK || wf_refs_add_all(&copy, nodes) == WEFT_OK ||
@@ -87,9 +110,32 @@ weft_status wf_wait_for_queue(wf_queue *queue, int64_t deadline)
     }
 }
 
+/* A lightweight task uses no wrapped memory itself. */
+weft_status wf_wait_for_children(wf_queue *queue, int64_t deadline, const wf_cause **failure)
+{
+    wf_planner *const planner = queue->planner;
+    wf_scope *const scope = (wf_scope *)wf_running->ending;
+    bool had_others = false;
+    WF_TRY(wf_check_may_wait(planner));
+    WF_TRY(scope ? wf_scope_wait(scope, deadline, failure, &had_others) : WEFT_OK);
+    if (!had_others)
+        return WEFT_OK;
+    wf_graph_lock(&planner->graph);
+    const wf_loan_set loans =
+        queue->loans.all ? wf_loans_of_queue(&planner->memory.loans, &queue->loans) : 0;
+    wf_graph_unlock(&planner->graph);
+    const wf_cause *unwritten = NULL;
+    WF_TRY(loans ? wf_give_back_loans(planner, loans, deadline, &unwritten) : WEFT_OK);
+    *failure = *failure ? *failure : unwritten;
+    return WEFT_OK;
+}
+
 weft_status wf_wait_for_event(wf_planner *planner, wf_ref event, int64_t deadline,
                               const wf_cause **failure)
 {
+    WF_TRY(wf_check_may_wait(planner));
+    if (wf_is_lightweight(event) && wf_inside_task())
+        return wf_task_wait_for(&planner->graph, event, deadline);
     const wf_loans *const all = &planner->memory.loans;
     wf_refs node = {.count = 1, .few = {event}};
     wf_graph_lock(&planner->graph);

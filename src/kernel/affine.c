@@ -5,7 +5,8 @@
 
 weft_box wf_footprint_hull(const wf_footprint *footprint)
 {
-    weft_box hull = {.rank = footprint->slice.rank};
+    const wf_section_form *const form = footprint->section.form;
+    weft_box hull = {.rank = form ? form->whole.rank : footprint->slice.rank};
     for (uint32_t nth = 0; nth < wf_footprint_pieces(footprint); nth++) {
         weft_box piece = {0};
         wf_footprint_piece(footprint, nth, nth ? &piece : &hull);

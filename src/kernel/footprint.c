@@ -220,6 +220,17 @@ static bool same_exact_subscripts(const samples *sampled, uint32_t a, uint32_t b
     return true;
 }
 
+/* For two footprints whose hulls overlap, of which at least one is that of a section. */
+static bool elements_may_overlap(const wf_footprint *a, const wf_footprint *b,
+                                 const weft_box *piece_of_b)
+{
+    wf_section_form form;
+    if (b->section.form)
+        return wf_sections_may_overlap(a->section, &a->box, b->section, &b->box);
+    const wf_section box = wf_section_of_box(&a->section.form->whole, piece_of_b, &form);
+    return wf_sections_may_overlap(a->section, &a->box, box, &form.shape);
+}
+
 static bool footprints_conflict(const wf_footprint *a, const wf_footprint *b)
 {
     if (a->buffer != b->buffer || !((a->mode | b->mode) & WEFT_WRITE))
@@ -230,7 +241,9 @@ static bool footprints_conflict(const wf_footprint *a, const wf_footprint *b)
             weft_box other = {0};
             wf_footprint_piece(a, m, &one);
             wf_footprint_piece(b, n, &other);
-            if (wf_box_overlaps(&one, &other))
+            if (wf_box_overlaps(&one, &other) &&
+                (a->section.form ? elements_may_overlap(a, b, &other)
+                                 : !b->section.form || elements_may_overlap(b, a, &one)))
                 return true;
         }
     }
@@ -261,6 +274,7 @@ static weft_status check_overlaps(const samples *sampled, const wf_footprint *fo
             if (!footprints_conflict(&footprints[a], &footprints[b]))
                 continue;
             if (!parameters[a]->rank || !parameters[b]->rank ||
+                !wf_sections_equal(footprints[a].section, footprints[b].section) ||
                 !wf_box_equal(&footprints[a].slice, &footprints[b].slice) ||
                 !same_exact_subscripts(sampled, of_a, of_b, parameters[a]->rank))
                 return wf_invalid("'%s' and '%s' overlap and one is written, which is allowed only "
@@ -316,6 +330,15 @@ void wf_array_boxes(const wf_kernel *kernel, const void *args, const weft_box *r
     }
 }
 
+void wf_footprint_fit_section(wf_footprint *footprint)
+{
+    for (int32_t d = 0; d < footprint->box.rank; d++)
+        if (footprint->box.dim[d].hi > footprint->slice.dim[d].hi)
+            footprint->box.dim[d] = footprint->slice.dim[d];
+    if (footprint->mode == WEFT_WRITE && !wf_section_is_box(footprint->section, &footprint->box))
+        footprint->mode = WEFT_UPDATE;
+}
+
 weft_status wf_footprints_find(const wf_kernel *kernel, const void *args, const weft_box *range,
                                wf_footprint *footprints, bool *aliased)
 {
@@ -344,6 +367,8 @@ weft_status wf_footprints_find(const wf_kernel *kernel, const void *args, const 
         footprint->mode = parameter->role == WEFT_ROLE_IN_ ? WEFT_READ
                           : overwrites                     ? WEFT_WRITE
                                                            : WEFT_UPDATE;
+        if (WF_UNLIKELY(footprint->section.form))
+            wf_footprint_fit_section(footprint);
     }
     return aliased ? check_overlaps(&sampled, footprints, aliased) : WEFT_OK;
 }

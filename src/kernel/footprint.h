@@ -4,16 +4,17 @@
 #define WF_KERNEL_FOOTPRINT_H
 
 #include "kernel/kernel.h"
-#include "region/box.h"
+#include "region/section.h"
 
 /* A launch has one footprint for each buffer parameter. */
 typedef struct {
     uint64_t buffer; /* identifies the buffer, so it is equal for all its slices */
-    weft_box slice;  /* the argument, in the buffer's coordinates */
+    weft_box slice;  /* the argument, in the buffer's coordinates; of a section, its shape */
     weft_mode mode;
     /* The elements touched, counted from the slice's corner. The box extends past the end of the
      * slice where a periodic subscript wraps around. */
     weft_box box;
+    wf_section section; /* its footprint never wraps around, and is one piece: the hull of `box` */
 } wf_footprint;
 
 /* Sets `mode` and `box` of each footprint. `args` must already hold the values and the extents.
@@ -45,7 +46,22 @@ static inline uint32_t wf_footprint_pieces(const wf_footprint *footprint)
 
 static inline void wf_footprint_piece(const wf_footprint *footprint, uint32_t nth, weft_box *piece)
 {
-    wf_wrap_piece(&footprint->box, &footprint->slice, nth, piece, NULL);
+    if (WF_UNLIKELY(footprint->section.form))
+        (void)wf_section_hull(footprint->section, &footprint->box, piece);
+    else
+        wf_wrap_piece(&footprint->box, &footprint->slice, nth, piece, NULL);
 }
+
+/* Returns a box with as many elements as the pieces have together. It may be stored in *room. */
+static inline const weft_box *wf_footprint_size(const wf_footprint *footprint, weft_box *room)
+{
+    if (!WF_UNLIKELY(footprint->section.form))
+        return &footprint->box;
+    wf_footprint_piece(footprint, 0, room);
+    return room;
+}
+
+/* Call it for a section once `box` and `mode` are set. A write keeps the rest of the hull. */
+void wf_footprint_fit_section(wf_footprint *footprint);
 
 #endif

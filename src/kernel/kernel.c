@@ -35,8 +35,10 @@ static weft_status check_reductions(const wf_kernel *kernel)
             return wf_invalid(
                 "'%s' reduces too much: the limit is %d bytes for one type, and %d for a kernel",
                 parameter->name, MAX_REDUCED_TYPE_BYTES, WF_MAX_REDUCED_BYTES);
-        if (parameter->role != WEFT_ROLE_REDUCE_ &&
-            (parameter->type.kind_ == WEFT_KIND_OTHER_ || parameter->type.size < sizeof(int32_t)))
+        const bool is_complex_sum =
+            parameter->role == WEFT_ROLE_SUM_ && parameter->type.kind_ == WEFT_KIND_COMPLEX_;
+        if (parameter->role != WEFT_ROLE_REDUCE_ && !is_complex_sum &&
+            (!wf_is_plain_number(parameter->type.kind_) || parameter->type.size < sizeof(int32_t)))
             return wf_invalid("'%s' reduces %s, which is not float, double or a 32- or 64-bit "
                               "integer",
                               parameter->name, parameter->type.name);
@@ -48,7 +50,8 @@ static uint32_t packable_arrays(const wf_kernel *kernel)
 {
     const uint32_t atomic = kernel->summary->with_atomics | kernel->proof.accumulated;
     if (kernel->rank != 1 || kernel->needs_memory || kernel->watched || kernel->sums.in_registers ||
-        kernel->reduces || (kernel->uses_atomics && (!atomic || atomic & ~kernel->sums.in_tables)))
+        kernel->strided || kernel->reduces ||
+        (kernel->uses_atomics && (!atomic || atomic & ~kernel->sums.in_tables)))
         return 0;
     uint32_t packable = 0;
     for (uint32_t k = 0, s = 0; k < kernel->buffer_count; s += kernel->buffers[k++]->rank) {
@@ -80,8 +83,9 @@ void wf_kernel_complete(wf_kernel *kernel)
             program->parameter_arrays[kernel->buffers[k] - kernel->parameters];
         if (!array)
             continue;
-        const bool is_overwritten =
-            kernel->is_host_only || proof->overwritten >> wf_array_number(program, array) & 1;
+        const bool is_overwritten = kernel->is_host_only
+                                        ? !(kernel->written->flags & WF_IS_COUNTED)
+                                        : proof->overwritten >> wf_array_number(program, array) & 1;
         kernel->overwritten |=
             (uint32_t)(is_overwritten && kernel->buffers[k]->role == WEFT_ROLE_OUT_) << k;
         for (uint32_t d = 0; d < array->rank; d++, subscript++) {
@@ -98,7 +102,7 @@ void wf_kernel_complete(wf_kernel *kernel)
     kernel->may_fault =
         proof->guarded || summary->has_fixed_guards || program->has_assertion || kernel->watched;
     kernel->relies_on_generated_loop =
-        kernel->may_fault || program->differs_from_text || wf_is_from_text(kernel->written) ||
+        kernel->may_fault || program->differs_from_text || wf_has_only_generated_loop(kernel) ||
         wf_needs_atomics_on_host(kernel) || summary->updated_by_pointer & proof->may_race;
     kernel->needs_generated_loop =
         kernel->relies_on_generated_loop || proof->short_remainders || proof->idle_wraps ||
@@ -219,7 +223,8 @@ bool wf_is_another_struct(const wf_kernel *kernel, const weft_parameter_ *parame
 {
     const wf_program *const program = kernel->summary->program;
     const wf_type *const own = program->parameter_types[parameter - kernel->parameters];
-    if (!own || own->kind != WF_RECORD || strcmp(parameter->type.name, type) == 0)
+    if (!own || own->kind != WF_RECORD || wf_is_from_text(kernel->written) ||
+        strcmp(parameter->type.name, type) == 0)
         return false;
     const bool is_tag = strncmp(type, "struct ", strlen("struct ")) == 0 ||
                         strncmp(type, "union ", strlen("union ")) == 0;

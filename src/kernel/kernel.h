@@ -18,6 +18,9 @@
 enum { WF_MAX_REDUCED_BYTES = 1024 }; /* for all reductions of one kernel together */
 enum { WF_MAX_SUBSCRIPTS = WF_MAX_PARAMETERS * WEFT_MAX_RANK };
 
+/* One more flag of a weft_kernel_: see counted.h. */
+enum { WF_IS_COUNTED = 1 << 30 };
+
 typedef enum {
     WF_WRITTEN_KERNEL, /* defined by WEFT_KERNEL or one of its kin */
     WF_FUSED_KERNEL,   /* the first field of a wf_fusion */
@@ -67,6 +70,9 @@ typedef struct {
     bool uses_atomics;
     /* A bit for each of `buffers`, set if code cannot work on a private copy of its element. */
     uint32_t needs_memory;
+    /* A bit for each of `buffers`, set if its argument has strides, and if the last of those is not
+     * 1 either: see strided.h. */
+    uint32_t strided, skipping;
 
     bool gains_from_generated_loop; /* see rounding.h */
 
@@ -98,6 +104,20 @@ static inline bool wf_is_array(uint32_t role)
     return role != WEFT_ROLE_VALUE_ && !wf_is_reduction(role);
 }
 
+/* The entry of `unit` in wf_emit_options that buffer parameter k needs on every device. */
+static inline uint8_t wf_unit_dimension(const wf_kernel *kernel, uint32_t k)
+{
+    return (uint8_t)(kernel->strided >> k & 1
+                         ? kernel->buffers[k]->rank + (kernel->skipping >> k & 1)
+                         : 0);
+}
+
+/* Whether the program's own compiler has built no loop that could stand in for a generated one. */
+static inline bool wf_has_only_generated_loop(const wf_kernel *kernel)
+{
+    return wf_is_from_text(kernel->written) || kernel->strided;
+}
+
 /* The slow path of wf_kernel_get. */
 weft_status wf_kernel_make(const weft_kernel_ *written, const wf_kernel **kernel);
 
@@ -124,6 +144,8 @@ static inline void wf_kernel_reach(const wf_kernel *kernel, const void *args, co
         __builtin_memset(reaches, 0, kernel->subscript_count * sizeof *reaches);
     else
         kernel->written->reach(args, at, reaches);
+    if (WF_UNLIKELY(kernel->written->flags & WF_IS_COUNTED))
+        reaches[kernel->subscript_count - 1] = weft_exact_(0);
     if (WF_UNLIKELY(kernel->has_derived))
         wf_reach_derived(kernel, args, at, reaches);
 }

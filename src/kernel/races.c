@@ -67,8 +67,8 @@ size_t wf_shadows_lay_out(const wf_kernel *kernel, void *args, const weft_box *r
         if (!parameter->rank || !(kernel->watched >> array & 1))
             continue;
         int64_t span[2];
-        find_span(wf_argument_extents(args, parameter), &boxes[array], strided >> k & 1,
-                  joined >> k & 1, span);
+        find_span(wf_argument_extents(args, parameter), &boxes[array],
+                  (strided | kernel->strided) >> k & 1, joined >> k & 1, span);
         memcpy(&shadow->origin, (const char *)args + parameter->offset, sizeof shadow->origin);
         shadow->origin += (uint64_t)span[0] * parameter->type.size;
         shadow->words = (uint64_t *)((uintptr_t)memory + bytes);

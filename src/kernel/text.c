@@ -47,8 +47,20 @@ static const char *take_string(const char **at)
     return string;
 }
 
-/* The arguments are laid out as the members of a struct. */
-static void place_argument(weft_kernel_ *written, weft_parameter_ *parameter)
+weft_type wf_type_of_number(const weft_type *type)
+{
+    static const char *const names[][5] = {
+        [WEFT_KIND_SIGNED_] = {"signed char", "short", "int", "long"},
+        [WEFT_KIND_UNSIGNED_] = {"unsigned char", "unsigned short", "unsigned", "unsigned long"},
+        [WEFT_KIND_FLOAT_] = {[2] = "float", "double"},
+        [WEFT_KIND_COMPLEX_] = {[3] = "float _Complex", "double _Complex"}};
+    const uint32_t power = (uint32_t)__builtin_ctzll(type->size);
+    const bool is_listed = type->kind_ < WF_COUNT(names) && power < WF_COUNT(*names);
+    return (weft_type){is_listed ? names[type->kind_][power] : NULL, type->size, type->alignment,
+                       type->kind_};
+}
+
+void wf_place_argument(weft_kernel_ *written, weft_parameter_ *parameter)
 {
     const bool is_value = parameter->role == WEFT_ROLE_VALUE_;
     const size_t alignment = is_value ? parameter->type.alignment : alignof(void *);
@@ -85,7 +97,7 @@ static void fill_in(text_kernel *made, const weft_kernel_ *draft)
         parameter->type.name = take_string(&at);
         for (uint32_t d = 0; d < parameter->rank; d++)
             parameter->subscript[d] = "weft_all_()";
-        place_argument(written, parameter);
+        wf_place_argument(written, parameter);
     }
     written->args_size = wf_align(written->args_size, written->args_alignment);
 }

@@ -12,4 +12,11 @@
 weft_status wf_kernel_from_text(const weft_kernel_ *draft, const char *common,
                                 const wf_kernel **kernel);
 
+/* Gives the parameter the next place in the kernel's arguments, as if they were a struct. */
+void wf_place_argument(weft_kernel_ *written, weft_parameter_ *parameter);
+
+/* The same type, with a name that any kernel's text knows. That is NULL unless it is an integer of
+ * up to 64 bits, a float, a double or a complex number. */
+weft_type wf_type_of_number(const weft_type *type);
+
 #endif

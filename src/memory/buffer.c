@@ -33,7 +33,7 @@ static weft_status check_convertible(const weft_type *type)
                             type->name, LARGEST_CONVERTED);
 }
 
-static weft_status check_shape(const weft_box *shape, uint64_t element_size)
+weft_status wf_box_check_shape(const weft_box *shape, uint64_t element_size)
 {
     WF_TRY(wf_box_check_rank(shape, "the shape"));
     int64_t bytes = (int64_t)element_size;
@@ -81,7 +81,7 @@ static weft_status check(const wf_buffer_spec *spec)
         return wf_invalid("the type must come from WEFT_TYPE, have a size, and need an alignment "
                           "of at most %d",
                           WF_HEAP_ALIGNMENT);
-    WF_TRY(check_shape(spec->shape, spec->type.size));
+    WF_TRY(wf_box_check_shape(spec->shape, spec->type.size));
     if (spec->origin != WF_WRAPPED && spec->origin != WF_WRAPPED_CONST)
         return WEFT_OK;
     if (!spec->memory && !wf_box_empty(spec->shape))

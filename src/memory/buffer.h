@@ -204,6 +204,9 @@ static inline void wf_allocation_lay_out(wf_allocation *allocation, const weft_b
  * of the whole buffer differs from the buffer itself. */
 #define WF_SLICE_BIT (UINT64_C(1) << 63)
 
+/* No such code has this bit, which marks a section: see sections.h. */
+#define WF_SECTION_BIT (UINT64_C(1) << 62)
+
 typedef struct {
     uint64_t lo, hi;
 } wf_slice_code;
@@ -245,6 +248,9 @@ typedef struct {
     wf_order order;
     uint8_t device;
 } wf_buffer_spec;
+
+/* Checks a shape that a user gave, for elements of this size. */
+weft_status wf_box_check_shape(const weft_box *shape, uint64_t element_size);
 
 /* The first checks the description and makes the buffer. Neither function needs the lock. */
 weft_status wf_buffer_new(const wf_buffer_spec *spec, wf_buffer **made);

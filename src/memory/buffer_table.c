@@ -111,6 +111,7 @@ void wf_memory_free(wf_memory *memory)
             wf_gpu_release(wf_devices_gpu(memory->graph->devices, device), slab, (size_t)size);
     }
     wf_loans_free(&memory->loans);
+    wf_section_table_free(&memory->sections);
     free(memory->entries);
     wf_edges_free(&memory->scratch);
 }

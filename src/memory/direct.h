@@ -42,7 +42,7 @@ WF_INLINE bool wf_direct_place(wf_direct_use *use, const weft_buffer *handle, we
         use->address = buffer->host.data;
         use->view_head = buffer->view_head;
     } else {
-        fragment = wf_tiles_find(buffer, handle);
+        fragment = handle->lo_ & WF_SECTION_BIT ? NULL : wf_tiles_find(buffer, handle);
         if (WF_UNLIKELY(!fragment))
             return false;
         /* This is faster than loading the fragment's own box from memory. */

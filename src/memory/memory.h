@@ -14,7 +14,7 @@
 #ifndef WF_MEMORY_MEMORY_H
 #define WF_MEMORY_MEMORY_H
 
-#include "memory/buffer.h"
+#include "memory/sections.h"
 #include "memory/wrapped/loans.h"
 #include "memory/wrapped/registry.h"
 
@@ -41,6 +41,7 @@ typedef struct wf_memory {
     int64_t host_bytes; /* these two are for the trace */
     bool is_evicting;
     wf_wrap_registry wraps;
+    wf_section_table sections;
     wf_buffer *refused;
     wf_edges scratch;
     wf_heap heaps[WF_MAX_DEVICES];
@@ -150,6 +151,10 @@ static inline weft_status wf_backing_ensure(wf_buffer *buffer, const weft_box *f
     return wf_buffer_lives_on(buffer, WF_HOST) ? WEFT_OK
                                                : wf_host_allocation_ensure(buffer, first_use);
 }
+
+/* ---- allocation/unpad.c. For a buffer whose `host` allocation is not wrapped memory. */
+
+weft_status wf_host_allocation_unpad(wf_memory *memory, wf_buffer *buffer);
 
 /* ---- allocation/confine.c. This implements `confine` of weft_services_. */
 

@@ -119,28 +119,17 @@ static int64_t integer_at(const void *bytes, const weft_type *type)
     return (int64_t)((bits ^ sign) - sign);
 }
 
-/* A weft_type has no kind for long double and the complex types, so only their names distinguish
- * them from structs. */
+/* A weft_type has no kind for long double, so only its name distinguishes it from a struct. */
 static value_form form_of(const weft_type *type)
 {
-    static const struct {
-        const char *name;
-        size_t size;
-        value_form form;
-    } named[] = {{"long double", sizeof(long double), LONG_REAL},
-                 {"float _Complex", 2 * sizeof(float), COMPLEX},
-                 {"_Complex float", 2 * sizeof(float), COMPLEX},
-                 {"std::complex<float>", 2 * sizeof(float), COMPLEX},
-                 {"double _Complex", 2 * sizeof(double), COMPLEX},
-                 {"_Complex double", 2 * sizeof(double), COMPLEX},
-                 {"std::complex<double>", 2 * sizeof(double), COMPLEX}};
-    if (type->kind_ != WEFT_KIND_OTHER_ && type->size <= sizeof(uint64_t))
-        return type->kind_ == WEFT_KIND_FLOAT_    ? REAL
-               : type->kind_ == WEFT_KIND_SIGNED_ ? SIGNED
-                                                  : UNSIGNED;
-    for (size_t k = 0; k < WF_COUNT(named) && type->name; k++)
-        if (type->size == named[k].size && strcmp(type->name, named[k].name) == 0)
-            return named[k].form;
+    static const value_form forms[] = {
+        [WEFT_KIND_SIGNED_] = SIGNED, [WEFT_KIND_UNSIGNED_] = UNSIGNED, [WEFT_KIND_FLOAT_] = REAL};
+    if (type->kind_ == WEFT_KIND_COMPLEX_)
+        return COMPLEX;
+    if (type->kind_ && type->kind_ < WF_COUNT(forms) && type->size <= sizeof(uint64_t))
+        return forms[type->kind_];
+    if (type->name && type->size == sizeof(long double) && strcmp(type->name, "long double") == 0)
+        return LONG_REAL;
     return NO_NUMBER;
 }
 

@@ -17,7 +17,7 @@ weft_status wf_resolve_extended_mode(wf_planner *planner, const weft_access *acc
         return wf_invalid("it asks for %" PRIu64 " bytes of scratch, and the limit is 2^56",
                           access->buffer.hi_);
     /* The slice stays empty until the device is known, so it does not affect the choice. */
-    *slice = (wf_slice){&planner->no_buffer, &slice->storage, {.rank = 1}};
+    *slice = (wf_slice){&planner->no_buffer, &slice->storage, {.rank = 1}, {0}};
     return WEFT_OK;
 }
 

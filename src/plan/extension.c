@@ -20,7 +20,8 @@ bool wf_names_distributed(wf_planner *planner, const weft_access *accesses, size
     return found;
 }
 
-void wf_operand_describe(const wf_planner *planner, const wf_slice *slice, weft_operand_ *operand)
+weft_status wf_operand_describe(const wf_planner *planner, const wf_slice *slice,
+                                weft_operand_ *operand)
 {
     const wf_buffer *const buffer = slice->buffer;
     *operand = (weft_operand_){.distributed = buffer->distributed,
@@ -30,6 +31,11 @@ void wf_operand_describe(const wf_planner *planner, const wf_slice *slice, weft_
                                .slice = *slice->box};
     if (buffer != &planner->no_buffer)
         operand->whole = wf_planner_handle(planner, buffer);
+    return slice->section.form
+               ? wf_invalid("a reshaped, selected or strided slice of buffer '%s' cannot be used "
+                            "with distributed buffers or messages: copy it first",
+                            buffer->name)
+               : WEFT_OK;
 }
 
 /* Under the lock. */
@@ -40,7 +46,7 @@ static weft_status describe_operands(const wf_call *call, weft_operand_ *operand
     WF_TRY(wf_check_events(planner, submission->policy));
     WF_TRY(wf_plan_resolve(planner, submission));
     for (size_t k = 0; k < submission->count; k++) {
-        wf_operand_describe(planner, &planner->current.slices[k], &operands[k]);
+        WF_TRY(wf_operand_describe(planner, &planner->current.slices[k], &operands[k]));
         operands[k].mode = submission->kernel ? call->launch.footprints[k].mode
                                               : submission->accesses[k].mode & WEFT_UPDATE;
         operands[k].parameter = submission->kernel ? call->launch.kernel->buffers[k] : NULL;
@@ -190,7 +196,7 @@ weft_status wf_extension_submit(wf_queue *queue, const wf_submission *submission
     if (submission->kind == WF_SUBMIT_PATTERN) {
         const wf_pattern *const pattern = submission->args;
         call.public_call.pattern = (uint32_t)pattern->kind + 1;
-        call.public_call.is_scan = !wf_pattern_sorts(pattern);
+        call.public_call.is_scan = wf_pattern_scans(pattern);
         call.public_call.scan_operator = (int32_t)pattern->how;
     }
     call.queue = queue;

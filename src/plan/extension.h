@@ -43,7 +43,8 @@ weft_status wf_extension_submit(wf_queue *queue, const wf_submission *submission
 /* These two run under the lock. Call the first before each node that the call adds directly, and
  * not as a piece. `urgency` is added to the node's priority. */
 weft_status wf_call_prepare(const wf_call *call, int32_t urgency);
-void wf_operand_describe(const wf_planner *planner, const wf_slice *slice, weft_operand_ *operand);
+weft_status wf_operand_describe(const wf_planner *planner, const wf_slice *slice,
+                                weft_operand_ *operand);
 
 /* The rest implement the slots of weft_services_ that have similar names. */
 weft_status wf_call_examine(weft_call_ *public_call);

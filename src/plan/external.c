@@ -18,16 +18,11 @@ static void begin(void *self, const void *why_skipped)
 /* `use` is NULL for an empty slice. */
 static weft_view view_of(const wf_slice *slice, const wf_use *use)
 {
-    const wf_allocation *const allocation = use ? use->allocation : &slice->buffer->host;
-    const bool has_data = use && slice->buffer->origin != WF_TOKEN;
-    weft_view view = {.ptr = has_data ? wf_allocation_address(slice->buffer, allocation, slice->box)
-                                      : NULL,
-                      .rank = slice->box->rank};
-    for (int32_t d = 0; d < WEFT_MAX_RANK; d++) {
-        view.extent[d] = d < view.rank ? wf_box_extent(slice->box, d) : 1;
-        view.stride[d] = d < view.rank ? allocation->stride[d] : 1;
+    weft_view view = wf_slice_view(slice, use ? use->allocation : NULL);
+    if (slice->buffer->origin == WF_TOKEN) {
+        view.ptr = NULL;
+        view.extent[0] = 0;
     }
-    view.extent[0] = slice->buffer->origin == WF_TOKEN ? 0 : view.extent[0];
     return view;
 }
 

@@ -193,6 +193,43 @@ WF_INLINE bool has_room(wf_queue *queue)
            !(WF_UNLIKELY(graph->trace) && wf_trace_is_behind(graph->trace));
 }
 
+/* The parent's node stands for the child, so both must be on one queue. */
+static bool may_be_lightweight(const wf_queue *queue, const wf_submission *submission)
+{
+    const wf_graph *const graph = &queue->planner->graph;
+    const weft_task *const task = submission->task;
+    return !submission->count && !submission->policy && task->cpu && wf_has_worker(graph) &&
+           !(queue->other_kinds && (task->cuda || task->hip)) && !queue->in_order &&
+           !atomic_load_explicit(&queue->has_followed, memory_order_relaxed) &&
+           !atomic_load_explicit(&queue->priority, memory_order_relaxed) &&
+           !wf_running->op->is_step &&
+           wf_slot_at(graph, wf_running->op->id)->report == &queue->report &&
+           !wf_cpu_is_instrumented(graph->devices->cpu);
+}
+
+wf_ref wf_submit_lightweight(wf_queue *queue, const wf_submission *submission)
+{
+    if (!may_be_lightweight(queue, submission))
+        return 0;
+    const char *const name = wf_name_or_default(submission->task->name);
+    const wf_task_layout layout = wf_payload_lay_out(0, name, strlen(name) + 1, submission->size);
+    wf_scope *const scope =
+        layout.size <= WF_NODE_STORAGE ? wf_own_scope(&queue->planner->graph) : NULL;
+    if (!scope)
+        return 0;
+    scope->nested = &queue->nested;
+    scope->cancellations = &queue->cancellations;
+    wf_op *const op = wf_lightweight_add(scope);
+    if (!op)
+        return 0;
+    const wf_ref node = op->id;
+    wf_payload_end(op->payload, &layout,
+                   wf_payload_begin(op->payload, &layout, submission->task->cpu, 0),
+                   submission->args);
+    wf_lightweight_launch(scope, op);
+    return node;
+}
+
 wf_ref wf_submit_fast_path(wf_queue *queue, const wf_submission *submission)
 {
     const size_t count = submission->count;
@@ -200,7 +237,7 @@ wf_ref wf_submit_fast_path(wf_queue *queue, const wf_submission *submission)
             !queue->may_take_fast_path || count > MAX_ACCESSES || submission->policy ||
             !submission->task->cpu ||
             (may_run_elsewhere(queue, submission->task) && !queue->scheduler.short_work.repeats) ||
-            atomic_load_explicit(&queue->priority, memory_order_relaxed) || wf_inside_task()))
+            atomic_load_explicit(&queue->priority, memory_order_relaxed)))
         return 0;
     wf_graph *const graph = &queue->planner->graph;
     wf_raw_lock_take(&graph->lock); /* ThreadSanitizer disables the fast path. */

@@ -4,6 +4,7 @@
 
 #include "device/compile.h"
 #include "kernel/specialise.h"
+#include "kernel/strided.h"
 #include "plan/launch.h"
 
 #define LARGEST_INDEX (INT64_C(1) << 61)
@@ -44,24 +45,32 @@ static weft_status check_layout(const wf_kernel *kernel, const weft_parameter_ *
     return WEFT_OK;
 }
 
+static const weft_box *box_of(const wf_slice *slice)
+{
+    return WF_UNLIKELY(slice->section.form) ? &slice->section.form->shape : slice->box;
+}
+
 static weft_status check_argument(const wf_kernel *kernel, const weft_parameter_ *parameter,
                                   const wf_slice *slice)
 {
     const wf_buffer *const buffer = slice->buffer;
+    const weft_box *const box = box_of(slice);
     if (!wf_types_match(&parameter->type, &buffer->type) ||
         (parameter->basic == WEFT_NOT_BASIC_ &&
          wf_is_another_struct(kernel, parameter, buffer->type.name)))
         return wf_invalid("'%s' has the type %s, but buffer '%s' holds %s", parameter->name,
                           parameter->type.name, buffer->name, buffer->type.name);
-    if (wf_is_reduction(parameter->role) && wf_box_volume(slice->box) != 1)
+    if (wf_is_reduction(parameter->role) && wf_box_volume(box) != 1)
         return wf_invalid("the reduction '%s' needs one element, but was given %" PRId64
                           " of buffer '%s'",
-                          parameter->name, wf_box_volume(slice->box), buffer->name);
-    if (wf_is_array(parameter->role) && (uint32_t)slice->box->rank != parameter->rank)
+                          parameter->name, wf_box_volume(box), buffer->name);
+    if (wf_is_array(parameter->role) && (uint32_t)box->rank != parameter->rank)
         return wf_invalid("'%s' has %u %s, but buffer '%s' has rank %d", parameter->name,
                           parameter->rank, parameter->rank == 1 ? "subscript" : "subscripts",
-                          buffer->name, slice->box->rank);
-    return WF_UNLIKELY(buffer->orders) ? check_layout(kernel, parameter, buffer) : WEFT_OK;
+                          buffer->name, box->rank);
+    return WF_UNLIKELY(buffer->orders) && !slice->section.form
+               ? check_layout(kernel, parameter, buffer)
+               : WEFT_OK;
 }
 
 /* Under the lock. Checks each slice against its parameter, and copies out what the footprints need,
@@ -75,10 +84,12 @@ static weft_status take_slices(wf_planner *planner, const wf_submission *submiss
         const wf_slice *const slice = &planner->current.slices[k];
         WF_TRY(check_argument(launch->kernel, parameter, slice));
         launch->footprints[k].buffer = slice->buffer->index;
-        launch->footprints[k].slice = *slice->box;
+        launch->footprints[k].slice = *box_of(slice);
+        launch->footprints[k].section = slice->section;
+        launch->has_sections |= slice->section.form != NULL;
         int64_t *const extent = wf_argument_extents(launch->op.args, parameter);
         for (uint32_t d = 0; d < parameter->rank; d++) {
-            extent[d] = wf_box_extent(slice->box, (int32_t)d);
+            extent[d] = wf_box_extent(box_of(slice), (int32_t)d);
             extent[parameter->rank + d] = 1; /* the pitch, until an allocation is chosen */
         }
     }
@@ -102,8 +113,11 @@ static weft_status measure_scratch(wf_kernel_op *op)
 static weft_status specialise(const wf_planner *planner, wf_submission *submission,
                               wf_launch *launch)
 {
-    WF_TRY(wf_specialise(submission->kernel, launch->op.args, submission->range,
-                         planner->options.check, &submission->kernel));
+    if (submission->kernel->specialisations)
+        WF_TRY(wf_specialise(submission->kernel, launch->op.args, submission->range,
+                             planner->options.check, &submission->kernel));
+    if (launch->has_sections)
+        WF_TRY(wf_kernel_for_sections(&submission->kernel, launch->footprints));
     launch->kernel = launch->op.kernel = submission->kernel;
     submission->size = submission->kernel->args_size;
     return WEFT_OK;
@@ -114,7 +128,7 @@ weft_status wf_launch_check(wf_planner *planner, const wf_submission *submission
     const wf_kernel *const kernel = submission->kernel;
     launch->kernel = kernel;
     WF_TRY(check_range(kernel, submission->range));
-    launch->aliased = false;
+    launch->aliased = launch->has_sections = false;
     launch->op = (wf_kernel_op){.kernel = kernel,
                                 .args = (void *)(uintptr_t)submission->args,
                                 .policy = submission->policy,
@@ -128,7 +142,7 @@ weft_status wf_launch_check(wf_planner *planner, const wf_submission *submission
     WF_TRY(status);
     if (kernel->is_team)
         WF_TRY(measure_scratch(&launch->op));
-    if (kernel->specialisations && !wf_box_empty(submission->range))
+    if ((kernel->specialisations || launch->has_sections) && !wf_box_empty(submission->range))
         WF_TRY(specialise(planner, (wf_submission *)(uintptr_t)submission, launch));
     WF_TRY(wf_footprints_find(launch->kernel, launch->op.args, &launch->op.range,
                               launch->footprints, &launch->aliased));
@@ -143,17 +157,21 @@ weft_status wf_copy_check(const wf_slice *to, const wf_slice *from)
     if (!wf_types_match(&to->buffer->type, &from->buffer->type))
         return wf_invalid("buffer '%s' holds %s, but buffer '%s' holds %s", to->buffer->name,
                           to->buffer->type.name, from->buffer->name, from->buffer->type.name);
-    bool equal = to->box->rank == from->box->rank;
-    for (int32_t d = 0; d < to->box->rank && equal; d++)
-        equal = wf_box_extent(to->box, d) == wf_box_extent(from->box, d);
-    if (!equal)
+    const weft_box shapes[] = {wf_slice_shape(to), wf_slice_shape(from)};
+    if (shapes[0].rank != shapes[1].rank || !wf_box_equal(&shapes[0], &shapes[1]))
         return wf_invalid("%s of buffer '%s' and %s of buffer '%s' differ in shape",
-                          wf_box_describe(to->box).text, to->buffer->name,
-                          wf_box_describe(from->box).text, from->buffer->name);
-    if (to->buffer == from->buffer && wf_box_overlaps(to->box, from->box))
+                          wf_box_describe(box_of(to)).text, to->buffer->name,
+                          wf_box_describe(box_of(from)).text, from->buffer->name);
+    if (wf_slices_overlap(to, from))
         return wf_invalid("%s and %s of buffer '%s' overlap", wf_box_describe(to->box).text,
                           wf_box_describe(from->box).text, to->buffer->name);
     return WEFT_OK;
+}
+
+wf_footprint wf_footprint_of_slice(const wf_slice *slice, weft_mode mode)
+{
+    return (wf_footprint){slice->buffer->index, *box_of(slice), wf_slice_mode(slice, mode),
+                          wf_slice_shape(slice), slice->section};
 }
 
 /* The range of a fill, copy or prefetch is the shape of its slices. */
@@ -161,15 +179,23 @@ static void begin_move(const wf_planner *planner, const wf_submission *submissio
                        wf_launch *launch)
 {
     launch->kernel = NULL;
-    launch->aliased = false;
-    launch->op = (wf_kernel_op){.range = wf_box_shape(planner->current.slices[0].box)};
+    launch->aliased = launch->has_sections = false;
+    launch->op = (wf_kernel_op){.range = wf_slice_shape(&planner->current.slices[0])};
     launch->footprints_range = launch->op.range;
     for (uint32_t k = 0; k < launch->count; k++) {
-        const wf_slice *const slice = &planner->current.slices[k];
         launch->footprints[k] =
-            (wf_footprint){slice->buffer->index, *slice->box, submission->accesses[k].mode,
-                           launch->footprints_range};
+            wf_footprint_of_slice(&planner->current.slices[k], submission->accesses[k].mode);
+        launch->has_sections |= launch->footprints[k].section.form != NULL;
     }
+}
+
+wf_order wf_launch_order(const wf_launch *launch, uint32_t k, uint8_t device)
+{
+    const wf_buffer *const buffer = launch->operands[k].buffer;
+    for (uint32_t n = 0; n < launch->count && WF_UNLIKELY(launch->has_sections); n++)
+        if (launch->operands[n].buffer == buffer && launch->footprints[n].section.form)
+            return 0;
+    return wf_buffer_order(buffer, device);
 }
 
 void wf_launch_begin(const wf_planner *planner, const wf_submission *submission, wf_launch *launch)
@@ -194,6 +220,8 @@ void wf_launch_narrow(wf_launch *launch, const weft_box *box)
     launch->footprints_range = *box;
     for (uint32_t k = 0; k < launch->count && !launch->kernel; k++)
         launch->footprints[k].box = *box;
+    if (!launch->kernel && launch->footprints[0].section.form)
+        wf_footprint_fit_section(&launch->footprints[0]);
     if (launch->kernel && launch->status == WEFT_OK)
         launch->status =
             wf_footprints_find(launch->kernel, launch->op.args, box, launch->footprints, NULL);
@@ -217,8 +245,10 @@ int64_t wf_cut_blocks(wf_kernel_op *op, bool on_gpu)
 int64_t wf_launch_bytes(const wf_launch *launch)
 {
     int64_t bytes = 0;
+    weft_box room;
     for (uint32_t k = 0; k < launch->count; k++)
-        bytes += wf_buffer_bytes(launch->operands[k].buffer, &launch->footprints[k].box);
+        bytes += wf_buffer_bytes(launch->operands[k].buffer,
+                                 wf_footprint_size(&launch->footprints[k], &room));
     return bytes;
 }
 

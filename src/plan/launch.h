@@ -24,14 +24,15 @@ typedef struct {
     wf_buffer *partials;  /* a temporary with one result for each block, if there are several */
     wf_buffer *unwrapped; /* a temporary that replaces `buffer` at a periodic boundary */
     wf_allocation *allocation; /* of the last node that was placed; NULL for an empty footprint */
-    weft_box cover;            /* encloses all pieces of a periodic footprint */
+    weft_box cover;            /* encloses all pieces of a periodic footprint, or of sections */
 } wf_operand;
 
 typedef struct {
     wf_submission_kind kind;
     const wf_kernel *kernel; /* NULL unless it is a kernel */
-    wf_kernel_op op;     /* for the whole range; only its `range` is set unless it is a kernel */
-    bool aliased;        /* a written array overlaps another parameter */
+    wf_kernel_op op; /* for the whole range; only its `range` is set unless it is a kernel */
+    bool aliased;    /* a written array overlaps another parameter */
+    bool has_sections;
     int64_t block_count; /* of a reduction; else 0 */
     uint32_t count;      /* of the operands and of the footprints */
     size_t use_count;    /* of the last node that was placed */
@@ -91,6 +92,10 @@ static inline bool wf_needs_row_major(const wf_kernel *kernel, const weft_parame
 }
 
 weft_status wf_copy_check(const wf_slice *to, const wf_slice *from);
+
+/* The layout that operand k has on the device. A buffer of which the launch has a section is
+ * row-major. */
+wf_order wf_launch_order(const wf_launch *launch, uint32_t k, uint8_t device);
 
 /* Sets the launch up for one try, from `planner->current.slices`. */
 void wf_launch_begin(const wf_planner *planner, const wf_submission *submission, wf_launch *launch);
@@ -164,6 +169,18 @@ weft_status wf_place_merge(wf_attempt *attempt, wf_launch *launch, uint32_t k);
  * unless that is NULL. */
 void wf_bind_argument(void *args, const weft_parameter_ *parameter, const void *base,
                       const wf_allocation *allocation, bool is_strided);
+
+/* Does that for buffer parameter k, whose argument is a section. `allocation` may be NULL. */
+void wf_bind_section(void *args, const wf_kernel *kernel, uint32_t k, const wf_footprint *footprint,
+                     const wf_buffer *buffer, const wf_allocation *allocation, bool is_strided);
+
+/* Aims a fill or a copy of which a slice is a section. Each list has the destination first, and
+ * `count` is 1 for a fill. */
+void wf_aim_move(wf_move_op *move, uint32_t count, const wf_footprint *footprints,
+                 const wf_buffer *const *buffers, const wf_allocation *const *allocations);
+
+/* The footprint of all of a slice. */
+wf_footprint wf_footprint_of_slice(const wf_slice *slice, weft_mode mode);
 
 /* Points the arguments and boxes of the chunk that was placed last at its allocations. */
 void wf_bind_arguments(const wf_launch *launch, wf_kernel_op *chunk);

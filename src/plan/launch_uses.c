@@ -67,12 +67,38 @@ static void add_temporary(const wf_planner *planner, wf_launch *launch, wf_buffe
     add_use(planner, launch, buffer, mode, wf_buffer_shape(buffer));
 }
 
-static weft_status place(wf_attempt *attempt, const wf_launch *launch)
+/* Sections of one buffer may interleave, as its even and odd elements do. If one of them is
+ * written, all uses of the buffer then need the same allocation. */
+static void place_sections(wf_launch *launch, uint32_t k, wf_use *first, wf_use *end)
+{
+    wf_operand *const operand = &launch->operands[k];
+    weft_box cover = {.rank = 0};
+    bool interleave = false;
+    for (wf_use *use = first; use < end; use++) {
+        if (use->buffer != operand->buffer)
+            continue;
+        use->order = 0;
+        for (const wf_use *other = first; other < use; other++)
+            interleave |= other->buffer == use->buffer && (other->mode | use->mode) & WEFT_WRITE &&
+                          wf_box_overlaps(other->box, use->box);
+        if (!cover.rank)
+            cover = *use->cover;
+        wf_box_enclose(&cover, use->cover);
+    }
+    operand->cover = cover;
+    for (wf_use *use = first; use < end && interleave; use++)
+        use->cover = use->buffer == operand->buffer ? &operand->cover : use->cover;
+}
+
+static weft_status place(wf_attempt *attempt, wf_launch *launch)
 {
     wf_planner *const planner = attempt->queue->planner;
-    for (wf_use *use = planner->current.uses; use < planner->current.uses + launch->use_count;
-         use++)
+    wf_use *const end = planner->current.uses + launch->use_count;
+    for (wf_use *use = planner->current.uses; use < end; use++)
         use->order = wf_buffer_order(use->buffer, attempt->device);
+    for (uint32_t k = 0; k < launch->count && WF_UNLIKELY(launch->has_sections); k++)
+        if (launch->footprints[k].section.form)
+            place_sections(launch, k, planner->current.uses, end);
     return wf_memory_place(&planner->memory, attempt->device, planner->current.uses,
                            launch->use_count, &attempt->demand);
 }
@@ -160,13 +186,52 @@ void wf_bind_argument(void *args, const weft_parameter_ *parameter, const void *
             is_strided ? allocation->stride[d] : allocation->stride[d - 1] / allocation->stride[d];
 }
 
+void wf_bind_section(void *args, const wf_kernel *kernel, uint32_t k, const wf_footprint *footprint,
+                     const wf_buffer *buffer, const wf_allocation *allocation, bool is_strided)
+{
+    wf_allocation seen; /* Only its strides are set: those of the section. */
+    const bool has_memory = allocation && !wf_box_empty(&footprint->box);
+    const char *const base = has_memory ? wf_section_address(buffer, allocation, footprint->section,
+                                                             &footprint->box, seen.stride)
+                                        : NULL;
+    wf_bind_argument(args, kernel->buffers[k], base, has_memory ? &seen : NULL,
+                     is_strided || kernel->strided >> k & 1);
+}
+
+void wf_aim_move(wf_move_op *move, uint32_t count, const wf_footprint *footprints,
+                 const wf_buffer *const *buffers, const wf_allocation *const *allocations)
+{
+    char *addresses[2] = {NULL};
+    int64_t strides[2][WEFT_MAX_RANK] = {{0}};
+    const weft_box *const box = &footprints[0].box;
+    for (uint32_t k = 0; k < count; k++) {
+        const wf_slice slice = {(wf_buffer *)(uintptr_t)buffers[k], &footprints[k].slice, {0}, {0}};
+        addresses[k] = footprints[k].section.form
+                           ? wf_section_address(buffers[k], allocations[k], footprints[k].section,
+                                                box, strides[k])
+                           : wf_slice_locate(&slice, allocations[k], strides[k]);
+        for (int32_t d = 0; d < box->rank; d++)
+            addresses[k] =
+                (char *)((uintptr_t)addresses[k] +
+                         (uint64_t)(box->dim[d].lo * strides[k][d] * move->element_size));
+    }
+    move->to = addresses[0];
+    move->from = addresses[1];
+    wf_move_lay_out(move, box, strides[0], count > 1 ? strides[1] : NULL);
+}
+
 void wf_bind_arguments(const wf_launch *launch, wf_kernel_op *chunk)
 {
     struct weft_interval *interval = chunk->boxes;
     for (uint32_t k = 0; k < launch->count; k++) {
         const weft_parameter_ *const parameter = launch->kernel->buffers[k];
-        wf_bind_argument(chunk->args, parameter, base_of(launch, k), launch->operands[k].allocation,
-                         chunk->strided >> k & 1);
+        const wf_operand *const operand = &launch->operands[k];
+        if (WF_UNLIKELY(launch->footprints[k].section.form) && !operand->partials)
+            wf_bind_section(chunk->args, launch->kernel, k, &launch->footprints[k], operand->buffer,
+                            operand->allocation, chunk->strided >> k & 1);
+        else
+            wf_bind_argument(chunk->args, parameter, base_of(launch, k), operand->allocation,
+                             chunk->strided >> k & 1);
         for (uint32_t d = 0; d < parameter->rank && interval; d++)
             *interval++ = launch->footprints[k].box.dim[d];
         chunk->joined |= (uint32_t)(launch->operands[k].unwrapped != NULL) << k;

@@ -1,6 +1,8 @@
 /* Opens and closes a planner, and looks up buffer handles. */
 #include "plan/planner.h"
 
+#include "graph/scope.h"
+
 #include <stdlib.h>
 
 #include "memory/spoil.h"
@@ -17,7 +19,7 @@ weft_status wf_planner_open(wf_planner *planner, const char *options, const wf_a
     planner->graph.backlog.caches = wf_caches_find(&planner->options);
     planner->graph.trace = planner->devices.trace;
     planner->memory.row = wf_trace_add_row(planner->devices.trace, "planner");
-    return WEFT_OK;
+    return wf_scopes_open(&planner->graph, (int32_t)planner->options.threads);
 }
 
 weft_status wf_planner_close(wf_planner *planner)
@@ -94,9 +96,4 @@ weft_status wf_slice_refuse(const wf_slice *slice, weft_mode mode)
     if (buffer->origin == WF_TOKEN)
         return wf_invalid("'%s' is a token, which holds no data", buffer->name);
     return wf_invalid("buffer '%s' wraps read-only memory, and cannot be written", buffer->name);
-}
-
-bool wf_types_match(const weft_type *a, const weft_type *b)
-{
-    return a->size == b->size && a->alignment == b->alignment && a->kind_ == b->kind_;
 }

@@ -3,6 +3,7 @@
  * which shows the stages of a submission.
  *
  *   schedule/   chooses among the devices of a queue
+ *   pattern/    scans, sorts and compactions
  *   split/      cuts a launch into chunks, for overlap or because it does not fit
  *   diagnose/   the options `check` and `stall`
  *
@@ -24,16 +25,9 @@
 #include <weft/detail/extension.h>
 
 #include "device/pins.h"
-#include "memory/memory.h"
 #include "plan/hints.h"
 #include "plan/schedule/history.h"
-
-/* A buffer handle that has been looked up. It is valid until the lock is dropped. */
-typedef struct {
-    wf_buffer *buffer;
-    const weft_box *box; /* points to the buffer's own shape, or to `storage` */
-    weft_box storage;
-} wf_slice;
+#include "plan/slice.h"
 
 /* The work that has been assigned to a device so far. */
 typedef struct {
@@ -131,14 +125,16 @@ typedef struct {
     wf_short_work short_work;
 } wf_queue_scheduler;
 
-/* A queue, as the planner sees it. The fields that change are under the lock, apart from `priority`
- * and `report`. */
+/* A queue, as the planner sees it. The fields that change are under the lock, apart from the
+ * atomic ones and `report`. */
 typedef struct {
     wf_planner *planner;
     bool in_order;
     bool may_take_fast_path; /* its tasks may try fast_path.c */
     uint8_t other_kinds;     /* a bit for each kind of device that it has, apart from the host */
     _Atomic int32_t priority;
+    atomic_bool has_followed; /* weft_queue_after has been called on it */
+    _Atomic uint32_t cancellations;
     wf_ref barrier;          /* the node that every new submission follows, or zero */
     wf_refs pending, nested; /* the events of submissions from outside and from inside a task */
     wf_report report;
@@ -224,7 +220,10 @@ static inline weft_status wf_planner_resolve(const wf_planner *planner, const we
     if (WF_UNLIKELY(!slice->buffer))
         return wf_handle_refuse(planner, handle);
     slice->box = wf_buffer_shape(slice->buffer);
+    slice->section.form = NULL;
     if (handle->lo_ || handle->hi_ != slice->buffer->whole_code) {
+        if (WF_UNLIKELY(handle->lo_ & WF_SECTION_BIT))
+            return wf_slice_resolve_section(slice, handle);
         wf_slice_decode(slice->buffer, handle, &slice->storage);
         slice->box = &slice->storage;
     }
@@ -248,8 +247,6 @@ static inline weft_status wf_slice_check(const wf_slice *slice, weft_mode mode, 
                                                               : WEFT_OK;
 }
 
-bool wf_types_match(const weft_type *a, const weft_type *b);
-
 /* ---- submit.c. Call these without the lock. A refused submission has changed no data, and the
  * caller must report the refusal. */
 
@@ -263,8 +260,12 @@ weft_status wf_submit(wf_queue *queue, const wf_submission *submission, wf_ref *
 weft_status wf_submit_locally(wf_queue *queue, const wf_submission *submission, bool is_piece,
                               wf_ref *event);
 
-/* In fast_path.c. Returns the task's node, or zero if the caller must use wf_submit instead. */
+/* In fast_path.c, outside any task. Returns the task's node, or zero if the caller must use
+ * wf_submit instead. */
 wf_ref wf_submit_fast_path(wf_queue *queue, const wf_submission *submission);
+
+/* In fast_path.c, for a task that another submits. Returns zero unless it can be lightweight. */
+wf_ref wf_submit_lightweight(wf_queue *queue, const wf_submission *submission);
 
 /* In extension.c. A submission that names a distributed buffer must go through wf_submit every
  * time, even in a replay. */

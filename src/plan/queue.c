@@ -91,6 +91,8 @@ static weft_status add_join(wf_queue *queue, wf_refs *data, wf_ref order, bool i
     *event = op->id;
     wf_graph_launch(&planner->graph, op);
     wf_refs_put(list, *event);
+    if (list == &queue->nested && !order)
+        wf_scope_add(&planner->graph, *event);
     if (is_barrier)
         queue->barrier = *event;
     return WEFT_OK;
@@ -117,6 +119,7 @@ weft_status wf_queue_follow(wf_queue *queue, wf_ref node)
     wf_ref event = 0;
     weft_status status = WEFT_OK;
     wf_graph_lock(graph);
+    atomic_store(&queue->has_followed, true);
     wf_loans *const loans = &queue->planner->memory.loans;
     if (loans->is_recording)
         queue->loans.followed =

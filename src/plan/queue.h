@@ -3,6 +3,7 @@
 #ifndef WF_PLAN_QUEUE_H
 #define WF_PLAN_QUEUE_H
 
+#include "graph/scope.h"
 #include "plan/planner.h"
 #include "util/error.h"
 
@@ -37,6 +38,8 @@ static inline weft_status wf_queue_begin_submission(wf_queue *queue, wf_refs *li
         (int8_t)wf_clamp(priority, -WEFT_MAX_PRIORITY, WEFT_MAX_PRIORITY);
     queue->planner->graph.executor = (uint8_t)queue->choices.executor;
     WF_TRY(wf_graph_make_room(&queue->planner->graph, list));
+    if (WF_UNLIKELY(list == &queue->nested))
+        WF_TRY(wf_scope_reserve(&queue->planner->graph));
     queue->planner->current.after = 0;
     wf_queue_begin_loans(queue);
     if (WF_UNLIKELY(policy))
@@ -60,6 +63,8 @@ static inline void wf_queue_end_loans(wf_queue *queue, wf_ref event, bool is_pie
 static inline void wf_queue_append(wf_queue *queue, wf_refs *list, wf_ref event)
 {
     wf_refs_put(list, event);
+    if (WF_UNLIKELY(list == &queue->nested))
+        wf_scope_add(&queue->planner->graph, event);
     if (queue->in_order && event)
         queue->barrier = event;
 }

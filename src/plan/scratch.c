@@ -96,7 +96,7 @@ void wf_scratch_take_back(wf_attempt *attempt)
         wf_buffer *const buffer = slice->buffer;
         if (!scratch_bytes(attempt, k) || buffer == &planner->no_buffer)
             continue;
-        *slice = (wf_slice){&planner->no_buffer, &slice->storage, {.rank = 1}};
+        *slice = (wf_slice){&planner->no_buffer, &slice->storage, {.rank = 1}, {0}};
         if (!buffer->allocations) {
             release(planner, buffer);
             continue;

@@ -18,7 +18,7 @@
 #include "device/host/tiering.h"
 #include "plan/diagnose/portability.h"
 #include "plan/extension.h"
-#include "plan/pattern.h"
+#include "plan/pattern/pattern.h"
 #include "util/clock.h"
 
 /* The longest that a submitter waits for the first timing of some work. There must be a limit,
@@ -83,7 +83,7 @@ static bool is_worth_prefetching(const wf_attempt *attempt, const wf_launch *lau
     const wf_buffer *const buffer = launch->operands[0].buffer;
     return buffer->origin != WF_TOKEN &&
            (attempt->device == WF_HOST ||
-            wf_allocation_bytes(buffer, &launch->op.range) <=
+            wf_allocation_bytes(buffer, attempt->queue->planner->current.slices[0].box) <=
                 wf_memory_limit(&attempt->queue->planner->memory, attempt->device));
 }
 

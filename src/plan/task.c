@@ -26,7 +26,7 @@ weft_status wf_plan_uses(wf_attempt *attempt, size_t *count)
         if (!wf_box_empty(slice->box))
             planner->current.uses[(*count)++] =
                 (wf_use){.buffer = slice->buffer,
-                         .mode = submission->accesses[k].mode & WEFT_UPDATE,
+                         .mode = wf_slice_mode(slice, submission->accesses[k].mode & WEFT_UPDATE),
                          .box = slice->box};
     }
     if (submission->kind == WF_SUBMIT_FLUSH && *count)
@@ -48,10 +48,20 @@ wf_task_layout wf_task_lay_out(const wf_submission *submission, const wf_slice *
 {
     size_t words = 0;
     for (size_t k = 0; k < submission->count; k++)
-        words += wf_view_words(slices[k].box->rank);
+        words += wf_view_words(slices[k].section.form ? slices[k].section.form->shape.rank
+                                                      : slices[k].box->rank);
     const char *const label = wf_label_of(submission);
     const char *const name = wf_name_or_default(label ? label : submission->task->name);
     return wf_payload_lay_out(words, name, strlen(name) + 1, submission->size);
+}
+
+static int64_t *add_section(int64_t *words, const wf_slice *slice, const wf_allocation *allocation)
+{
+    const weft_view view = wf_slice_view(slice, allocation);
+    wf_allocation seen; /* Only its strides are set: those of the section. */
+    memcpy(seen.stride, view.stride, sizeof seen.stride);
+    return wf_payload_add_view(words, view.ptr, wf_view_head(view.rank, view.extent[0]),
+                               &slice->section.form->shape, &seen);
 }
 
 void wf_task_write(wf_op *op, const wf_task_layout *layout, const wf_planner *planner,
@@ -69,6 +79,10 @@ void wf_task_write(wf_op *op, const wf_task_layout *layout, const wf_planner *pl
         const bool is_empty = wf_box_empty(slice->box);
         const wf_allocation *const allocation =
             is_empty ? &slice->buffer->host : uses++->allocation;
+        if (WF_UNLIKELY(slice->section.form)) {
+            words = add_section(words, slice, allocation);
+            continue;
+        }
         words = wf_payload_add_view(
             words, is_empty ? NULL : wf_allocation_address(slice->buffer, allocation, slice->box),
             wf_buffer_view_head(slice->buffer, slice->box), slice->box, allocation);

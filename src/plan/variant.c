@@ -46,11 +46,15 @@ weft_status wf_find_code(wf_attempt *attempt, const wf_launch *launch, wf_kernel
     }
     if (!gpu || !launch->kernel || (wf_box_empty(&op->range) && !op->reduces))
         return WEFT_OK;
+    if (crosses_boundary && launch->kernel->strided)
+        return wf_fail(WEFT_ERR_NO_MEMORY,
+                       "its periodic array does not fit on the device, and such a launch cannot be "
+                       "streamed with a slice that skips elements");
     WF_TRY(wf_check_gpu_arguments(op->kernel, crosses_boundary));
 
     wf_order orders[WF_MAX_PARAMETERS];
     for (uint32_t k = 0; k < launch->kernel->buffer_count; k++)
-        orders[k] = wf_buffer_order(launch->operands[k].buffer, attempt->device);
+        orders[k] = wf_launch_order(launch, k, attempt->device);
     wf_variant *const variant = &attempt->variant;
     *variant = (wf_variant){.aliased = launch->aliased, .crosses_boundary = crosses_boundary};
     wf_variant_complete(variant, launch->kernel, orders, op);

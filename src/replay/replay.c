@@ -200,9 +200,11 @@ static weft_status replay(wf_replayable *graph, const walk *w, int64_t times)
         return wf_invalid(
             "a body that a call on the graph runs cannot replay it, since it has temporaries");
     wf_exec_plan *single = NULL;
-    WF_TRY(wf_replayable_get_plan(
-        graph, graph->depth > 1 ? (wf_exec_plan_key){.rounds = 1} : wf_exec_plan_key_for(queue, 1),
-        &single));
+    WF_TRY(wf_replayable_get_plan(graph,
+                                  graph->depth > 1 || graph->runs_once
+                                      ? (wf_exec_plan_key){.rounds = 1}
+                                      : wf_exec_plan_key_for(queue, 1),
+                                  &single));
     WF_TRY(check_buffers(&graph->ir, queue->planner));
     wf_exec_plan *unrolled = single;
     if (single->key.batches && times > 1)

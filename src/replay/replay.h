@@ -1,8 +1,8 @@
 /* Recorded graphs: storing submissions, optimising them, and running them many times.
  *
  * This folder stores recordings and drives replays. passes/ turns a recording into an execution
- * plan, and submits nothing. execute/ runs a plan, and may use passes/. Only api/ calls this code.
- * It may call plan/ and all layers below plan/.
+ * plan, and submits nothing. execute/ runs a plan, and may use passes/. Only the folders above it
+ * call this code. It may call plan/ and all layers below plan/.
  *
  * TERMS
  *
@@ -63,6 +63,7 @@ typedef struct {
     wf_replays *replays;
     wf_planner *planner;
     wf_recording recording;
+    bool runs_once; /* so a batch would not repay its making */
     bool has_ir;
     wf_graph_ir ir;
     wf_exec_plan *plans; /* a list, with one plan for each key that has been used */

@@ -72,6 +72,7 @@ static void let_work_accumulate(wf_worker *worker, uint64_t batch)
                                                             BATCHING_TIME, LONGEST_BATCHING_TIME);
     const int64_t until = wf_now() + worker->batching_time;
     while (!atomic_load_explicit(&worker->ready.filled, memory_order_relaxed) &&
+           !atomic_load_explicit(&worker->returning, memory_order_relaxed) &&
            !atomic_load_explicit(&pool->open_jobs, memory_order_relaxed) &&
            atomic_load_explicit(&pool->wait_count, memory_order_relaxed) == worker->wait_count &&
            wf_now() < until)

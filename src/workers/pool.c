@@ -115,6 +115,7 @@ static wf_work *steal(wf_worker *worker)
     for (int32_t k = 1; k < pool->count && !work; k++) {
         const int32_t victim = wf_topology_nearest(pool->topology, pool->count, worker->index, k);
         work = wf_ready_steal(&pool->workers[victim].ready, &worker->ready);
+        work = work ? work : wf_children_take(&pool->workers[victim].children, true);
     }
     return work;
 }
@@ -139,6 +140,8 @@ static bool work_once(wf_worker *worker)
         work = take_next(worker);
     else if (worker->next)
         wf_ready_push(&worker->ready, take_next(worker));
+    if (!work)
+        work = wf_children_take(&worker->children, false);
     if (!work)
         work = wf_ready_pop(&worker->ready);
     /* Taking new short work from the submit ring is cheaper than stealing. But the worker still
@@ -165,15 +168,17 @@ static bool work_once(wf_worker *worker)
     return work != NULL;
 }
 
-static void *worker_main(void *self)
+void wf_worker_loop(wf_worker *worker)
 {
-    wf_worker *const worker = self;
     wf_pool *const pool = worker->pool;
     this_worker = worker;
     wf_topology_bind_self(pool->topology, worker->index);
 
     int64_t idle_since = wf_now() - SPIN_TIME;
     while (!atomic_load(&pool->stopping)) {
+        if (WF_UNLIKELY(atomic_load_explicit(&worker->returning, memory_order_relaxed)) &&
+            !wf_worker_become_spare(worker))
+            return;
         if (work_once(worker)) {
             idle_since = 0;
             continue;
@@ -196,7 +201,6 @@ static void *worker_main(void *self)
         }
     }
     wf_pool_disband(pool, worker->index);
-    return NULL;
 }
 
 weft_status wf_pool_start(const wf_topology *topology, int32_t count, wf_pool_client client,
@@ -214,15 +218,22 @@ weft_status wf_pool_start(const wf_topology *topology, int32_t count, wf_pool_cl
     pool->workers = aligned_alloc(WF_CACHE_LINE, (size_t)count * sizeof(wf_worker));
     pool->ready_rings = malloc(((size_t)count + 1) * WF_READY_RING * sizeof(wf_work *));
     pool->shared.ring = pool->ready_rings;
-    weft_status status = pool->workers && pool->ready_rings ? wf_jobs_create(pool) : wf_no_memory();
+    pool->child_entries = malloc((size_t)count * WF_MAX_CHILDREN * sizeof(wf_child));
+    weft_status status = pool->workers && pool->ready_rings && pool->child_entries
+                             ? wf_jobs_create(pool)
+                             : wf_no_memory();
     for (int32_t k = 0; k < count && status == WEFT_OK; k++)
         pool->workers[k] =
             (wf_worker){.pool = pool,
                         .index = k,
+                        .children.entries = pool->child_entries + (size_t)k * WF_MAX_CHILDREN,
+                        .first_thread.worker = &pool->workers[k],
+                        .newest_thread = &pool->workers[k].first_thread,
                         .ready.ring = pool->ready_rings + (size_t)(k + 1) * WF_READY_RING};
     while (pool->started < count && status == WEFT_OK) {
         wf_worker *const worker = &pool->workers[pool->started];
-        status = wf_thread_start(&worker->thread, "weft-worker", worker_main, worker);
+        status = wf_thread_start(&worker->first_thread.handle, "weft-worker", wf_worker_thread_main,
+                                 &worker->first_thread);
         pool->started += status == WEFT_OK;
     }
     if (status != WEFT_OK) {
@@ -242,7 +253,7 @@ void wf_pool_stop(wf_pool *pool)
     while (wf_pool_wake_one(pool))
         continue;
     for (int32_t k = 0; k < pool->started; k++)
-        (void)pthread_join(pool->workers[k].thread, NULL);
+        wf_worker_stop_threads(&pool->workers[k]);
 }
 
 void wf_pool_free(wf_pool *pool)
@@ -251,6 +262,7 @@ void wf_pool_free(wf_pool *pool)
         return;
     free(pool->jobs);
     free((void *)pool->ready_rings);
+    free(pool->child_entries);
     free(pool->workers);
     free(pool);
 }

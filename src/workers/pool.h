@@ -83,6 +83,23 @@ void wf_pool_push(wf_pool *pool, wf_work *work, bool by_client);
  * only when there is no other work. Work of equal priority starts in order. */
 void wf_pool_push_with_priority(wf_pool *pool, wf_work *work, int8_t priority);
 
+/* ---- For a thread that has this worker, and is inside user code. */
+
+/* Adds ready work that the running task, `parent`, has submitted. It goes before other work. */
+void wf_pool_push_child(wf_pool *pool, int32_t worker, wf_work *work, const void *parent);
+bool wf_pool_has_children(const wf_pool *pool, int32_t worker);
+
+/* Removes a child that no worker has taken yet, and returns whether it was there. */
+bool wf_pool_take_back(wf_pool *pool, int32_t worker, const wf_work *work);
+
+/* Removes all such children of `parent`, and returns them, oldest first. */
+wf_work_list wf_pool_take_all_back(wf_pool *pool, int32_t worker, const void *parent);
+
+/* The first passes the worker to another thread, and returns false if none can be started. After a
+ * success the caller must call the second, which waits until it has the worker back. */
+bool wf_pool_suspend(wf_pool *pool, int32_t worker);
+void wf_pool_resume(wf_pool *pool, int32_t worker);
+
 /* A job: work that consists of the blocks [first, end), which idle workers share. Both callbacks
  * are called on workers, under no lock, and neither may be NULL. */
 typedef struct {

@@ -14,7 +14,8 @@ bool wf_pool_has_work(wf_pool *pool)
         atomic_load(&pool->open_jobs) > 0 || atomic_load(&pool->teams.vacancies) > 0)
         return true;
     for (int32_t k = 0; k < pool->count; k++)
-        if (atomic_load(&pool->workers[k].ready.filled))
+        if (atomic_load(&pool->workers[k].ready.filled) ||
+            atomic_load(&pool->workers[k].children.filled))
             return true;
     return false;
 }
@@ -117,6 +118,17 @@ bool wf_pool_wake_one(wf_pool *pool)
     return wf_pool_has_sleeper(pool) && wake(pool, sched_getcpu(), false);
 }
 
+void wf_worker_wake(wf_worker *worker)
+{
+    wf_raw_lock_take(&worker->pool->sleep_lock);
+    const bool sleeps = atomic_load(&worker->state) != WF_AWAKE;
+    if (sleeps)
+        end_sleep(worker);
+    wf_raw_lock_drop(&worker->pool->sleep_lock);
+    if (sleeps)
+        wf_futex_wake(&worker->state);
+}
+
 void wf_pool_move_dispatcher_away(wf_pool *pool)
 {
     const int32_t here = sched_getcpu();
@@ -179,7 +191,7 @@ void wf_worker_sleep(wf_worker *worker)
 
     int32_t quiet = 0;
     for (uint32_t state; (state = atomic_load(&worker->state)) != WF_AWAKE;) {
-        if (needed(pool)) {
+        if (needed(pool) || atomic_load(&worker->returning)) {
             end_sleep(worker);
             break;
         }

@@ -23,7 +23,31 @@ typedef struct {
     wf_work **ring;
 } wf_ready_list;
 
+enum { WF_MAX_CHILDREN = 2048 };
+
+typedef struct {
+    wf_work *work;
+    const void *parent;
+} wf_child;
+
+/* See children.c. */
+typedef struct {
+    alignas(WF_CACHE_LINE) wf_lock lock;
+    atomic_bool filled;
+    uint32_t first, end;
+    wf_child *entries;
+} wf_child_list;
+
 typedef struct wf_worker wf_worker;
+
+/* See spares.c. */
+typedef struct wf_worker_thread {
+    wf_worker *worker;
+    pthread_t handle;
+    _Atomic uint32_t turn;          /* a futex */
+    struct wf_worker_thread *next;  /* among the spares, or among the returning threads */
+    struct wf_worker_thread *older; /* among all of the worker's threads */
+} wf_worker_thread;
 
 typedef struct {
     wf_work *work;
@@ -41,6 +65,7 @@ typedef struct {
 
 struct wf_worker {
     wf_ready_list ready;
+    wf_child_list children;
 
     alignas(WF_CACHE_LINE) wf_pool *pool;
     wf_work *next; /* runs before anything else, and cannot be stolen */
@@ -53,7 +78,8 @@ struct wf_worker {
     /* It has posted to the submit ring itself, so it must not pause for more work to arrive
      * there. */
     bool has_posted;
-    pthread_t thread;
+    wf_worker_thread *spares;
+    _Atomic(wf_worker_thread *) returning; /* the threads whose waits have ended */
     /* A counter that the watchdog reads. It is odd while the worker runs tiny work. */
     _Atomic uint64_t progress;
     atomic_bool searching; /* it is counted in the submit ring's `searching` */
@@ -65,6 +91,7 @@ struct wf_worker {
     _Atomic uint32_t team_role; /* a futex, on which it sleeps as a team's member */
     wf_worker *teammate;        /* the next member */
     wf_team led;                /* the size is 0 unless this worker leads a team */
+    wf_worker_thread first_thread, *newest_thread;
 };
 
 enum { WF_NO_PRIORITY = INT8_MIN - 1 };
@@ -93,6 +120,7 @@ struct wf_pool {
     int32_t count, started;
     wf_job_slot *jobs;
     wf_work **ready_rings; /* the storage of all ready lists */
+    wf_child *child_entries;
     atomic_bool stopping;
     _Atomic(void (*)(void *)) poll; /* may be NULL */
     void *polled;
@@ -136,6 +164,18 @@ wf_work *wf_ready_steal(wf_ready_list *ready, wf_ready_list *own);
 /* Pops the first work of the highest priority, if that priority is above `floor`. */
 wf_work *wf_priority_pop(wf_priority_lists *by_priority, int32_t floor);
 
+/* children.c. A thief also gets NULL if another thread holds the list's lock. */
+wf_work *wf_children_take(wf_child_list *list, bool is_thief);
+
+/* spares.c. The second passes the worker to a returning thread. It returns true when the caller has
+ * the worker again, and false if the pool stops first. */
+void *wf_worker_thread_main(void *self);
+bool wf_worker_become_spare(wf_worker *worker);
+void wf_worker_stop_threads(wf_worker *worker);
+
+/* pool.c. The life of one of a worker's threads. */
+void wf_worker_loop(wf_worker *worker);
+
 /* pool.c. Runs the worker's `next` for as long as that is tiny work. Other work goes to its ready
  * list. */
 void wf_worker_clear_next(wf_worker *worker);
@@ -151,6 +191,7 @@ bool wf_pool_wake_one(wf_pool *pool);
 void wf_pool_find_watchdog(wf_pool *pool);
 void wf_worker_start_searching(wf_worker *worker);
 void wf_worker_stop_searching(wf_worker *worker);
+void wf_worker_wake(wf_worker *worker);
 void wf_worker_sleep(wf_worker *worker);
 
 /* yield.c */

@@ -176,7 +176,7 @@ TEST_EVERYWHERE(an_event_gives_the_code_of_its_body_or_of_the_first_cause)
 static int ask_for_a_code(const weft_frame *frame)
 {
     (void)frame;
-    return code_of((weft_event){0}, WEFT_ERR_DEADLOCK);
+    return code_of((weft_event){0}, WEFT_OK);
 }
 
 TEST(the_code_is_zero_where_no_body_failed)

@@ -67,14 +67,15 @@ TEST(the_limit_covers_what_tasks_submit)
 
 static int wait_inside(const weft_frame *frame)
 {
-    (void)frame;
-    return weft_wait_for(q, 1) != WEFT_ERR_DEADLOCK;
+    task_nothing(q, *(const weft_access *)frame->args);
+    return weft_wait_for(q, 50) != WEFT_ERR_DEADLOCK;
 }
 
 TEST(a_timed_wait_is_refused_as_any_other_is)
 {
     static const weft_task waiter = {.name = "waiter", .cpu = wait_inside};
-    CHECK_OK(weft_event_wait(weft_submit(q, &waiter, NULL, 0, unrelated())));
+    const weft_access own = weft_update(zeros(weft_shape(1)));
+    CHECK_OK(weft_event_wait(weft_submit(q, &waiter, &own, sizeof own, own)));
     const weft_buffer x = zeros(weft_shape(1));
     weft_view view;
     weft_map(x, WEFT_WRITE, &view);

@@ -8,6 +8,7 @@
 
 #include <math.h>
 #include <stdint.h>
+#include <weft/detail/each.h>
 
 /* clang-format off */
 #define WEFT_PLUS_(a, b) ((a) + (b))
@@ -55,8 +56,7 @@
     X(WEFT_DEFINE_AT_(int32_t)) X(WEFT_DEFINE_AT_(int64_t))                                        \
     X(WEFT_DEFINE_AT_(uint32_t)) X(WEFT_DEFINE_AT_(uint64_t))
 
-#define WEFT_AS_IT_IS_(...) __VA_ARGS__
-WEFT_COMBINERS_(WEFT_AS_IT_IS_) /* NOLINT(misc-redundant-expression): x != x finds a NaN */
+WEFT_COMBINERS_(WEFT_UNPACK_) /* NOLINT(misc-redundant-expression): x != x finds a NaN */
 /* clang-format on */
 
 #endif

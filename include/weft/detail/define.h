@@ -8,7 +8,7 @@
  * Each part of the expansion has one macro for each form of parameter: VALUE_, INPUT_, OUTPUT_,
  * REDUCED_ (a sum, minimum or maximum), COMBINED_ (a WEFT_REDUCE) and SCRATCH_. All take (kernel,
  * role, type, name, subscripts...). The argument `sort` is RANGE_ for a WEFT_KERNEL, and TEAM_ for
- * a WEFT_TEAM_KERNEL. */
+ * a WEFT_TEAM_KERNEL. The argument `scope` is LOCAL_, HOST_ or EXTERN_. */
 #ifndef WEFT_DETAIL_DEFINE_H
 #define WEFT_DETAIL_DEFINE_H
 
@@ -290,9 +290,20 @@ WEFT_INLINE_ int weft_are_aliased_(const weft_array_use_ *arrays, size_t count)
         WEFT_EACH_(WEFT_REACH_, k, parameters)                                                     \
     }
 
-#define WEFT_DEFINE_LAUNCH_(k, sort, flags, indices, rank, parameters, ...)                        \
-    WEFT_UNUSED_ static inline weft_event k(                                                       \
-        weft_queue *weft_queue_, weft_box weft_range_ WEFT_EACH_(WEFT_TAKE_, k, parameters))       \
+#define WEFT_SIGNATURE_(k, parameters)                                                             \
+    weft_event k(weft_queue *weft_queue_, weft_box weft_range_ WEFT_EACH_(WEFT_TAKE_, k, parameters))
+
+#define WEFT_LINKAGE_LOCAL_ WEFT_UNUSED_ static inline
+#define WEFT_LINKAGE_HOST_ WEFT_LINKAGE_LOCAL_
+#define WEFT_LINKAGE_EXTERN_ WEFT_API
+#define WEFT_FLAGS_LOCAL_ 0
+#define WEFT_FLAGS_HOST_ WEFT_HOST_ONLY_
+#define WEFT_FLAGS_EXTERN_ 0
+#define WEFT_FLAGS_OF_COMPILER_                                                                    \
+    (WEFT_LANGUAGE_ | WEFT_SIGN_OF_CHAR_ | WEFT_ORDER_OF_ARGUMENTS_ | WEFT_ERRNO_ | WEFT_ROUNDING_)
+
+#define WEFT_DEFINE_LAUNCH_(k, sort, scope, indices, rank, parameters, ...)                        \
+    WEFT_LINKAGE_##scope WEFT_SIGNATURE_(k, parameters)                                            \
     {                                                                                              \
         __extension__ static const weft_parameter_ weft_parameters_[] = {                          \
             WEFT_EACH_(WEFT_DESCRIBE_, k, parameters)};                                            \
@@ -305,9 +316,7 @@ WEFT_INLINE_ int weft_are_aliased_(const weft_array_use_ *arrays, size_t count)
             &weft_file_common_, weft_reach_of_##k,                                                 \
             {weft_loop_base_##k, weft_loop_avx2_##k, weft_loop_avx512_##k}, &weft_state_,          \
             WEFT_SCRATCH_FUNCTION_##sort(k), "" WEFT_SCRATCHES_(WEFT_SCRATCH_TEXT_, parameters),   \
-            __FILE__, __LINE__,                                                                    \
-            (flags) | WEFT_LANGUAGE_ | WEFT_SIGN_OF_CHAR_ | WEFT_ORDER_OF_ARGUMENTS_ |             \
-                WEFT_ERRNO_ | WEFT_ROUNDING_};                                                     \
+            __FILE__, __LINE__, WEFT_FLAGS_##scope | WEFT_FLAGS_OF_COMPILER_};                     \
         struct {                                                                                   \
             struct weft_args_##k weft_own_;                                                        \
             int64_t weft_room_[WEFT_DERIVED_ROOM_(rank, WEFT_COUNT_ parameters)];                  \
@@ -319,7 +328,7 @@ WEFT_INLINE_ int weft_are_aliased_(const weft_array_use_ *arrays, size_t count)
                                   weft_count_ ? weft_buffers_ : NULL);                             \
     }
 
-#define WEFT_DEFINE_KERNEL_(k, sort, flags, indices, parameters, ...)                              \
+#define WEFT_DEFINE_KERNEL_(k, sort, scope, indices, parameters, ...)                              \
     struct weft_args_##k { WEFT_EACH_(WEFT_MEMBER_, k, parameters) };                              \
     WEFT_AS_C_(WEFT_EACH_(WEFT_COMBINER_, k, parameters)                                           \
                WEFT_DEFINE_BODY_(k, sort, indices, parameters, __VA_ARGS__))                       \
@@ -330,7 +339,7 @@ WEFT_INLINE_ int weft_are_aliased_(const weft_array_use_ *arrays, size_t count)
     WEFT_DEFINE_RESTRICT_LOOP_(k, avx512_, WEFT_AVX512_, WEFT_COUNT_ indices, parameters)          \
     WEFT_DEFINE_REACH_(k, indices, WEFT_COUNT_ indices, parameters)                                \
     WEFT_MEASURE_##sort(k, parameters)                                                             \
-    WEFT_DEFINE_LAUNCH_(k, sort, flags, indices, WEFT_COUNT_ indices, parameters, __VA_ARGS__)
+    WEFT_DEFINE_LAUNCH_(k, sort, scope, indices, WEFT_COUNT_ indices, parameters, __VA_ARGS__)
 
 /* A file may have any number of WEFT_COMMON blocks, so each adds its text to the file's list in a
  * constructor. The priority makes that run before the program's own constructors. */

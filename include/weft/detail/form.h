@@ -98,16 +98,20 @@
     WEFT_STATIC_ASSERT_(0, "kernel " #k ": " WEFT_UNPACK_ fault);                                  \
     weft_event k(weft_queue *, ...);
 
+/* gcc moves a #pragma in a macro's arguments in front of the expansion. This declaration then takes
+ * the error, and the compiler shows its line. */
+#define WEFT_NO_PRAGMA_ WEFT_STATIC_ASSERT_(1, "write _Pragma(...) in a body, and not #pragma");
+
 /* The check has two rounds, since the parameters can be examined only once they are known to be a
  * list. */
-#define WEFT_CHECK_KERNEL_(k, sort, flags, indices, parameters, ...)                               \
+#define WEFT_CHECK_KERNEL_(k, sort, scope, indices, parameters, ...)                               \
     WEFT_AFTER_LISTS_(WEFT_FIRST_(WEFT_FAULT_IN_LISTS_(indices, parameters, __VA_ARGS__) ~),       \
-                      k, sort, flags, indices, parameters, __VA_ARGS__)
+                      k, sort, scope, indices, parameters, __VA_ARGS__)
 #define WEFT_AFTER_LISTS_(fault, ...)                                                              \
     WEFT_WHEN_(WEFT_IS_LIST_(fault))(WEFT_IS_FAULTY_, WEFT_CHECK_PARAMETERS_)(fault, __VA_ARGS__)
-#define WEFT_CHECK_PARAMETERS_(none, k, sort, flags, indices, parameters, ...)                     \
+#define WEFT_CHECK_PARAMETERS_(none, k, sort, scope, indices, parameters, ...)                     \
     WEFT_AFTER_PARAMETERS_(WEFT_FIRST_(WEFT_EACH_(WEFT_FAULT_IN_, sort, parameters) ~),            \
-                           k, sort, flags, indices, parameters, __VA_ARGS__)
+                           k, sort, scope, indices, parameters, __VA_ARGS__)
 #define WEFT_AFTER_PARAMETERS_(fault, ...)                                                         \
     WEFT_WHEN_(WEFT_IS_LIST_(fault))(WEFT_IS_FAULTY_, WEFT_IS_VALID_)(fault, __VA_ARGS__)
 #define WEFT_IS_FAULTY_(fault, k, ...) WEFT_REFUSE_KERNEL_(k, fault)

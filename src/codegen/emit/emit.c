@@ -122,12 +122,17 @@ static void emit_all(wf_emitter *e)
 void wf_emit_kernel(wf_text *source, const wf_kernel *kernel, const wf_emit_options *options)
 {
     const wf_body_summary *const summary = kernel->summary;
+    wf_emit_options completed = *options;
+    for (uint32_t k = 0, array = 0; k < kernel->buffer_count;
+         array += kernel->buffers[k++]->rank != 0)
+        if (kernel->strided >> k & 1)
+            completed.unit[array] = wf_unit_dimension(kernel, k);
     wf_arena arena = {0};
     wf_emitter e = {source,
                     kernel,
                     summary,
                     summary->program,
-                    options,
+                    &completed,
                     options->prefix,
                     WF_TAKE(&arena, bool, summary->program->function_count),
                     0,

@@ -34,8 +34,10 @@ typedef struct {
     bool has_interior; /* the state's `is_interior` tells idle wraps to do nothing */
     bool has_pairs;    /* the state's `is_paired` says that its `halvings` are set */
     bool unrolls;      /* every loop has a short constant count, and is unrolled */
-    bool crosses_boundary;           /* every array is strided, and may be joined at its ends */
-    uint8_t unit[WF_MAX_PARAMETERS]; /* 0, or it is strided and dimension unit - 1 is contiguous */
+    bool crosses_boundary; /* every array is strided, and may be joined at its ends */
+    /* 0, or it is strided and dimension unit - 1 is contiguous, if there is such a dimension. The
+     * emitter adds the arrays that the kernel itself has as strided. */
+    uint8_t unit[WF_MAX_PARAMETERS];
 } wf_emit_options;
 
 /* Whether `unrolls` may be set. A compiler folds the subscripts of a stencil, and vectorises it,

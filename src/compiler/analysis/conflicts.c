@@ -111,7 +111,8 @@ static _Noreturn void refuse_in_team(wf_prover *prover, const wf_element_access 
     wf_workspace_fail(&prover->workspace, WEFT_ERR_ACCESS);
 }
 
-/* Barriers part the loops of a team, so only accesses in one loop can be at the same time. */
+/* Barriers part the loops of a team, so only accesses in one loop can be at the same time. They
+ * also part the loops of a warp's lanes, within one iteration of the warps' loop. */
 static bool threads_may_meet(wf_prover *prover, const wf_element_access *a,
                              const wf_element_access *b, bool is_forbidden)
 {
@@ -123,7 +124,9 @@ static bool threads_may_meet(wf_prover *prover, const wf_element_access *a,
     wf_iteration *const first = wf_iteration_new(problem, NULL);
     wf_iteration *const second = wf_iteration_new(problem, first);
     const wf_formula *differ = wf_never();
-    for (size_t k = 0; k < WF_MAX_TEAM_LOOPS && a->team_counters[k] && b->team_counters[k]; k++) {
+    for (size_t k = 0;
+         k < WF_MAX_TEAM_LOOPS && a->team_counters[k] && a->team_counters[k] == b->team_counters[k];
+         k++) {
         const wf_linear one = wf_linear_of(first, a->team_counters[k]);
         const wf_linear other = wf_linear_of(second, b->team_counters[k]);
         differ = wf_either(problem, wf_compare(problem, &one, WF_NOT_EQUAL, &other), differ);

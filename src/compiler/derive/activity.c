@@ -64,8 +64,9 @@ static void check(wf_code *code, const wf_instruction *instruction)
         instruction->kind == WF_DO_LOAD && object->kind == WF_ARGUMENT_OBJECT;
     if (instruction->takes_bits && !instruction->is_passive &&
         is_varied(loses_element ? object : instruction->operand[0].object))
-        wf_refuse_derivative(code, "it takes the bits of an active number, through a union or "
-                                   "memcpy: say what that means with WEFT_DIFFERENTIATE_AS");
+        wf_refuse_derivative(
+            code, "it takes the bits of an active number, through a union, "
+                  "memcpy or a 16-bit type: say what that means with WEFT_DIFFERENTIATE_AS");
     if (instruction->kind == WF_DO_UPDATE && wf_is_active(object) &&
         wf_is_real(instruction->operand[0].type))
         wf_refuse_derivative(

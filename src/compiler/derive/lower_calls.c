@@ -87,7 +87,8 @@ static wf_lowered call_by_parts(wf_lowerer *l, const wf_expr *call, const wf_low
 {
     wf_lowered result = {0};
     for (uint32_t part = 0; part <= wf_is_complex(call->type); part++) {
-        wf_instruction like = {0};
+        wf_instruction like = {.takes_bits =
+                                   starts_with(call->text, "weft_narrow_") && !l->may_take_bits};
         for (uint32_t k = 0, n = 0; k < call->count; k++)
             for (uint32_t m = 0; m <= wf_is_complex(call->operand[k]->type); m++)
                 like.operand[n++] = arguments[k].part[m];

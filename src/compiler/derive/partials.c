@@ -145,7 +145,7 @@ void wf_describe_call(wf_code *code, const wf_expr *call, uint32_t part, wf_inst
         describe_holomorphic(
             code, into->text,
             find_rule(code, complex_rules, WF_COUNT(complex_rules), call)->partials, part, into);
-    else if (wf_is_real(call->type))
+    else if (wf_is_real(call->type) && !strstr(call->text, "weft_widen_"))
         memcpy((void *)into->partials,
                (const void *)find_rule(code, real_rules, WF_COUNT(real_rules), call)->partials,
                sizeof real_rules->partials);

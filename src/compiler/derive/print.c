@@ -327,10 +327,7 @@ static void add_parameter(printer *p, const wf_object *object, const char *name)
         wf_refuse_derivative(p->code, "with the derivatives it would have more than %d parameters",
                              WF_MAX_PARAMETERS);
     const bool is_basic = type->kind <= WF_DOUBLE;
-    const uint32_t kind = !is_basic || wf_size_of(type) > 8 ? WEFT_KIND_OTHER_
-                          : wf_is_real(type)                ? WEFT_KIND_FLOAT_
-                          : wf_is_signed(type)              ? WEFT_KIND_SIGNED_
-                                                            : WEFT_KIND_UNSIGNED_;
+    const uint32_t kind = wf_element_kind(type);
     const char *type_name = wf_type_text(&p->declarations, type);
     if (type->kind == WF_ARRAY) {
         type_name = wf_code_string(p->code, "weft_array_%u", kernel->parameter_count);

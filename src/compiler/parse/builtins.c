@@ -265,7 +265,7 @@ static wf_expr *atomic(const call *c)
 /* No call has the count that an unknown name gets. */
 static uint32_t team_argument_count(const char *name)
 {
-    static const char *const by_count[] = {" rank_ size_ barrier_ ",
+    static const char *const by_count[] = {" rank_ size_ barrier_ lane_barrier_ ",
                                            " width_ height_ row_ column_ publish_ ",
                                            " shuffle_ fetch_ ", " index_ "};
     for (uint32_t count = 0; count < WF_COUNT(by_count); count++)

@@ -145,6 +145,7 @@ static wf_stmt *declare_local(wf_parser *p, const wf_declarator *declarator, uin
     if (has_initializer)
         stmt->init = wf_parse_initializer(p, variable, &stmt->is_zeroed);
     wf_need_size(p, variable->type, variable->name);
+    stmt->is_zeroed |= p->lexer.is_cxx && !has_initializer && wf_holds_complex(type);
     if (has_initializer && wf_make_table(p, variable, stmt->init))
         return NULL;
     if (stmt->init && stmt->init->target->variable == variable && wf_is_lvalue(stmt->init->value))
@@ -178,6 +179,12 @@ static wf_stmt *parse_one(wf_parser *p, wf_specifiers specifiers, bool *is_defin
 {
     if (!specifiers.type)
         return parse_deduced(p);
+    if (p->lexer.is_cxx && p->frame.function && wf_is_complex(specifiers.type) &&
+        wf_is_identifier(p->at) && (wf_token_is(p->at + 1, "(") || wf_token_is(p->at + 1, "{"))) {
+        const wf_token *const name = p->at++;
+        return declare_with_value(p, name, specifiers.type,
+                                  wf_parse_complex_constructor(p, specifiers.type));
+    }
     const wf_declarator declarator = wf_parse_declarator(p, &specifiers);
     if (!declarator.name)
         wf_syntax_error(p, "a name");

@@ -79,6 +79,13 @@ static wf_expr *make_update(wf_parser *p, wf_operator op, wf_expr *target, wf_ex
     return moved;
 }
 
+static wf_expr *parse_member(wf_parser *p, wf_expr *object)
+{
+    return p->lexer.is_cxx && wf_is_complex(object->type)
+               ? wf_parse_complex_member(p, object)
+               : wf_make_named_member(p, object, wf_expect_name(p)->text);
+}
+
 /* postfix: primary { [ expression ] | ( arguments ) | . name | -> name | ++ | -- } */
 static wf_expr *parse_postfixes(wf_parser *p, wf_expr *expr)
 {
@@ -91,10 +98,9 @@ static wf_expr *parse_postfixes(wf_parser *p, wf_expr *expr)
             wf_expr **const arguments = wf_parse_arguments(p, &count);
             expr = wf_call_pointer(p, expr, count, arguments);
         } else if (wf_accept(p, ".")) {
-            expr = wf_make_named_member(p, expr, wf_expect_name(p)->text);
+            expr = parse_member(p, expr);
         } else if (wf_accept(p, "->")) {
-            expr = wf_make_deref(p, expr);
-            expr = wf_make_named_member(p, expr, wf_expect_name(p)->text);
+            expr = parse_member(p, wf_make_deref(p, expr));
         } else if (wf_token_is(p->at, "++") || wf_token_is(p->at, "--")) {
             const wf_operator op = p->at++->text[0] == '+' ? WF_ADD : WF_SUBTRACT;
             expr = make_update(p, op, expr, wf_integer(p, WF_INT, 1), true);
@@ -108,6 +114,9 @@ static wf_expr *parse_postfixes(wf_parser *p, wf_expr *expr)
 static bool starts_cast(const wf_parser *p)
 {
     const wf_token *const first = p->at + 1;
+    if (wf_token_is(p->at, "(") && wf_starts_std_complex(p, first))
+        return wf_token_is(p->at + p->at->span - 1, ">") ||
+               wf_token_is(p->at + p->at->span - 1, "*");
     return wf_token_is(p->at, "(") && wf_starts_type(p, first) &&
            !(p->lexer.is_cxx && wf_keyword_of(first) != WF_KEY_TYPEOF &&
              wf_keyword_of(first) != WF_KEY_ATTRIBUTE && wf_token_is(first + 1, "(") &&

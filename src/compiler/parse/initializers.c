@@ -199,6 +199,10 @@ static void parse_braces(reader *r, wf_expr *object)
 {
     wf_parser *const p = r->p;
     const wf_type *const type = object->type;
+    if (p->lexer.is_cxx && wf_is_complex(type)) {
+        add(r, object, wf_parse_complex_constructor(p, type));
+        return;
+    }
     wf_nest(p);
     wf_expect(p, "{");
     const bool is_string = p->at->kind == WF_TOKEN_STRING && wf_token_is(p->at + 1, "}") &&

@@ -6,6 +6,7 @@
 #include <weft/detail/atomic.h>
 #include <weft/detail/combine.h>
 #include <weft/detail/each.h>
+#include <weft/random.h>
 
 #include "compiler/compiler.h"
 #include "compiler/parse/parser.h"
@@ -34,31 +35,41 @@ static const char *const predeclared[] = {
 /* The first is for every kernel, and each of the others is for one WEFT_AT. */
 static const char *const combiners[] = {WEFT_COMBINERS_(AS_TEXT)};
 
-/* Most kernels have no WEFT_AT, and the combiners are longer than most kernels. */
-static bool mentions_weft_at(const weft_kernel_ *kernel)
+static const char *const halves[] = {AS_TEXT(WEFT_HALF_TEXT_)};
+static const char *const random_numbers[] = {WEFT_RANDOM_TEXT_(AS_TEXT)};
+
+static bool mentions(const weft_kernel_ *kernel, const char *word)
 {
-    static const char prefix[] = "weft_at_";
-    bool is_there = strstr(kernel->body, prefix) || strstr(kernel->scratch_text, prefix);
+    bool is_there = strstr(kernel->body, word) || strstr(kernel->scratch_text, word);
     for (uint32_t k = 0; k < kernel->parameter_count; k++)
-        is_there |= strstr(kernel->parameters[k].type.name, prefix) != NULL;
+        is_there |= strstr(kernel->parameters[k].type.name, word) != NULL;
     for (const weft_common_ *common = *kernel->common; common; common = common->next)
-        is_there |= strstr(common->text, prefix) != NULL;
+        is_there |= strstr(common->text, word) != NULL;
     return is_there;
+}
+
+static void parse_texts(wf_parser *p, const char *const *texts, size_t count)
+{
+    for (size_t k = 0; k < count; k++)
+        wf_parse_file_scope(p, texts[k]);
+}
+
+/* These texts are longer than most kernels, so each is read only for a kernel that may use it. */
+static void parse_headers(wf_parser *p)
+{
+    const weft_kernel_ *const kernel = p->kernel;
+    parse_texts(p, predeclared, WF_COUNT(predeclared));
+    parse_texts(p, combiners, mentions(kernel, "weft_at_") ? WF_COUNT(combiners) : 1);
+    if (mentions(kernel, "_half") || mentions(kernel, "_bfloat16"))
+        parse_texts(p, halves, WF_COUNT(halves));
+    if (mentions(kernel, "weft_random") || mentions(kernel, "weft_philox"))
+        parse_texts(p, random_numbers, WF_COUNT(random_numbers));
 }
 
 static void parse_common(wf_parser *p)
 {
-    /* The list is in the order of the constructors that made it, which is not that of the file. */
-    for (int32_t done = -1;;) {
-        const weft_common_ *next = NULL;
-        for (const weft_common_ *common = *p->kernel->common; common; common = common->next)
-            if (common->order > done && (!next || common->order < next->order))
-                next = common;
-        if (!next)
-            return;
-        wf_parse_file_scope(p, next->text);
-        done = next->order;
-    }
+    for (const weft_common_ *each = NULL; (each = wf_next_common(*p->kernel->common, each));)
+        wf_parse_file_scope(p, each->text);
 }
 
 static wf_name *name_of(wf_parser *p, const char *text)
@@ -237,11 +248,7 @@ static void parse_file_scope(wf_parser *p)
 {
     if (!p->lexer.is_cxx)
         wf_parse_file_scope(p, "typedef _Bool bool;");
-    for (size_t k = 0; k < WF_COUNT(predeclared); k++)
-        wf_parse_file_scope(p, predeclared[k]);
-    for (size_t k = 0, count = mentions_weft_at(p->kernel) ? WF_COUNT(combiners) : 1; k < count;
-         k++)
-        wf_parse_file_scope(p, combiners[k]);
+    parse_headers(p);
     for (uint32_t k = 0; k < p->kernel->parameter_count; k++)
         declare_scalar_name(p, &p->kernel->parameters[k]);
     parse_common(p);

@@ -45,9 +45,17 @@ static const family bit_functions[] = {
 };
 
 static const family others[] = {
-    {"ii", " abs ffs "},    {"ll", " labs imaxabs "},     {"qq", " llabs "},
-    {"il", " ffsl ffsll "}, {"PPKw", " memcpy memmove "}, {"PPiw", " memset "},
-    {"iKKw", " memcmp "},   {"wS", " strlen "},           {"iSS", " strcmp "},
+    {"ii", " abs ffs "},
+    {"ll", " labs imaxabs "},
+    {"qq", " llabs "},
+    {"il", " ffsl ffsll "},
+    {"PPKw", " memcpy memmove "},
+    {"PPiw", " memset "},
+    {"iKKw", " memcmp "},
+    {"wS", " strlen "},
+    {"iSS", " strcmp "},
+    {"fh", " weft_widen_half_ weft_widen_bfloat_ "},
+    {"hf", " weft_narrow_half_ weft_narrow_bfloat_ "},
 };
 
 static const char *find(const family *families, size_t count, const char *name, size_t length)
@@ -82,9 +90,9 @@ static const char *signature_of(const char *name, wf_type_kind *real)
 
 static const wf_type *type_of_letter(wf_parser *p, char letter, wf_type_kind real)
 {
-    static const char letters[] = "vhiulwq";
-    static const wf_type_kind kinds[] = {WF_VOID,     WF_UNSIGNED_SHORT, WF_INT,      WF_UNSIGNED,
-                                         WF_LONG_INT, WF_UNSIGNED_LONG,  WF_LONG_LONG};
+    static const char letters[] = "vhiulwqf";
+    static const wf_type_kind kinds[] = {WF_VOID,     WF_UNSIGNED_SHORT, WF_INT,       WF_UNSIGNED,
+                                         WF_LONG_INT, WF_UNSIGNED_LONG,  WF_LONG_LONG, WF_FLOAT};
     if (letter == 'r' || (letter == 'c' && real == WF_LONG_DOUBLE))
         return wf_basic_type(real);
     if (letter == 'c')

@@ -102,6 +102,7 @@ typedef struct {
     wf_arena *lasting; /* for deductions, which outlive a pass */
     wf_deduction *deductions;
     bool needs_another_pass, gives_up_deducing;
+    int32_t open_casts; /* 1 in the type of a named cast, until its closing bracket is read */
 } wf_parser;
 
 /* ---- cursor.c: tokens, errors and scopes */
@@ -339,6 +340,21 @@ wf_expr *wf_call_library(wf_parser *p, const char *name, uint32_t count, wf_expr
 /* The name of the version that <tgmath.h> picks for these arguments. */
 const char *wf_generic_version(wf_parser *p, const char *name, uint32_t count,
                                wf_expr *const *arguments);
+
+/* ---- std_complex.c */
+
+bool wf_starts_std_complex(const wf_parser *p, const wf_token *token);
+const wf_type *wf_parse_std_complex(wf_parser *p);
+wf_expr *wf_parse_complex_constructor(wf_parser *p, const wf_type *type);
+
+/* After the dot. */
+wf_expr *wf_parse_complex_member(wf_parser *p, wf_expr *number);
+
+/* Gives NULL, and reads nothing, if the text is no call of such a function. */
+wf_expr *wf_parse_std_function(wf_parser *p);
+
+/* In C++ a variable of such a type may have a constructor, which zeroes its complex numbers. */
+bool wf_holds_complex(const wf_type *type);
 
 /* ---- initializers.c */
 

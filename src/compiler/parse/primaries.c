@@ -156,11 +156,15 @@ static wf_expr *parse_cxx_cast(wf_parser *p)
     const bool is_named = wf_accept_keyword(p, WF_KEY_CAST);
     if (is_named)
         wf_expect(p, "<");
+    p->open_casts = is_named;
     const wf_type *const type = is_named ? wf_parse_type_name(p) : wf_parse_specifiers(p).type;
-    if (is_named)
+    if (p->open_casts)
         wf_expect(p, ">");
+    p->open_casts = 0;
     if (!type)
         wf_syntax_error(p, "a type");
+    if (!is_named && wf_is_complex(type) && (wf_token_is(p->at, "(") || wf_token_is(p->at, "{")))
+        return wf_parse_complex_constructor(p, type);
     wf_expect(p, "(");
     wf_expr *const operand = wf_parse_expression(p);
     wf_expect(p, ")");
@@ -180,6 +184,9 @@ wf_expr *wf_parse_primary(wf_parser *p)
         return parse_generic(p);
     if (p->lexer.is_cxx && (wf_starts_type(p, p->at) || wf_keyword_of(p->at) == WF_KEY_CAST))
         return parse_cxx_cast(p);
+    wf_expr *const of_std = wf_parse_std_function(p);
+    if (of_std)
+        return of_std;
     if (wf_is_identifier(p->at))
         return parse_name(p, p->at++->name);
     if (wf_keyword_of(p->at) == WF_KEY_UNSUPPORTED)

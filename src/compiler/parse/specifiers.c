@@ -96,7 +96,7 @@ bool wf_starts_type(const wf_parser *p, const wf_token *token)
 {
     const wf_keyword keyword = wf_keyword_of(token);
     return (keyword >= WF_KEY_VOID && keyword <= WF_KEY_UNSUPPORTED) || named_type(p, token) ||
-           is_plain_typeof(p, token);
+           is_plain_typeof(p, token) || wf_starts_std_complex(p, token);
 }
 
 static void ask_for_alignment(wf_parser *p, wf_specifiers *into, wf_wide alignment)
@@ -237,6 +237,10 @@ wf_specifiers wf_parse_specifiers(wf_parser *p)
         const wf_keyword keyword = wf_keyword_of(token);
         if (!keyword && (made.type || has_basic))
             break;
+        if (wf_starts_std_complex(p, token)) {
+            made.type = wf_parse_std_complex(p);
+            continue;
+        }
         p->at++;
         seen[keyword]++;
         has_basic |= keyword >= WF_KEY_VOID && keyword <= WF_KEY_COMPLEX;

@@ -267,6 +267,24 @@ static void look_for_openmp(const wf_cpu *cpu, const wf_op *op, int32_t worker, 
     wf_cpu_prepare_openmp(self);
 }
 
+/* A task on a team, or on the device `serial`, cannot pass its thread's role on. */
+WF_INLINE weft_status call_task(wf_cpu *cpu, wf_op *op, int32_t worker)
+{
+    wf_running_body body = {
+        op->payload, op->executor == WF_ON_WORKERS ? cpu : NULL, op, worker, NULL, NULL};
+    return wf_task_run(&body, NULL, &cpu->workers[worker].states);
+}
+
+void wf_cpu_run_child(wf_cpu *cpu, wf_op *op, int32_t worker)
+{
+    if (wf_cpu_must_not_start(cpu, op))
+        return;
+    const weft_status status = call_task(cpu, op, worker);
+    if (WF_UNLIKELY(status != WEFT_OK))
+        cpu->observer.fail(cpu->observer.self, op, status);
+    cpu->observer.finished(cpu->observer.self, op);
+}
+
 void wf_cpu_run_whole(wf_cpu *cpu, wf_op *op, int32_t worker)
 {
     const bool timed =
@@ -275,9 +293,8 @@ void wf_cpu_run_whole(wf_cpu *cpu, wf_op *op, int32_t worker)
     const int64_t start = timed || cpu->workers[worker].row ? wf_now() : 0;
     if (timed)
         look_for_openmp(cpu, op, worker, start);
-    const weft_status status = op->kind == WF_OP_TASK
-                                   ? wf_task_call(op->payload, NULL, &cpu->workers[worker].states)
-                                   : wf_host_run(op);
+    const weft_status status =
+        op->kind == WF_OP_TASK ? call_task(cpu, op, worker) : wf_host_run(op);
     if (timed)
         update_estimate(cpu, op, worker, (double)(wf_now() - start));
     if (wf_cpu_report(cpu, op, status) && timed && op->is_timed)
@@ -400,7 +417,7 @@ WF_INLINE bool run_fast_path(wf_cpu *cpu, wf_op *op, const wf_observer *observer
     if (wf_cpu_must_not_start(cpu, op))
         return true;
     wf_cpu_prepare_openmp(own);
-    const weft_status status = wf_task_call(op->payload, NULL, &own->states);
+    const weft_status status = call_task(cpu, op, worker);
     if (WF_UNLIKELY(status != WEFT_OK))
         observer->fail(observer->self, op, status);
     finish(cpu, observer, op);

@@ -26,6 +26,21 @@ void wf_cpu_free(wf_cpu *cpu);
 /* Resumes an operation whose start or end the observer has deferred. */
 void wf_cpu_resume(wf_cpu *cpu, wf_op *op);
 
+/* ---- For a task that waits, on its own thread. */
+
+/* Runs a ready task above it on the stack. The CPU must not be instrumented. */
+void wf_cpu_run_child(wf_cpu *cpu, wf_op *op, int32_t worker);
+
+/* Whether something, such as a trace, must be told of every operation that runs. */
+bool wf_cpu_is_instrumented(const wf_cpu *cpu);
+
+/* Like wf_pool_suspend and wf_pool_resume. In a trace, the task has one span before its wait and
+ * another after it. */
+bool wf_cpu_suspend_task(wf_cpu *cpu, const wf_op *op, int32_t worker);
+void wf_cpu_resume_task(wf_cpu *cpu, const wf_op *op, int32_t worker);
+
+/* ---- For any thread */
+
 wf_pool *wf_cpu_pool(const wf_cpu *cpu);
 
 /* How many submissions have started in time tilings so far. */

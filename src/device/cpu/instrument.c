@@ -8,6 +8,30 @@
 
 static _Thread_local bool is_in_range;
 
+/* When the thread's latest span began. It is later than the operation's start if that has waited.
+ */
+static _Thread_local int64_t began;
+
+bool wf_cpu_is_instrumented(const wf_cpu *cpu)
+{
+    return cpu->is_instrumented;
+}
+
+bool wf_cpu_suspend_task(wf_cpu *cpu, const wf_op *op, int32_t worker)
+{
+    wf_cpu_end_span(cpu, op, worker, 0);
+    if (wf_pool_suspend(cpu->pool, worker))
+        return true;
+    wf_cpu_begin_span(cpu, op, worker);
+    return false;
+}
+
+void wf_cpu_resume_task(wf_cpu *cpu, const wf_op *op, int32_t worker)
+{
+    wf_pool_resume(cpu->pool, worker);
+    wf_cpu_begin_span(cpu, op, worker);
+}
+
 void wf_cpu_keep_activities(wf_cpu *cpu)
 {
     cpu->is_instrumented = cpu->keeps_activities = true;
@@ -72,6 +96,8 @@ void wf_cpu_begin_instrumented(wf_cpu *cpu, const wf_op *op, int32_t worker)
         wf_profiler_push(span.name);
         is_in_range = true;
     }
+    if (op->kind == WF_OP_TASK && cpu->workers[worker].row)
+        began = wf_now();
     if (wf_tsan_is_on())
         wf_tsan_begin_checking();
 }
@@ -91,7 +117,7 @@ void wf_cpu_end_instrumented(wf_cpu *cpu, const wf_op *op, int32_t worker, int64
     wf_span span;
     if (!cpu->workers[worker].row || !describe(cpu, op, &span))
         return;
-    span.start = start;
+    span.start = op->kind == WF_OP_TASK ? wf_max(start, began) : start;
     span.end = end;
     wf_trace_record(cpu->workers[worker].row, &span);
 }

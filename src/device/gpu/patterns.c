@@ -1,11 +1,12 @@
-/* Scans and sorts on a GPU: their programs, and the calls that run them. */
+/* Scans, sorts and compactions on a GPU: their programs, and the calls that run them. */
 #include <stdlib.h>
 
 #include "device/compile.h"
 #include "device/gpu/state.h"
 #include "util/error.h"
 
-/* The blocks that count digits are limited, because each ends by adding to the same few words. */
+/* The blocks that count digits or flags are limited, because each ends by adding to the same few
+ * words. */
 enum { MAX_COUNTING_BLOCKS = 2048 };
 
 /* A program never changes once it is in the list, so lookups need no lock. */
@@ -14,8 +15,8 @@ struct wf_pattern_program {
     wf_pattern pattern;
     wf_pattern_tile tile;
     void *module;
-    void *pass;  /* a pass over all tiles: the scan, or one digit of the sort */
-    void *count; /* counts the digits, for a sort */
+    void *pass;  /* a pass over all tiles: the scan, the compaction, or one digit of the sort */
+    void *count; /* counts the digits of a sort, or the flags of a partition */
 };
 
 static const wf_pattern_program *find(wf_gpu *gpu, const wf_pattern *pattern)
@@ -32,13 +33,15 @@ static int64_t tiles_of(const wf_pattern_op *op)
     return wf_divide_up(op->count, (int64_t)op->program->tile.threads * op->program->tile.items);
 }
 
-/* The size of the scratch memory in 64-bit words, as scan.cuh and sort.cuh lay it out. */
+/* The size of the scratch memory in 64-bit words, as the device code lays it out. */
 static int64_t work_words(const wf_pattern_op *op)
 {
     const int64_t tiles = tiles_of(op);
     const int64_t size = op->pattern.number_size;
     if (wf_pattern_sorts(&op->pattern))
         return (1 + size + tiles) * WF_RADIX;
+    if (wf_pattern_compacts(&op->pattern))
+        return 2 + 2 * tiles;
     return tiles > 1 ? 2 + tiles * size / (int64_t)sizeof(uint32_t) : 0;
 }
 
@@ -57,6 +60,7 @@ bool wf_gpu_find_pattern(wf_gpu *gpu, wf_pattern_op *op)
 static weft_status load(wf_gpu *gpu, wf_pattern_program *program)
 {
     const wf_backend *const backend = gpu->backend;
+    const bool scans = wf_pattern_scans(&program->pattern);
     const bool sorts = wf_pattern_sorts(&program->pattern);
     WF_TRY(wf_save_pattern(gpu->config.options->sources, &program->pattern));
     if (!backend->compile)
@@ -64,11 +68,13 @@ static weft_status load(wf_gpu *gpu, wf_pattern_program *program)
     wf_text source = {0};
     wf_source_of_pattern(&source, &program->pattern);
     WF_TRY(wf_gpu_build(gpu, &source, &program->module));
-    wf_backend_result result = backend->function(
-        gpu->device, program->module, sorts ? "weft_sort_pass" : "weft_scan", &program->pass);
-    if (result == WF_DEVICE_OK && sorts)
+    const char *const pass = sorts ? "weft_sort_pass" : "weft_compact_pass";
+    wf_backend_result result =
+        backend->function(gpu->device, program->module, scans ? "weft_scan" : pass, &program->pass);
+    if (result == WF_DEVICE_OK && !scans)
         result =
-            backend->function(gpu->device, program->module, "weft_sort_count", &program->count);
+            backend->function(gpu->device, program->module,
+                              sorts ? "weft_sort_count" : "weft_compact_count", &program->count);
     const weft_status status = wf_gpu_check(gpu, result);
     if (status != WEFT_OK)
         backend->module_unload(gpu->device, program->module);
@@ -149,11 +155,28 @@ static weft_status encode_sort(wf_gpu *gpu, wf_pattern_op *op, wf_destination *d
                            (size_t)op->count * op->pattern.value_size);
 }
 
+static weft_status encode_compaction(wf_gpu *gpu, wf_pattern_op *op, wf_destination *destination)
+{
+    wf_selection *const selection = &op->selection;
+    void *parameters[] = {(void *)&op->to,  (void *)&op->from,         (void *)&selection->flags,
+                          &op->count,       (void *)&selection->limit, &selection->limit_kind,
+                          (void *)&op->work};
+    if (op->count && op->pattern.kind == WF_PARTITION)
+        WF_TRY(launch(gpu, op, destination, op->program->count,
+                      wf_min(tiles_of(op), MAX_COUNTING_BLOCKS), &parameters[2]));
+    if (op->count)
+        WF_TRY(launch(gpu, op, destination, op->program->pass, tiles_of(op), parameters));
+    return wf_gpu_add_copy(gpu, destination, selection->total, (uint64_t *)op->work + 1,
+                           (size_t)selection->total_size);
+}
+
 weft_status wf_gpu_encode_pattern(wf_gpu *gpu, wf_pattern_op *op, wf_destination *destination)
 {
     WF_TRY(wf_gpu_add_set(gpu, destination, op->work, 0, (size_t)op->work_size));
     if (wf_pattern_sorts(&op->pattern))
         WF_TRY(encode_sort(gpu, op, destination));
+    else if (wf_pattern_compacts(&op->pattern))
+        WF_TRY(encode_compaction(gpu, op, destination));
     else
         WF_TRY(encode_scan(gpu, op, destination));
     if (!destination->graph) /* a graph's launches are counted when it runs */

@@ -132,8 +132,25 @@ static bool write_object(int file, const object *code)
            write(file, code->bytes, code->size) == (ssize_t)code->size;
 }
 
+/* ThreadSanitizer does not see the loader unmap a library, nor map the next one at the same
+ * address. So an unload and every later load are ordered by this lock. */
+static wf_lock unloading;
+
+static void order_with_unloads(void)
+{
+    wf_lock_take(&unloading);
+    wf_lock_drop(&unloading);
+}
+
+static void unload(void *library)
+{
+    order_with_unloads();
+    (void)dlclose(library);
+}
+
 static weft_status find_entry(wf_host_code *loaded)
 {
+    order_with_unloads();
     void *const entry = loaded->library ? dlsym(loaded->library, WF_HOST_ENTRY) : NULL;
     wf_fault_handler **const handler = entry ? dlsym(loaded->library, WF_HOST_RAISE) : NULL;
     if (handler) {
@@ -143,7 +160,7 @@ static weft_status find_entry(wf_host_code *loaded)
     }
     wf_set_message("its code cannot be loaded: %s", dlerror());
     if (loaded->library)
-        (void)dlclose(loaded->library);
+        unload(loaded->library);
     loaded->library = NULL;
     return WEFT_ERR_SYSTEM;
 }
@@ -214,14 +231,14 @@ static weft_status attach_code(const wf_kernel *kernel, const wf_options *option
     const weft_status status = find_or_build(&found, kernel->name, code, &was_cached);
     free(found.bytes);
     wf_text_free(&source);
-    if (status != WEFT_OK && wf_is_from_text(kernel->written)) {
+    if (status != WEFT_OK && wf_has_only_generated_loop(kernel)) {
         char reason[WF_MESSAGE_SIZE];
         (void)snprintf(reason, sizeof reason, "%s", wf_message());
         wf_message_restore(&kept);
         free(code);
         return wf_fail(status == WEFT_ERR_NO_MEMORY ? status : WEFT_ERR_COMPILE,
-                       "it is derived, so it needs a C compiler or code from weft-compile: %s",
-                       reason);
+                       "%s, so it needs a C compiler or code from weft-compile: %s",
+                       kernel->strided ? "a slice of it skips elements" : "it is derived", reason);
     }
     if (status == WEFT_OK)
         wf_trace_compiled(trace, "cpu", start, was_cached);
@@ -235,7 +252,7 @@ static weft_status attach_code(const wf_kernel *kernel, const wf_options *option
     if (status == WEFT_ERR_NO_MEMORY || (only_cached && status != WEFT_OK) ||
         !atomic_compare_exchange_strong(place, &(wf_host_code *){NULL}, code)) {
         if (code->library)
-            (void)dlclose(code->library);
+            unload(code->library);
         free(code);
     }
     return status == WEFT_ERR_NO_MEMORY ? wf_no_memory() : WEFT_OK;

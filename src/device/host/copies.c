@@ -4,6 +4,7 @@
 
 #include "kernel/footprint.h"
 #include "kernel/sums.h"
+#include "region/order.h"
 #include "util/aligned.h"
 #include "util/error.h"
 
@@ -77,8 +78,16 @@ static void fill_with_identity(const wf_sum *sum, char *memory, size_t element_s
     }
 }
 
-static void point_at(char *args, const weft_parameter_ *parameter, const char *memory,
-                     const weft_box *box)
+static bool is_strided(const wf_kernel *kernel, const weft_parameter_ *parameter)
+{
+    uint32_t k = 0;
+    while (kernel->buffers[k] != parameter)
+        k++;
+    return kernel->strided >> k & 1;
+}
+
+static void point_at(const wf_kernel *kernel, char *args, const weft_parameter_ *parameter,
+                     const char *memory, const weft_box *box)
 {
     int64_t *const pitches = wf_argument_extents(args, parameter) + parameter->rank;
     uint64_t corner = 0;
@@ -86,6 +95,8 @@ static void point_at(char *args, const weft_parameter_ *parameter, const char *m
         pitches[d] = wf_box_extent(box, d);
         corner = corner * (uint64_t)pitches[d] + (uint64_t)box->dim[d].lo;
     }
+    if (is_strided(kernel, parameter))
+        wf_dense_strides(box, 0, pitches);
     const uintptr_t base = (uintptr_t)memory - corner * parameter->type.size;
     memcpy(args + parameter->offset, &base, sizeof base);
 }
@@ -122,7 +133,7 @@ weft_status wf_copies_make(const wf_kernel *kernel, const weft_box *box, void **
         copies->boxes[k] = boxes[k];
         fill_with_identity(&kernel->summary->sums[k], copies->memory[k], parameter->type.size,
                            (size_t)wf_box_volume(&boxes[k]) * parameter->type.size);
-        point_at(*args, parameter, copies->memory[k], &boxes[k]);
+        point_at(kernel, *args, parameter, copies->memory[k], &boxes[k]);
     }
     return WEFT_OK;
 }
@@ -175,12 +186,17 @@ static void merge_array(const wf_copies *copies, uint32_t array, const char *arg
     for (int32_t d = 0; d < box->rank; d++)
         at[d] = box->dim[d].lo;
     const char *from = copies->memory[array];
+    const bool has_strides = is_strided(kernel, parameter);
+    const int64_t step = has_strides ? pitches[box->rank - 1] : 1;
+    const int64_t run = step == 1 ? length : 1;
     do {
         int64_t offset = 0;
         for (int32_t d = 0; d < box->rank; d++)
-            offset = offset * pitches[d] + at[d];
-        merge_row(&kernel->summary->sums[array], (char *)(base + (uint64_t)(offset * size)), from,
-                  length, size, locks);
+            offset = has_strides ? offset + at[d] * pitches[d] : offset * pitches[d] + at[d];
+        for (int64_t k = 0; k < length; k += run)
+            merge_row(&kernel->summary->sums[array],
+                      (char *)(base + (uint64_t)((offset + k * step) * size)), from + k * size, run,
+                      size, locks);
         from += length * size;
     } while (weft_next_row_(at, box, box->rank));
 }

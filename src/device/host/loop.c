@@ -4,7 +4,9 @@
 
 #include "device/host/code.h"
 #include "device/host/fused.h"
+#include "kernel/counted.h"
 #include "kernel/sums.h"
+#include "region/box.h"
 #include "util/tsan.h"
 
 typedef struct {
@@ -53,6 +55,14 @@ weft_status wf_host_loop(const wf_kernel *kernel, const void *args, const weft_b
 {
     if (kernel->kind == WF_FUSED_KERNEL)
         return wf_host_fused_loop(args, box, lanes);
+    weft_box counted;
+    if (WF_UNLIKELY(kernel->written->flags & WF_IS_COUNTED)) {
+        counted = *box;
+        counted.dim[0].hi = wf_min(counted.dim[0].hi, wf_count_in_arguments(kernel, args));
+        box = &counted;
+        if (wf_box_empty(box))
+            return WEFT_OK;
+    }
     if (!kernel->needs_generated_loop && !kernel->prefers_generated_loop) {
         kernel->written->loop[wf_host_isa()](args, box, lanes);
         return WEFT_OK;

@@ -39,17 +39,36 @@ DEFINE_ARITHMETIC(u64, uint64_t, uint64_t, 0, UINT64_MAX, NEVER)
 DEFINE_ARITHMETIC(f32, float, float, -INFINITY, INFINITY, isnan)
 DEFINE_ARITHMETIC(f64, double, double, -HUGE_VAL, HUGE_VAL, isnan)
 
+/* A complex number is only ever summed. */
+#define DEFINE_COMPLEX_SUM(name, T)                                                                \
+    static void name##_start(uint32_t role, void *values, int64_t count)                           \
+    {                                                                                              \
+        (void)role;                                                                                \
+        memset(values, 0, (size_t)count * sizeof(T));                                              \
+    }                                                                                              \
+    static void name##_combine(uint32_t role, const void *values, int64_t count, void *result)     \
+    {                                                                                              \
+        T total;                                                                                   \
+        name##_start(role, &total, 1);                                                             \
+        for (int64_t k = 0; k < count; k++)                                                        \
+            total += ((const T *)values)[k];                                                       \
+        memcpy(result, &total, sizeof total);                                                      \
+    }
+
+DEFINE_COMPLEX_SUM(c32, float _Complex)
+DEFINE_COMPLEX_SUM(c64, double _Complex)
+
 static const arithmetic *arithmetic_of(const weft_parameter_ *parameter)
 {
     static const arithmetic table[][2] = {
-        {{i32_start, i32_combine}, {i64_start, i64_combine}},
-        {{u32_start, u32_combine}, {u64_start, u64_combine}},
-        {{f32_start, f32_combine}, {f64_start, f64_combine}},
+        [WEFT_KIND_SIGNED_] = {{i32_start, i32_combine}, {i64_start, i64_combine}},
+        [WEFT_KIND_UNSIGNED_] = {{u32_start, u32_combine}, {u64_start, u64_combine}},
+        [WEFT_KIND_FLOAT_] = {{f32_start, f32_combine}, {f64_start, f64_combine}},
+        [WEFT_KIND_COMPLEX_] = {{c32_start, c32_combine}, {c64_start, c64_combine}},
     };
     const uint32_t kind = parameter->type.kind_;
-    return &table[kind == WEFT_KIND_SIGNED_     ? 0
-                  : kind == WEFT_KIND_UNSIGNED_ ? 1
-                                                : 2][parameter->type.size == sizeof(int64_t)];
+    const uint64_t parts = kind == WEFT_KIND_COMPLEX_ ? 2 : 1;
+    return &table[kind][parameter->type.size == parts * sizeof(int64_t)];
 }
 
 void wf_reduce_start(const weft_parameter_ *parameter, void *values, int64_t count)

@@ -1,4 +1,4 @@
-/* device/patterns/ defines the operation for scans and sorts, and runs it on the host.
+/* device/patterns/ defines the operation for scans, sorts and compactions, and runs it on the host.
  * device/gpu/patterns.c runs it on a GPU. This folder calls only codegen/patterns.h and util/. */
 #ifndef WF_DEVICE_PATTERNS_H
 #define WF_DEVICE_PATTERNS_H
@@ -11,15 +11,25 @@ typedef struct {
     char *keys, *values;
 } wf_sort_side;
 
+/* The other operands of a compaction. */
+typedef struct {
+    const void *flags;
+    void *total;
+    const void *limit; /* NULL if there is none; it may be the same as `total` */
+    int32_t total_size;
+    int32_t limit_kind; /* its size, negated if it is signed */
+} wf_selection;
+
 typedef struct {
     wf_pattern pattern;
     const char *name; /* stored later in the payload */
     /* NULL if the host's code runs it */
     const wf_pattern_program *program;
-    int64_t count; /* at least 1 */
-    /* `to` and `from` are for a scan */
+    int64_t count; /* at least 1, except in a compaction */
+    /* `to` and `from` are for a scan or a compaction */
     void *to;
     const void *from;
+    wf_selection selection;
     /* For a sort: the user's slices, and the spare ones. Passes alternate between the two. */
     wf_sort_side sides[2];
     void *work; /* scratch memory, not initialised */
@@ -51,6 +61,9 @@ int64_t wf_pattern_block_start(const wf_pattern_op *op, int64_t block);
 void wf_scan_run_block(const wf_pattern_op *op, int64_t block);
 bool wf_scan_end_round(wf_pattern_op *op);
 void wf_scan_run(const wf_pattern_op *op);
+
+void wf_compaction_run_block(const wf_pattern_op *op, int64_t block);
+bool wf_compaction_end_round(wf_pattern_op *op);
 
 void wf_sort_run_block(const wf_pattern_op *op, int64_t block);
 bool wf_sort_end_round(wf_pattern_op *op);

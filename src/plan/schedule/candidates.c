@@ -10,6 +10,13 @@ weft_status wf_check_not_faulted(const wf_planner *planner, uint8_t device)
                  : WEFT_OK;
 }
 
+/* A task for the CPU that has no accesses has no use for a device's memory. It runs on a worker, as
+ * it would beside a real GPU, and so it can wait. */
+static bool stays_off_sim(const wf_submission *submission)
+{
+    return !submission->count && !submission->task->cuda && !submission->task->hip;
+}
+
 weft_status wf_find_candidates(wf_attempt *attempt)
 {
     const wf_device_set *const choices = &attempt->queue->choices;
@@ -20,6 +27,8 @@ weft_status wf_find_candidates(wf_attempt *attempt)
     uint8_t faulted = WF_HOST;
     for (int32_t k = 0; k < choices->count && attempt->submission->kind != WF_SUBMIT_FLUSH; k++) {
         const uint8_t device = choices->of[k];
+        if (task && stays_off_sim(attempt->submission) && devices->list[device].kind == WF_SIM)
+            continue;
         if ((task && !wf_body_for(task, devices->list[device].kind)) ||
             (is_host_only && wf_device_is_real_gpu(&devices->list[device])))
             continue;

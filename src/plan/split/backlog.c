@@ -111,7 +111,8 @@ const char *wf_why_not_a_leader(const wf_planner *planner, const wf_launch *laun
 
 void wf_offer_to_backlog(wf_planner *planner, const wf_launch *launch, wf_op *op)
 {
-    if (!suits_the_backlog(planner, op) || !uses_large_host_buffers(planner, launch) ||
+    if (!suits_the_backlog(planner, op) || launch->has_sections ||
+        !uses_large_host_buffers(planner, launch) ||
         (launch->kernel && !can_take_turns(launch, op->payload)))
         return;
     wf_backlog_entry *const entry =

@@ -12,7 +12,9 @@ int64_t wf_chunk_bytes(const wf_launch *launch)
     for (uint32_t k = 0; k < launch->count; k++) {
         const wf_operand *const operand = &launch->operands[k];
         const int64_t copies = wf_footprint_pieces(&launch->footprints[k]) > 1 ? 2 : 1;
-        bytes += copies * wf_allocation_bytes(operand->buffer, &launch->footprints[k].box);
+        weft_box room;
+        bytes += copies * wf_allocation_bytes(operand->buffer,
+                                              wf_footprint_size(&launch->footprints[k], &room));
         if (operand->partials)
             bytes += wf_allocation_bytes(operand->partials, wf_buffer_shape(operand->partials));
     }

@@ -100,6 +100,10 @@ static weft_status add_node(wf_launch_plan *plan, const wf_part *part, int64_t n
                                   copies ? WF_COPY : WF_FILL, &uses[0], copies ? &uses[1] : NULL,
                                   plan->attempt->submission->args, &op));
         ((wf_move_op *)op->payload)->chunk = place;
+        if (WF_UNLIKELY(launch->has_sections))
+            wf_aim_move(op->payload, launch->count, launch->footprints,
+                        (const wf_buffer *[]){uses[0].buffer, uses[copies].buffer},
+                        (const wf_allocation *[]){uses[0].allocation, uses[copies].allocation});
     }
     if (launch->block_count <= 1)
         wf_refs_put(&plan->nodes, op->id);

@@ -31,6 +31,8 @@ static affine_map affine_map_of(wf_launch *launch, const weft_box *range, int32_
         point.dim[each].hi = point.dim[each].lo + 1;
     }
     affine_map found = {.dim = -1, .at = point.dim[d].lo};
+    if (footprint->section.form)
+        return found;
     wf_launch_narrow(launch, &point);
     const weft_box before = footprint->box;
     point.dim[d].lo += distance;

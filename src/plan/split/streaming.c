@@ -49,7 +49,8 @@ weft_status wf_plan_streaming(wf_attempt *attempt, wf_launch *launch, wf_part *p
         wf_launch_total_transfer_time(attempt->queue->planner, launch, attempt->device);
     for (uint32_t k = 0; k < launch->count && !attempt->is_prepare_pass; k++)
         if (launch->footprints[k].mode & WEFT_WRITE)
-            WF_TRY(wf_backing_ensure(launch->operands[k].buffer, &launch->footprints[k].box));
+            WF_TRY(wf_backing_ensure(launch->operands[k].buffer,
+                                     wf_footprint_size(&launch->footprints[k], &(weft_box){0})));
 
     part->reason = WF_STREAMED;
     int64_t room = 0;

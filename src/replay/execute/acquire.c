@@ -14,7 +14,7 @@
 enum { MANY_EXITS = 8 };
 
 /* Whether the buffer may have a layout other than row-major. Tasks' bodies expect rows, and so do
- * kernels that move a pointer, and the host code that the CPU and sim devices run. */
+ * sections, kernels that move a pointer, and the host code that the CPU and sim devices run. */
 static bool allows_layout(const wf_replay_call *call, const wf_segment *segment,
                           const wf_ir_buffer *buffer)
 {
@@ -22,7 +22,8 @@ static bool allows_layout(const wf_replay_call *call, const wf_segment *segment,
         return false;
     for (uint32_t k = 0; k < segment->steps.count; k++) {
         const wf_ir_step *const step = wf_step_at(&segment->steps, k);
-        for (uint32_t n = 0; n < step->access_count && wf_step_submission(step)->task; n++)
+        const bool needs_rows = wf_step_submission(step)->task || step->has_sections;
+        for (uint32_t n = 0; n < step->access_count && needs_rows; n++)
             if (step->accesses[n].buffer == buffer)
                 return false;
         for (uint32_t n = 0; step->kernel && n < step->kernel->buffer_count; n++)

@@ -56,10 +56,14 @@ static void bind_member(wf_binder *b, const wf_step_group *group, uint32_t m, wf
         const wf_fused_array *const array =
             recipe ? &recipe->arrays[recipe->members[m].arrays[k]] : NULL;
         const wf_allocation *const allocation = b->allocations[argument->buffer->id];
-        char *const address = allocation
-                                  ? wf_allocation_address(&argument->buffer->descriptor, allocation,
-                                                          &argument->footprint.slice)
-                                  : NULL;
+        const wf_buffer *const buffer = &argument->buffer->descriptor;
+        if (argument->footprint.section.form && parameter->rank) {
+            wf_bind_section(args, step->kernel, k, &argument->footprint, buffer, allocation, false);
+            continue;
+        }
+        const weft_box *const first =
+            parameter->rank ? &argument->footprint.slice : &argument->hull;
+        char *const address = allocation ? wf_allocation_address(buffer, allocation, first) : NULL;
         const int64_t partials = wf_partials_bytes(parameter, blocks);
         wf_bind_argument(args, parameter, partials ? b->workspace + b->workspace_used : address,
                          allocation, allocation && allocation->order);

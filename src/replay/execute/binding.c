@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "plan/pattern.h"
+#include "plan/pattern/pattern.h"
 #include "replay/execute/binder.h"
 
 static uint32_t allocation_count(const wf_segment *segment)
@@ -46,8 +46,9 @@ bool wf_binding_fits(const wf_binding *binding)
 
 static char *address_of(const wf_binder *b, const wf_ir_access *access)
 {
-    return wf_allocation_address(&access->buffer->descriptor, b->allocations[access->buffer->id],
-                                 access->box);
+    const wf_slice slice = wf_slice_of_access(access);
+    int64_t stride[WEFT_MAX_RANK];
+    return wf_slice_locate(&slice, b->allocations[access->buffer->id], stride);
 }
 
 static weft_status bind_task(wf_binder *b, const wf_ir_step *step, wf_op *op, char **values)
@@ -60,8 +61,7 @@ static weft_status bind_task(wf_binder *b, const wf_ir_step *step, wf_op *op, ch
     }
     for (uint32_t k = 0, used = 0; k < step->access_count; k++) {
         const wf_ir_access *const access = &step->accesses[k];
-        b->slices[k].buffer = &access->buffer->descriptor;
-        b->slices[k].box = access->box;
+        b->slices[k] = wf_slice_of_access(access);
         if (!wf_box_empty(access->box))
             b->uses[used++].allocation = b->allocations[access->buffer->id];
     }
@@ -86,23 +86,26 @@ static weft_status bind_move(const wf_binder *b, const wf_ir_step *step, bool is
     *values = wf_arena_copy(b->arena, submission->args, submission->size, alignof(max_align_t));
     WF_TRY(wf_check_allocated(move ? *values : NULL));
     op->kind = WF_OP_MOVE;
+    const wf_slice slices[] = {wf_slice_of_access(to), wf_slice_of_access(from)};
+    const weft_box shape = wf_slice_shape(&slices[0]);
+    int64_t strides[2][WEFT_MAX_RANK];
     *move = (wf_move_op){
         .purpose = copies ? WF_COPY : WF_FILL,
         .element_size = (int64_t)to->buffer->descriptor.type.size,
-        .to = address_of(b, to),
-        .from = copies ? address_of(b, from) : NULL,
+        .to = wf_slice_locate(&slices[0], b->allocations[to->buffer->id], strides[0]),
+        .from = copies ? wf_slice_locate(&slices[1], b->allocations[from->buffer->id], strides[1])
+                       : NULL,
         .element = copies ? NULL : *values,
         .name = wf_arena_string(b->arena, label ? label : to->buffer->descriptor.name)};
-    (is_stage ? wf_move_keep_dimensions
-              : wf_move_lay_out)(move, to->box, b->allocations[to->buffer->id]->stride,
-                                 copies ? b->allocations[from->buffer->id]->stride : NULL);
+    (is_stage ? wf_move_keep_dimensions : wf_move_lay_out)(move, &shape, strides[0],
+                                                           copies ? strides[1] : NULL);
     return wf_check_allocated(move->name);
 }
 
 static weft_status bind_pattern(const wf_binder *b, const wf_ir_step *step, wf_op *op)
 {
     const wf_submission *const submission = wf_step_submission(step);
-    char *addresses[3] = {NULL};
+    char *addresses[WF_MAX_PATTERN_SLICES + 1] = {NULL};
     for (size_t k = 0; k < submission->count; k++)
         addresses[k] = address_of(b, &step->accesses[k]);
     wf_pattern_op *const pattern = op->payload = WF_TAKE(b->arena, wf_pattern_op, 1);

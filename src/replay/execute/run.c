@@ -224,6 +224,11 @@ static void add_exits_and_entries(const run_builder *b, wf_run *run)
     const wf_node_spec entry = {.kind = WF_OP_BATCH, .payload_size = sizeof(wf_entry_node)};
     for (uint32_t k = 0; k < segment->exit_count; k++)
         run->exits[k] = add_node(graph, &exit, segment->is_fine_grained ? 0 : run->node->id);
+    for (uint32_t k = 0; k < segment->exit_count && segment->is_fine_grained; k++) {
+        wf_family *const family = wf_family_at(graph, run->exits[k]->id);
+        family->exit = run->exits[k]->id;
+        family->run = run->node->id;
+    }
     for (uint32_t k = 0; k < segment->first_work; k++) {
         atomic_init(&run->has_one_arrival[k], !b->awaited[k]);
         if (!b->awaited[k])

@@ -33,6 +33,7 @@ const char *wf_obstacle_words(wf_obstacle_kind kind)
         [WF_FUSION_IS_OFF] = WF_WHY_FUSE_IS_OFF,
         [WF_IS_LIVE] = "one of the two is submitted anew by each replay",
         [WF_HAS_TEAMS] = "one of the two is a team kernel",
+        [WF_HAS_SECTIONS] = "one of the two has a reshaped, selected or strided slice",
         [WF_HAS_ATOMICS] = "one of the two has atomics, or iterations that add to one element",
         [WF_HAS_POLICY] = "their policies differ, or say how to cut the range",
         [WF_OTHER_RANGE] = "the ranges differ",
@@ -51,6 +52,8 @@ wf_obstacle_kind wf_why_not_transformable(const wf_ir_step *step)
         return WF_NO_KERNELS;
     if (wf_step_submission(step)->kernel->is_team)
         return WF_HAS_TEAMS;
+    if (step->has_sections)
+        return WF_HAS_SECTIONS;
     if (step->kernel->sums.copied || step->kernel->sums.in_registers ||
         step->kernel->sums.in_tables)
         return WF_HAS_ATOMICS;

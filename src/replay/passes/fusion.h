@@ -12,6 +12,7 @@ typedef enum {
     WF_FUSION_IS_OFF,
     WF_IS_LIVE,
     WF_HAS_TEAMS,
+    WF_HAS_SECTIONS,
     WF_HAS_ATOMICS,
     WF_HAS_POLICY,
     WF_OTHER_RANGE,

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "plan/pattern.h"
+#include "plan/pattern/pattern.h"
 #include "replay/passes/time_tiling.h"
 
 /* Fills in a kernel's step, except for its accesses and the buffers of its arguments. */
@@ -73,7 +73,7 @@ static weft_status add_access(wf_arena *arena, wf_ir_step *step, wf_ir_buffer *b
     box = shape && wf_box_equal(box, shape)
               ? shape
               : wf_arena_copy(arena, box, sizeof *box, alignof(weft_box));
-    step->accesses[step->access_count++] = (wf_ir_access){buffer, mode & WEFT_UPDATE, box};
+    step->accesses[step->access_count++] = (wf_ir_access){buffer, mode & WEFT_UPDATE, box, {0}};
     return wf_check_allocated(box);
 }
 
@@ -91,11 +91,14 @@ static weft_status add_accesses(const ir_builder *b, uint32_t nth)
     for (size_t k = 0; k < submission->count; k++) {
         const wf_slice *const slice = &b->planner->current.slices[k];
         wf_ir_buffer *buffer = NULL;
+        step->has_sections |= slice->section.form != NULL;
         step->is_distributed |= slice->buffer->distributed != NULL;
         if (submission->accesses[k].mode != WEFT_SCRATCH_)
             WF_TRY(find_buffer(b, slice->buffer, nth, &buffer));
         if (!step->kernel) {
-            WF_TRY(add_access(arena, step, buffer, submission->accesses[k].mode, slice->box));
+            const weft_mode mode = wf_slice_mode(slice, submission->accesses[k].mode);
+            WF_TRY(add_access(arena, step, buffer, mode, slice->box));
+            step->accesses[k].section = slice->section;
             continue;
         }
         const wf_footprint *const footprint = &step->arguments[k].footprint;
@@ -200,9 +203,9 @@ void wf_graph_ir_free(wf_graph_ir *ir)
 weft_status wf_step_prepare_pattern(const wf_ir_step *step, wf_gpu *gpu, wf_pattern_op *op,
                                     int64_t *scratch_size)
 {
-    wf_slice slices[2];
+    wf_slice slices[WF_MAX_PATTERN_SLICES];
     for (uint32_t k = 0; k < step->access_count; k++)
-        slices[k] = (wf_slice){&step->accesses[k].buffer->descriptor, step->accesses[k].box, {0}};
+        slices[k] = wf_slice_of_access(&step->accesses[k]);
     return wf_pattern_prepare(gpu, wf_step_submission(step), slices, op, scratch_size);
 }
 

@@ -25,6 +25,7 @@ typedef struct {
     wf_ir_buffer *buffer; /* NULL for a task's scratch memory */
     weft_mode mode;
     const weft_box *box; /* may be empty */
+    wf_section section;  /* of a step that is no kernel; `box` is then its hull */
 } wf_ir_access;
 
 /* An array or a reduction that is passed to a kernel. */
@@ -40,6 +41,7 @@ typedef struct {
     /* A kernel has one for each box of each footprint. Other steps have those of the submission. */
     wf_ir_access *accesses;
     uint32_t access_count;
+    bool has_sections;
     bool is_distributed; /* it names a distributed buffer, and so must go through wf_submit */
 
     /* These are set only for a kernel. */
@@ -72,6 +74,12 @@ bool wf_step_differs_only_in_values(const wf_ir_step *step, wf_planner *planner,
 /* Calls wf_pattern_prepare for a step that is a scan or a sort. */
 weft_status wf_step_prepare_pattern(const wf_ir_step *step, wf_gpu *gpu, wf_pattern_op *op,
                                     int64_t *scratch_size);
+
+/* For an access of a step that is no kernel. */
+static inline wf_slice wf_slice_of_access(const wf_ir_access *access)
+{
+    return (wf_slice){&access->buffer->descriptor, access->box, {0}, access->section};
+}
 
 static inline const wf_submission *wf_step_submission(const wf_ir_step *step)
 {

@@ -34,9 +34,9 @@ static void describe_step(described_step *described, const wf_ir_step *step,
             operand_of(step->arguments[k].buffer, step->arguments[k].footprint, storage);
     for (uint32_t k = 0; k < submission->count && !step->kernel; k++) {
         const wf_ir_access *const access = &step->accesses[k];
-        described->operands[k] =
-            operand_of(access->buffer,
-                       (wf_footprint){0, *access->box, access->mode, described->shape}, storage);
+        described->operands[k] = operand_of(
+            access->buffer, (wf_footprint){0, *access->box, access->mode, described->shape, {0}},
+            storage);
     }
 }
 
@@ -44,7 +44,7 @@ static bool can_be_cut(const wf_tiler *tiler, const wf_ir_step *step, const wf_i
 {
     const wf_submission *const submission = wf_step_submission(step);
     const bool moves = submission->kind == WF_SUBMIT_FILL || submission->kind == WF_SUBMIT_COPY;
-    return (moves ? tiler->caches != NULL : !wf_why_not_transformable(step)) &&
+    return (moves ? tiler->caches && !step->has_sections : !wf_why_not_transformable(step)) &&
            submission->priority == wf_step_submission(first)->priority;
 }
 
@@ -105,7 +105,7 @@ static bool has_wide_fixed_subscript(const wf_ir_step *step)
 
 bool wf_steps_tile_alike(const wf_ir_step *a, const wf_ir_step *b, wf_arena *scratch)
 {
-    if (wf_box_empty(&a->recorded->range) || !has_wide_fixed_subscript(a))
+    if (wf_box_empty(&a->recorded->range) || a->has_sections || !has_wide_fixed_subscript(a))
         return true;
     const uint32_t room = a->kernel->buffer_count * WF_MAX_ACCESSES_OF_OPERAND;
     wf_tiled_access *const lists = WF_TAKE(scratch, wf_tiled_access, 2 * room);

@@ -16,10 +16,7 @@ static int make_blocking_calls(const weft_frame *frame)
     const handles *const with = frame->args;
     int32_t element = 9;
     weft_view view;
-    CHECK_DEADLOCK(weft_wait(q));
-    CHECK_DEADLOCK(weft_wait(with->idle));
     CHECK_DEADLOCK(weft_queue_destroy(with->idle));
-    CHECK_DEADLOCK(weft_event_wait(with->finished));
     CHECK_DEADLOCK(weft_get(with->created, &element));
     CHECK_DEADLOCK(weft_put(with->created, &element));
     CHECK_DEADLOCK(weft_map(with->created, WEFT_READ, &view));
@@ -49,12 +46,12 @@ static handles run_with_handles(weft_body *body)
         zeros(weft_shape(1)), ramp(weft_shape(1)), weft_queue_create(ctx, NULL, 0), {0}};
     with.finished = fill(q, with.created, 1);
     CHECK_OK(weft_wait(q));
-    weft_submit(q, &task, &with, sizeof with);
+    weft_submit(q, &task, &with, sizeof with, weft_update(with.created), weft_read(with.wrapped));
     CHECK_OK(weft_wait(q));
     return with;
 }
 
-TEST_EVERYWHERE(a_blocking_call_inside_a_task_is_refused_and_has_no_effect)
+TEST_EVERYWHERE(a_task_that_would_block_on_its_own_data_is_refused_with_no_effect)
 {
     const handles with = run_with_handles(make_blocking_calls);
     CHECK_INTS(with.created, 1);

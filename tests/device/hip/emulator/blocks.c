@@ -138,6 +138,19 @@ static void resume(lane *which)
         jump(running->resume);
 }
 
+/* Whether some lanes wait at a barrier while others exchange values. Only the patterns exchange
+ * across a whole wavefront: in a kernel, each 32 lanes are a warp with a path of its own. */
+static bool has_diverged(lane *const *lanes, uint32_t count)
+{
+    const uint32_t width = grid.kernel->waits_for_other_blocks ? count : 32;
+    for (uint32_t k = 0, seen = 0; k < count; k++) {
+        seen = (k % width ? seen : 0) | 1U << lanes[k]->state;
+        if (seen & 1U << AT_BARRIER && seen & 1U << EXCHANGING)
+            return true;
+    }
+    return false;
+}
+
 /* Returns false if a lane waits for another block. */
 static bool run_wavefront(lane *const *lanes, uint32_t count, emulated_values *values)
 {
@@ -150,7 +163,7 @@ static bool run_wavefront(lane *const *lanes, uint32_t count, emulated_values *v
         }
         if (seen & 1U << PAUSED || !(seen & 1U << EXCHANGING))
             return !(seen & 1U << PAUSED);
-        grid.diverged |= seen & 1U << AT_BARRIER;
+        grid.diverged |= has_diverged(lanes, count);
         *values = (emulated_values){{0}, 0};
         for (uint32_t k = 0; k < count; k++) {
             if (lanes[k]->state != EXCHANGING)

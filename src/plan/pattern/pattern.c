@@ -1,6 +1,5 @@
-#include "plan/pattern.h"
+#include "plan/pattern/pattern.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "plan/diagnose/costs.h"
@@ -8,62 +7,17 @@
 /* Nanoseconds on one core for each byte of each pass. This guess serves until the work is timed. */
 #define GUESSED_COST_OF_A_BYTE 0.25
 
-enum { MAX_USES = 3 };
+enum { MAX_USES = WF_MAX_PATTERN_SLICES + 1 };
 
 const char *wf_pattern_name(const wf_pattern *pattern)
 {
     static const char *const names[] = {[WF_INCLUSIVE_SCAN] = "weft_inclusive_scan",
                                         [WF_EXCLUSIVE_SCAN] = "weft_exclusive_scan",
                                         [WF_SORT] = "weft_sort",
-                                        [WF_SORT_BY_KEY] = "weft_sort_by_key"};
+                                        [WF_SORT_BY_KEY] = "weft_sort_by_key",
+                                        [WF_COMPACT] = "weft_compact",
+                                        [WF_PARTITION] = "weft_partition"};
     return names[pattern->kind];
-}
-
-static weft_status check_scan(const wf_pattern *pattern, const wf_slice *to, const wf_slice *from)
-{
-    const weft_type *const type = &from->buffer->type;
-    if ((uint32_t)pattern->how > WEFT_MAXIMUM)
-        return wf_invalid("%d is no weft_operator", (int)pattern->how);
-    if (type->kind_ == WEFT_KIND_OTHER_ ||
-        (type->size != sizeof(uint32_t) && type->size != sizeof(uint64_t)))
-        return wf_invalid("buffer '%s' holds %s, and a scan takes float, double, or integers of 32 "
-                          "or 64 bits",
-                          from->buffer->name, type->name);
-    const bool is_in_place = to->buffer == from->buffer && wf_box_equal(to->box, from->box);
-    return is_in_place ? WEFT_OK : wf_copy_check(to, from);
-}
-
-static weft_status check_sort(const wf_slice *keys, const wf_slice *values)
-{
-    const weft_type *const type = &keys->buffer->type;
-    if (type->kind_ == WEFT_KIND_OTHER_ || type->size > sizeof(uint64_t))
-        return wf_invalid("buffer '%s' holds %s, and keys are float, double, or integers of up to "
-                          "64 bits",
-                          keys->buffer->name, type->name);
-    if (!values)
-        return WEFT_OK;
-    if (wf_box_volume(keys->box) != wf_box_volume(values->box))
-        return wf_invalid("there are %" PRId64 " keys in buffer '%s', but %" PRId64
-                          " values in buffer '%s'",
-                          wf_box_volume(keys->box), keys->buffer->name, wf_box_volume(values->box),
-                          values->buffer->name);
-    if (keys->buffer == values->buffer && wf_box_overlaps(keys->box, values->box))
-        return wf_invalid("the keys %s and the values %s of buffer '%s' overlap",
-                          wf_box_describe(keys->box).text, wf_box_describe(values->box).text,
-                          keys->buffer->name);
-    return WEFT_OK;
-}
-
-weft_status wf_pattern_check(const wf_submission *submission, const wf_slice *slices)
-{
-    const wf_pattern *const pattern = submission->args;
-    for (size_t k = 0; k < submission->count; k++)
-        if (slices[k].box->rank != 1)
-            return wf_invalid("buffer '%s' has rank %d, and it takes only rank 1",
-                              slices[k].buffer->name, slices[k].box->rank);
-    return wf_pattern_sorts(pattern)
-               ? check_sort(&slices[0], pattern->kind == WF_SORT_BY_KEY ? &slices[1] : NULL)
-               : check_scan(pattern, &slices[0], &slices[1]);
 }
 
 static wf_pattern pattern_of(const wf_submission *submission, const wf_slice *slices)
@@ -71,14 +25,31 @@ static wf_pattern pattern_of(const wf_submission *submission, const wf_slice *sl
     wf_pattern pattern = *(const wf_pattern *)submission->args;
     pattern.number_kind = slices[0].buffer->type.kind_;
     pattern.number_size = (uint32_t)slices[0].buffer->type.size;
-    if (!wf_pattern_sorts(&pattern) && pattern.how <= WEFT_MULTIPLY &&
+    if (wf_pattern_compacts(&pattern)) {
+        pattern.number_kind = WEFT_KIND_UNSIGNED_;
+        pattern.number_size = (uint32_t)slices[WF_COMPACT_FLAGS].buffer->type.size;
+    }
+    if (wf_pattern_scans(&pattern) && pattern.how <= WEFT_MULTIPLY &&
         pattern.number_kind == WEFT_KIND_SIGNED_)
         pattern.number_kind = WEFT_KIND_UNSIGNED_; /* It gives the same bits, and may overflow. */
-    if (pattern.kind == WF_SORT_BY_KEY) {
+    if (pattern.kind == WF_SORT_BY_KEY || wf_pattern_compacts(&pattern)) {
         pattern.value_size = slices[1].buffer->type.size;
         pattern.value_alignment = slices[1].buffer->type.alignment;
     }
     return pattern;
+}
+
+static wf_pattern_op op_of(const wf_submission *submission, const wf_slice *slices)
+{
+    wf_pattern_op op = {.pattern = pattern_of(submission, slices),
+                        .count = wf_slice_shape(&slices[0]).dim[0].hi};
+    if (submission->count > WF_COMPACT_TOTAL)
+        op.selection.total_size = (int32_t)slices[WF_COMPACT_TOTAL].buffer->type.size;
+    if (submission->count > WF_COMPACT_LIMIT) {
+        const weft_type *const type = &slices[WF_COMPACT_LIMIT].buffer->type;
+        op.selection.limit_kind = (type->kind_ == WEFT_KIND_SIGNED_ ? -1 : 1) * (int32_t)type->size;
+    }
+    return op;
 }
 
 weft_status wf_pattern_compile(const wf_attempt *attempt)
@@ -97,8 +68,8 @@ static wf_work_size size_of(const wf_pattern_op *op)
     const wf_pattern *const pattern = &op->pattern;
     const int64_t bytes = op->count * (int64_t)(pattern->number_size + pattern->value_size);
     const double passes = wf_pattern_sorts(pattern) ? 2.0 * pattern->number_size : 1;
-    const uint64_t variant = pattern->value_size << 16 | pattern->number_size << 8 |
-                             pattern->number_kind << 4 | pattern->how << 2 | pattern->kind;
+    const uint64_t variant = pattern->value_size << 24 | pattern->number_size << 16 |
+                             pattern->number_kind << 8 | pattern->how << 4 | pattern->kind;
     return (wf_work_size){.code = (uintptr_t)wf_mix(variant),
                           .bytes = bytes,
                           .units = (double)op->count,
@@ -131,8 +102,7 @@ static scratch_layout lay_out_scratch(const wf_pattern_op *op)
 weft_status wf_pattern_prepare(wf_gpu *gpu, const wf_submission *submission, const wf_slice *slices,
                                wf_pattern_op *op, int64_t *scratch_size)
 {
-    *op = (wf_pattern_op){.pattern = pattern_of(submission, slices),
-                          .count = wf_box_volume(slices[0].box)};
+    *op = op_of(submission, slices);
     while (!find_code(gpu, op))
         WF_TRY(wf_gpu_compile_pattern(gpu, &op->pattern));
     *scratch_size = lay_out_scratch(op).size;
@@ -153,7 +123,14 @@ static weft_status make_scratch(wf_planner *planner, int64_t size, wf_buffer **m
 
 void wf_pattern_bind(wf_pattern_op *op, char *const *addresses)
 {
-    char *const scratch = addresses[op->pattern.kind == WF_SORT ? 1 : 2];
+    size_t count = op->pattern.kind == WF_SORT ? 1 : 2;
+    if (wf_pattern_compacts(&op->pattern)) {
+        count = op->selection.limit_kind ? WF_MAX_PATTERN_SLICES : WF_COMPACT_LIMIT;
+        op->selection.flags = addresses[WF_COMPACT_FLAGS];
+        op->selection.total = addresses[WF_COMPACT_TOTAL];
+        op->selection.limit = op->selection.limit_kind ? addresses[WF_COMPACT_LIMIT] : NULL;
+    }
+    char *const scratch = addresses[count];
     op->work = scratch;
     if (!wf_pattern_sorts(&op->pattern)) {
         op->to = addresses[0];
@@ -169,12 +146,15 @@ static weft_status add_node(wf_attempt *attempt, const wf_pattern_op *pattern, w
 {
     wf_planner *const planner = attempt->queue->planner;
     const wf_submission *const submission = attempt->submission;
+    const wf_slice *const slices = planner->current.slices;
     wf_use uses[MAX_USES];
     size_t count = 0;
-    for (; count < submission->count; count++)
-        uses[count] = (wf_use){.buffer = planner->current.slices[count].buffer,
-                               .mode = submission->accesses[count].mode,
-                               .box = planner->current.slices[count].box};
+    for (size_t k = 0; k < submission->count; k++)
+        if (!wf_box_empty(slices[k].box))
+            uses[count++] =
+                (wf_use){.buffer = slices[k].buffer,
+                         .mode = wf_slice_mode(&slices[k], submission->accesses[k].mode),
+                         .box = slices[k].box};
     if (scratch)
         uses[count++] =
             (wf_use){.buffer = scratch, .mode = WEFT_WRITE, .box = wf_buffer_shape(scratch)};
@@ -199,8 +179,13 @@ static weft_status add_node(wf_attempt *attempt, const wf_pattern_op *pattern, w
     *kept = *pattern;
     kept->name = memcpy(kept + 1, name, name_size);
     char *addresses[MAX_USES] = {0};
-    for (size_t k = 0; k < count; k++)
-        addresses[k] = wf_allocation_address(uses[k].buffer, uses[k].allocation, uses[k].box);
+    const wf_use *use = uses;
+    int64_t stride[WEFT_MAX_RANK];
+    for (size_t k = 0; k < submission->count; k++)
+        if (!wf_box_empty(slices[k].box))
+            addresses[k] = wf_slice_locate(&slices[k], use++->allocation, stride);
+    if (scratch)
+        addresses[submission->count] = wf_allocation_address(scratch, use->allocation, use->box);
     wf_pattern_bind(kept, addresses);
     wf_trace_step_cost(attempt, op);
     wf_plan_commit(attempt, uses, count, op);
@@ -210,13 +195,12 @@ static weft_status add_node(wf_attempt *attempt, const wf_pattern_op *pattern, w
 weft_status wf_plan_pattern(wf_attempt *attempt)
 {
     wf_planner *const planner = attempt->queue->planner;
-    wf_pattern_op op = {.pattern = pattern_of(attempt->submission, planner->current.slices),
-                        .count = wf_box_volume(planner->current.slices[0].box)};
-    if (!op.count) {
+    wf_pattern_op op = op_of(attempt->submission, planner->current.slices);
+    if (!op.count && !wf_pattern_compacts(&op.pattern)) {
         WF_TRY(wf_plan_gather(attempt->queue, NULL, 0));
         return attempt->is_prepare_pass ? WEFT_OK : wf_plan_join(attempt, 0);
     }
-    if (wf_has_a_choice(attempt)) {
+    if (wf_has_a_choice(attempt) && op.count) {
         attempt->size = size_of(&op);
         WF_TRY(wf_choose_devices(attempt, NULL));
     }

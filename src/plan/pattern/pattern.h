@@ -1,8 +1,30 @@
-/* Plans scans and sorts. Each is a single node, which uses whole slices and a temporary buffer. */
-#ifndef WF_PLAN_PATTERN_H
-#define WF_PLAN_PATTERN_H
+/* Plans scans, sorts and compactions. Each is a single node, which uses whole slices and a
+ * temporary buffer. */
+#ifndef WF_PLAN_PATTERN_PATTERN_H
+#define WF_PLAN_PATTERN_PATTERN_H
 
 #include "plan/attempt.h"
+
+/* The accesses of a compaction, of which the last is optional. */
+enum {
+    WF_COMPACT_TO,
+    WF_COMPACT_FROM,
+    WF_COMPACT_FLAGS,
+    WF_COMPACT_TOTAL,
+    WF_COMPACT_LIMIT,
+    WF_MAX_PATTERN_SLICES
+};
+
+/* These refuse a slice that does not hold integers, and one that is not one integer of 32 or 64
+ * bits. `role` names the slice in the message. */
+weft_status wf_check_integers(const wf_slice *slice, const char *role);
+weft_status wf_check_count(const wf_slice *slice, const char *role);
+
+/* Refuses a slice whose rank is not 1. */
+weft_status wf_check_vector(const wf_slice *slice);
+
+/* Refuses an operator that does not exist, or that the slice's elements do not have. */
+weft_status wf_check_operator(weft_operator how, const wf_slice *slice);
 
 /* Returns the name of the public function. */
 const char *wf_pattern_name(const wf_pattern *pattern);
