@@ -27,6 +27,9 @@ PKG_CHECK_EXISTS([starpu-1.4], [weft_starpu=starpu-1.4])
 PKG_CHECK_MODULES([STARPU], [$weft_starpu], [weft_have_starpu=yes], [weft_have_starpu=no])
 AM_CONDITIONAL([HAVE_STARPU], [test "$weft_have_starpu" = yes])
 
+PKG_CHECK_MODULES([TBB], [tbb >= 2021], [weft_have_tbb=yes], [weft_have_tbb=no])
+AM_CONDITIONAL([HAVE_TBB], [test "$weft_have_tbb" = yes])
+
 AC_ARG_WITH([cudastf],
     [AS_HELP_STRING([--with-cudastf=DIR],
         [benchmark beside the CUDASTF of the CCCL in DIR @<:@default: the toolkit's, if it has one@:>@])],

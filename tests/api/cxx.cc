@@ -1,5 +1,6 @@
 /* The header, kernels and tasks from C++17. */
 #include <array>
+#include <complex>
 #include <numeric>
 
 #include "../support/fixtures.h"
@@ -146,4 +147,38 @@ TEST_EVERYWHERE(teams_and_combiners_work_as_in_c)
     CHECK_ARRAY(x, wanted, 6);
     CHECK_OK(close_context());
     CHECK(positive && best.value == 12 && best.index == 1);
+}
+
+/* clang-format off */
+WEFT_KERNEL(turn, (i), (WEFT_VALUE(std::complex<double>, by), WEFT_INOUT(std::complex<double>, z, i),
+                        WEFT_SUM(std::complex<double>, sum)),
+{
+    z[i] = by * std::conj(z[i]) + std::complex<double>(z[i].imag(), 1);
+    *sum += z[i];
+})
+#define FURTHER(a, b) (norm2(a) > norm2(b))
+WEFT_COMPARISON(outwards_first, point, FURTHER)
+/* clang-format on */
+
+TEST_EVERYWHERE(buffers_hold_std_complex)
+{
+    using number = std::complex<double>;
+    std::array<number, 2> values{{{1, 2}, {3, -1}}};
+    number total;
+    const weft_buffer z = weft_buffer_wrap(ctx, "z", WEFT_TYPE(number), weft_shape(2), &values);
+    const weft_buffer sum = weft_buffer_wrap(ctx, "sum", WEFT_TYPE(number), weft_shape(1), &total);
+    turn(q, weft_shape(2), number(0, 1), z, sum);
+    CHECK_OK(weft_buffer_release(z));
+    CHECK_OK(weft_buffer_release(sum));
+    CHECK(values[0] == number(4, 2) && values[1] == number(-2, 4) && total == number(2, 6));
+}
+
+TEST(a_comparison_sorts_structs)
+{
+    std::array<point, 3> values{{{0, 1}, {2, 3}, {1, 1}}};
+    const weft_buffer points =
+        weft_buffer_wrap(ctx, "points", WEFT_TYPE(point), weft_shape(3), &values);
+    weft_sort_with(q, points, &outwards_first);
+    CHECK_OK(weft_buffer_release(points));
+    CHECK(values[0].x == 2 && values[1].x == 1 && values[2].x == 0);
 }

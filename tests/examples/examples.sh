@@ -42,6 +42,7 @@ for device in cpu sim $gpus; do
         fi
         example matmul "$where" '^by tile' 75
         example cg "$where" '^400 unknowns' 20
+        example particles "$where" '^reflected  *1904,' 5000
         example lbm "$where" '^step 40:' 32 40 "$work/early.png"
         example lbm_shape "$where" '^The drag went' 12 2 "$work/shape.png"
         example inversion "$where" '^The misfit went' 24 6 "$work/model.png"

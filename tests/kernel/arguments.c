@@ -1,5 +1,6 @@
 /* What a body may do with its arguments: take addresses in arrays, and receive large values. */
-#include "../support/harness.h"
+#include "../support/fixtures.h"
+#include "library.h"
 
 enum { LONG = (1 << 20) + 3 };
 
@@ -106,4 +107,18 @@ TEST_OFF_CPU(larger_arguments_are_refused_in_a_replay)
     weft_graph *const graph = weft_record_end(q);
     CHECK_REFUSED(weft_replay(q, graph));
     CHECK_ERROR_SAYS("the limit is 32764");
+}
+
+TEST_EVERYWHERE(kernels_come_from_a_shared_library)
+{
+    double reals[] = {1, 2};
+    const weft_buffer y = weft_buffer_wrap(ctx, "y", WEFT_TYPE(double), weft_shape(2), reals);
+    const weft_buffer sums = zeros(weft_shape(2));
+    row_sums(q, weft_shape(2), ramp(weft_shape(2, 3)), sums);
+    axpy_int(q, weft_shape(2), 10, ramp(weft_shape(2)), sums);
+    axpy_double(q, weft_shape(2), 0.5, y, y);
+    CHECK_INTS(sums, 3, 22);
+    CHECK(weft_buffer_holds(y, WEFT_TYPE(double)) && !weft_buffer_holds(y, WEFT_TYPE(int64_t)));
+    CHECK_OK(weft_buffer_release(y));
+    CHECK_REAL(reals[1], 3);
 }

@@ -64,6 +64,17 @@ check '33 parameters' is_the_only_error "$parameters" \
     "(i), ($(seq -f 'WEFT_VALUE(int, v%g),' 31) $x, $y)"
 check 'scratch memory without a team' is_the_only_error 'the scratch array t needs a WEFT_TEAM_KERNEL' \
     "(i), ($x, $y, WEFT_SCRATCH(double, t, 4))"
+# gcc moves the pragma in front of the kernel, where it is an error, and clang leaves it in the body.
+pragma_is_explained() {
+    write_program "WEFT_KERNEL(k, (i), ($x, $y), {
+#pragma GCC unroll 2
+        for (int n = 0; n < 2; n++) y[i] = x[i]; })" 'k(q, all, a, b);'
+    $BUILD_CC -fsyntax-only -I"$top_srcdir/include" "$work/program.c" 2>"$work/errors" && return
+    cat "$work/errors"
+    grep -qF 'write _Pragma(...) in a body' "$work/errors" && [ "$(wc -l <"$work/errors")" -lt 25 ]
+}
+
+check 'a pragma in a body' pragma_is_explained
 body='kernel k: the body goes inside the parentheses'
 check 'a body after the parentheses' is_the_first_error "$body" "WEFT_KERNEL(k, (i), ($x, $y)) {}"
 check 'no comma before the body' is_the_first_error "$body" "WEFT_KERNEL(k, (i), ($x, $y) {})" 1

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import grain, tasks, tracing
+from . import grain, recursions, tasks, tracing
 from .machine import PROGRAMS, Machine
 from .results import Failure, Finding, LeftOut, parse_line
 
@@ -73,6 +73,10 @@ BENCHMARKS = (
     ),
     Benchmark("tiles", "Tasks on tiles of one buffer", Program("tiles", cores=2)),
     Benchmark("round-trips", "Submit and wait on the CPU", tasks.round_trips, least_cores=2),
+    Benchmark("recursions", "Fork and join on 2 cores", recursions.on_two_cores, least_cores=2),
+    Benchmark(
+        "recursions-all", "Fork and join on all cores", recursions.on_all_cores, least_cores=3
+    ),
     Benchmark("long-run", "Tasks with no wait", tasks.long_run),
     Benchmark("overheads", "Starting and idling", Program("overheads")),
     Benchmark("kernels", "Kernels on the CPU", Program("kernels")),
