@@ -15,7 +15,7 @@ function write_parts(    line, depth, is_statement, statements, copy) {
     depth = 0
     for (line = 1; line <= count; line++) {
         if (depth == 0 && text[line] ~ /^[^ {]/)
-            is_statement = text[line] !~ /^(static |typedef |#|WEFT_[A-Z_]*\()/
+            is_statement = text[line] !~ /^(static |typedef |#|[A-Z_]+\()/
         copy = text[line]
         depth += gsub(/[({]/, "", copy) - gsub(/[)}]/, "", copy)
         if (is_statement)

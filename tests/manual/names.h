@@ -24,6 +24,11 @@ weft_event advance(weft_queue *, weft_box, double, weft_buffer, weft_buffer);
 weft_body clear_on_cpu;
 int hipMemsetAsync(void *, int, size_t, void *);
 
+#ifdef PAGE_patterns
+extern weft_buffer alive, moved, survives, tallies;
+weft_event fly(weft_queue *, weft_box, weft_buffer, weft_buffer, weft_buffer, weft_buffer);
+#endif
+
 #ifdef PAGE_model
 weft_body scale_with_cublas;
 #endif
