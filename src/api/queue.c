@@ -5,6 +5,7 @@
 
 #include "api/handles.h"
 #include "graph/cancel.h"
+#include "plan/queue.h"
 #include "util/clock.h"
 
 /* Once a queue on a device exists, wrapped memory may get a second copy, so the planner must track
@@ -81,12 +82,35 @@ static weft_status report(weft_queue *queue)
     return wf_cause_to_message(wf_refusals_report(queue->core.planner, &queue->core.report).cause);
 }
 
+static weft_status give_back_for_queues(weft_context *context, uint64_t bits, int64_t deadline,
+                                        const wf_cause **failure)
+{
+    wf_planner *const planner = &context->planner;
+    wf_loans *const all = &planner->memory.loans;
+    wf_loan_set loans = 0;
+    wf_graph_lock(&planner->graph);
+    for (weft_queue *queue = context->queues; queue; queue = queue->next)
+        if (bits & wf_queue_bit(&queue->core) && queue->core.loans.all)
+            loans = wf_loans_unite(all, loans, wf_loans_of_queue(all, &queue->core.loans));
+    wf_graph_unlock(&planner->graph);
+    const wf_cause *unwritten = NULL;
+    WF_TRY(loans ? wf_give_back_loans(planner, loans, deadline, &unwritten) : WEFT_OK);
+    *failure = *failure ? *failure : unwritten;
+    return WEFT_OK;
+}
+
 static weft_status wait_in_task(weft_queue *queue, double seconds, const wf_cause **failure)
 {
+    wf_scope *const scope = (wf_scope *)wf_running->ending;
     int64_t deadline = WF_FOREVER;
+    uint64_t queues = 0;
     WF_TRY(wf_queue_check(queue));
     WF_TRY(seconds == INFINITY ? WEFT_OK : wf_find_deadline(seconds, &deadline));
-    return wf_wait_for_children(&queue->core, deadline, failure);
+    WF_TRY(wf_check_may_wait(queue->core.planner));
+    WF_TRY(scope ? wf_scope_wait(scope, deadline, failure, &queues) : WEFT_OK);
+    return queues ? give_back_for_queues(wf_context_with_id(queue->context_id), queues, deadline,
+                                         failure)
+                  : WEFT_OK;
 }
 
 static weft_status wait_and_report(const char *function, weft_queue *queue, double seconds)

@@ -11,7 +11,7 @@ WEFT_INLINE long long limited(long long count, const void *limit, int limit_kind
     const long long most = limit_kind == 4    ? (long long)*(const word4 *)limit
                            : limit_kind == -4 ? (long long)*(const int *)limit
                                               : *(const long long *)limit;
-    return most < count ? most : count;
+    return most < count && (most >= 0 || limit_kind < 0) ? most : count;
 }
 
 // A partition needs the number of flags first, since the other elements start there.

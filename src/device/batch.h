@@ -64,6 +64,9 @@ typedef struct wf_batch_op {
     wf_batch *batch;
     const char *name;
     const struct wf_batch_calls *calls;
+    /* In a fine-grained run, each of the first items waits for one of these nodes, or for 0. */
+    const uint64_t *entries;
+    uint32_t entry_count;
 } wf_batch_op;
 
 /* How a device drives a run. src/replay/ fills in this table. Every slot is called under no lock,

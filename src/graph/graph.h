@@ -96,12 +96,13 @@ typedef struct {
     atomic_bool may_grow; /* no thread has begun to wait since the latest node came */
 } wf_backlog;
 
-/* The state of scope.h. The last three members are under the graph's lock. */
+/* The state of scope.h. All but the first two members are under the graph's lock. */
 typedef struct {
     struct wf_worker_scopes *of_workers;
     int32_t worker_count;
     uint32_t slab_count, sleeper_count;
     struct wf_sleeping_task *sleepers;
+    bool is_exhausted; /* the latest wait to end failed for want of a thread */
 } wf_scopes;
 
 typedef struct {

@@ -1,5 +1,4 @@
-/* The waits of tasks, and the search for waits that would never end. */
-#include "graph/groups.h"
+/* The waits of tasks. */
 #include "graph/scope.h"
 #include "util/clock.h"
 #include "util/error.h"
@@ -15,78 +14,11 @@
  * while, so that slow work on a device does not let every other task start and sleep too. */
 enum { MANY_SLEEPERS = 256 };
 
-/* A task that cannot have a spare thread tries again, for about two seconds. */
+/* A task that cannot have a spare thread tries again, for about two seconds. Once one has
+ * given up, the next ones give up quickly. */
 enum { MAX_SLEEPERS = 4096, MAX_TRIES = 1000 };
 
-static bool is_on_stack(const wf_graph *graph, const wf_running_body *body, wf_ref node)
-{
-    for (; body; body = body->outer)
-        if (body->cpu == graph->devices->cpu && body->op->id == node)
-            return true;
-    return false;
-}
-
-bool wf_is_waiting_task(const wf_graph *graph, wf_ref node)
-{
-    for (const struct wf_sleeping_task *each = graph->scopes.sleepers; each; each = each->next)
-        if (is_on_stack(graph, each->body, node))
-            return true;
-    return is_on_stack(graph, wf_running, node);
-}
-
-/* Members of a commutative group have no edges between them, but a sleeping one holds up the rest.
- */
-static weft_status add_claim_holders(const wf_graph *graph, wf_ref member, wf_refs *stack)
-{
-    for (const struct wf_sleeping_task *each = graph->scopes.sleepers; each; each = each->next)
-        for (const wf_running_body *body = each->body; body; body = body->outer)
-            if (!body->op->is_step && body->op->has_claims &&
-                wf_members_exclude(graph, member, body->op->id))
-                WF_TRY(wf_refs_add(stack, body->op->id));
-    return WEFT_OK;
-}
-
-/* Adds what the node waits for: its predecessors, what its task awaits, and the replay that it is
- * an exit of. */
-static weft_status add_blockers(wf_graph *graph, wf_ref ref, uint64_t walk, wf_refs *stack)
-{
-    const wf_node *const node = wf_node_at(graph, ref);
-    const wf_family *const family = wf_family_at(graph, ref);
-    for (uint32_t k = 0; k < node->pred_count; k++)
-        WF_TRY(wf_refs_add(stack, wf_node_preds(node)[k]));
-    if (family->walk == walk)
-        WF_TRY(wf_refs_add(stack, family->awaited));
-    if (wf_group_is_member(graph, ref))
-        WF_TRY(add_claim_holders(graph, ref, stack));
-    return family->exit == ref ? wf_refs_add(stack, family->run) : WEFT_OK;
-}
-
-/* Under the lock. A cycle is closed by a task that starts to sleep, so one search by each is
- * enough. All the bodies on a sleeper's stack are tasks of this graph's workers. */
-static bool is_deadlocked(wf_graph *graph, const struct wf_sleeping_task *own)
-{
-    const uint64_t walk = ++graph->serial;
-    for (const struct wf_sleeping_task *each = graph->scopes.sleepers; each; each = each->next) {
-        for (const wf_running_body *body = each->body; body; body = body->outer) {
-            wf_family_at(graph, body->op->id)->walk = walk;
-            wf_family_at(graph, body->op->id)->awaited = each->awaited;
-        }
-    }
-    wf_refs stack = {.count = 1, .few = {own->awaited}};
-    bool is_cycle = false;
-    for (weft_status status = WEFT_OK; status == WEFT_OK && stack.count && !is_cycle;) {
-        const wf_ref ref = wf_refs_items(&stack)[--stack.count];
-        if (wf_graph_finished(graph, ref) || wf_slot_at(graph, ref)->visit == walk)
-            continue;
-        wf_slot_at(graph, ref)->visit = walk;
-        is_cycle = is_on_stack(graph, own->body, ref);
-        status = add_blockers(graph, ref, walk, &stack);
-    }
-    wf_refs_free(&stack);
-    return is_cycle;
-}
-
-static uint32_t list_sleeper(wf_graph *graph, struct wf_sleeping_task *own)
+static uint32_t list_sleeper(wf_graph *graph, wf_sleeping_task *own)
 {
     wf_graph_lock(graph);
     own->next = graph->scopes.sleepers;
@@ -100,7 +32,7 @@ static uint32_t list_sleeper(wf_graph *graph, struct wf_sleeping_task *own)
 }
 
 /* Needs the lock. */
-static void unlist_sleeper(wf_graph *graph, const struct wf_sleeping_task *own)
+static void unlist_sleeper(wf_graph *graph, const wf_sleeping_task *own)
 {
     *own->link = own->next;
     if (own->next)
@@ -127,7 +59,7 @@ static weft_status explain(weft_status status, const wf_running_body *body)
 static weft_status sleep_until(wf_graph *graph, wf_ref node, uint64_t phase, int64_t deadline)
 {
     const wf_running_body *const body = wf_running;
-    struct wf_sleeping_task own = {.body = body, .awaited = node};
+    wf_sleeping_task own = {.body = body, .awaited = node};
     const uint32_t sleepers = list_sleeper(graph, &own);
     const bool is_in_a_hurry =
         sleepers <= MANY_SLEEPERS || wf_pool_has_children(graph->devices->pool, body->worker);
@@ -143,9 +75,10 @@ static weft_status sleep_until(wf_graph *graph, wf_ref node, uint64_t phase, int
         wf_graph_lock(graph);
         if (is_there)
             break;
-        if (phase == WF_FINISHED && !tries && is_deadlocked(graph, &own))
+        if (phase == WF_FINISHED && !tries && wf_is_deadlocked(graph, &own))
             status = WEFT_ERR_DEADLOCK;
-        else if (phase == WF_FINISHED && tries == MAX_TRIES)
+        else if (phase == WF_FINISHED && !is_suspended && tries &&
+                 (tries == MAX_TRIES || graph->scopes.is_exhausted))
             status = WEFT_ERR_NO_MEMORY;
         else if (wf_now() >= deadline)
             status = WEFT_ERR_TIMEOUT;
@@ -154,6 +87,7 @@ static weft_status sleep_until(wf_graph *graph, wf_ref node, uint64_t phase, int
         wf_graph_unlock(graph);
     }
     unlist_sleeper(graph, &own);
+    graph->scopes.is_exhausted = status == WEFT_ERR_NO_MEMORY;
     wf_graph_unlock(graph);
     if (is_suspended)
         wf_cpu_resume_task(graph->devices->cpu, body->op, body->worker);
@@ -191,7 +125,8 @@ void wf_task_wait_for_hold(wf_graph *graph, wf_ref hold)
 }
 
 /* Children add to the list as they end, so it is read again after each wait. */
-static weft_status wait_for_others(wf_scope *scope, int64_t deadline, const wf_cause **failure)
+static weft_status wait_for_others(wf_scope *scope, int64_t deadline, const wf_cause **failure,
+                                   uint64_t *queues)
 {
     wf_graph *const graph = scope->graph;
     wf_refs *const others = &scope->others;
@@ -208,17 +143,18 @@ static weft_status wait_for_others(wf_scope *scope, int64_t deadline, const wf_c
         wf_graph_lock(graph);
     }
     *failure = scope->failure;
+    *queues = scope->queues;
     scope->failure = NULL;
+    scope->queues = 0;
     atomic_store(&scope->has_others, false);
     wf_graph_unlock(graph);
     return WEFT_OK;
 }
 
 weft_status wf_scope_wait(wf_scope *scope, int64_t deadline, const wf_cause **failure,
-                          bool *had_others)
+                          uint64_t *queues)
 {
     wf_graph *const graph = scope->graph;
-    *failure = NULL;
     while (scope->lightweights) {
         const wf_ref newest = wf_node_at(graph, scope->lightweights)->op.id;
         WF_TRY(wf_task_wait_for(graph, newest, deadline));
@@ -233,6 +169,6 @@ weft_status wf_scope_wait(wf_scope *scope, int64_t deadline, const wf_cause **fa
         }
         wf_lightweight_retire(scope);
     }
-    *had_others = atomic_load(&scope->has_others);
-    return *had_others ? wait_for_others(scope, deadline, failure) : WEFT_OK;
+    return atomic_load(&scope->has_others) ? wait_for_others(scope, deadline, failure, queues)
+                                           : WEFT_OK;
 }

@@ -7,8 +7,9 @@
 /* A worker without a free slot submits ordinary tasks, and looks for slots only now and then. */
 enum { SLABS_PER_WORKER = 8, REFUSALS_PER_SEARCH = 256 };
 
-/* A deeper recursion goes on in a spare thread, which has a stack of its own. */
-enum { DEEPEST_STACK = 64 };
+/* Once the waiting tasks take this much of a stack, a recursion goes on in a spare thread. So every
+ * task has nearly a whole stack for itself. */
+enum { MOST_STACK_BYTES = 256 * 1024 };
 
 /* Needs the lock. */
 static void add_slab(wf_graph *graph, wf_worker_scopes *owner)
@@ -101,7 +102,7 @@ void wf_lightweight_launch(wf_scope *scope, wf_op *op)
 void wf_lightweight_run_here(wf_scope *scope, wf_node *child)
 {
     const wf_devices *const devices = scope->graph->devices;
-    if (scope->depth < DEEPEST_STACK &&
+    if (wf_pool_stack_start() - (uintptr_t)__builtin_frame_address(0) < MOST_STACK_BYTES &&
         wf_pool_take_back(devices->pool, scope->body->worker, &child->op.work))
         wf_cpu_run_child(devices->cpu, &child->op, scope->body->worker);
 }

@@ -62,11 +62,12 @@ typedef struct {
 } wf_backlog_slot;
 
 /* The part of a node that only tasks which wait need: see scope.h. It is not cleared when the slot
- * is reused. So each pair starts with a member that tells whether the pair is current. */
+ * is reused. So `node`, `exit` and `walk` each tell whether the members after them are current. */
 typedef struct {
     wf_ref node;
     struct wf_scope *parent; /* may be NULL */
     wf_ref exit, run;        /* an exit of a fine-grained replay has no edge to its run */
+    uint32_t item;           /* the item of the run with which that exit finishes */
     uint64_t walk;
     wf_ref awaited; /* by its task, during that walk through the graph */
 

@@ -34,9 +34,12 @@ static weft_status make_room(wf_scope *scope, uint32_t count)
     return wf_refs_reserve(&scope->others, scope->others.count / 2 + count);
 }
 
-weft_status wf_scope_reserve(wf_graph *graph)
+weft_status wf_scope_reserve(wf_graph *graph, uint64_t queue_bit)
 {
-    return !wf_has_worker(graph) || wf_own_scope(graph) ? WEFT_OK : wf_no_memory();
+    wf_scope *const scope = wf_own_scope(graph);
+    if (scope)
+        scope->queues |= queue_bit;
+    return scope || !wf_has_worker(graph) ? WEFT_OK : wf_no_memory();
 }
 
 /* If the list has no memory, the scope's wait reports that. */
@@ -149,8 +152,12 @@ static void give_up_children(wf_scope *scope)
     wf_scope_prune(scope);
     for (uint32_t k = 0; k < scope->others.count; k++)
         pass_on(graph, parent, wf_refs_items(&scope->others)[k]);
-    if (parent)
+    if (parent) {
         wf_scope_keep_failure(parent, scope->failure);
+        parent->queues |= scope->queues;
+        atomic_store(&parent->has_others, true);
+    }
+    scope->queues = 0;
     scope->others.count = 0;
     scope->failure = NULL;
     atomic_store(&scope->has_others, false);
@@ -174,12 +181,10 @@ wf_scope *wf_scope_begin(wf_graph *graph, wf_running_body *body)
     if (!scope)
         return NULL;
     owner->free_scopes = scope->next_free;
-    const wf_scope *const outer = body->outer ? (const wf_scope *)body->outer->ending : NULL;
     scope->ending.end = end_scope;
     scope->graph = graph;
     scope->body = body;
     scope->owner = owner;
-    scope->depth = outer ? outer->depth + 1 : 0;
     body->ending = &scope->ending;
     return scope;
 }

@@ -29,7 +29,6 @@ struct wf_scope {
     const wf_running_body *body;
     struct wf_worker_scopes *owner;
     wf_scope *next_free;
-    uint32_t depth;        /* how many tasks are below this one on the thread's stack */
     uint32_t lightweights; /* the index of the newest, which links to the next by `next_waiter` */
 
     /* Lightweight children are on the task's own queue. These are members of that queue. */
@@ -40,6 +39,7 @@ struct wf_scope {
     atomic_bool has_others;
     wf_refs others;
     const wf_cause *failure;
+    uint64_t queues; /* has the bit that the planner gives to each of the children's queues */
 };
 
 /* What one worker keeps for its scopes. */
@@ -52,11 +52,11 @@ typedef struct wf_worker_scopes {
 } wf_worker_scopes;
 
 /* A thread that sleeps in a task's wait. The graph lists them under its lock. */
-struct wf_sleeping_task {
+typedef struct wf_sleeping_task {
     struct wf_sleeping_task *next, **link;
     const wf_running_body *body;
     wf_ref awaited;
-};
+} wf_sleeping_task;
 
 /* ---- scope.c */
 
@@ -78,7 +78,7 @@ static inline wf_scope *wf_own_scope(wf_graph *graph)
 
 /* Under the lock, in any task. The first makes sure of a scope for the second, which adds a
  * submission's event to the caller's scope, if there can be one. */
-weft_status wf_scope_reserve(wf_graph *graph);
+weft_status wf_scope_reserve(wf_graph *graph, uint64_t queue_bit);
 void wf_scope_add(wf_graph *graph, wf_ref event);
 
 /* Keeps the thread's message as a failure of the caller's scope, if there can be one. */
@@ -114,15 +114,20 @@ void wf_lightweights_retire_finished(wf_scope *scope);
 
 weft_status wf_task_wait_for(wf_graph *graph, wf_ref node, int64_t deadline);
 
-/* Waits for all of the scope, and takes its first failure, which may be NULL. Sets
- * *had_others unless all the children were lightweight tasks that waited for their own. */
+/* Waits for all of the scope, and takes its first failure and its `queues`. Leaves both alone if
+ * all the children were lightweight tasks that succeeded. */
 weft_status wf_scope_wait(wf_scope *scope, int64_t deadline, const wf_cause **failure,
-                          bool *had_others);
+                          uint64_t *queues);
 
 /* Waits until a hold can be used. Its predecessors must not depend on the task. */
 void wf_task_wait_for_hold(wf_graph *graph, wf_ref hold);
 
-/* Under the lock, on any thread. Whether the node is that of a task which sleeps in a wait, or of
+/* ---- deadlock.c. These need the lock. */
+
+/* Whether the listed task waits for something that must follow it. */
+bool wf_is_deadlocked(wf_graph *graph, const wf_sleeping_task *own);
+
+/* On any thread. Whether the node is that of a task which sleeps in a wait, or of
  * one on the caller's stack. */
 bool wf_is_waiting_task(const wf_graph *graph, wf_ref node);
 

@@ -90,9 +90,6 @@ weft_status wf_check_may_block(void);
 /* The same, for the calls that a task on one of this planner's workers may make. */
 weft_status wf_check_may_wait(const wf_planner *planner);
 
-/* weft_wait inside a task. Sets *failure to that of the task's children, if they have one. */
-weft_status wf_wait_for_children(wf_queue *queue, int64_t deadline, const wf_cause **failure);
-
 /* Under the lock. Refuses if one of the nodes waits for a map of the calling thread. */
 weft_status wf_check_not_held_up(wf_planner *planner, wf_refs *nodes);
 

@@ -110,26 +110,6 @@ weft_status wf_wait_for_queue(wf_queue *queue, int64_t deadline)
     }
 }
 
-/* A lightweight task uses no wrapped memory itself. */
-weft_status wf_wait_for_children(wf_queue *queue, int64_t deadline, const wf_cause **failure)
-{
-    wf_planner *const planner = queue->planner;
-    wf_scope *const scope = (wf_scope *)wf_running->ending;
-    bool had_others = false;
-    WF_TRY(wf_check_may_wait(planner));
-    WF_TRY(scope ? wf_scope_wait(scope, deadline, failure, &had_others) : WEFT_OK);
-    if (!had_others)
-        return WEFT_OK;
-    wf_graph_lock(&planner->graph);
-    const wf_loan_set loans =
-        queue->loans.all ? wf_loans_of_queue(&planner->memory.loans, &queue->loans) : 0;
-    wf_graph_unlock(&planner->graph);
-    const wf_cause *unwritten = NULL;
-    WF_TRY(loans ? wf_give_back_loans(planner, loans, deadline, &unwritten) : WEFT_OK);
-    *failure = *failure ? *failure : unwritten;
-    return WEFT_OK;
-}
-
 weft_status wf_wait_for_event(wf_planner *planner, wf_ref event, int64_t deadline,
                               const wf_cause **failure)
 {

@@ -31,7 +31,9 @@ static counted_kernel *make(const wf_kernel *general, const weft_type *type)
     counted_kernel *const made = calloc(1, sizeof *made + size + sizeof(weft_parameter_));
     if (!made)
         return NULL;
-    wf_text_format(&made->body, "if (%s < (long)weft_count_[0]) { %s }", original->index[0],
+    const bool may_overflow = type->kind_ == WEFT_KIND_UNSIGNED_ && type->size == sizeof(int64_t);
+    wf_text_format(&made->body, "if (%s%s < (long)weft_count_[0]) { %s }",
+                   may_overflow ? "(long)weft_count_[0] < 0 || " : "", original->index[0],
                    original->body);
     if (made->body.failed) {
         wf_text_free(&made->body);

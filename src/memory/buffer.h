@@ -54,7 +54,8 @@ typedef struct {
     wf_ref writer;
     wf_replica *replicas;
     uint32_t replica_count;
-    uint32_t replica_capacity : 31, is_zero : 1;
+    uint32_t replica_capacity : 30, is_zero : 1;
+    uint32_t was_discarded : 1; /* so even if it is zero, earlier work may still use its memory */
     wf_refs readers;
     wf_replica few_replicas[WF_FEW_REPLICAS];
     /* Its slice code while it is in the table of tiles.h; else both are 0. */

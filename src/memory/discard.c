@@ -11,7 +11,7 @@ weft_status wf_memory_discard(wf_memory *memory, wf_buffer *buffer, const weft_b
         for (uint32_t k = 0; k < fragment->replica_count; k++)
             wf_allocation_may_be_clean(memory, fragment->replicas[k].allocation);
         fragment->replica_count = 0;
-        fragment->is_zero = true;
+        fragment->is_zero = fragment->was_discarded = true;
     }
     return WEFT_OK;
 }

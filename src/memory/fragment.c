@@ -45,7 +45,7 @@ weft_status wf_replica_make_room(wf_fragment *fragment)
     if (fragment->replicas != fragment->few_replicas)
         free(fragment->replicas);
     fragment->replicas = replicas;
-    fragment->replica_capacity = capacity & INT32_MAX;
+    fragment->replica_capacity = capacity & (INT32_MAX / 2);
     return WEFT_OK;
 }
 
@@ -53,6 +53,7 @@ static weft_status copy_state(wf_fragment *copy, wf_fragment *original)
 {
     copy->writer = original->writer;
     copy->is_zero = original->is_zero;
+    copy->was_discarded = original->was_discarded;
     copy->writer_loans = original->writer_loans;
     copy->user_loans = original->user_loans;
     copy->loan = original->loan;
@@ -149,7 +150,8 @@ static void forget_finished(wf_graph *graph, wf_fragment *fragment)
 
 static bool same_state(wf_fragment *a, wf_fragment *b)
 {
-    if (a->writer != b->writer || a->is_zero != b->is_zero || !a->loan != !b->loan ||
+    if (a->writer != b->writer || a->is_zero != b->is_zero ||
+        a->was_discarded != b->was_discarded || !a->loan != !b->loan ||
         a->replica_count != b->replica_count || a->readers.count != b->readers.count ||
         memcmp(wf_refs_items(&a->readers), wf_refs_items(&b->readers),
                a->readers.count * sizeof(wf_ref)) != 0)

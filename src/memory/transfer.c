@@ -90,6 +90,10 @@ static weft_status add_copy(wf_memory *memory, wf_buffer *buffer, wf_allocation 
         WF_TRY(wf_allocation_make_room(memory, source));
     WF_TRY(follow_last_users(&memory->scratch, allocation));
     WF_TRY(wf_refs_add(&memory->scratch.data, what->source.producer));
+    if (!source)
+        WF_FOR_FRAGMENTS (fragment, buffer, &what->box)
+            WF_TRY(fragment->was_discarded ? wf_fragment_add_users(fragment, &memory->scratch.order)
+                                           : WEFT_OK);
     const wf_node_spec spec = {.kind = purpose >= WF_UP ? WF_OP_TRANSFER : WF_OP_MOVE,
                                .device = device};
     const wf_use to = {.buffer = buffer, .box = &what->box, .allocation = allocation};
@@ -135,7 +139,9 @@ static weft_status copy_run(wf_memory *memory, wf_buffer *buffer, wf_allocation 
         WF_TRY(add_copy(memory, buffer, allocation, &what, &producer));
     WF_FOR_FRAGMENTS (fragment, buffer, &what.box) {
         fragment->replicas[fragment->replica_count++] = (wf_replica){allocation, producer};
-        wf_refs_put(&fragment->readers, producer);
+        /* A later writer follows only the readers, so these must stand for the last writer. */
+        const bool hides_writer = !producer && !fragment->readers.count && fragment->was_discarded;
+        wf_refs_put(&fragment->readers, hides_writer ? fragment->writer : producer);
     }
     return WEFT_OK;
 }

@@ -16,6 +16,12 @@ static inline wf_refs *wf_queue_list_for_caller(wf_queue *queue)
     return &queue->nested;
 }
 
+/* Stands for the queue in a set. Queues may share a bit. */
+static inline uint64_t wf_queue_bit(const wf_queue *queue)
+{
+    return UINT64_C(1) << wf_mix((uintptr_t)queue) % 64;
+}
+
 /* Starts to collect the loans of a submission: the boxes of wrapped memory that it uses. */
 static inline void wf_queue_begin_loans(wf_queue *queue)
 {
@@ -39,7 +45,7 @@ static inline weft_status wf_queue_begin_submission(wf_queue *queue, wf_refs *li
     queue->planner->graph.executor = (uint8_t)queue->choices.executor;
     WF_TRY(wf_graph_make_room(&queue->planner->graph, list));
     if (WF_UNLIKELY(list == &queue->nested))
-        WF_TRY(wf_scope_reserve(&queue->planner->graph));
+        WF_TRY(wf_scope_reserve(&queue->planner->graph, wf_queue_bit(queue)));
     queue->planner->current.after = 0;
     wf_queue_begin_loans(queue);
     if (WF_UNLIKELY(policy))

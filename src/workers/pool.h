@@ -95,6 +95,9 @@ bool wf_pool_take_back(wf_pool *pool, int32_t worker, const wf_work *work);
 /* Removes all such children of `parent`, and returns them, oldest first. */
 wf_work_list wf_pool_take_all_back(wf_pool *pool, int32_t worker, const void *parent);
 
+/* The address at which the calling thread's stack starts. It grows downwards. */
+uintptr_t wf_pool_stack_start(void);
+
 /* The first passes the worker to another thread, and returns false if none can be started. After a
  * success the caller must call the second, which waits until it has the worker back. */
 bool wf_pool_suspend(wf_pool *pool, int32_t worker);

@@ -30,9 +30,15 @@ static bool await_role(wf_worker_thread *self)
 void *wf_worker_thread_main(void *self)
 {
     own_thread = self;
+    own_thread->stack_start = (uintptr_t)__builtin_frame_address(0);
     wf_tsan_acquire(own_thread->worker);
     wf_worker_loop(own_thread->worker);
     return NULL;
+}
+
+uintptr_t wf_pool_stack_start(void)
+{
+    return own_thread->stack_start;
 }
 
 /* Only the holder of the role removes threads from the list, so a plain exchange is safe. */

@@ -44,6 +44,7 @@ typedef struct wf_worker wf_worker;
 typedef struct wf_worker_thread {
     wf_worker *worker;
     pthread_t handle;
+    uintptr_t stack_start;
     _Atomic uint32_t turn;          /* a futex */
     struct wf_worker_thread *next;  /* among the spares, or among the returning threads */
     struct wf_worker_thread *older; /* among all of the worker's threads */

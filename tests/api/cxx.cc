@@ -153,7 +153,8 @@ TEST_EVERYWHERE(teams_and_combiners_work_as_in_c)
 WEFT_KERNEL(turn, (i), (WEFT_VALUE(std::complex<double>, by), WEFT_INOUT(std::complex<double>, z, i),
                         WEFT_SUM(std::complex<double>, sum)),
 {
-    z[i] = by * std::conj(z[i]) + std::complex<double>(z[i].imag(), 1);
+    std::complex<double> turned = by * std::conj(z[i]);
+    z[i] = turned + std::complex<double>(z[i].imag(), 1);
     *sum += z[i];
 })
 #define FURTHER(a, b) (norm2(a) > norm2(b))

@@ -123,6 +123,14 @@ TEST_EVERYWHERE(iterations_past_the_count_do_not_fault)
     CHECK_INTS(y, 1, 5, 0);
 }
 
+TEST_EVERYWHERE(the_largest_unsigned_count_limits_nothing)
+{
+    const weft_buffer y = zeros(weft_shape(3)), huge = HOLDING(uint64_t, UINT64_MAX);
+    gather(weft_up_to(q, huge), weft_shape(3), HOLDING(int32_t, 3, 0, 2), ramp(weft_shape(4)), y);
+    weft_compact(weft_up_to(q, huge), zeros(weft_shape(3)), huge, y, y);
+    CHECK_HOLDS(huge, uint64_t, 2);
+}
+
 TEST_EVERYWHERE(a_recorded_step_shrinks_its_own_population)
 {
     enum { N = 5000 };

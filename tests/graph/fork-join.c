@@ -231,6 +231,81 @@ TEST(a_wait_for_work_that_follows_the_task_is_refused)
     CHECK_INTS(x, 3);
 }
 
+static int set_slowly(const weft_frame *frame)
+{
+    linger();
+    *(int32_t *)frame->view[0].ptr = 42;
+    return 0;
+}
+
+static int get_42(const weft_frame *frame)
+{
+    int32_t got = 0;
+    return weft_get(*(const weft_buffer *)frame->args, &got) || got != 42;
+}
+
+static int replay_in_vain(const weft_frame *frame)
+{
+    for (int k = 0; k < 3; k++)
+        weft_replay(q, *(weft_graph *const *)frame->args);
+    return weft_wait(q) != WEFT_ERR_DEADLOCK;
+}
+
+TEST(the_steps_of_a_replay_count_one_by_one_in_the_search_for_a_cycle)
+{
+    const weft_buffer x = zeros(weft_shape(1));
+    CHECK_OK(weft_record_begin(q));
+    FORK(set_slowly, NULL, 0, weft_write(x));
+    FORK(get_42, &x, sizeof x);
+    weft_replay(q, end_recording());
+    CHECK_OK(weft_wait(q));
+    CHECK_OK(weft_record_begin(q));
+    task_add(q, x, 1);
+    task_nothing(q, unrelated());
+    weft_graph *const graph = end_recording();
+    FORK(replay_in_vain, &graph, sizeof(weft_graph *), weft_update(x));
+    CHECK_OK(weft_wait(q));
+    CHECK_INTS(x, 45);
+}
+
+static int use_another_queue(const weft_frame *frame)
+{
+    kernel_add(weft_queue_create(ctx, "sim", 0), *(const weft_buffer *)frame->args, 1);
+    return 0;
+}
+
+static int wait_for_another_queue(const weft_frame *frame)
+{
+    int32_t element = 4;
+    const weft_buffer x = wrap(&element, weft_shape(1));
+    (void)frame;
+    FORK(use_another_queue, &x, sizeof x);
+    CHECK_OK(weft_wait(q));
+    CHECK_EQ(element, 5);
+    return weft_buffer_release(x);
+}
+
+TEST(a_wait_gives_back_the_memory_that_a_descendant_used_on_any_queue)
+{
+    CHECK_OK(weft_event_wait(FORK(wait_for_another_queue, NULL, 0)));
+}
+
+static int fill_the_stack(const weft_frame *frame)
+{
+    volatile char locals[200000];
+    const int depth = *(const int *)frame->args - 1;
+    locals[0] = locals[sizeof locals - 1] = 0;
+    if (depth)
+        FORK(fill_the_stack, &depth, sizeof depth);
+    return weft_wait(q) + locals[0];
+}
+
+TEST(tasks_with_large_frames_do_not_share_a_stack)
+{
+    reopen("threads=1");
+    CHECK_OK(weft_event_wait(FORK(fill_the_stack, &(int){70}, sizeof(int))));
+}
+
 static atomic_int arrived, refused;
 
 /* Each of two tasks holds one buffer, and waits for work on the other. */

@@ -190,3 +190,20 @@ TEST(bad_sequences_are_refused_with_their_cause)
     CHECK_ERROR_SAYS("weft_reshape");
     CHECK_INTS(x, 0, 1, 2, 3);
 }
+
+/* The temporaries of one replay are still in use while the next is planned. */
+TEST_OFF_CPU(a_replay_does_not_clear_the_temporaries_of_the_one_before)
+{
+    enum { N = 8 };
+    affine *const maps = random_maps(N, 40);
+    const weft_buffer keys = holding(WEFT_TYPE(affine), maps, N);
+    qsort(maps, N, sizeof *maps, by_a_then_place);
+    CHECK_OK(weft_record_begin(q));
+    weft_sort_with(q, keys, &by_a);
+    weft_graph *const graph = end_recording();
+    for (int64_t round = 0; round < rounds_of(1000) && !case_has_failed(); round++) {
+        weft_replay(q, graph);
+        weft_replay(q, graph);
+        CHECK_BITS(keys, maps, sizeof(affine));
+    }
+}

@@ -84,11 +84,17 @@ static void find_thread_place(void *self, const wf_expr *expr)
                          strcmp(expr->text, "weft_team_column_") == 0;
 }
 
+/* In C++, two colons follow the name of a namespace. */
+static bool starts_label(const wf_parser *p)
+{
+    return wf_is_identifier(p->at) && wf_token_is(p->at + 1, ":") && !wf_token_is(p->at + 2, ":");
+}
+
 static bool starts_declaration(const wf_parser *p)
 {
     if (wf_keyword_of(p->at) == WF_KEY_STATIC_ASSERT)
         return true;
-    return wf_starts_type(p, p->at) && !(wf_is_identifier(p->at) && wf_token_is(p->at + 1, ":"));
+    return wf_starts_type(p, p->at) && !starts_label(p);
 }
 
 /* [ expression ] ; */
@@ -168,7 +174,7 @@ static wf_label *parse_label(wf_parser *p)
 {
     const wf_keyword keyword = wf_keyword_of(p->at);
     wf_stmt *const choice = p->frame.current_switch;
-    if (wf_is_identifier(p->at) && wf_token_is(p->at + 1, ":")) {
+    if (starts_label(p)) {
         wf_label *const label = named_label(p);
         if (label->is_defined)
             wf_syntax_error(p, "one label of this name");

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "graph/scope.h"
 #include "graph/snapshot.h"
 #include "plan/diagnose/stall.h"
 #include "plan/extension.h"
@@ -183,6 +184,8 @@ static void add_ready(writer *w, const wf_pending *node)
     if (node->op->device != WF_HOST)
         wf_text_format(w->text, " waits for %s, or is being issued to it\n",
                        w->planner->devices.list[node->op->device].name);
+    else if (wf_is_waiting_task(&w->planner->graph, node->ref))
+        wf_text_add(w->text, " waits inside its body\n");
     else if (node->is_member)
         wf_text_add(w->text, " waits for a worker, or for its turn at a commutative update\n");
     else if (node->op->executor == WF_ON_TEAM)

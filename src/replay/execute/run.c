@@ -169,6 +169,7 @@ static weft_status add_run(run_builder *b, wf_run **added)
     const size_t patched = list_patches(segment, &measured, NULL);
     const size_t sizes[] = {segment->exit_count * sizeof(wf_op *),
                             b->sources.count * sizeof(wf_ref),
+                            segment->first_work * sizeof(wf_ref),
                             measured.patch_count * sizeof(wf_patch),
                             (segment->hazards.piece_count + 1) * sizeof(uint32_t),
                             segment->first_work * sizeof(atomic_bool)};
@@ -187,19 +188,21 @@ static weft_status add_run(run_builder *b, wf_run **added)
 
     wf_run *const run = *added = op->payload;
     char *room = (char *)(run + 1);
-    *run = (wf_run){.op = {&segment->binding->batch, "replay", &wf_run_calls},
-                    .binding = segment->binding,
-                    .replays = b->call->replays,
-                    .graph = graph,
-                    .node = op,
-                    .report = &b->call->queue->report,
-                    .serial = serial,
-                    .priority = b->call->queue->priority + b->call->policy->priority};
+    *run = (wf_run){
+        .op = {&segment->binding->batch, "replay", &wf_run_calls, NULL, segment->first_work},
+        .binding = segment->binding,
+        .replays = b->call->replays,
+        .graph = graph,
+        .node = op,
+        .report = &b->call->queue->report,
+        .serial = serial,
+        .priority = b->call->queue->priority + b->call->policy->priority};
     run->exits = (wf_op **)take(&room, sizes[0]);
     run->sources = memcpy(take(&room, sizes[1]), wf_refs_items(&b->sources), sizes[1]);
-    run->patches = take(&room, sizes[2]);
-    run->source_starts = memcpy(take(&room, sizes[3]), b->source_starts, sizes[3]);
-    run->has_one_arrival = take(&room, sizes[4]);
+    run->op.entries = memcpy(take(&room, sizes[2]), b->awaited, sizes[2]);
+    run->patches = take(&room, sizes[3]);
+    run->source_starts = memcpy(take(&room, sizes[4]), b->source_starts, sizes[4]);
+    run->has_one_arrival = take(&room, sizes[5]);
     list_patches(segment, run, room);
     return WEFT_OK;
 }
@@ -224,17 +227,22 @@ static void add_exits_and_entries(const run_builder *b, wf_run *run)
     const wf_node_spec entry = {.kind = WF_OP_BATCH, .payload_size = sizeof(wf_entry_node)};
     for (uint32_t k = 0; k < segment->exit_count; k++)
         run->exits[k] = add_node(graph, &exit, segment->is_fine_grained ? 0 : run->node->id);
-    for (uint32_t k = 0; k < segment->exit_count && segment->is_fine_grained; k++) {
-        wf_family *const family = wf_family_at(graph, run->exits[k]->id);
-        family->exit = run->exits[k]->id;
-        family->run = run->node->id;
+    for (uint32_t item = 0; item < segment->unit_count && segment->is_fine_grained; item++) {
+        const wf_unit *const unit = &segment->units[item];
+        for (uint32_t k = unit->first_exit; k < unit->first_exit + unit->exit_count; k++) {
+            wf_family *const family = wf_family_at(graph, run->exits[k]->id);
+            family->exit = run->exits[k]->id;
+            family->run = run->node->id;
+            family->item = item;
+        }
     }
     for (uint32_t k = 0; k < segment->first_work; k++) {
         atomic_init(&run->has_one_arrival[k], !b->awaited[k]);
         if (!b->awaited[k])
             continue;
         wf_op *const op = add_node(graph, &entry, b->awaited[k]);
-        *(wf_entry_node *)op->payload = (wf_entry_node){{NULL, "replay", &wf_entry_calls}, run, k};
+        *(wf_entry_node *)op->payload =
+            (wf_entry_node){{NULL, "replay", &wf_entry_calls, NULL, 0}, run, k};
         wf_graph_launch(graph, op);
     }
 }

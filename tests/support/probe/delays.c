@@ -37,16 +37,16 @@ void delay_for(int64_t nanoseconds)
 }
 
 /* NOLINTBEGIN(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp): the linker's names */
-WRAP(wf_task_call);
+WRAP(wf_task_run);
 WRAP(wf_host_run);
 WRAP(wf_host_kernel);
 WRAP(wf_host_move);
 WRAP(wf_graph_unlock);
 
-weft_status __wrap_wf_task_call(const wf_task_op *task, void *stream, wf_states *states)
+weft_status __wrap_wf_task_run(wf_running_body *task, void *stream, wf_states *states)
 {
     delay_for(next_delay());
-    return __real_wf_task_call(task, stream, states);
+    return __real_wf_task_run(task, stream, states);
 }
 
 weft_status __wrap_wf_host_run(const wf_op *op)
