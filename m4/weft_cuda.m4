@@ -63,7 +63,7 @@ AS_IF([test -n "$NVCC"], [
 ])
 
 # WEFT_CHECK_CUDA
-# Sets the conditionals HAVE_CUDA, HAVE_NVCC, HAVE_CUB and HAVE_CUSPARSE, and substitutes
+# Sets the conditionals HAVE_CUDA, HAVE_NVCC, HAVE_CUB, HAVE_CURAND and HAVE_CUSPARSE. Substitutes
 # CUDA_CPPFLAGS, CUDA_LIBDIR, NVCC and NVCCFLAGS. No driver and no GPU are needed.
 AC_DEFUN([WEFT_CHECK_CUDA], [
 AC_REQUIRE([AC_CANONICAL_HOST])
@@ -96,6 +96,7 @@ AC_SUBST([CUDA_LIBDIR])
 AM_CONDITIONAL([HAVE_CUDA], [test -n "$weft_cuda_root"])
 AM_CONDITIONAL([HAVE_NVCC], [test -n "$NVCC"])
 AM_CONDITIONAL([HAVE_CUB], [test "$weft_have_cub" = yes])
+AM_CONDITIONAL([HAVE_CURAND], [test -f "$weft_cuda_include/curand_kernel.h"])
 AM_CONDITIONAL([HAVE_CUSPARSE], [test -f "$weft_cuda_include/cusparse.h" &&
     test -f "$CUDA_LIBDIR/libcusparse.so" && test -f "$CUDA_LIBDIR/libcublas.so"])
 ])

@@ -1,12 +1,14 @@
-/* Compares scans and sorts with CUB's on the first GPU, with the data already on the device. */
+/* Compares scans, sorts and compactions with CUB's on the first GPU, with the data already on the
+ * device. */
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_scan.cuh>
+#include <cub/device/device_select.cuh>
 
 #include "compare.h"
 
 #define ROUNDS rounds_or(7)
 constexpr int SCANS_IN_A_ROUND = 10, BLOCK = 256;
-constexpr double SCAN_TARGET = 0.85;
+constexpr double SCAN_TARGET = 0.85, UNALIGNED_TARGET = 0.9;
 
 static weft_context *context;
 static weft_queue *queue;
@@ -136,6 +138,26 @@ template <class T> static void race_scans(const char *title, int count, int offs
     to.require_equal_to(to.plain);
 }
 
+/* Half of the flags are set. Both results start alike, so that what is left over compares equal. */
+template <class T> static void race_compactions(const char *title, int count)
+{
+    twins<T> from(count, 0), to(count, 0);
+    twins<uint8_t> flags(count, 0);
+    twins<int32_t> chosen(1, 0);
+    from.fill(24);
+    to.fill(1);
+    flags.fill(1);
+    race_cub(
+        title, count, SCANS_IN_A_ROUND, SCAN_TARGET, [] {},
+        [&] { weft_compact(queue, to.slice, chosen.slice, from.slice, flags.slice); },
+        [&](void *space, size_t &size) {
+            return cub::DeviceSelect::Flagged(space, size, from.plain, flags.plain, to.plain,
+                                              chosen.plain, count);
+        });
+    to.require_equal_to(to.plain);
+    chosen.require_equal_to(chosen.plain);
+}
+
 template <class Key> static void race_sorts(const char *title, int count)
 {
     twins<Key> keys(count, 0), sorted(count, 0);
@@ -175,9 +197,11 @@ int main()
     queue = queue_on_gpu(context);
     race_scans<double>("inclusive sum of 2^27 double", 1 << 27, 0, SCAN_TARGET);
     race_scans<int32_t>("inclusive sum of 2^28 int32_t", 1 << 28, 0, SCAN_TARGET);
-    race_scans<double>("sum of 2^27 double, unaligned", 1 << 27, 1, NO_TARGET);
-    race_scans<int32_t>("sum of 2^28 int32_t, unaligned", 1 << 28, 1, NO_TARGET);
+    race_scans<double>("sum of 2^27 double, unaligned", 1 << 27, 1, UNALIGNED_TARGET);
+    race_scans<int32_t>("sum of 2^28 int32_t, unaligned", 1 << 28, 1, UNALIGNED_TARGET);
     race_scans<int32_t>("sum of 2^20 int32_t", 1 << 20, 0, NO_TARGET);
+    race_compactions<int32_t>("compaction of 2^28 int32_t", 1 << 28);
+    race_compactions<double>("compaction of 2^27 double", 1 << 27);
     race_sorts<uint32_t>("sort of 2^27 uint32_t", 1 << 27);
     race_sorts<double>("sort of 2^26 double", 1 << 26);
     race_sorts_by_key<uint32_t>("sort of 2^27 uint32_t, with values", 1 << 27);
