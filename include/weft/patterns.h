@@ -89,8 +89,14 @@ typedef struct weft_comparison {
                { return comes_before(weft_a_, weft_b_); })                                         \
     WEFT_DEFINE_TEXT_(weft_comparison, name, T, "", comes_before)
 
+#ifdef __cplusplus
+#define WEFT_CONSTANT_ constexpr
+#else
+#define WEFT_CONSTANT_ const
+#endif
+
 #define WEFT_DEFINE_TEXT_(Kind, name, T, identity, function)                                       \
-    __extension__ WEFT_UNUSED_ static const Kind name = {                                          \
+    __extension__ WEFT_UNUSED_ static WEFT_CONSTANT_ Kind name = {                                 \
         {#name, {WEFT_TYPE_FIELDS_(T)}, WEFT_BASIC_OF_(T), WEFT_FLAGS_OF_COMPILER_, __LINE__,      \
          __FILE__, identity, WEFT_QUOTE_(function(weft_a_, weft_b_)), &weft_file_common_}};
 

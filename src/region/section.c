@@ -82,7 +82,7 @@ uint32_t wf_section_hull(wf_section section, const weft_box *part, weft_box *hul
     uint32_t carries = 0;
     int64_t unit = 1;
     for (int32_t a = whole->rank - 1; a >= 0; unit *= whole->dim[a--].hi) {
-        const progression within = modulo(numbers, unit * whole->dim[a].hi);
+        const progression within = modulo(numbers, wf_max(unit * whole->dim[a].hi, 1));
         hull->dim[a] = (struct weft_interval){within.first / unit, last_of(&within) / unit + 1};
         if (hull->dim[a].hi <= whole->dim[a].hi)
             continue;

@@ -127,8 +127,9 @@ void wf_worker_stop_threads(wf_worker *worker)
     for (const wf_worker_thread *each = worker->newest_thread; each; each = each->older)
         (void)pthread_join(each->handle, NULL);
     /* Threads wake each other, so none is freed before all have ended. */
-    for (wf_worker_thread *each = worker->newest_thread, *older = NULL; each->older; each = older) {
+    for (wf_worker_thread *each = worker->newest_thread, *older = NULL; each; each = older) {
         older = each->older;
-        free(each);
+        if (each != &worker->first_thread)
+            free(each);
     }
 }

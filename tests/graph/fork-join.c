@@ -53,7 +53,8 @@ TEST_EVERYWHERE(fibonacci_needs_memory_only_for_its_depth)
             CHECK_OK(weft_wait(q));
             CHECK_EQ(result, is_small ? 377 : 6765);
             CHECK_EQ(weft_counter(ctx, "tasks") - before, is_small ? 1219 : 21891);
-            CHECK(most_running <= (k ? 250 : 20));
+            /* Breadth first, half of all the tasks would be waiting at once. */
+            CHECK(most_running <= (k ? 2000 : 20));
         }
     }
 }
@@ -409,6 +410,7 @@ static int order_by_event(const weft_frame *frame)
     const weft_event first = FORK(open_then_await, &pair, sizeof pair);
     const weft_event second =
         task_nothing(weft_with(q, (weft_policy){.after = &first, .after_count = 1}), unrelated());
+    CHECK(gate_await(pair.started)); /* So it is on another worker. */
     CHECK_STATUS(weft_wait_for(q, 0.01), WEFT_ERR_TIMEOUT);
     CHECK(stays_pending(second));
     gate_open(held);

@@ -60,15 +60,16 @@ DEFINE_COMPLEX_SUM(c64, double _Complex)
 
 static const arithmetic *arithmetic_of(const weft_parameter_ *parameter)
 {
+    /* The rows are in the order of the kinds. */
     static const arithmetic table[][2] = {
-        [WEFT_KIND_SIGNED_] = {{i32_start, i32_combine}, {i64_start, i64_combine}},
-        [WEFT_KIND_UNSIGNED_] = {{u32_start, u32_combine}, {u64_start, u64_combine}},
-        [WEFT_KIND_FLOAT_] = {{f32_start, f32_combine}, {f64_start, f64_combine}},
-        [WEFT_KIND_COMPLEX_] = {{c32_start, c32_combine}, {c64_start, c64_combine}},
+        {{i32_start, i32_combine}, {i64_start, i64_combine}},
+        {{u32_start, u32_combine}, {u64_start, u64_combine}},
+        {{f32_start, f32_combine}, {f64_start, f64_combine}},
+        {{c32_start, c32_combine}, {c64_start, c64_combine}},
     };
     const uint32_t kind = parameter->type.kind_;
     const uint64_t parts = kind == WEFT_KIND_COMPLEX_ ? 2 : 1;
-    return &table[kind][parameter->type.size == parts * sizeof(int64_t)];
+    return &table[kind - WEFT_KIND_SIGNED_][parameter->type.size == parts * sizeof(int64_t)];
 }
 
 void wf_reduce_start(const weft_parameter_ *parameter, void *values, int64_t count)
