@@ -82,7 +82,7 @@ uint32_t wf_section_hull(wf_section section, const weft_box *part, weft_box *hul
     uint32_t carries = 0;
     int64_t unit = 1;
     for (int32_t a = whole->rank - 1; a >= 0; unit *= whole->dim[a--].hi) {
-        const progression within = modulo(numbers, wf_max(unit * whole->dim[a].hi, 1));
+        const progression within = modulo(numbers, unit * whole->dim[a].hi);
         hull->dim[a] = (struct weft_interval){within.first / unit, last_of(&within) / unit + 1};
         if (hull->dim[a].hi <= whole->dim[a].hi)
             continue;
@@ -176,8 +176,10 @@ bool wf_sections_may_overlap(wf_section a, const weft_box *part_a, wf_section b,
                 divisor = common_divisor(divisor, both[k].step[d]);
             }
         }
-        if (!divisor || (both[0].first + both[1].first) % divisor)
-            return !divisor;
+        if (!longest || !divisor) /* Each is a single number, and they are equal. */
+            return true;
+        if ((both[0].first + both[1].first) % divisor)
+            return false;
         for (size_t k = 0; k < WF_COUNT(both); k++) {
             both[k] = modulo(both[k], longest);
             if (last_of(&both[k]) >= longest)

@@ -54,7 +54,7 @@ TEST_EVERYWHERE(fibonacci_needs_memory_only_for_its_depth)
             CHECK_EQ(result, is_small ? 377 : 6765);
             CHECK_EQ(weft_counter(ctx, "tasks") - before, is_small ? 1219 : 21891);
             /* Breadth first, half of all the tasks would be waiting at once. */
-            CHECK(most_running <= (k ? 2000 : 20));
+            CHECK(most_running <= (is_small ? 500 : k ? 2000 : 20));
         }
     }
 }

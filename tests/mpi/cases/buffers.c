@@ -1,5 +1,6 @@
 /* Operations on distributed buffers other than stencils, and which processors and devices the ranks
  * use. */
+#include <complex.h>
 #include <sched.h>
 
 #include "ranks.h"
@@ -8,6 +9,13 @@
 WEFT_KERNEL(shift, (i), (WEFT_IN(int32_t, u, WEFT_PERIODIC(i, 1)), WEFT_OUT(int32_t, v, i)),
 {
     v[i] = u[(i + 1) % WEFT_EXTENT(u, 0)];
+})
+
+WEFT_KERNEL(throw_dice, (i), (WEFT_OUT(int32_t, dice, i), WEFT_SUM(double complex, sum)),
+{
+    weft_random generator = weft_random_start(9, (uint64_t)i);
+    dice[i] = (int32_t)weft_random_below(&generator, 3);
+    *sum += dice[i] + I;
 })
 
 WEFT_KERNEL(add_columns, (i, j), (WEFT_IN(int32_t, u, i, j), WEFT_INOUT(int32_t, sums, j)),
@@ -166,6 +174,29 @@ TEST_RANKS(EVERYWHERE, on_few, teams_scans_and_sorts_work)
     CHECK_OK(weft_put(x, (const int32_t[]){5, 2, 9, 1, 4}));
     weft_sort(q, x);
     CHECK_INTS(x, 1, 2, 4, 5, 9);
+}
+
+TEST_RANKS(EVERYWHERE, on_few, draws_complex_sums_and_compactions_do_not_depend_on_the_ranks)
+{
+    enum { N = 20 };
+    const weft_buffer dice = distributed(weft_shape(N), NULL),
+                      kept = distributed(weft_shape(N), NULL);
+    const weft_buffer sum =
+        weft_buffer_create(ctx, "sum", WEFT_TYPE(double complex), weft_shape(1));
+    const weft_buffer count = zeros(weft_shape(1));
+    int32_t wanted[N] = {0}, chosen = 0, total = 0;
+    for (uint64_t k = 0; k < N; k++) {
+        weft_random generator = weft_random_start(9, k);
+        total += wanted[chosen] = (int32_t)weft_random_below(&generator, 3);
+        chosen += wanted[chosen] != 0;
+    }
+    throw_dice(q, weft_shape(N), dice, sum);
+    weft_compact(q, kept, count, dice, dice);
+    double parts[2] = {0};
+    CHECK_OK(weft_get(sum, parts));
+    CHECK(parts[0] == total && parts[1] == N);
+    CHECK_INTS(count, chosen);
+    CHECK_ARRAY(kept, wanted, N);
 }
 
 TEST_RANKS(EVERYWHERE, on_every_count, a_replay_exchanges_what_is_stale_by_then)
