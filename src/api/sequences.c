@@ -20,7 +20,7 @@ typedef struct {
     wf_binary_function found;
     int64_t lengths[3];
     wf_integer_slice segments;
-    bool is_in_place;
+    bool is_in_place, is_recorded;
 } call;
 
 /* Makes `recording` with `build`, and then records or runs it. The policy's events are given to the
@@ -137,7 +137,7 @@ static void add_steps(wf_sequence *sequence, const void *self)
         sequence->status = common.failed ? wf_no_memory() : WEFT_OK;
     }
     if (c->kind == SORT)
-        wf_sequence_sort(sequence, &function, to, c->lengths[0]);
+        wf_sequence_sort(sequence, &function, to, c->lengths[0], c->is_recorded);
     else if (c->kind == REDUCE)
         wf_sequence_reduce_segments(sequence, &function, to, c->lengths[0], from, c->lengths[1],
                                     &c->segments);
@@ -161,6 +161,7 @@ static weft_status try_call(weft_queue *queue, call *c, wf_ref *event)
     const weft_status status = check(planner, c);
     wf_graph_unlock(&planner->graph);
     WF_TRY(status);
+    c->is_recorded = atomic_load(&queue->is_recording);
     return submit_sequence(queue, policy, add_steps, c, event);
 }
 

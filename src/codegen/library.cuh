@@ -56,10 +56,16 @@ WEFT_INLINE unsigned bswap32(unsigned x) { return (unsigned)bswap16(x) << 16 | b
 WEFT_INLINE uint64_t bswap64(uint64_t x) { return (uint64_t)bswap32(x) << 32 | bswap32(x >> 32); }
 
 // The conversions of <weft/detail/half.h>.
-#ifdef __HIP__
-WEFT_INLINE float weft_widen_half_(unsigned short bits) { return (float)__builtin_bit_cast(_Float16, bits); }
-WEFT_INLINE unsigned short weft_narrow_half_(float x) { return __builtin_bit_cast(unsigned short, (_Float16)x); }
+#if defined(__HIP__) && (defined(__clang__) || defined(__FLT16_MAX__))
+// clang has __fp16 on every target, and _Float16 only on some.
+#ifdef __clang__
+#define WEFT_BINARY16 __fp16
 #else
+#define WEFT_BINARY16 _Float16
+#endif
+WEFT_INLINE float weft_widen_half_(unsigned short bits) { return (float)__builtin_bit_cast(WEFT_BINARY16, bits); }
+WEFT_INLINE unsigned short weft_narrow_half_(float x) { return __builtin_bit_cast(unsigned short, (WEFT_BINARY16)x); }
+#elif !defined(__HIP__)
 WEFT_INLINE float weft_widen_half_(unsigned short bits)
 {
     float x;

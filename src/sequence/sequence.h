@@ -71,7 +71,7 @@ void wf_sequence_reduce_segments(wf_sequence *sequence, const wf_binary_function
 /* ---- sort.c */
 
 void wf_sequence_sort(wf_sequence *sequence, const wf_binary_function *order, weft_buffer keys,
-                      int64_t length);
+                      int64_t length, bool is_recorded);
 
 /* ---- staging.c. Tasks and the built-in patterns need a last stride of 1. So they work on dense
  * copies of the slices that skip elements. */
