@@ -8,27 +8,21 @@ typedef struct wf_storage_class {
     wf_storage_slot *free;
 } storage_class;
 
-static weft_status add_temporary(wf_planner *planner, wf_substitutes *list,
-                                 const wf_buffer_form *form)
+weft_buffer wf_ad_temporary(wf_ad_job *job, const wf_buffer_form *form)
 {
     const wf_buffer_spec spec = {.name = form->name,
                                  .type = form->type,
                                  .shape = &form->shape,
                                  .origin = form->is_token ? WF_TOKEN : WF_CREATED};
-    wf_graph_lock(&planner->graph);
-    const weft_status status = wf_substitutes_add_new(list, planner, &spec, form->orders);
-    wf_graph_unlock(&planner->graph);
-    return status;
-}
-
-weft_buffer wf_ad_temporary(wf_ad_job *job, const wf_buffer_form *form)
-{
+    weft_buffer made = {0};
     if (!job->recording)
-        return (weft_buffer){0};
-    wf_substitutes *const list = &job->recording->temporaries;
-    wf_ad_try(job, add_temporary(job->planner, list, form));
-    list->of[list->count - 1].starts_undefined = true;
-    return list->of[list->count - 1].substitute;
+        return made;
+    wf_graph_lock(&job->planner->graph);
+    const weft_status status = wf_substitutes_add_new(&job->recording->temporaries, job->planner,
+                                                      &spec, form->orders, &made);
+    wf_graph_unlock(&job->planner->graph);
+    wf_ad_try(job, status);
+    return made;
 }
 
 wf_buffer_form wf_form_with_shape(const char *name, weft_type type, weft_box shape)

@@ -13,7 +13,8 @@ void wf_scope_keep_failure(wf_scope *scope, const wf_cause *cause)
     atomic_store(&scope->has_others, true);
 }
 
-void wf_scope_prune(wf_scope *scope)
+/* Under the lock. Drops the finished ones from `others`, and keeps their failures. */
+static void prune(wf_scope *scope)
 {
     wf_ref *const items = wf_refs_items(&scope->others);
     uint32_t kept = 0;
@@ -26,12 +27,12 @@ void wf_scope_prune(wf_scope *scope)
     scope->others.count = kept;
 }
 
-static weft_status make_room(wf_scope *scope, uint32_t count)
+static weft_status make_room(wf_scope *scope)
 {
-    if (wf_refs_room(&scope->others) >= count)
+    if (wf_refs_room(&scope->others))
         return WEFT_OK;
-    wf_scope_prune(scope);
-    return wf_refs_reserve(&scope->others, scope->others.count / 2 + count);
+    prune(scope);
+    return wf_refs_reserve(&scope->others, scope->others.count / 2 + 1);
 }
 
 weft_status wf_scope_reserve(wf_graph *graph, uint64_t queue_bit)
@@ -47,8 +48,7 @@ static void add_child(wf_scope *scope, wf_ref child)
 {
     wf_graph *const graph = scope->graph;
     const wf_cause *const failed_to_add =
-        make_room(scope, 1) == WEFT_OK ? NULL
-                                       : wf_cause_make(&graph->failures, WEFT_ERR_NO_MEMORY, 0);
+        make_room(scope) == WEFT_OK ? NULL : wf_cause_make(&graph->failures, WEFT_ERR_NO_MEMORY, 0);
     wf_family *const family = wf_family_at(graph, child);
     wf_scope_keep_failure(scope, failed_to_add);
     atomic_store(&scope->has_others, true);
@@ -149,7 +149,7 @@ static void give_up_children(wf_scope *scope)
         scope->owner->orphans = scope->lightweights;
         scope->lightweights = next;
     }
-    wf_scope_prune(scope);
+    prune(scope);
     for (uint32_t k = 0; k < scope->others.count; k++)
         pass_on(graph, parent, wf_refs_items(&scope->others)[k]);
     if (parent) {

@@ -87,9 +87,6 @@ void wf_scope_note_refusal(wf_graph *graph, weft_status status);
 /* Under the lock. Keeps the earlier of the scope's failure and this one, which may be NULL. */
 void wf_scope_keep_failure(wf_scope *scope, const wf_cause *cause);
 
-/* Under the lock. Drops the finished ones from `others`, and keeps their failures. */
-void wf_scope_prune(wf_scope *scope);
-
 weft_status wf_scopes_open(wf_graph *graph, int32_t workers);
 void wf_scopes_free(wf_graph *graph);
 

@@ -90,8 +90,8 @@ static weft_status make_room(wf_substitutes *list, size_t more)
     return WEFT_OK;
 }
 
-weft_status wf_substitutes_add_new(wf_substitutes *list, wf_planner *planner,
-                                   const wf_buffer_spec *spec, const wf_order *orders)
+static weft_status add_buffer(wf_substitutes *list, wf_planner *planner, const wf_buffer_spec *spec,
+                              const wf_order *orders)
 {
     const size_t orders_size = WF_MAX_DEVICES * sizeof *orders;
     wf_buffer *substitute = NULL;
@@ -106,13 +106,23 @@ weft_status wf_substitutes_add_new(wf_substitutes *list, wf_planner *planner,
     return WEFT_OK;
 }
 
+weft_status wf_substitutes_add_new(wf_substitutes *list, wf_planner *planner,
+                                   const wf_buffer_spec *spec, const wf_order *orders,
+                                   weft_buffer *made)
+{
+    WF_TRY(add_buffer(list, planner, spec, orders));
+    list->of[list->count - 1].starts_undefined = true;
+    *made = list->of[list->count - 1].substitute;
+    return WEFT_OK;
+}
+
 weft_status wf_substitutes_add(wf_substitutes *list, wf_planner *planner, const wf_buffer *buffer)
 {
     const wf_buffer_spec spec = {.name = buffer->name,
                                  .type = buffer->type,
                                  .shape = wf_buffer_shape(buffer),
                                  .origin = buffer->origin};
-    WF_TRY(wf_substitutes_add_new(list, planner, &spec, buffer->orders));
+    WF_TRY(add_buffer(list, planner, &spec, buffer->orders));
     list->of[list->count - 1].released = wf_planner_handle(planner, buffer);
     return WEFT_OK;
 }

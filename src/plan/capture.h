@@ -43,9 +43,11 @@ weft_status wf_captures_note_release(wf_planner *planner, const wf_buffer *buffe
 weft_status wf_substitutes_add(wf_substitutes *list, wf_planner *planner, const wf_buffer *buffer);
 weft_status wf_substitutes_append(wf_substitutes *list, wf_substitutes *more);
 
-/* Makes a temporary that stands for no buffer of the program. `orders` may be NULL. */
+/* Makes a temporary that stands for no buffer of the program, with undefined contents. `orders` may
+ * be NULL. */
 weft_status wf_substitutes_add_new(wf_substitutes *list, wf_planner *planner,
-                                   const wf_buffer_spec *spec, const wf_order *orders);
+                                   const wf_buffer_spec *spec, const wf_order *orders,
+                                   weft_buffer *made);
 
 /* Frees the list, and releases its substitutes. */
 void wf_substitutes_free(wf_substitutes *list, wf_planner *planner);

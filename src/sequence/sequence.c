@@ -43,15 +43,13 @@ weft_buffer wf_sequence_temporary(wf_sequence *sequence, weft_type type, weft_bo
 {
     wf_substitutes *const list = &sequence->recording->temporaries;
     const wf_buffer_spec spec = {.name = "partial results", .type = type, .shape = &shape};
+    weft_buffer made = {0};
     if (sequence->status != WEFT_OK)
-        return (weft_buffer){0};
+        return made;
     wf_graph_lock(&sequence->planner->graph);
-    sequence->status = wf_substitutes_add_new(list, sequence->planner, &spec, NULL);
+    sequence->status = wf_substitutes_add_new(list, sequence->planner, &spec, NULL, &made);
     wf_graph_unlock(&sequence->planner->graph);
-    if (sequence->status != WEFT_OK)
-        return (weft_buffer){0};
-    list->of[list->count - 1].starts_undefined = true;
-    return list->of[list->count - 1].substitute;
+    return made;
 }
 
 void wf_sequence_add(wf_sequence *sequence, wf_submission submission)

@@ -64,10 +64,7 @@ static weft_status replace(wf_sequence *sequence, const wf_submission *submissio
     const wf_buffer_spec spec = {.name = slice.buffer->name,
                                  .type = slice.buffer->type,
                                  .shape = &slice.section.form->shape};
-    WF_TRY(wf_substitutes_add_new(list, sequence->planner, &spec, NULL));
-    list->of[list->count - 1].starts_undefined = true;
-    accesses[k].buffer = list->of[list->count - 1].substitute;
-    return WEFT_OK;
+    return wf_substitutes_add_new(list, sequence->planner, &spec, NULL, &accesses[k].buffer);
 }
 
 static void copy_all(wf_sequence *sequence, const wf_submission *submission,
